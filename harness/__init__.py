@@ -1,0 +1,1 @@
+"""Measure, explain and grade LLM output drift."""

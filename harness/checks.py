@@ -1,0 +1,83 @@
+"""The one result type of graders, validators, gates and lanes."""
+
+from dataclasses import dataclass
+from typing import Any, Final, Literal
+
+from harness.display import Block, Shown, Table
+from harness.errors import unknown
+
+Status = Literal["passed", "warning", "failed", "not assessed"]
+PASSED: Final = "passed"
+WARNING: Final = "warning"
+FAILED: Final = "failed"
+NOT_ASSESSED: Final = "not assessed"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One finding: `reason` is for a person, `evidence` quotes what triggered it, `rule` cites its source."""
+
+    name: str
+    status: Status
+    reason: str = ""
+    evidence: tuple[str, ...] = ()
+    rule: str = ""
+
+    def __post_init__(self) -> None:
+        if self.status not in (PASSED, WARNING, FAILED, NOT_ASSESSED):
+            raise unknown("status", self.status, (PASSED, WARNING, FAILED, NOT_ASSESSED))
+
+    @property
+    def passed(self) -> bool:
+        return self.status in (PASSED, WARNING)
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"evidence": list(self.evidence)}
+
+
+@dataclass(frozen=True, repr=False)
+class Result(Shown):
+    """Checks that were made, and the names of those that did not apply."""
+
+    checks: tuple[Check, ...]
+    not_applicable: tuple[str, ...] = ()
+
+    @property
+    def passed(self) -> bool:
+        """True when something was assessed, nothing failed, and nothing asked for went unassessed."""
+        return bool(self.checks) and all(check.passed for check in self.checks)
+
+    def __bool__(self) -> bool:
+        # Otherwise `assert grade(...)` could never fail.
+        return self.passed
+
+    @property
+    def status(self) -> Status:
+        """The worst status among the checks."""
+        found = {check.status for check in self.checks}
+        worst_first: tuple[Status, ...] = (FAILED, NOT_ASSESSED, WARNING, PASSED)
+        return next((status for status in worst_first if status in found), NOT_ASSESSED)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "status": self.status,
+            "checks": [check.to_dict() for check in self.checks],
+            "not_applicable": list(self.not_applicable),
+        }
+
+    def blocks(self) -> list[Block]:
+        columns = {
+            "check": [check.name for check in self.checks],
+            "status": [check.status for check in self.checks],
+            "reason": [check.reason for check in self.checks],
+            "evidence": ["\n".join(check.evidence) for check in self.checks],
+            "rule": [check.rule for check in self.checks],
+        }
+        filled = {name: cells for name, cells in columns.items() if any(cells)}
+        blocks: list[Block] = [f"Result: {self.status}"]
+        if filled:
+            blocks.append(Table(list(filled), list(zip(*filled.values(), strict=True))))
+        if self.not_applicable:
+            blocks.append("Did not apply: " + ", ".join(self.not_applicable))
+        return blocks

@@ -1,0 +1,88 @@
+"""How results show themselves: one list of blocks, rendered as terminal text or as notebook HTML."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from itertools import zip_longest
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_WIDTH = 118
+_CELL = "text-align:left;vertical-align:top;white-space:pre-wrap;overflow-wrap:break-word"
+
+
+class Marked(tuple[tuple[str, bool], ...]):
+    """Text in pieces, each with whether it is highlighted."""
+
+    def __str__(self) -> str:
+        return "".join(f"[[{text}]]" if highlighted else text for text, highlighted in self)
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+Block = str | Table
+
+
+class Shown:
+    """A result that prints in a terminal and renders in a notebook. Subclasses say what, in `blocks`."""
+
+    def blocks(self) -> Sequence[Block]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return "\n\n".join(_as_text(block) for block in self.blocks())
+
+    def _repr_html_(self) -> str:
+        # The classes stop Jupyter from typesetting "$5 to $6" as mathematics.
+        body = "".join(_as_html(block) for block in self.blocks())
+        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+
+
+def printable(value: object) -> str:
+    """Text that cannot steer a terminal."""
+    return "-" if value is None else _CONTROL.sub("\ufffd", str(value).replace("\r\n", "\n"))
+
+
+def _as_text(block: Block) -> str:
+    if isinstance(block, str):
+        return printable(block)
+    rows = [[printable(cell) for cell in row] for row in (block.header, *block.rows)]
+    widths = [max(1, *(len(row[column]) for row in rows)) for column in range(len(block.header))]
+    widest = _WIDTH
+    while widest > 24 and sum(min(width, widest) + 2 for width in widths) > _WIDTH:
+        widest -= 1
+    widths = [min(width, widest) for width in widths]
+    rows.insert(1, ["-" * width for width in widths])
+    lines = []
+    for row in rows:
+        wrapped = [_wrap(cell, width) for cell, width in zip(row, widths, strict=True)]
+        for parts in zip_longest(*wrapped, fillvalue=""):
+            lines.append("  ".join(map(str.ljust, parts, widths)).rstrip())
+    return "\n".join(lines)
+
+
+def _wrap(cell: str, width: int) -> list[str]:
+    return [line for paragraph in cell.split("\n") for line in textwrap.wrap(paragraph, width) or [""]]
+
+
+def _as_html(block: Block) -> str:
+    if isinstance(block, str):
+        return f'<p style="white-space:pre-wrap">{escape(block)}</p>'
+    rows = [("th", block.header), *(("td", row) for row in block.rows)]
+    body = "".join(
+        "<tr>" + "".join(f'<{tag} style="{_CELL}">{cell_html(cell)}</{tag}>' for cell in row) + "</tr>"
+        for tag, row in rows
+    )
+    return f'<table style="margin-left:0">{body}</table>'
+
+
+def cell_html(cell: object) -> str:
+    """A value as escaped HTML."""
+    if isinstance(cell, Marked):
+        return "".join(f"<mark>{escape(text)}</mark>" if highlighted else escape(text) for text, highlighted in cell)
+    return escape(printable(cell))

@@ -1,0 +1,18 @@
+"""The error that users can fix, and help in fixing it."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Bad input or set-up. The message names the cause and the fix; the command line exits 2."""
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """The error for a mistyped name, offering the near match."""
+    by_folded = {choice.casefold(): choice for choice in known}
+    near = get_close_matches(str(name).casefold(), by_folded, n=1)
+    hint = f" Did you mean {by_folded[near[0]]!r}?" if near else ""
+    choices = sorted(by_folded.values())
+    listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed or 'none'}.")

@@ -1,0 +1,1 @@
+"""Everything that answers a request: providers, the embedded engine, recordings and callables."""

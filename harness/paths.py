@@ -1,0 +1,42 @@
+"""Where shipped files, settings and caches live."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def resource(*parts: str) -> Path:
+    """A file or folder under the shipped `prompts/`, `data/` or `labs/`, in a wheel or a checkout."""
+    bundled = _PACKAGE / "_bundled"
+    return (bundled if bundled.is_dir() else _PACKAGE.parent).joinpath(*parts)
+
+
+def home() -> Path:
+    """The folder for keys and settings."""
+    return Path(os.environ.get("DRIFTLAB_HOME") or platformdirs.user_config_dir("driftlab"))
+
+
+def cache(name: str) -> Path:
+    """A folder for things that can be made again, such as converted models and indexes."""
+    folder = Path(os.environ.get("DRIFTLAB_CACHE") or platformdirs.user_cache_dir("driftlab")) / name
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a scratch path that becomes `path` only if the block finishes, so half a file never looks whole."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(path)
+    finally:
+        scratch.unlink(missing_ok=True)

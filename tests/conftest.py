@@ -1,0 +1,34 @@
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def need(found, what):
+    """Skip when an outside thing is absent, unless the run promised to provide everything."""
+    if found:
+        return found
+    if os.environ.get("DRIFTLAB_NO_SKIPS"):
+        pytest.fail(f"needs {what}")
+    pytest.skip(f"needs {what}")
+
+
+@pytest.fixture(scope="session")
+def eval_data():
+    return Path(need(os.environ.get("DRIFTLAB_EVAL_DATA"), "the evaluation data in DRIFTLAB_EVAL_DATA"))
+
+
+@pytest.fixture(scope="session")
+def chromium():
+    return need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("DRIFTLAB_HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.delenv("DRIFTLAB_MODEL", raising=False)
