@@ -1,0 +1,1 @@
+"""How right the graders, validators and retriever are, on public data."""
