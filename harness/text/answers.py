@@ -1,0 +1,225 @@
+"""What a model's raw reply says: its visible text, its code, its JSON and its decision."""
+
+import json
+import math
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+MAX_NESTING = 100
+
+_THINK_OPENS = re.compile(r"^[ \t]*<think(?:ing)?>", re.I | re.M)
+_THINK_CLOSES = re.compile(r"</think(?:ing)?>", re.I)
+# A fence closes at the start or end of a line, where no JSON string can be. A cut-off one runs to the end.
+_FENCE = re.compile(
+    r"""(?P<mark>`{3,}+|^~{3,}+)[ \t]*+
+        (?:(?!select\b|with\b)(?P<language>[\w+-]++)(?=[ \t]*+\r?\n)|(?P<inline>json|sql)\b)?
+        (?P<code>.*?)
+        (?:^[ \t]*+(?P=mark)|(?P=mark)(?![^"\n]{0,200}")|\Z)""",
+    re.I | re.M | re.S | re.X,
+)
+# Brackets that prose uses, such as [1] and {name}, come first so that they are passed over.
+_BRACKET = re.compile(r"""\[[^\[\]{}]*+\]|\{[^{}"':]++\}|(?P<opens>[{\[])|(?P<stray>\})""")
+_JSON_GOES_ON = re.compile(r'\s*+(?:\]|,?\s*+"[^"\n]*+"\s*+:)')
+_LOOKS_LIKE_JSON = re.compile(r"""\{\s*+["']?\w[\w ]*+["']?\s*+:|\A\{|```json""", re.I)
+
+
+def visible(raw: str) -> str:
+    """The reply without its thinking, trimmed. Empty when the reply stops in mid-thought."""
+    text = raw.strip().removeprefix("\ufeff").lstrip()
+    if "<" not in text:
+        return text
+    opens, closes = _THINK_OPENS.search(text), _THINK_CLOSES.search(text)
+    # Some chat templates put the opening tag in the prompt. A tag quoted inside JSON or code is content.
+    quoted = text.startswith(("{", "[", "```"))
+    position = closes.end() if closes and not quoted and (not opens or closes.start() < opens.start()) else 0
+    kept = []
+    while opens := _THINK_OPENS.search(text, position):
+        kept.append(text[position : opens.start()])
+        closes = _THINK_CLOSES.search(text, opens.end())
+        if not closes:
+            return ("".join(kept) + _closing_block(text[opens.end() :])).strip()
+        position = closes.end()
+    return ("".join(kept) + text[position:]).strip()
+
+
+def _closing_block(thought: str) -> str:
+    """The finished fence or JSON object that ends an unclosed thought; drafts before it are not answers."""
+    if thought.endswith("```") and thought.count("```") % 2 == 0:
+        return thought[thought.rindex("```", 0, -3) :]
+    start = thought.rfind("\n{")
+    return thought[start:] if start >= 0 and thought.endswith("}") else ""
+
+
+def _fences(text: str) -> Iterator[tuple[str, str]]:
+    """The language and content of each code fence."""
+    for fence in _FENCE.finditer(text):
+        if code := fence["code"].strip():
+            yield (fence["language"] or fence["inline"] or "").lower(), code
+
+
+def payload(raw: str) -> str:
+    """The content of the reply's code fence (the first marked JSON or SQL, else the first), or its visible text."""
+    text = visible(raw)
+    if text.startswith("{") or ("```" not in text and "~~~" not in text):
+        return text
+    fences = list(_fences(text))
+    marked = [code for language, code in fences if "json" in language or "sql" in language]
+    return marked[0] if marked else fences[0][1] if fences else text
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key {key!r} appears twice")
+            seen.add(key)
+    return members
+
+
+def _finite(token: str) -> float:
+    if not math.isfinite(number := float(token)):
+        raise ValueError(f"{token[:20]} is not a finite number")
+    return number
+
+
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)
+
+
+def parse_json(raw: str) -> Any:
+    """The one JSON value in the reply: bare, fenced or among prose. Raises ValueError rather than repair or choose."""
+    text = visible(raw)
+    try:
+        first, *others = _json_values(text)
+        if any(json.dumps(other, sort_keys=True) != json.dumps(first, sort_keys=True) for other in others):
+            raise ValueError("the answer holds two different JSON values")
+    except RecursionError:
+        too_deep = True
+    else:
+        too_deep = text.count("{") + text.count("[") > MAX_NESTING and _depth(first) > MAX_NESTING
+    if too_deep:
+        raise ValueError(f"the JSON is nested more than {MAX_NESTING} levels deep")
+    return first
+
+
+def _json_values(text: str) -> list[Any]:
+    try:
+        return [_DECODER.decode(text)]
+    except json.JSONDecodeError:
+        pass
+    if text.startswith("{"):
+        return list(_json_among_prose(text)) or [_DECODER.decode(text)]
+    values = [
+        _DECODER.decode(code)
+        for language, code in _fences(text)
+        if "json" in language or (not language and code.startswith(("{", "[")))
+    ]
+    values += _json_among_prose(_FENCE.sub(_unless_code, text))
+    if not values:
+        raise ValueError("the answer holds no JSON")
+    return values
+
+
+def _unless_code(fence: re.Match[str]) -> str:
+    """Keep a mislabelled fence that holds an object, and drop other code, whose braces are not JSON."""
+    return fence["code"] if fence["code"].lstrip().startswith("{") else "\n"
+
+
+def _json_among_prose(text: str) -> Iterator[Any]:
+    position = 0
+    while bracket := _BRACKET.search(text, position):
+        position = bracket.end()
+        if bracket["stray"]:
+            raise ValueError("the JSON has a closing brace that nothing opened")
+        if bracket["opens"]:
+            start = bracket.start()
+            value, position = _DECODER.raw_decode(text, start)
+            if text[max(0, start - 20) : start].rstrip().endswith('":') or _JSON_GOES_ON.match(text, position):
+                raise ValueError("the JSON is part of a larger value that is broken")
+            yield value
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        depth += 1
+        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
+    return depth
+
+
+def read_decision(raw: str, field: str | None, labels: Sequence[str]) -> str | None:
+    """The decision that the reply gives, or None when it gives none, several, or broken JSON."""
+    try:
+        content = parse_json(raw)
+    except ValueError:
+        text = visible(raw)
+        return None if _LOOKS_LIKE_JSON.search(text) else _decision_in_prose(text, field or "", tuple(labels))
+    canonical = {label.casefold(): label for label in labels} | {label: label for label in labels}
+    if isinstance(content, dict) and field is not None:
+        if content.get(field) is None:
+            return None
+        given = _as_text(content[field])
+        return canonical.get(given) or canonical.get(given.casefold(), given) or None
+    values = content.values() if isinstance(content, dict) else [content]
+    found = {canonical[given] for value in values if (given := _as_text(value).casefold()) in canonical}
+    return found.pop() if len(found) == 1 else None
+
+
+def _as_text(value: Any) -> str:
+    return value.strip() if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False)
+
+
+_DECISION_WORDS = "decision|answer|verdict|recommendation|rating|classification|label|conclusion|category|outcome"
+_DOUBT = re.compile(
+    r"(?:\b(?:not|never|neither|nor|cannot|unable|unlikely|if|unless|whether|either|than|instead of|no longer)|n['’]t)"
+    r"\b(?:(?!\bbut\b|\bso\b)[^.,;:!?\n])*+\Z|\b(?:non-|no )\Z",
+    re.I,
+)
+_DENIED = re.compile(r"(?: risk)?(?:\?| (?:is|would be|was)(?: not|n['’]t| unlikely| wrong| incorrect)\b)", re.I)
+_ALTERNATIVE = re.compile(r"(?: risk)?[\s,(-]*+(?:or|to|and|/|\||,|-|–)[\s-]*+(?:(?:maybe|perhaps|possibly) )?", re.I)
+_STANDS_ALONE = re.compile(r"(?: risk)?[ \t]*+(?:[.,;:!(\r\n–—]|- |\Z)", re.I)
+# These describe incomes and scores as readily as risks, so in lower case they need the field's name beside them.
+_DEGREES = frozenset({"low", "medium", "moderate", "high", "good", "bad", "poor", "fair", "no", "none", "other"})
+
+
+@lru_cache(maxsize=64)
+def _decision_patterns(field: str, labels: tuple[str, ...]) -> tuple[list[str], re.Pattern[str], re.Pattern[str], str]:
+    ordered = sorted((label for label in labels if label.strip()), key=len, reverse=True)
+    spellings = ("[ _-]".join(map(re.escape, re.split(r"[ _-]", label))) for label in ordered)
+    mention = "|".join(f"({spelling})" for spelling in spellings) or "(?!)"
+    names = "|".join([*re.findall(r"[^\W_]{3,}", field), _DECISION_WORDS])
+    cue = rf"\b(?:{names})(?: level)?\s*(?:[:=-]|is:?|of|as|would be)\s*(?:an? )?\Z"
+    return ordered, re.compile(rf"(?<!\w)(?:{mention})(?!\w)", re.I), re.compile(cue, re.I), f"{names}|risk"
+
+
+def _decision_in_prose(text: str, field: str, labels: tuple[str, ...]) -> str | None:
+    """A label that is announced ("Decision: X") or opens the reply outranks one that is only mentioned."""
+    ordered, mention, cue, names = _decision_patterns(field, labels)
+    text = re.sub(r'[*`"“”#]', "", text).replace(field, field.replace("_", " ")).strip()
+    announced, mentioned, doubted = set(), set(), set()
+    for found in mention.finditer(text):
+        label, before = ordered[(found.lastindex or 1) - 1], text[max(0, found.start() - 60) : found.start()]
+        if _DOUBT.search(before) or _DENIED.match(text, found.end()):
+            doubted.add(label)
+        elif (joint := _ALTERNATIVE.match(text, found.end())) and _offers_another(text, joint.end(), mention, found):
+            return None
+        elif (cue.search(before) or not before) and (
+            found[0].isupper() or found[0].casefold() not in _DEGREES or _STANDS_ALONE.match(text, found.end())
+        ):
+            (announced if before or _STANDS_ALONE.match(text, found.end()) else mentioned).add(label)
+        elif (
+            found[0].isupper()
+            or found[0].casefold() not in _DEGREES
+            or re.match(rf"[ -](?:credit |default )?(?:{names})\b", text[found.end() : found.end() + 40], re.I)
+        ):
+            mentioned.add(label)
+    given = announced or mentioned
+    return given.pop() if len(given) == 1 and (announced or not given & doubted) else None
+
+
+def _offers_another(text: str, position: int, mention: re.Pattern[str], first: re.Match[str]) -> bool:
+    other = mention.match(text, position)
+    return bool(other and other.lastindex != first.lastindex and first[0].isupper() == other[0].isupper())
