@@ -1,0 +1,118 @@
+"""Formats whose values have types: JSON, JSON Lines and Parquet."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from harness.errors import InputError
+from harness.tables.columns import Wanted, check_distinct
+from harness.tables.files import MAX_DEPTH, check_shape, check_size
+
+_NEXT_VALUE = re.compile(r"[^\s\ufeff]")
+
+
+def read_json(text: str, wanted: Wanted, where: str, may_be_wrapped: bool) -> list[dict[str, Any]]:
+    """Rows from an array, from one object a line, or from an object round a single array of rows."""
+    values = list(_values(text, where))
+    if len(values) == 1 and isinstance(values[0], list):
+        values = values[0]
+    elif len(values) == 1 and isinstance(values[0], dict) and may_be_wrapped:
+        inner = [item for item in values[0].values() if isinstance(item, list) and item and isinstance(item[0], dict)]
+        if len(inner) == 1 and wanted.found(inner[0][0]) >= wanted.found(values[0]):
+            values = inner[0]
+    return _keyed(values, wanted, where)
+
+
+def _values(text: str, where: str) -> Iterator[Any]:
+    decoder = json.JSONDecoder(object_pairs_hook=_object)
+    end = rows = 0
+    while start := _NEXT_VALUE.search(text, end):
+        try:
+            value, end = decoder.raw_decode(text, start.start())
+            if text.count("[", start.start(), end) + text.count("{", start.start(), end) > MAX_DEPTH:
+                _check_depth(value)
+        except (ValueError, RecursionError) as error:
+            raise _broken(text, start.start(), error, where) from None
+        rows += 1
+        check_shape(rows, 0, where)
+        yield value
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found = dict(pairs)
+    if len(found) < len(pairs):
+        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} appears twice")
+    return found
+
+
+def _check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
+        if not (level := [child for child in children if isinstance(child, list | dict)]):
+            return
+    raise RecursionError
+
+
+def _broken(text: str, start: int, error: Exception, where: str) -> InputError:
+    if isinstance(error, RecursionError):
+        cause = f"it is nested more than {MAX_DEPTH} deep, which is the limit"
+    elif isinstance(error, json.JSONDecodeError):
+        cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
+    else:
+        cause = str(error)
+    line, shown = text.count("\n", 0, start) + 1, text[start : start + 60].splitlines()[0]
+    return InputError(f"{where}, line {line} ({shown!r}) cannot be read as JSON: {cause}. Mend or remove that record.")
+
+
+def read_parquet(data: bytes, wanted: Wanted, where: str) -> list[dict[str, Any]]:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(f"Reading {where} needs pyarrow. Run `pip install pyarrow`, or save it as JSONL.") from None
+
+    rows: list[dict[str, Any]] = []
+    try:
+        file = pyarrow.parquet.ParquetFile(pyarrow.BufferReader(data))
+        about, names = file.metadata, file.schema_arrow.names
+        groups = [about.row_group(position) for position in range(about.num_row_groups)]
+        check_distinct(names, wanted.keys(names), where)
+        check_shape(about.num_rows, sum(g.column(i).num_values for g in groups for i in range(g.num_columns)), where)
+        check_size(sum(group.total_byte_size for group in groups), f"{where}, unpacked,")
+        size = 0
+        for batch in file.iter_batches(batch_size=256, use_threads=False):
+            size += batch.nbytes  # A repeated value is stored once, so the declared size is only a floor.
+            check_size(size, f"{where}, unpacked,")
+            rows += batch.to_pylist()
+    except (pyarrow.ArrowException, OSError) as error:
+        raise InputError(f"{where} is damaged or is not Parquet ({error}). Export it again.") from None
+    return _keyed(rows, wanted, where)
+
+
+def _keyed(records: list[Any], wanted: Wanted, where: str) -> list[dict[str, Any]]:
+    """Rows by column key. A required column that only some records have is None in the others."""
+    check_shape(len(records), 0, where)
+    keys_by_names: dict[tuple[str, ...], list[str]] = {}
+    rows = []
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{where}, record {number} ({str(record)[:60]!r}) is not an object. "
+                'Write each row as {"column": "value"}.'
+            )
+        names = tuple(record)
+        if names not in keys_by_names:
+            keys_by_names[names] = wanted.keys(names)
+            check_distinct(names, keys_by_names[names], f"{where}, record {number}")
+        if record:
+            rows.append(dict(zip(keys_by_names[names], record.values(), strict=True)))
+    if not rows:
+        raise InputError(f"{where} has no rows. Add some.")
+    wanted.check(dict.fromkeys(key for keys in keys_by_names.values() for key in keys), where)
+    for name in wanted.required:
+        for row in rows:
+            row.setdefault(name, None)
+    return rows
