@@ -1,0 +1,77 @@
+"""Retrieval that gives the same chunks, in the same order, for the same documents and query."""
+
+import warnings
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+from harness.deterministic_retriever.companies import Companies
+from harness.deterministic_retriever.documents import SUFFIXES
+from harness.deterministic_retriever.index import open_index
+from harness.deterministic_retriever.query import filing_question, plain_question
+from harness.deterministic_retriever.ranking import rank
+from harness.errors import InputError
+
+__all__ = ["DeterministicRetriever"]
+
+MAX_QUERY_CHARACTERS = 20_000
+
+
+class DeterministicRetriever:
+    """Searches a folder, or one file, of text, Markdown, HTML, EDGAR submissions and PDF. Sizes are in words.
+
+    `fingerprint` identifies the documents' names and text; `skipped` says which files gave none, and why.
+    """
+
+    def __init__(self, corpus_path: str | Path, chunk_size: int = 200, overlap: int = 50) -> None:
+        self.chunk_size = _whole_number("chunk_size", chunk_size, least=1)
+        self.overlap = _whole_number("overlap", overlap, least=0)
+        if overlap >= chunk_size:
+            raise InputError(f"overlap ({overlap}) must be smaller than chunk_size ({chunk_size}). Lower the overlap.")
+        self._index = open_index(Path(corpus_path).expanduser(), self.chunk_size, self.overlap)
+        self.fingerprint = self._index.fingerprint
+        self.skipped = self._index.skipped
+        self.sources = [document.source for document in self._index.documents]
+        named = [f"{source}: {reason}" for source, reason in self.skipped.items()]
+        left_out = "; ".join(named[:20]) + (f"; and {len(named) - 20} more" if len(named) > 20 else "")
+        if not len(self):
+            detail = f" Left out: {left_out}." if named else ""
+            raise InputError(f"There is no text to search in {corpus_path}. Add {', '.join(SUFFIXES)} files.{detail}")
+        if named:
+            warnings.warn(f"Left out of the index (see .skipped): {left_out}", stacklevel=2)
+        self._companies = Companies(self._index)
+        self._others = [document for document in self._index.documents if not document.filing]
+
+    def __len__(self) -> int:
+        return len(self._index.lengths)
+
+    def __repr__(self) -> str:
+        return f"<DeterministicRetriever: {len(self.sources)} files, {len(self):,} chunks, {self.fingerprint[:12]}>"
+
+    def chunks(self) -> list[dict[str, Any]]:
+        """Every chunk, in reading order."""
+        return [self._index.chunk(number) for number in range(len(self))]
+
+    def retrieve(self, query: str, top_k: int = 5) -> list[dict[str, Any]]:
+        """The best chunks, best first: fewer than `top_k` if fewer have anything in common with the query."""
+        top_k = _whole_number("top_k", top_k, least=1)
+        if not isinstance(query, str) or not query.strip():
+            raise InputError("The query is empty or is not text. Give a question or some words to look for.")
+        if len(query) > MAX_QUERY_CHARACTERS:
+            raise InputError(f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
+        query = " ".join(query.split())
+        if self._companies.all:
+            named, without_names = self._companies.named_in(query)
+            question = filing_question(query, without_names)
+            filings = [[document] for company in named for document in company.reporting(question.years)]
+            scopes = [scope + self._others for scope in filings] or [self._index.documents]
+        else:
+            question, scopes = plain_question(query), [self._index.documents]
+        ranked = rank(self._index, question, scopes, top_k)
+        return [self._index.chunk(number) | {"score": round(score, 4)} for number, score in ranked]
+
+
+def _whole_number(name: str, value: int, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+    return int(value)

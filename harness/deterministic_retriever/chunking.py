@@ -1,0 +1,90 @@
+"""Cut a section into chunks that can be read alone: whole sentences and rows, under their headings."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from harness.deterministic_retriever.lines import has_figures
+from harness.deterministic_retriever.outline import Section
+
+_SENTENCE_END = re.compile(r"(?<=[a-z\d)%]{3}[.?!]) (?=[A-Z“\"])")
+_UNITS = re.compile(r"\b(?:in |\()(?:millions|thousands|billions)\b", re.IGNORECASE)
+_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_DATE = re.compile(
+    r"(?i:as of |at |(?:fiscal )?years? ended ?)?(?:[A-Z][a-z]{2,8}\.? \d\d?,?\s?)?(?:(?:19|20)\d\d\s?)*"
+)
+
+
+class _Piece(NamedTuple):
+    """Text that is not cut, with the space that precedes it and the column headings that it sits under."""
+
+    text: str
+    words: int
+    columns: str
+
+
+def chunk_texts(section: Section, chunk_size: int, overlap: int) -> Iterator[str]:
+    """Chunks of at most `chunk_size` words, headings included, that repeat at most `overlap` words of the last."""
+    pieces = list(_pieces(section.lines, longest=max(1, chunk_size * 2 // 3)))
+    start = covered = 0
+    while covered < len(pieces):
+        lead = _lead(section, pieces[start : covered + 1], start == 0, room=chunk_size // 3)
+        room = chunk_size - len(lead.split())
+        used = sum(piece.words for piece in pieces[start:covered])
+        while used + pieces[covered].words > room:
+            used -= pieces[start].words
+            start += 1
+        while covered < len(pieces) and used + pieces[covered].words <= room:
+            used += pieces[covered].words
+            covered += 1
+        body = "".join(piece.text for piece in pieces[start:covered]).lstrip(" \n")
+        yield "\n".join([*(line for line in lead.split("\n") if line and line not in body.split("\n")), body])
+        first, start, repeated = start, covered, 0
+        while start > first + 1 and (repeated := repeated + pieces[start - 1].words) <= overlap:
+            start -= 1
+
+
+def _lead(section: Section, opening: list[_Piece], is_first: bool, room: int) -> str:
+    """The heading and column headings to repeat above a chunk. Years and units come first when room is short."""
+    columns = next((piece.columns for piece in opening if piece.columns), "")
+    while len(columns.split()) > room:
+        columns = columns.partition("\n")[2]
+    heading = section.place.heading
+    if is_first and any(heading[:40] in line.replace("\t", " ") for line in section.lines[:5]):
+        heading = ""
+    return " ".join(heading.split()[: room - len(columns.split())]) + "\n" + columns
+
+
+def _pieces(lines: list[str], longest: int) -> Iterator[_Piece]:
+    for line, columns in zip(lines, _column_headings(lines), strict=True):
+        space = "\n"
+        for sentence in [line] if "\t" in line else _SENTENCE_END.split(line):
+            words = len(sentence.split())
+            if words <= longest:
+                yield _Piece(space + sentence, words, columns)
+            else:
+                for word in re.findall(r"\s*\S+", space + sentence):
+                    yield _Piece(word, 1, columns)
+            space = " "
+
+
+def _column_headings(lines: list[str]) -> Iterator[str]:
+    """For each line that is a table row, the lines above it that give its years and units."""
+    headings: list[str] = []
+    in_body = after_row = False
+    for line in lines:
+        is_row, is_data = "\t" in line, has_figures(line)
+        if is_row:
+            is_heading = not is_data and (not after_row or not in_body and _YEAR.search(line) or _UNITS.search(line))
+            is_heading = is_heading or (not is_data and _DATE.fullmatch(line.split("\t")[-1]))
+        else:
+            is_heading = len(line) < 120 and (_UNITS.search(line) or _DATE.fullmatch(line) and len(line) > 3)
+        if is_heading:
+            headings = [*([] if in_body else headings[-7:]), line]
+            in_body = False
+        elif is_row:
+            in_body = True
+        elif line.endswith((".", ":")) and line.count(" ") > (20 if line.endswith(":") else 8):
+            headings, in_body = [], False
+        after_row = is_row or (in_body and line.count(" ") < 12)
+        yield "\n".join(headings) if is_row and not is_heading else ""

@@ -1,0 +1,133 @@
+"""Which filings a question is about. Companies are learnt from the corpus; there is no list of them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from harness.deterministic_retriever.filings import name_words
+from harness.deterministic_retriever.index import Document, Index
+from harness.deterministic_retriever.terms import terms
+
+_WORD = re.compile(r"[^\W_]+(?:&[^\W_]+)?(?:['’]s\b)?")
+_LONGEST_NAME = 6
+_OWN_WORD_RATIO = 10  # a word belongs to a company that uses it this many times as often as the others do
+
+Spelling = Literal["name", "symbol", "part"]
+
+
+@dataclass(eq=False)
+class Company:
+    documents: list[Document] = field(default_factory=list)
+
+    def reporting(self, years: list[int]) -> list[Document]:
+        """The filings that report these years, given that each also shows the two years before it."""
+        filed = sorted({year for document in self.documents if (year := _year(document))})
+        chosen: list[int] = []
+        for year in sorted(years, reverse=True):
+            report = next((each for each in filed if each >= year), None)
+            if report and not (chosen and chosen[-1] - year <= 2):
+                chosen.append(report)
+        return [document for document in self.documents if _year(document) in (*(chosen or filed[-1:]), None)]
+
+
+class Companies:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._spellings: dict[str, dict[Company, Spelling]] = defaultdict(dict)
+        by_name: dict[str, Company] = {}
+        self.all: list[Company] = []
+        for document in index.documents:
+            if not document.filing:
+                continue
+            # A shared ticker joins filings across a change of name.
+            keys = [name.replace(" ", "") for name in document.filing.names[:1]] + document.filing.tickers
+            company = next((by_name[key] for key in keys if key in by_name), None) or Company()
+            if not company.documents:
+                self.all.append(company)
+            company.documents.append(document)
+            by_name |= dict.fromkeys(keys, company)
+            for spelling, kind in _spellings(document.filing.company, document.filing.names, document.filing.tickers):
+                known = self._spellings[spelling]
+                known[company] = min(kind, known.get(company, kind), key=("name", "symbol", "part").index)
+
+    def named_in(self, query: str) -> tuple[list[Company], str]:
+        """The companies that a query names, in its order, and the query without their names."""
+        words = list(_WORD.finditer(query))
+        sure: list[tuple[Company, int, int]] = []
+        unsure: list[tuple[Company, int, int]] = []
+        position = 0
+        while position < len(words):
+            for last in reversed(range(position, min(position + _LONGEST_NAME, len(words)))):
+                start, end = words[position].start(), words[last].end()
+                if matches := list(self._matches(query[start:end])):
+                    for company, is_sure in matches:
+                        (sure if is_sure else unsure).append((company, start, end))
+                    position = last
+                    break
+            position += 1
+        for start, end in {(start, end) for _, start, end in sure}:
+            query = query[:start] + " " * (end - start) + query[end:]
+        return list(dict.fromkeys(company for company, _, _ in sure or unsure)), query
+
+    def _matches(self, phrase: str) -> Iterator[tuple[Company, bool]]:
+        """Companies that a phrase may name. "Target" surely names one; "target" only if nothing else does."""
+        bare = re.sub(r"['’]s$", "", phrase)
+        known = self._spellings.get(_squeeze(bare)) or self._spellings.get(_squeeze(phrase), {})
+        kinds = set(known.values())
+        for company, kind in known.items():
+            if kind == "name":
+                is_capitalised = bare != bare.lower() and (len(bare) > 2 or bare.isupper())
+                if is_capitalised or len(bare) > 1:
+                    yield company, is_capitalised or self._is_own_word(bare, company)
+            elif "name" in kinds or (kind == "part" and "symbol" in kinds):
+                continue
+            elif kind == "symbol" and bare[0].isupper() and bare[-1].isupper() and " " not in bare:
+                is_common = len(bare) == 1 or "&" in bare and bare[0] != bare[-1]
+                yield company, not is_common or self._is_own_word(bare, company) or bare != phrase
+            elif len(bare) > 1 and self._is_own_word(bare, company):
+                yield company, bare != bare.lower() or kind == "symbol"
+
+    def _is_own_word(self, phrase: str, company: Company) -> bool:
+        stems = terms(phrase)[:2]
+        if not stems:
+            return False
+        chunks, _ = self._index.postings(stems)
+        spans = np.array([(document.start, document.end) for document in company.documents], np.int32)
+        inside, size = int(np.diff(chunks.searchsorted(spans)).sum()), int(np.diff(spans).sum())
+        others = len(self._index.lengths) - size
+        return not len(chunks) or inside * others > _OWN_WORD_RATIO * (len(chunks) - inside) * size
+
+
+def _year(document: Document) -> int | None:
+    return document.filing.year if document.filing else None
+
+
+def _squeeze(text: str) -> str:
+    return re.sub(r"[\W_]", "", text.casefold().replace(" and ", ""))
+
+
+def _spellings(company: str, names: list[str], tickers: list[str]) -> Iterator[tuple[str, Spelling]]:
+    for ticker in tickers:
+        yield ticker.casefold(), "symbol"
+    for name in names:
+        words = name.split()
+        yield "".join(words), "name"
+        for count in range(1, len(words)):
+            yield "".join(words[:count]), "part"
+            yield words[count], "part"
+        for length in range(3, len(words[0])):
+            yield words[0][:length], "part"  # Citi, Pepsi
+        if len(words) > 1:
+            yield "".join(word[0] for word in words), "symbol"  # GS, J&J
+            yield words[0][:2] + words[1][:2], "part"  # AmEx
+    words = re.findall(r"[^\W_]+|&", company.casefold().removeprefix("the "))
+    for count in range(2, len(words) + 1):
+        if len(name_words(" ".join(words[:count]))) == len(name_words(company)):
+            yield _squeeze(" ".join(words[:count])), "name"  # Bank of America, Apple Inc
+            if count > 2:
+                short = ({"&": "n", "of": "of"}.get(word, word[0]) for word in words[:count])
+                yield "".join(short), "symbol"  # JnJ, BofA
