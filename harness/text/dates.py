@@ -27,7 +27,8 @@ _DATE = re.compile(
       | (?P<year6>{_YEAR})-(?P<month5>0[1-9]|1[0-2])
       | (?P<month6>0[1-9]|1[0-2])/(?P<year7>{_YEAR})
       | {_FISCAL}?(?P<year8>{_YEAR})[\s-]?(?P<period1>Q[1-4]|H[12])
-      | (?P<period2>Q[1-4]|[1-4]Q|H[12]|[12]H(?=\d)|(?:first|second|third|fourth|1st|2nd|3rd|4th)[\s-](?:fiscal\s)?quarter)
+      | (?P<period2>Q[1-4]|[1-4]Q|H[12]|[12]H(?=\d)
+            |(?:first|second|third|fourth|1st|2nd|3rd|4th)[\s-](?:fiscal\s)?quarter)
             (?P<year9>{_PERIOD_YEAR})?
       | {_FISCAL}(?P<year0>{_YEAR}|(?<!\s)['’]?\d\d|(?<=Y\s)\d\d)
     )(?![\w%]|[.,]\d|\s?(?:%|percent|[mb]illion|thousand))""",

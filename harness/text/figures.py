@@ -1,15 +1,23 @@
-"""The one reader of figures as finance writes them."""
+"""The one reader of figures as finance writes them. docs/reading-answers.md lists what counts."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from harness.text.citations import find_citations
 from harness.text.dates import find_dates
+
+PERCENT = "%"
+MULTIPLE = "x"
 
 
 @dataclass(frozen=True, slots=True)
 class Figure:
-    """`value` is scaled and signed; `unit` is a currency code, "%", "x" or ""; `precision` is one of its last digit."""
+    """A quantity, written as `text` from `start` to `end`.
+
+    `value` is scaled and signed, and `precision` is the worth of one in its last digit: $1.2 billion is
+    1,200,000,000 to 100,000,000. `unit` is a currency code, "%", "x" or "". 50 bps is 0.5 with the unit "%".
+    """
 
     value: Decimal
     unit: str
@@ -18,26 +26,287 @@ class Figure:
     start: int
     end: int
 
+    @property
+    def is_money(self) -> bool:
+        return self.unit not in ("", PERCENT, MULTIPLE)
+
     def matches(self, reference: "Figure", tolerance: float | None = None) -> bool:
-        gap = abs(self.value - reference.value)
-        return gap * 2 <= reference.precision or gap <= abs(reference.value) * Decimal(str(tolerance or 0))
+        """Whether this rounds to `reference` at its precision, or is within the relative `tolerance` of it.
+
+        A plain number can stand for any unit, and 80% is the ratio 0.8. Two currencies never match.
+        """
+        value = self.value
+        if self.unit != reference.unit:
+            if self.unit and reference.unit and (self.is_money or reference.is_money):
+                return False
+            value = value.scaleb(2 * ((reference.unit == PERCENT) - (self.unit == PERCENT)))
+        if value * reference.value < 0:
+            return False
+        excess = abs(value) - abs(reference.value)
+        if -reference.precision <= 2 * excess < reference.precision:
+            return True
+        return tolerance is not None and abs(excess) <= abs(reference.value) * Decimal(str(tolerance))
 
 
-_SCALES = {"thousand": 3, "k": 3, "million": 6, "m": 6, "mm": 6, "billion": 9, "bn": 9, "b": 9, "trillion": 12}
-_FIGURE = re.compile(
-    r"(?<![\w.\[-])(-)?(\$)?(\d{1,3}(?:,\d{3})+|\d{1,30})(\.\d{1,30})?\s?(%|(?:" + "|".join(_SCALES) + r")\b)?", re.I
+@dataclass(frozen=True)
+class Reading:
+    """One pass over a text: what is a date or a citation is not a figure."""
+
+    figures: list[Figure]
+    dates: list[str]
+    citations: list[str]
+
+
+SCALES = {
+    word: power
+    for power, words in {
+        3: "thousand k",
+        5: "lakh",
+        6: "million mil mln mio mn mm m",
+        7: "crore",
+        9: "billion bil bln bn b",
+        12: "trillion trn tn t",
+    }.items()
+    for word in words.split()
+}
+_CODES = "USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|RMB|HKD|SGD|INR|KRW|SEK|NOK|DKK|BRL|MXN|ZAR|AED|SAR|PLN"
+_CURRENCIES = {
+    spelling: code
+    for code, spellings in {
+        "USD": "$ US$ DOLLAR DOLLARS",
+        "EUR": "€ EURO EUROS",
+        "GBP": "£ POUND POUNDS",
+        "JPY": "¥ YEN",
+        "INR": "₹ RUPEES",
+        "KRW": "₩",
+        "CNY": "RMB YUAN",
+        "CAD": "C$ CA$",
+        "AUD": "A$ AU$",
+        "NZD": "NZ$",
+        "HKD": "HK$",
+        "SGD": "S$",
+        "BRL": "R$",
+    }.items()
+    for spelling in spellings.split()
+}
+_SPACE = r"[ \u00a0\u202f\u2009]"
+_DIGIT_GROUP = r"(?:,|\{,\}|['’\u00a0\u202f\u2009])"
+# The scan is anchored on digits, which is many times faster than trying every prefix at every letter.
+_NUMBER = re.compile(
+    rf"""(?=[0-9])(?:
+        (?P<number>[1-9]\d{{0,2}}(?:(?:,\d\d){{1,4}},\d{{3}}|(?:{_DIGIT_GROUP}\d{{3}}){{1,9}})(?:\.\d{{1,30}})?
+          | (?P<european>\d{{1,3}}(?:\.\d{{3}}){{1,9}},\d\d?|\d{{1,3}}(?:\.\d{{3}}){{2,9}}
+              | (?<=€)\d{{1,9}},\d\d?|\d{{1,9}},\d\d?(?={_SPACE}?(?:%|€|EUR|[mb]illion|bn)))
+          | \d{{1,30}}(?:\.\d{{1,30}})?(?:e[-+]?\d\d?\b)?
+        )(?!\d|\.\d)
+        (?P<closed_early>\))?
+        (?:\*{{0,2}}(?:{_SPACE}|\n|\ ?\\text\{{\ ?|-(?=[mb]illion))?
+            (?P<scale>(?:thousand|million|billion|trillion|lakh|crore)s?|mil|mln|mio|bil|bln|trn|[mbt]n|mm
+              | (?<![\s{{])[kmbt]|(?-i:[KMB])(?![-&/.]\w))\b
+          | {_SPACE}(?:\((?:in\ )?|in\ )(?:USD\ |\$\ ?)?(?P<stated_scale>thousand|million|billion)s(?:\)|(?=\.|$))
+        )?
+        (?:\*{{0,2}}{_SPACE}?(?:
+            (?P<percent>\\?[%％]|(?:percentage\ points?|per\ ?cent|pct|ppts?|pp)\b)
+          | (?P<basis_points>(?:-?basis[\ -]points?|bps?)\b)
+          | (?P<multiple>(?:(?<=\d)[x×](?!\w)|times\b(?!\ [\d$])|(?<=\d):1\b(?![.,:]\d)))
+          | (?P<cents>cents?\b|¢)
+          | (?:U\.?S\.?\ )?(?P<currency>(?:(?-i:{_CODES})|dollars?|euros?|pounds?|yen|yuan|rupees)\b(?!\ ?[$\d])
+              | [€£](?!\ ?\d))
+        ))?
+        (?P<closed_late>\))?
+      | [\d.]++)""",
+    re.I | re.X | re.M | re.A,
 )
+_MINUS = r"[-−–‒‑﹣－]"
+_PREFIX = re.compile(
+    rf"""(?P<minus>(?<![\w%)\-–])(?:{_MINUS}|−\ |(?i:negative\ ))|(?:^|(?<=is\ )|(?<=as\ )|(?<=of\ ))[Mm]inus\ )?
+        (?P<opened_early>\()?(?P<minus_in_bracket>(?<=\(){_MINUS})?
+        (?:(?P<currency>\b(?:{_CODES})(?:\ ?\$)?|(?:\b(?:US|CA?|AU?|NZ|HK|S|R))?\\?\$|[€£¥₹₩]){_SPACE}{{0,3}}
+            (?P<opened_late>\()?(?P<minus_inside>{_MINUS})?)?
+        (?P<point>(?<![\w.)\]%])\.)?\Z""",
+    re.X,
+)
+_LONGEST_PREFIX = 16
+_LABEL = re.compile(
+    r"""(?:\b(?:items?|notes?|sections?|pages?|pp?\.|step|table|figure|fig\.|exhibit|form|part|rule|tier|level|stage
+        |chapter|schedule|article|paragraph|appendix|footnote|phase|option|pillar|basel|asc|asu|ifrs|ias|sr|chunk
+        |document|source|case|no\.|id|(?:account|loan|case|card|invoice|reference|policy)\ (?:number|ending(?:\ in)?)
+        |account|invoice|s&p|fortune|ftse|russell)\ |\bid"?:\ ?|[#§]\ ?)\Z""",
+    re.I | re.X,
+)
+# Web addresses, times of day, numbers joined like a phone number, form names, and two names that read as amounts.
+_NOT_QUANTITIES = re.compile(
+    r"""://\S++
+      | \d(?<![\w.,$€£]\d)(?:\d?:\d\d(?::\d\d)?\b|\d{0,9}(?:-\d{2,9}){2,9}\b|\d?-[A-Z]\b|\d\d\)\ ?\d{3}-\d{4}\b
+          | (?:(?<=3)M|(?<=4)0[13]\(?[kKb]\)?)(?!\w|\ (?:shares|dollars|USD|units|customers)))""",
+    re.X,
+)
+_NUMERIC_ARRAY = re.compile(r"\[(?:\s*+-?\d[\d.eE+-]*+\s*+,?)++\]")
+_AMOUNT_FOLLOWS = re.compile(r"(?:\A|[\n|=:\t]|\b(?:is|was|were|are|of|to|at|be|totall?ed|from|and|or|vs\.?))[ *]*\Z")
+_ROW_GOES_ON = re.compile(r"[ \t]*+(?:[|\r\n]|\Z|[$(]{0,2}\d)")
+_YEAR_IS_A_QUANTITY = re.compile(r" (?:shares|employees|units|customers|accounts|loans|branches|stores|people)\b")
+_RANGE_JOINT = re.compile(r" ?[-–—] ?| (?:to|and|or) ")
+_HIDDEN = "\0"
 
 
 def read_figures(text: str) -> list[Figure]:
-    dated = {place for _, start, end in find_dates(text) for place in range(start, end)}
-    figures = []
-    for found in _FIGURE.finditer(text):
-        if found.start() not in dated:
-            sign, dollar, whole, part, suffix = found.groups("")
-            scale = _SCALES.get(suffix.lower(), 0)
-            value = Decimal(sign + whole.replace(",", "") + part).scaleb(scale)
-            unit = "%" if suffix == "%" else "USD" if dollar else ""
-            precision = Decimal(1).scaleb(scale - len(part[1:]))
-            figures.append(Figure(value, unit, precision, found[0], *found.span()))
-    return figures
+    """Every figure in the text, in order."""
+    return read(text).figures
+
+
+def read(text: str) -> Reading:
+    """The figures, dates and citations in the text."""
+    shown = _NUMERIC_ARRAY.sub(_open_array, text) if "[" in text else text
+    citations = list(find_citations(shown))
+    shown = _hide(shown, [(start, end) for _, start, end in citations])
+    dates = list(find_dates(shown))
+    shown = _hide(shown, [(start, end) for _, start, end in dates])
+    shown = _hide(shown, [found.span() for found in _NOT_QUANTITIES.finditer(shown)])
+    reading = Reading([], [date for date, _, _ in dates], [name for names, _, _ in citations for name in names])
+    previous = None
+    for number in _NUMBER.finditer(shown):
+        if not number["number"] or not (figure := _figure(shown, number)):
+            continue
+        if _is_year(shown, figure):
+            reading.dates.append(figure.text)
+            continue
+        if previous and figure.start - reading.figures[-1].end <= 5:
+            reading.figures[-1], figure = _as_range(shown, reading.figures[-1], previous, figure, number)
+        reading.figures.append(figure)
+        previous = number
+    return reading
+
+
+def _open_array(array: re.Match[str]) -> str:
+    """In a JSON array, [100,200] is two numbers, and neither a citation nor 100,200."""
+    before = array.string[max(0, array.start() - 12) : array.start()].rstrip()
+    alone = not before and "," in array[0] and not array.string[array.end() : array.end() + 12].strip()
+    if alone or before.endswith(('":', "[", "],")) and not re.search(r"\w ?\[\d+\],\Z", before):
+        return f" {array[0][1:-1].replace(',', ';')} "
+    return array[0]
+
+
+def _hide(text: str, spans: list[tuple[int, int]]) -> str:
+    """Blank out the spans, keeping every position."""
+    pieces, position = [], 0
+    for start, end in spans:
+        pieces += text[position:start], _HIDDEN * (end - start)
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def _power(number: re.Match[str]) -> int:
+    scale = number["scale"] or number["stated_scale"]
+    power = SCALES.get(scale.lower().removesuffix("s"), 0) if scale else 0
+    return power - 2 if number["basis_points"] or number["cents"] else power
+
+
+def _unit(before: str | None, number: re.Match[str]) -> str:
+    if number["percent"] or number["basis_points"]:
+        return PERCENT
+    after = number["currency"]
+    # In "$5 CAD" the code decides; in "C$5 dollars" the symbol does.
+    if currency := (after if before in (None, "$", "\\$") else None) or before:
+        spelling = currency.upper().replace("\\", "")
+        return _CURRENCIES.get(spelling) or _CURRENCIES.get(spelling[:3], spelling[:3])
+    return "USD" if number["cents"] else MULTIPLE if number["multiple"] else ""
+
+
+def _figure(text: str, number: re.Match[str]) -> Figure | None:
+    prefix = _PREFIX.search(text, max(0, number.start() - _LONGEST_PREFIX), number.start())
+    assert prefix, "every part of a prefix is optional"
+    start, end = prefix.start(), number.end()
+    opened = prefix["opened_early"] or prefix["opened_late"]
+    if number["closed_early"] and not opened:
+        # The bracket ends something else, and what follows it is not this number's.
+        number = _NUMBER.match(text, number.start(), number.end("number")) or number
+        end = number.end()
+    closed = number["closed_early"] or number["closed_late"]
+    unit, power = _unit(prefix["currency"], number), _power(number)
+    negative = bool(prefix["minus"] or prefix["minus_in_bracket"] or prefix["minus_inside"])
+    if opened and closed and not negative and _is_accounting_bracket(text, prefix, number):
+        negative = True
+    elif not (prefix["opened_late"] and closed):
+        if prefix["opened_early"] and not prefix["minus"]:
+            start += 1
+        if closed and end == max(number.end("closed_early"), number.end("closed_late")):
+            end -= 1
+    if _is_name(text, start, end, number, plain=not (unit or power or negative)):
+        return None
+    digits = number["number"]
+    if not digits.isdigit():
+        digits = digits.replace(".", "").replace(",", ".") if number["european"] else re.sub(r"[^\w.+-]", "", digits)
+    if prefix["point"] and digits.isdigit():
+        digits = "." + digits
+    written = Decimal(("-" if negative else "") + digits).as_tuple()
+    exponent = int(written.exponent) + power
+    value = Decimal((written.sign, written.digits, exponent))
+    return Figure(value, unit, Decimal((0, (1,), exponent)), text[start:end], start, end)
+
+
+def _is_accounting_bracket(text: str, prefix: re.Match[str], number: re.Match[str]) -> bool:
+    """Tell "$(42) million" and "a result of (42)" from asides such as "revenue ($1.2 billion)" and "score (680) is"."""
+    if prefix["opened_late"] or (number["closed_early"] and number.end() > number.end("closed_early")):
+        return True
+    start, end = prefix.start(), number.end()
+    before = text[max(0, start - 12) : start]
+    if len(number["number"]) == 1 and number["closed_early"] and not prefix["currency"]:
+        # (1) is mostly a footnote or a list marker, so it has to stand where only an amount can.
+        return bool(_AMOUNT_FOLLOWS.search(before)) and not re.match(r" ?[A-Za-z]", text[end : end + 2])
+    return bool(_AMOUNT_FOLLOWS.search(before) or (number["closed_early"] and _ROW_GOES_ON.match(text, end)))
+
+
+def _is_name(text: str, start: int, end: int, number: re.Match[str], plain: bool) -> bool:
+    """Whether the digits name something or number a list, rather than measure."""
+    before, after = text[max(0, start - 28) : start], text[end : end + 3]
+    last = before[-1:]
+    if start == number.start() and last.isascii() and (last.isalnum() or last == "_"):
+        return True
+    if end == number.end("number") and after[:1].isascii() and (after[:1].isalpha() or after[:1] == "_"):
+        return True
+    if not plain:
+        return False
+    digits = number["number"]
+    if last in ("-", "/", ".") and (before[-2:-1].isalpha() or before[-2:-1] == _HIDDEN):
+        return True
+    if digits.isdigit():
+        if digits[0] == "0" and len(digits) > 1 and start == number.start():
+            return True
+        if len(digits) <= 2 and _is_marker(before, after, single=len(digits) == 1):
+            return True
+    return bool(_LABEL.search(before))
+
+
+def _is_marker(before: str, after: str, single: bool) -> bool:
+    if before.endswith("(") and after.startswith(")"):
+        return single
+    opens_line = not before.rpartition("\n")[2].strip(" \t*#>-")
+    return opens_line and after[:1] in (".", ")") and after[1:2] in (" ", "\t", "*") and after[1:].strip() != ""
+
+
+def _is_year(text: str, figure: Figure) -> bool:
+    if len(figure.text) != 4 or not figure.text.isdigit() or not "1900" <= figure.text < "2100":
+        return False
+    if len(text) < 12 and text.strip() == figure.text:
+        return False
+    assigned = text[max(0, figure.start - 3) : figure.start].rstrip().endswith(("=", '":'))
+    return not (assigned or _YEAR_IS_A_QUANTITY.match(text, figure.end))
+
+
+def _as_range(
+    text: str, low: Figure, low_number: re.Match[str], high: Figure, high_number: re.Match[str]
+) -> tuple[Figure, Figure]:
+    """Share what a range writes once: "$1.2-1.5 billion" starts at $1.2 billion and ends in dollars."""
+    joint = text[low.end : high.start]
+    if not _RANGE_JOINT.fullmatch(joint) or (low.unit and high.unit and low.unit != high.unit):
+        return low, high
+    if joint == " and " and not text[max(0, low.start - 8) : low.start].lower().endswith("between "):
+        return low, high
+    power = _power(high_number)
+    first, second = abs(low.value), abs(high.value.scaleb(-power))
+    # "$900 to $1.2 billion" and "0.83 or 83%" are not of one size.
+    if low.end != low_number.end("number") or first > 20 * second or (joint == " or " and second > 20 * first):
+        return low, high
+    unit = low.unit or high.unit
+    scaled = replace(low, value=low.value.scaleb(power), precision=low.precision.scaleb(power), unit=unit)
+    return scaled, replace(high, unit=unit)
