@@ -1,6 +1,7 @@
 """Give a model numbered passages to answer from, and check its answer against the ones it cites."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -8,16 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.errors import InputError
 from harness.text.answers import visible
 from harness.text.facts import read_citations
-from harness.text.figures import Figure, read_figures
+from harness.text.figures import MULTIPLE, PERCENT, SCALES, Figure, read_figures
 
 NO_PASSAGES = "(No passage was found.)"
 # "$1 billion" is $1,348 million rounded, but no reader would call it the same figure.
 MAX_ROUNDING = Decimal("0.05")
 
-_TABLE_SCALE = re.compile(r"(?:\bin|[$€£(]) ?(thousand|million|billion)s\b", re.IGNORECASE)
-_POWERS = {"thousand": 3, "million": 6, "billion": 9}
+_TABLE_SCALE = re.compile(r"(?:\bin (?:[A-Z]{3} )?|[$€£(] ?)(thousand|million|billion)s\b", re.IGNORECASE)
+_SCALE_HAS_EXCEPTIONS = re.compile(r"\bexcept\b|\bunless\b|\bper (?:\w+ )?share\b", re.IGNORECASE)
+_FALL = re.compile(r"\b(?:loss|lost|deficit|outflows?|down|fell|decreased?|declined?)\b[^\d.]*\Z", re.IGNORECASE)
 _MARKER = r"\[[^\[\]\n]{1,80}\]"
 # A full stop, with any citations that trail it, unless it ends an initial or a company's suffix.
 _SENTENCE_END = re.compile(rf"(?<![A-Z])(?<!Co)(?<!Inc)(?<!Corp)[.!?](?: ?{_MARKER})*+(?=\s+[A-Z])|\n")
@@ -53,9 +56,16 @@ def check_citations(answer: str, retrieval: Mapping[str, Any]) -> list[Check]:
     return checks
 
 
-def states(passage: str, figure: Figure) -> bool:
-    """Whether the passage gives this figure, or one that rounds to it."""
-    return _among(figure, list(_readings(passage)))
+def has_answer(retrieval: Mapping[str, Any], reference: str) -> bool:
+    """Whether a passage gives the figure `reference`, so that the model could have answered.
+
+    $58.5 billion counts for $58,471 million; a coarser rounding, or a nearby figure, does not.
+    """
+    figures = read_figures(reference)
+    if len(figures) != 1:
+        raise InputError(f"Cannot read {reference!r} as one figure. Write it like '$1,577 million' or '1.9%'.")
+    readings = (reading for chunk in retrieval["chunks"] for reading in _readings(chunk["text"]))
+    return any(_rounds_to(figures[0], reading, Decimal("0.005")) for reading in readings)
 
 
 def _citations_exist(cited: list[str], passages: Mapping[str, str]) -> Check:
@@ -69,16 +79,15 @@ def _citations_exist(cited: list[str], passages: Mapping[str, str]) -> Check:
 def _figures_are_cited(answer: str, cited: Mapping[str, str]) -> Check:
     if not cited:
         return Check("cited_figures", NOT_ASSESSED, "There is no cited passage to find the figures in.")
-    readings = {label: list(_readings(text)) for label, text in cited.items()}
+    readings = {label: _readings(text) for label, text in cited.items()}
     missing = []
     for sentence in _sentences(answer):
         # A sentence with no citation of its own leans on those of the whole answer.
         labels = [label for label in dict.fromkeys(read_citations(sentence)) if label in cited] or list(cited)
-        missing += [
-            f"{figure.text.strip()} is not in [{', '.join(labels)}]"
-            for figure in read_figures(sentence)
-            if not any(_among(figure, readings[label]) for label in labels)
-        ]
+        sources = [reading for label in labels for reading in readings[label]]
+        for figure, claims in _meanings(sentence):
+            if not any(_rounds_to(source, claim, MAX_ROUNDING) for claim in claims for source in sources):
+                missing.append(f"{figure.text} is not in [{', '.join(labels)}]")
     if missing:
         return Check("cited_figures", FAILED, "A figure is not in the text cited for it.", (*dict.fromkeys(missing),))
     return Check("cited_figures", PASSED, "Each figure is in the text cited for it.")
@@ -92,18 +101,31 @@ def _sentences(answer: str) -> Iterator[str]:
     yield answer[start:]
 
 
-def _readings(passage: str) -> Iterator[Figure]:
-    """Each figure as written and, where a heading says "in millions", at that scale too."""
-    powers = {_POWERS[word.lower()] for word in _TABLE_SCALE.findall(passage)}
-    for figure in read_figures(passage):
-        yield figure
-        if figure.unit not in ("%", "x") and not figure.text.rstrip(") ")[-1].isalpha():
-            for power in powers:
-                yield replace(figure, value=figure.value.scaleb(power), precision=figure.precision.scaleb(power))
+def _readings(passage: str) -> list[Figure]:
+    return [reading for _, readings in _meanings(passage) for reading in readings]
 
 
-def _among(figure: Figure, readings: list[Figure]) -> bool:
-    return any(
-        reading.matches(figure) and abs(reading.value - figure.value) <= MAX_ROUNDING * abs(reading.value)
-        for reading in readings
-    )
+def _meanings(text: str) -> Iterator[tuple[Figure, list[Figure]]]:
+    """Each figure, with what it can stand for once the words and table headings around it are counted."""
+    headings = list(_TABLE_SCALE.finditer(text))
+    starts = [heading.start() for heading in headings]
+    has_exceptions = _SCALE_HAS_EXCEPTIONS.search(text)
+    for figure in read_figures(text):
+        before = text[max(0, figure.start - 40) : figure.start]
+        is_cell = before.rstrip(" $").endswith(("\t", "|"))
+        meanings = [figure]
+        if figure.unit not in (PERCENT, MULTIPLE) and not figure.text.rstrip(")")[-1].isalpha():
+            if above := bisect(starts, figure.start):
+                power = SCALES[headings[above - 1][1].lower()]
+                scaled = replace(figure, value=figure.value.scaleb(power), precision=figure.precision.scaleb(power))
+                meanings = [scaled] if is_cell and figure.is_money and not has_exceptions else [figure, scaled]
+            if is_cell and not figure.unit:
+                # A column of ratios prints its percent sign on the first row only.
+                meanings.append(replace(figure, unit=PERCENT))
+        if figure.value > 0 and _FALL.search(before):
+            meanings += [replace(meaning, value=-meaning.value) for meaning in meanings]
+        yield figure, meanings
+
+
+def _rounds_to(exact: Figure, rounded: Figure, most: Decimal) -> bool:
+    return abs(exact.value - rounded.value) <= most * abs(exact.value) and exact.matches(rounded)
