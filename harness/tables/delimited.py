@@ -72,7 +72,7 @@ def _fit(sample: str, separator: str, wanted: Wanted, where: str) -> tuple[float
     columns = len(header.filled)
     # A wrong separator can make a later line, such as one inside a quoted cell, look like a header under a title.
     plausible = columns > 1 and (
-        start == 0 or (even > 0.8 and not any('"' in "".join(line.cells) for line in top[: start + 1]))
+        start == 0 or (even >= 0.5 and not any('"' in "".join(line.cells) for line in top[: start + 1]))
     )
     return wanted.found(header.cells), plausible, even, -start, columns
 

@@ -12,6 +12,7 @@ from harness.tables.files import check_shape
 HEADER_SEARCH = 50
 _NUMBER = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s]*+[%)€]?")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
+_UNIT = re.compile(r"[$€£%]|USD|EUR|GBP|(day|month|year)s|\(\D{1,12}\)|\[\D{1,12}\]")
 
 
 class Line(NamedTuple):
@@ -91,6 +92,10 @@ def _refuse_strays(header: Line, body: Sequence[Line], where: str) -> None:
     label, *sums = (cell.strip() for cell in body[-1].filled)
     if len(body) > 1 and sums and _TOTAL.fullmatch(label) and all(map(_NUMBER.fullmatch, sums)):
         raise InputError(f"{where} {body[-1].number} looks like a row of totals ({label!r}). Delete or rename it.")
+    if len(body) > 1 and len(body[0].filled) < len(body[1].filled):
+        pairs = [(top.strip(), below.strip()) for top, below in zip(body[0].cells, body[1].cells, strict=True)]
+        if all(_UNIT.fullmatch(top) and _NUMBER.fullmatch(below) for top, below in pairs if top):
+            raise InputError(f"{where} {body[0].number} looks like a row of units ({body[0].filled[0]!r}). Delete it.")
     if len(header.filled) > 1:
         for line in body:
             if line.cells == header.cells:

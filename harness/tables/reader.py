@@ -53,6 +53,8 @@ def read_table(
         return read_parquet(data, wanted, where)
     text = decode(data, path)
     del data
+    if text.startswith("```"):
+        raise InputError(f"{where} starts with a code fence. Delete the ``` lines above and below the table.")
     if suffix in (".json", ".jsonl", ".ndjson") or _JSON.match(text):
         return read_json(text, wanted, where, may_be_wrapped=suffix == ".json")
     return read_delimited(text, wanted, where)

@@ -22,7 +22,7 @@ def read_json(text: str, wanted: Wanted, where: str, may_be_wrapped: bool) -> li
         inner = [item for item in values[0].values() if isinstance(item, list) and item and isinstance(item[0], dict)]
         if len(inner) == 1 and wanted.found(inner[0][0]) >= wanted.found(values[0]):
             values = inner[0]
-    return _keyed(values, wanted, where)
+    return keyed(values, wanted, where)
 
 
 def _values(text: str, where: str) -> Iterator[Any]:
@@ -89,10 +89,10 @@ def read_parquet(data: bytes, wanted: Wanted, where: str) -> list[dict[str, Any]
             rows += batch.to_pylist()
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{where} is damaged or is not Parquet ({error}). Export it again.") from None
-    return _keyed(rows, wanted, where)
+    return keyed(rows, wanted, where)
 
 
-def _keyed(records: list[Any], wanted: Wanted, where: str) -> list[dict[str, Any]]:
+def keyed(records: list[Any], wanted: Wanted, where: str) -> list[dict[str, Any]]:
     """Rows by column key. A required column that only some records have is None in the others."""
     check_shape(len(records), 0, where)
     keys_by_names: dict[tuple[str, ...], list[str]] = {}
