@@ -8,6 +8,7 @@ from harness.checks import FAILED, NOT_ASSESSED, Check, Result
 from harness.errors import InputError, unknown
 from harness.graders import wording
 from harness.graders.custom import custom_rules
+from harness.graders.patterns import regex_rule
 from harness.graders.reference import reference_rule
 from harness.paths import resource
 from harness.text.answers import visible
@@ -76,7 +77,7 @@ def _build(key: str, expected: Mapping[str, Any], base: Path | None) -> list[Rul
         case "must_contain" | "must_not_contain":
             return [wording.terms_rule(key, value)]
         case "regex":
-            return [wording.regex_rule(value)]
+            return [regex_rule(value)]
         case "no_pii" | "no_refusal":
             if not isinstance(value, bool):
                 raise InputError(f"`{key}` must be true or false, without quotes, not {value!r:.80}.")

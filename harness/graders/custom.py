@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.errors import InputError
+from harness.graders.evidence import quote
 
 
 def custom_rules(value: object) -> list[Callable[[str], Check]]:
@@ -23,12 +24,12 @@ def _call(function: Callable[[str], Any], text: str) -> Check:
     try:
         returned = function(text)
     except Exception as error:
-        return Check("custom", NOT_ASSESSED, f"{name} raised {type(error).__name__}: {error}", rule=name)
+        return Check("custom", NOT_ASSESSED, quote(f"{name} raised {type(error).__name__}: {error}"), rule=name)
     if isinstance(returned, Check):
         return returned
     verdict, reason = returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, "")
     # A comparison in pandas or NumPy gives NumPy's own boolean, which is no subclass of bool.
     if type(verdict).__name__ not in ("bool", "bool_") or not isinstance(reason, str):
-        reason = f"{name} returned a {type(returned).__name__}. Return True or False, (verdict, reason) or a Check."
+        reason = f"{name} returned {type(returned).__name__}. Return True or False, (verdict, reason) or a Check."
         return Check("custom", NOT_ASSESSED, reason, rule=name)
     return Check("custom", PASSED if verdict else FAILED, reason or f"{name} returned {verdict}.", rule=name)

@@ -1,10 +1,100 @@
-"""Compare an answer with a reference text."""
+"""The `reference` rule: how closely an answer's wording follows a reference text."""
 
+import unicodedata
 from collections.abc import Callable
+from functools import cache
+from types import SimpleNamespace
 from typing import Any
 
 from harness.checks import FAILED, PASSED, Check
+from harness.errors import InputError, unknown
+
+DEFAULT_THRESHOLD = 0.5
+# rouge-score fills a table of this many cells in about a tenth of a second, and its memory grows with the table.
+_MAX_ROUGE_CELLS = 250_000
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 
 
-def reference_rule(reference: Any, metric: Any, threshold: Any) -> Callable[[str], Check]:
-    return lambda text: Check("reference", PASSED if text == reference else FAILED)
+def reference_rule(reference: object, metric: object, threshold: object) -> Callable[[str], Check]:
+    if not isinstance(reference, str) or not reference.strip():
+        raise InputError(f"`reference` must be text, not {reference!r:.80}. For a figure, use the `number` rule.")
+    if metric is None and threshold is not None:
+        raise InputError("`threshold` needs a `metric` beside it: jaccard, rouge or bleu.")
+    if metric is not None and metric not in ("exact", *_METRICS):
+        raise unknown("metric", metric, ("exact", *_METRICS))
+    least = DEFAULT_THRESHOLD if threshold is None else threshold
+    if isinstance(least, bool) or not isinstance(least, int | float) or not 0 <= least <= 1:
+        raise InputError(f"`threshold` must be a number from 0 to 1 (BLEU 30 is 0.3), not {threshold!r:.80}.")
+    wanted = _spaced(reference)
+    if metric in (None, "exact"):
+        return lambda text: _exact(_spaced(text), wanted)
+    if not any(map(str.isalnum, wanted)):
+        raise InputError(f"`reference` has no words for {metric} to compare. Use the metric exact.")
+    name, measure = _METRICS[str(metric)]
+
+    def check(text: str) -> Check:
+        # Rounded, or BLEU's logarithms leave an identical text a hair under 1.
+        score = round(measure(_spaced(text), wanted), 9)
+        status, relation = (PASSED, "reaches") if score >= least else (FAILED, "is below")
+        return Check("reference", status, f"{name} {score:.3f} {relation} the threshold of {least:g}.")
+
+    return check
+
+
+def _spaced(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _exact(text: str, reference: str) -> Check:
+    if text == reference:
+        return Check("reference", PASSED, "The same as the reference.")
+    nearly = text.casefold().rstrip(".") == reference.casefold().rstrip(".")
+    return Check("reference", FAILED, f"Differs from the reference{' only in case or a full stop' * nearly}.")
+
+
+@cache
+def _word_pattern() -> Any:
+    import regex
+
+    return regex.compile(rf"[{_UNSPACED}]|[[\p{{L}}\p{{M}}\p{{N}}]--[{_UNSPACED}]]+", regex.VERSION1)
+
+
+def _words(text: str) -> list[str]:
+    """The same words as rouge-score finds in ASCII text. It drops every other letter, so it cannot do this itself."""
+    return _word_pattern().findall(text.casefold())
+
+
+def _jaccard(text: str, reference: str) -> float:
+    given, wanted = set(_words(text)), set(_words(reference))
+    return len(given & wanted) / len(given | wanted)
+
+
+@cache
+def _rouge_scorer() -> Any:
+    from rouge_score.rouge_scorer import RougeScorer
+
+    return RougeScorer(["rougeL"], tokenizer=SimpleNamespace(tokenize=str.split))
+
+
+def _rouge(text: str, reference: str) -> float:
+    given, wanted = _words(text), _words(reference)
+    if len(given) * len(wanted) <= _MAX_ROUGE_CELLS:
+        return _rouge_scorer().score(" ".join(wanted), " ".join(given))["rougeL"].fmeasure
+    from rapidfuzz.distance import LCSseq
+
+    return 2 * LCSseq.similarity(given, wanted) / (len(given) + len(wanted))
+
+
+@cache
+def _bleu_scorer(tokenizer: str) -> Any:
+    from sacrebleu.metrics import BLEU
+
+    return BLEU(tokenize=tokenizer, effective_order=True)
+
+
+def _bleu(text: str, reference: str) -> float:
+    wide = sum(unicodedata.east_asian_width(character) == "W" for character in reference)
+    return _bleu_scorer("char" if wide > len(reference) / 3 else "13a").sentence_score(text, [reference]).score / 100
+
+
+_METRICS = {"jaccard": ("Jaccard", _jaccard), "rouge": ("ROUGE-L", _rouge), "bleu": ("BLEU", _bleu)}

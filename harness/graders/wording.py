@@ -1,48 +1,120 @@
-"""Rules on the words of an answer: length, terms, a pattern, personal data and refusal."""
+"""Rules on the words of an answer: length, terms, personal data and refusal."""
 
 import re
-from collections.abc import Callable
-from typing import Any
+import unicodedata
+from collections.abc import Callable, Mapping
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.graders.patterns import searcher
+from harness.checks import FAILED, PASSED, Check
+from harness.errors import InputError, unknown
+from harness.graders.evidence import first_few
 from harness.text.pii import find_pii
-from harness.text.refusals import is_refusal
+
+LIMITS = ("min_words", "max_words")
+
+_ESCAPE = re.compile(r'\\(?:u([0-9a-fA-F]{4})|[nrt]|(["\\/]))')
+_DECORATION = re.compile(r"[*`\xad\u200b-\u200d\u2060\ufeff]|(?<!\w)_++|(?<!_)_++(?!\w)")
+# A hyphen between words, but not a minus sign.
+_HYPHEN = re.compile(r"(?<=\w)[-\u2010\u2011](?=\w)")
+_NUMBER_GOES_ON = re.compile(r"\d[.,]\d")
 
 
-def length_rule(limits: Any) -> Callable[[str], Check]:
+def length_rule(limits: object) -> Callable[[str], Check]:
+    if not isinstance(limits, Mapping) or not limits:
+        raise InputError(f'`length` must look like {{"min_words": 10, "max_words": 200}}, not {limits!r:.80}.')
+    for name, limit in limits.items():
+        if name not in LIMITS:
+            raise unknown("`length` limit", name, LIMITS)
+        if isinstance(limit, bool) or not isinstance(limit, int | float) or limit < 0 or limit % 1:
+            raise InputError(f"`length`: {name} must be a whole number, 0 or more, without quotes, not {limit!r:.80}.")
+    fewest, most = limits.get("min_words", 0), limits.get("max_words", float("inf"))
+    if fewest > most:
+        raise InputError(f"`length`: min_words ({fewest}) is above max_words ({most}), so nothing could pass.")
+
     def check(text: str) -> Check:
-        words = len(text.split())
-        fits = limits.get("min_words", 0) <= words <= limits.get("max_words", words)
-        return Check("length", PASSED if fits else FAILED, f"{words} words.")
+        # Bullets, dashes and braces are not words.
+        words = sum(word.isalnum() or any(map(str.isalnum, word)) for word in _unescaped(text).split())
+        counted = f"{words} word{'' if words == 1 else 's'}"
+        if words < fewest:
+            return Check("length", FAILED, f"{counted}; the minimum is {fewest}.")
+        if words > most:
+            return Check("length", FAILED, f"{counted}; the maximum is {most}.")
+        return Check("length", PASSED, f"{counted}.")
 
     return check
 
 
-def terms_rule(key: str, terms: Any) -> Callable[[str], Check]:
-    def check(text: str) -> Check:
-        found = {term: bool(re.search(rf"(?<!\w){re.escape(term)}(?!\w)", text, re.I)) for term in terms}
-        wrong = [term for term in terms if found[term] != (key == "must_contain")]
-        return Check(key, FAILED if wrong else PASSED, ", ".join(wrong))
-
-    return check
-
-
-def regex_rule(pattern: object) -> Callable[[str], Check]:
-    search = searcher(pattern, "`regex`")
+def terms_rule(key: str, terms: object) -> Callable[[str], Check]:
+    """`must_contain` wants all of the terms, `must_not_contain` none."""
+    if not isinstance(terms, list | tuple) or not terms or not all(isinstance(term, str) for term in terms):
+        raise InputError(f'`{key}` must be a list of terms in quotes, such as ["APR", "2024"], not {terms!r:.80}.')
+    folded = {term: _folded(term) for term in terms}
+    if not all(folded.values()):
+        raise InputError(f"`{key}` holds a blank term. Remove it, or use `regex` to look for a symbol.")
+    wanted = key == "must_contain"
+    passed = Check(key, PASSED, f"Contains{'' if wanted else ' none of'}: {_listed(terms)}.")
 
     def check(text: str) -> Check:
-        try:
-            return Check("regex", PASSED if search(text) else FAILED)
-        except TimeoutError:
-            return Check("regex", NOT_ASSESSED, "The pattern took too long.")
+        text = _folded(_unescaped(text))
+        wrong = [term for term, plain in folded.items() if _contains(text, plain) != wanted]
+        return Check(key, FAILED, f"{'Missing' if wanted else 'Contains'}: {_listed(wrong)}.") if wrong else passed
 
     return check
 
 
 def no_pii(text: str) -> Check:
-    return Check("no_pii", FAILED if find_pii(text) else PASSED)
+    findings = find_pii(_unescaped(text))
+    if not findings:
+        return Check("no_pii", PASSED, "No SSN, card number, IBAN, phone number or email address.")
+    kinds = ", ".join(dict.fromkeys(finding.kind for finding in findings))
+    return Check("no_pii", FAILED, f"Holds personal data: {kinds}.", first_few([each.masked for each in findings]))
 
 
 def no_refusal(text: str) -> Check:
-    return Check("no_refusal", FAILED if is_refusal(text) else PASSED)
+    # Its patterns take a moment to compile, which runs without this rule need not pay.
+    from harness.text.refusals import is_refusal
+
+    if is_refusal(text):
+        return Check("no_refusal", FAILED, "Declines to answer, or says that it lacks the information.")
+    return Check("no_refusal", PASSED, "Not a refusal.")
+
+
+def _listed(terms: list[str] | tuple[str, ...]) -> str:
+    return ", ".join(first_few([repr(term) for term in terms]))
+
+
+def _unescaped(text: str) -> str:
+    r"""JSON's escapes as a reader would see them; otherwise "\nguaranteed" holds no word "guaranteed"."""
+    if "\\" not in text or '"' not in text:
+        return text
+    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else escape[2] or " ", text)
+
+
+def _folded(text: str) -> str:
+    """Without the differences that a reader ignores: case, spacing, emphasis, hyphens and the style of apostrophe."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'")
+    if not text.isascii() or "*" in text or "_" in text or "`" in text:
+        text = _DECORATION.sub("", text)
+    return " ".join(_HYPHEN.sub(" ", text).split())
+
+
+def _contains(text: str, term: str) -> bool:
+    start = text.find(term)
+    while start >= 0:
+        if _is_boundary(text, start) and _is_boundary(text, start + len(term)):
+            return True
+        start = text.find(term, start + 1)
+    return False
+
+
+def _is_boundary(text: str, position: int) -> bool:
+    """False inside a word, and inside a number: "1,500" does not contain "500"."""
+    if position in (0, len(text)):
+        return True
+    if any(_NUMBER_GOES_ON.match(text, start) for start in (position - 2, position - 1) if start >= 0):
+        return False
+    return not all(map(_is_in_word, text[position - 1 : position + 1]))
+
+
+def _is_in_word(character: str) -> bool:
+    # Chinese and Japanese, which are written in wide characters, put no space between words.
+    return unicodedata.category(character)[0] in "LMN" and unicodedata.east_asian_width(character) != "W"

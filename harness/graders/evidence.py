@@ -1,0 +1,18 @@
+"""Quote an answer in a check without spreading the personal data it may hold."""
+
+from collections.abc import Sequence
+
+from harness.text.pii import mask_pii
+
+MAX_ITEMS = 10
+
+
+def quote(text: str, limit: int = 200) -> str:
+    """One short, masked line. Masking comes before the cut, which would leave half a card number unrecognised."""
+    line = " ".join(mask_pii(text[: limit * 5]).split())
+    return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def first_few(items: Sequence[str]) -> tuple[str, ...]:
+    more = len(items) - MAX_ITEMS
+    return (*items[:MAX_ITEMS], f"and {more} more") if more > 0 else tuple(items)
