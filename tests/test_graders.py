@@ -268,6 +268,12 @@ def test_no_check_repeats_personal_data():
     assert not re.search("4111|jo@|219", json.dumps(result.to_dict()))
 
 
+def test_quoted_sentences_are_masked_too():
+    result = grade("Card 4111111111111111 owes $7 to jo@example.com.", {"number": "$5", "custom": lambda t: (False, t)})
+    assert "[card ****1111]" in result.checks[1].reason
+    assert not re.search("4111|jo@", json.dumps(result.to_dict()))
+
+
 @pytest.mark.parametrize(
     ("metric", "reason"), [("jaccard", "Jaccard 0.667"), ("rouge", "ROUGE-L 0.800"), ("bleu", "BLEU 0.669")]
 )

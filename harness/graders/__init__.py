@@ -8,6 +8,7 @@ from harness.checks import FAILED, NOT_ASSESSED, Check, Result
 from harness.errors import InputError, unknown
 from harness.graders import wording
 from harness.graders.custom import custom_rules
+from harness.graders.evidence import masking
 from harness.graders.patterns import regex_rule
 from harness.graders.reference import reference_rule
 from harness.paths import resource
@@ -88,13 +89,13 @@ def _build(key: str, expected: Mapping[str, Any], base: Path | None) -> list[Rul
         case "number":
             from harness.graders.number import number_rule
 
-            return [number_rule(value, expected.get("tolerance"))]
+            return [masking(number_rule(value, expected.get("tolerance")))]
         case "sql":
             from harness.graders.sql import sql_rule
 
-            return [sql_rule(value, _find_database(expected.get("database"), base))]
+            return [masking(sql_rule(value, _find_database(expected.get("database"), base)))]
         case _:
-            return custom_rules(value)
+            return [masking(rule) for rule in custom_rules(value)]
 
 
 def _find_database(name: object, base: Path | None) -> Path:

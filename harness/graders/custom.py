@@ -1,6 +1,7 @@
 """A user's own function as a rule."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,7 +10,7 @@ from harness.errors import InputError
 from harness.graders.evidence import quote
 
 
-def custom_rules(value: object) -> list[Callable[[str], Check]]:
+def custom_rules(value: Any) -> list[Callable[[str], Check]]:
     functions = value if isinstance(value, list | tuple) else [value]
     if not functions or not all(map(callable, functions)):
         raise InputError(
@@ -26,7 +27,7 @@ def _call(function: Callable[[str], Any], text: str) -> Check:
     except Exception as error:
         return Check("custom", NOT_ASSESSED, quote(f"{name} raised {type(error).__name__}: {error}"), rule=name)
     if isinstance(returned, Check):
-        return returned
+        return replace(returned, reason=str(returned.reason), evidence=tuple(map(str, returned.evidence)))
     verdict, reason = returned if isinstance(returned, tuple) and len(returned) == 2 else (returned, "")
     # A comparison in pandas or NumPy gives NumPy's own boolean, which is no subclass of bool.
     if type(verdict).__name__ not in ("bool", "bool_") or not isinstance(reason, str):

@@ -1,7 +1,9 @@
 """Quote an answer in a check without spreading the personal data it may hold."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
+from harness.checks import Check
 from harness.text.pii import mask_pii
 
 MAX_ITEMS = 10
@@ -11,6 +13,16 @@ def quote(text: str, limit: int = 200) -> str:
     """One short, masked line. Masking comes before the cut, which would leave half a card number unrecognised."""
     line = " ".join(mask_pii(text[: limit * 5]).split())
     return line if len(line) <= limit else line[: limit - 3] + "..."
+
+
+def masking(rule: Callable[[str], Check]) -> Callable[[str], Check]:
+    """The same rule, with personal data masked in whatever its check quotes."""
+
+    def check(text: str) -> Check:
+        made = rule(text)
+        return replace(made, reason=mask_pii(made.reason), evidence=tuple(map(mask_pii, made.evidence)))
+
+    return check
 
 
 def first_few(items: Sequence[str]) -> tuple[str, ...]:

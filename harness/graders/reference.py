@@ -35,8 +35,9 @@ def reference_rule(reference: object, metric: object, threshold: object) -> Call
     def check(text: str) -> Check:
         # Rounded, or BLEU's logarithms leave an identical text a hair under 1.
         score = round(measure(_spaced(text), wanted), 9)
-        status, relation = (PASSED, "reaches") if score >= least else (FAILED, "is below")
-        return Check("reference", status, f"{name} {score:.3f} {relation} the threshold of {least:g}.")
+        if score >= least:
+            return Check("reference", PASSED, f"{name} {score:.3f} reaches the threshold of {least:g}.")
+        return Check("reference", FAILED, f"{name} {score:.3f} is below the threshold of {least:g}.")
 
     return check
 
