@@ -155,7 +155,7 @@ def log(name: str | None = None, *, store: str | Path = STORE) -> Log:
 
 def _find(ref: str | Version, store: str | Path) -> tuple[Folder, Version]:
     if isinstance(ref, Version):
-        ref, store = ref.ref, ref.path.parent.parent
+        return _find(ref.ref, ref.path.parent.parent)
     name, _, which = ref.partition("@")
     folder = Folder.existing(Path(store), name)
     if which == "golden":

@@ -134,19 +134,20 @@ def _duplicates(layout: _Layout) -> Check:
         whole_rows = zip(*layout.cells.values(), strict=True)
         warnings = [f"Every cell is the same in {_listed(numbers)}." for numbers in _repeats(whole_rows)]
     else:
-        for numbers in _repeats(_inputs(layout)):
+        inputs = _inputs(layout)
+        for numbers in _repeats(inputs):
             answers = ({layout.cells[name][n - 1].casefold() for n in numbers} - {""} for name in layout.expected)
             if any(len(given) > 1 for given in answers):
                 failures.append(f"One input has different expected answers in {_listed(numbers)}.")
             else:
                 warnings.append(f"One input is repeated in {_listed(numbers)}.")
-        if not failures and not warnings:
-            warnings = [
-                f"The text of {name!r} is repeated in {_listed(numbers)}."
-                for name in layout.inputs
-                if _is_own_text(layout.cells[name])
-                for numbers in _repeats(layout.cells[name])
-            ]
+        warnings += [
+            f"The text of {name!r} is repeated in {_listed(numbers)}."
+            for name in layout.inputs
+            if _is_own_text(layout.cells[name])
+            for numbers in _repeats(layout.cells[name])
+            if len({inputs[number - 1] for number in numbers}) > 1
+        ]
     return _check("duplicates", "No id or input is repeated by mistake.", failures, warnings)
 
 

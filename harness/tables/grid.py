@@ -49,12 +49,17 @@ def _follows_title(lines: Sequence[Line], position: int) -> bool:
     labelled = all(len(line.filled) == 1 or line.filled[0].rstrip().endswith(":") for line in above)
     if len(names) == title_width:
         return labelled and set_apart
-    # A space after the separator marks prose that was split at its commas, in a table of one column.
-    if not set_apart and all(name.startswith(" ") for name in names[1:]):
+    lacks_index_name = not above[-1].cells[0] and len(above[-1].filled) + 1 == above[-1].reach == len(names)
+    if not set_apart and (lacks_index_name or (len(above[-1].cells) == 1 and _is_split_prose(names))):
         return False
     fits = sum(title_width < line.reach <= len(header.cells) or len(line.cells) == len(header.cells) for line in below)
     narrow = labelled or title_width * 2 <= len(names) or (set_apart and title_width == 2)
     return narrow and fits * 2 >= len(below)
+
+
+def _is_split_prose(cells: Sequence[str]) -> bool:
+    """Whether these are one sentence cut at its commas, as in a list of questions typed without quotes."""
+    return all(cell[0] == " " or cell[:3].isdigit() for cell in cells[1:]) or cells[-1].endswith((".", "?", "!"))
 
 
 def _could_be_name(cell: str) -> bool:

@@ -81,7 +81,7 @@ def _lines(
     """A sheet's rows that are not blank, and the row and column of each formula."""
     sheet.reset_dimensions()  # The size that a sheet declares is often wrong.
     lines: list[Line] = []
-    formulas = set()
+    formulas: set[tuple[int, int]] = set()
     size = 0
     for number, row in enumerate(sheet.iter_rows(), 1):
         size += len(row)

@@ -127,6 +127,8 @@ def test_a_doubtful_file_is_refused_with_the_cause(saved, content, message):
         ('n,x\na,"1,5"\n', ["1,5"]),
         ("n;x\na;-12,5 %\nb;1.234,50 €\nc;N/A\nd;1,234\n", ["-12.5 %", "1234.50 €", "N/A", "1.234"]),
         ("n,x\n1, padded \n2,'tis 5\" long\n", [" padded ", "'tis 5\" long"]),
+        ("x\nPay $1,500 now\nIs $2,000 due\n", ["Pay $1,500 now", "Is $2,000 due"]),
+        (",x\nfirst,a\nsecond,b\n", ["a", "b"]),
         (",x\n0,a\n1,b\n", ["a", "b"]),
         pytest.param('n,x\n1,"' + "a;b\n" * 99_999 + '"\n', ["a;b\n" * 99_999], id="long cell"),
     ],
