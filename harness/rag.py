@@ -11,6 +11,7 @@ from typing import Any
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.errors import InputError
 from harness.text.answers import visible
+from harness.text.citations import find_citations
 from harness.text.facts import read_citations
 from harness.text.figures import MULTIPLE, PERCENT, SCALES, Figure, read_figures
 
@@ -50,8 +51,11 @@ def check_citations(answer: str, retrieval: Mapping[str, Any]) -> list[Check]:
     answer = visible(answer)
     passages = {chunk["label"]: chunk["text"] for chunk in retrieval["chunks"]}
     cited = list(dict.fromkeys(read_citations(answer)))
+    claims = _without_citations(answer)
+    if not any(map(str.isalnum, claims)):
+        return [Check("citations", FAILED, "The answer makes no statement for a passage to support.")]
     checks = [_citations_exist(cited, passages)]
-    if read_figures(answer):
+    if read_figures(claims):
         checks.append(_figures_are_cited(answer, {label: passages[label] for label in cited if label in passages}))
     return checks
 
@@ -72,7 +76,7 @@ def _citations_exist(cited: list[str], passages: Mapping[str, str]) -> Check:
     if not cited:
         return Check("citations", FAILED, "The answer cites no passage.")
     if invented := tuple(f"[{label}]" for label in cited if label not in passages):
-        return Check("citations", FAILED, "The answer cites a passage that it was not given.", invented)
+        return Check("citations", FAILED, "A citation is not the number of a passage that was given.", invented)
     return Check("citations", PASSED, "Each cited passage was given.", tuple(f"[{label}]" for label in cited))
 
 
@@ -85,12 +89,17 @@ def _figures_are_cited(answer: str, cited: Mapping[str, str]) -> Check:
         # A sentence with no citation of its own leans on those of the whole answer.
         labels = [label for label in dict.fromkeys(read_citations(sentence)) if label in cited] or list(cited)
         sources = [reading for label in labels for reading in readings[label]]
-        for figure, claims in _meanings(sentence):
+        for figure, claims in _meanings(_without_citations(sentence)):
             if not any(_rounds_to(source, claim, MAX_ROUNDING) for claim in claims for source in sources):
                 missing.append(f"{figure.text} is not in [{', '.join(labels)}]")
     if missing:
         return Check("cited_figures", FAILED, "A figure is not in the text cited for it.", (*dict.fromkeys(missing),))
     return Check("cited_figures", PASSED, "Each figure is in the text cited for it.")
+
+
+def _without_citations(text: str) -> str:
+    edges = [0, *(edge for _, start, end in find_citations(text) for edge in (start, end)), len(text)]
+    return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
 def _sentences(answer: str) -> Iterator[str]:
