@@ -1,0 +1,125 @@
+"""Grade SQL by the rows it returns."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.errors import InputError
+from harness.graders.sql_results import (
+    Cells,
+    cells,
+    column_order,
+    differs_only_in_ties,
+    line_up,
+    outer_ordering,
+    words,
+)
+from harness.graders.sql_sandbox import Database, QueryError, QueryResult, run_query, select
+from harness.text.answers import payload
+
+__all__ = ["QueryError", "QueryResult", "describe_database", "result_key", "run_query", "sql_rule"]
+
+
+def sql_rule(reference: str, database: str | Path) -> Callable[[str], Check]:
+    """A check that an answer's query returns the same rows as the reference query."""
+    if not isinstance(reference, str):
+        raise InputError(f"'sql' must be a reference query as text, not {reference!r}.")
+    try:
+        run_query(reference, database)
+    except QueryError as error:
+        raise InputError(f"Fix the reference query {reference!r} for {Path(database).name}. {error}") from None
+
+    def check(answer: str) -> Check:
+        try:
+            return _verdict(payload(answer), reference, Database.at(database))
+        except InputError as error:
+            # The database or the reference has stopped working, which says nothing about the answer.
+            return Check("sql", NOT_ASSESSED, str(error))
+
+    return check
+
+
+def result_key(answer: str, database: str | Path) -> str | None:
+    """A short digest of an answer's result, whatever its row and column order. None if the query does not run."""
+    source = Database.at(database)
+    try:
+        return _digest(payload(answer), source)
+    except InputError:
+        return None
+
+
+def describe_database(path: str | Path) -> str:
+    """The CREATE statements of the tables and views, for a prompt. No row of data is included."""
+    query = r"SELECT sql FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite\_%' ESCAPE '\'"
+    statements = run_query(query, path).rows
+    if not statements:
+        raise InputError(f"{path} has no tables. Give the path of a SQLite file that holds your data.")
+    return "\n".join(f"{statement};" for (statement,) in statements)
+
+
+@lru_cache(maxsize=4096)
+def _digest(query: str, database: Database) -> str | None:
+    try:
+        rows = cells(select(query, database).rows)
+    except QueryError:
+        return None
+    order = column_order(rows)
+    content = sorted([row[column] for column in order] for row in rows)
+    return hashlib.sha256(ascii(content).encode()).hexdigest()[:12]
+
+
+@lru_cache(maxsize=4096)
+def _verdict(query: str, reference: str, database: Database) -> Check:
+    wanted = select(reference, database)
+    try:
+        got = select(query, database)
+    except QueryError as error:
+        return Check("sql", FAILED, str(error))
+    if wanted.reads_tables and not got.reads_tables:
+        return Check("sql", FAILED, "The query reads no table.")
+    if len(got.columns) != len(wanted.columns):
+        reason = f"The query returns {_count(len(got.columns), 'column')}, the reference {len(wanted.columns)}."
+        return Check("sql", FAILED, reason, (_quote("got", got.columns), _quote("expected", wanted.columns)))
+    check = _compare_rows(got, wanted, reference, database)
+    no_data = all(cell is None for row in wanted.rows for cell in row)
+    if check.passed and no_data and words(query) != words(reference):
+        reason = "Neither query finds any data, and a wrong one would not either. Add rows that the question matches."
+        return Check("sql", NOT_ASSESSED, reason)
+    return check
+
+
+def _compare_rows(got: QueryResult, wanted: QueryResult, reference: str, database: Database) -> Check:
+    rows, expected = cells(got.rows), cells(wanted.rows)
+    size = _count(len(rows), "row")
+    if len(rows) != len(expected):
+        return Check("sql", FAILED, f"The query returns {size}, the reference {len(expected):,}.", _odd(rows, expected))
+    layouts = (rows, line_up(rows, expected))
+    same_rows = Counter(expected) in map(Counter, layouts)
+    ordering = outer_ordering(reference)
+    if expected in layouts or (same_rows and not ordering):
+        return Check("sql", PASSED, f"Same result as the reference ({size}).")
+    if ordering and any(differs_only_in_ties(layout, ordering, wanted, database) for layout in layouts):
+        return Check("sql", PASSED, f"Same result as the reference ({size}), apart from how a tie is broken.")
+    if same_rows:
+        return Check("sql", FAILED, "The rows are right, but not in the reference's order.")
+    return Check("sql", FAILED, "The values differ from the reference's.", _odd(rows, expected))
+
+
+def _odd(rows: list[Cells], expected: list[Cells]) -> tuple[str, ...]:
+    """A few of the rows that only one side has."""
+    got, wanted = Counter(rows), Counter(expected)
+    sides = {"got": got - wanted, "expected": wanted - got}
+    return tuple(_quote(label, row) for label, only in sides.items() for row in islice(only, 3))
+
+
+def _quote(label: str, row: Cells) -> str:
+    text = ", ".join(row)
+    return f"{label}: {text[:200]}{'...' * (len(text) > 200)}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
