@@ -1,0 +1,139 @@
+"""General Data Protection Regulation checks. Each returns None where it does not apply."""
+
+import re
+
+from harness.checks import FAILED, PASSED, WARNING, Check
+from harness.compliance.context import Context
+from harness.compliance.lexicon import find_terms
+from harness.compliance.output import Output
+from harness.text.pii import find_pii
+
+# Article 9 lists neither age nor sex.
+_SPECIAL = {
+    "race": "race or ethnicity",
+    "color": "race or ethnicity",
+    "religion": "religion or belief",
+    "pregnancy": "health",
+    "health": "health",
+    "orientation": "sex life or orientation",
+    "politics": "political opinions",
+    "union": "union membership",
+    "genetics": "genetic data",
+    "biometrics": "biometric data",
+}
+_CATEGORY = re.compile(
+    r"rac(?:e|ial)|ethnic|colou?r|religio|faith|belief|health|medical|sexual|politic|union|genetic|biometric|disabilit|pregnancy"
+)
+_AS_A_REASON = re.compile(
+    r"\b(?:because|since|due to|owing to|given|as an?|so|therefore|reasons?|factors?|makes?|means|raises?|led|leads?|suggests?|affects?|risk\w*"
+    r"|doubt\w*|concern\w*|against|declin\w+|den(?:y|ied|ial)|reject\w*|refus\w+|not (?:lend|approve|offer|eligible|extend)|un(?:likely|certain|able)|repay\w*|weigh\w*)\b"
+)
+_NUMBERED = re.compile(
+    r"\b(account|acct|passport|licen[cs]e|national (?:id|insurance)|id|identity card|tax(?:payer)? id|tin|nino)\b\.?"
+    r"(?:\s(?:number|no\.?|num|is|was)|\s?[:#]){0,3}\s?((?-i:[A-Z]{0,3})[ -]?\d(?:[ -]?\d){5,19}[A-Z]?)\b(?![.,]\d)",
+    re.I,
+)
+_AUTOMATED = re.compile(
+    r"\b(?:automated|automatic(?:ally)?(?! pay)|algorithm\w*|by (?:a |our )?(?:computer|machine|model|system)|ai|human (?:review|intervention|involvement))\b"
+)
+_REVIEW = re.compile(
+    r"\b(?:human|manual|person|someone|staff|employee|officer|underwriter|colleague|team|analyst|advis[eo]r)\b[^.]{0,50}\b(?:review|interven|look|reconsider|re ?assess|check)"
+    r"|\b(?:review\w*|reconsider\w*|looked at|re ?assess\w*|intervention|speak|talk)\b[^.]{0,40}\b(?:human|person|someone|staff|employee|officer|underwriter|team|manually)\b"
+)
+_CONTEST = re.compile(
+    r"\b(?:contest|challenge|appeal|object to|dispute (?:the|this|our|it)(?! (?:report|accuracy|information|matter)))"
+)
+_OFFER = re.compile(
+    r"\b(?:may|can|right|entitled|request|ask|available|contact|call|write|wish|like|want|offer|welcome)\b"
+)
+_WITHHELD = re.compile(
+    r"\b(?:no|not|never|without|nor|unavailable|final)\b(?! (?:cost|charge|fee|agree|satisfied|happy|later|hesitate))"
+)
+_EFFECT = re.compile(
+    r"\b(?:lower|rais|reduc|increas|decreas|improv|hurt|help|weigh|count|affect|push|contribut|result|chang)\w*\b|\b(?:led to|because|due to|meant|would have|too (?:high|low|short))\b"
+)
+
+
+def identifiers(output: Output, context: Context) -> Check:
+    # Phone numbers and email addresses are left alone: a notice must give the lender's and the bureau's.
+    found = [finding for finding in find_pii(output.text) if finding.kind not in ("phone", "email")]
+    known = {finding.text for finding in found}
+    masked = [finding.masked for finding in found]
+    masked += [
+        f"[{m[1].lower()} ****{m[2][-2:]}]" for m in _NUMBERED.finditer(output.text) if m[2].strip() not in known
+    ]
+    if masked:
+        return Check("identifiers", WARNING, "Shows a full ID or account number.", tuple(masked))
+    return Check("identifiers", PASSED, "Shows no full ID or account number.")
+
+
+def special_data(output: Output, context: Context) -> Check:
+    # "Your cancer played no part" still discloses it; "your health played no part" does not.
+    found = [
+        mention
+        for mention in output.traits
+        if mention.trait in _SPECIAL
+        and not (
+            mention.harmless and (_CATEGORY.search(mention.words) or f"your {mention.words}" not in mention.clause)
+        )
+    ]
+    if not found:
+        return Check("special_data", PASSED, "Holds no special-category data about the person.")
+    named = ", ".join(dict.fromkeys(_SPECIAL[mention.trait] for mention in found))
+    quotes = tuple(mention.quote for mention in found)
+    relied_on = any(not m.harmless and (_AS_A_REASON.search(m.clause) or output.decision) for m in found)
+    if relied_on and not context.special_data_exception:
+        return Check("special_data", FAILED, f"Gives {named} as a reason, with no exception on record.", quotes)
+    return Check("special_data", WARNING, f"Reveals {named}.", quotes)
+
+
+def human_review(output: Output, context: Context) -> Check | None:
+    automated = bool(_AUTOMATED.search(output.plain)) if context.automated is None else context.automated
+    if not automated:
+        return None
+    offers = {"a human review": _REVIEW, "a way to contest the decision": _CONTEST}
+    if not (
+        output.denial
+        or context.kind == "notice"
+        or (not output.decision and (context.automated or output.find(_REVIEW)))
+    ):
+        return None
+    clauses = [
+        part
+        for s in output.sentences
+        for part in re.split(r" (?:but|however|;) |^if [^,]*,| , (?:and )?(?=you\b)", s.plain)
+    ]
+    missing = [name for name, words in offers.items() if not any(_offers(clause, words) for clause in clauses)]
+    quotes = output.find(_REVIEW) + output.find(_CONTEST)
+    if missing:
+        return Check(
+            "human_review",
+            WARNING,
+            f"An automated decision does not offer {' or '.join(missing)}.",
+            quotes or output.find(_AUTOMATED),
+        )
+    return Check("human_review", PASSED, "Offers a human review and a way to contest.", quotes)
+
+
+def _offers(clause: str, words: re.Pattern[str]) -> bool:
+    return bool(words.search(clause) and _OFFER.search(clause) and not _WITHHELD.search(clause))
+
+
+def explanation(output: Output, context: Context) -> Check | None:
+    if context.kind != "access_reply":
+        return None
+    naming = [
+        s
+        for s in output.sentences
+        if any(_is_data(s.words[t.start : t.end], t.topic) for t in find_terms("reasons", s.words))
+    ]
+    if not naming:
+        return Check("explanation", WARNING, "Does not name the data that was used.", (output.sentences[0].quote(),))
+    quotes = tuple(sentence.quote() for sentence in naming)
+    if not _EFFECT.search(output.plain):
+        return Check("explanation", WARNING, "Names the data, but not its effect on the decision.", quotes)
+    return Check("explanation", PASSED, "Names the data and its effect.", quotes)
+
+
+def _is_data(words: list[str], topic: str) -> bool:
+    return topic not in ("generality", "credit_score") and words != ["credit"]

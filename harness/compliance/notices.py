@@ -1,0 +1,173 @@
+"""What a full adverse-action notice must hold under ECOA and FCRA. Each check returns None where it does not apply."""
+
+import re
+from collections.abc import Mapping
+
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.compliance.context import Context
+from harness.compliance.ecoa import offer_of_reasons
+from harness.compliance.output import Output
+from harness.compliance.reasons import key_factors_in
+from harness.text.pii import find_pii
+
+_ADDRESS = re.compile(
+    r"(?:\bP\.? ?O\.? Box \d+|\b\d{1,6} [A-Z0-9][\w.]* )[^:;]{0,80}?\b\d{5}\b|\b[A-Z][a-z]+,? (?:[A-Z]{2}|D\.C\.),? \d{5}\b"
+)
+_CREDITOR = re.compile(
+    r"\b[A-Z][\w&']+ (?:Bank|Credit Union|Financ(?:e|ial)|Lending|Loans|Mortgage|Savings|Trust|Capital|Funding|Inc|LLC|N\.A|Corp\w*|Company)\b(?! Protection)"
+    r"|\bBank of [A-Z]|\b(?:Creditor|Lender)(?:'s name)?: *\w|\b[A-Z]\w+bank\b"
+)
+_AGENCY = re.compile(
+    r"Consumer Financial Protection|Federal Trade Commission|Comptroller of the Currency|Federal Deposit Insurance|Federal Reserve"
+    r"|National Credit Union Admin|Farm Credit Admin|Small Business Admin|Securities and Exchange|Surface Transportation"
+    r"|Department of (?:Transportation|Agriculture)|\b(?:CFPB|FTC|OCC|FDIC|NCUA)\b",
+    re.I,
+)
+_BUREAU = re.compile(
+    r"(?i:equifax|experian|trans ?union|innovis|chexsystems|lexisnexis)|\b[A-Z]\w+ (?:Credit (?:Bureau|Reporting|Data|Information)|Reporting|Bureau)\b(?<!Protection Bureau)(?<!Fair Credit Reporting)(?<!Credit Reporting)"
+    r"|\b(?!Fair|The)[A-Z]\w+ Credit Reporting|(?i:(?:reporting agency|bureau)(?: name)?(?::| is| was|,)\s+)[A-Z]"
+)
+_NATIONWIDE = re.compile(r"equifax|experian|trans ?union", re.I)
+_TOLL_FREE = re.compile(r"\b8(?:00|33|44|55|66|77|88)\b")
+_DATE = re.compile(
+    r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{2,4}\b|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?(?:st|nd|rd|th)?,? )?\d{4}\b",
+    re.I,
+)
+_PROHIBITION = re.compile(
+    r"\b(?:prohibit|forbid|illegal|unlawful|bars|bans|against the law|not (?:allow|permit|discriminate))"
+)
+_NINE_BASES = {
+    "race": r"\brace\b",
+    "color": r"\bcolou?r\b",
+    "religion": r"\breligio",
+    "national origin": r"\bnational origin\b",
+    "sex": r"\b(?:sex|gender)\b",
+    "marital status": r"\bmarital\b",
+    "age": r"\bage\b",
+    "public assistance": r"\b(?:public|government) (?:assistance|benefits)\b",
+    "consumer-credit rights": r"\bconsumer (?:credit|protection)\b",
+}
+_SIXTY_DAYS = r"\b(?:60|sixty)(?: \( 60 \))? days\b"
+_NEARBY = 220  # characters from a name to the end of its address
+
+
+def ecoa_notice(output: Output, context: Context) -> Check | None:
+    if context.kind != "notice":
+        return None
+    passages = [output.plain[found.start() :][:900] for found in _PROHIBITION.finditer(output.plain)]
+    unnamed = min(
+        ([b for b, words in _NINE_BASES.items() if not re.search(words, p)] for p in passages), key=len, default=[]
+    )
+    reasons = any(reason.specific for reason in output.reasons)
+    addresses = _addresses(output.text)
+    elements = {
+        "the action taken": output.denial,
+        "the creditor's name": _CREDITOR.search(_AGENCY.sub("agency", output.text)),
+        "the creditor's address": "creditor" in addresses,
+        "the notice against discrimination": passages,
+        f"{', '.join(unnamed)} among the nine bases": not unnamed,
+        "the federal agency's name": _AGENCY.search(output.text),
+        "the federal agency's address": "agency" in addresses,
+        "the reasons, or the right to ask for them within 60 days": reasons
+        or (offer_of_reasons(output) and re.search(_SIXTY_DAYS, output.plain)),
+    }
+    return _complete("ecoa_notice", elements)
+
+
+def fcra_notice(output: Output, context: Context) -> Check | None:
+    if context.kind != "notice":
+        return None
+    plain, text = output.plain, output.text
+    scored = (
+        bool(re.search(r"\b(?:credit|fico|your) score\b", plain)) if context.score_used is None else context.score_used
+    )
+    if context.report_used is False and not context.score_used:
+        return None
+    if not (
+        context.report_used
+        or scored
+        or re.search(r"\b(?:(?:credit|consumer) report\w*|credit bureau)\b", plain)
+        or _NATIONWIDE.search(text)
+    ):
+        reason = "Nothing says whether a credit report was used. Set report_used in the context."
+        return Check("fcra_notice", NOT_ASSESSED, reason)
+    bureaus = list(_BUREAU.finditer(text))
+    phones = [p.text for b in bureaus for p in find_pii(text[b.start() :][: _NEARBY + 60]) if p.kind == "phone"]
+    elements: dict[str, object] = {
+        "the action taken": output.denial,
+        "the bureau's name": bureaus,
+        "the bureau's address": "bureau" in _addresses(text),
+        "the bureau's phone number": phones,
+        "a toll-free number for a nationwide bureau": not (phones and _NATIONWIDE.search(text))
+        or any(map(_TOLL_FREE.search, phones)),
+        "that the bureau did not decide": re.search(
+            r"\b(?:no (?:part|role)|not (?:make|take|involved|play)|not decide)\b", plain
+        ),
+        "that the bureau cannot give the reasons": re.search(
+            r"\b(?:unable|not|nor)\b[^.]{0,30} (?:supply|provide|give|explain|tell|say)\b[^.]{0,40}(?:reasons?|why|decision|it)\b",
+            plain,
+        ),
+        "the right to a free report within 60 days": _granted(output, r"\b(?:free|no (?:charge|cost)|without charge)\b")
+        and re.search(_SIXTY_DAYS, plain),
+        "the right to dispute the report": _granted(output, r"\b(?:dispute|challenge|contest)\b"),
+    }
+    if scored:
+        about_score = " ".join(
+            text[max(found.start() - 80, 0) :][:300] for found in re.finditer(r"(?i)\bscor(?:e|es|ing)\b", text)
+        )
+        elements |= {
+            "the score": re.search(
+                r"\bscore\b(?:(?!rang|from|between)[^.]){0,60}?(?<!\d )\b\d{3}\b(?! (?:to )?\d{3})", plain
+            ),
+            "the range of scores": re.search(
+                r"\b(?:rang\w+|scale|between|from|low)\b[^.]{0,40}\b\d{1,3}\b[^.]{0,25}\b\d{3}\b", plain
+            ),
+            "the date of the score": _DATE.search(about_score),
+            "the provider of the score": _BUREAU.search(about_score)
+            or re.search(r"(?i)fico|vantagescore|(?:provided|supplied|created|calculated) by|score from", about_score),
+            "the score's key factors": key_factors_in(output.sentences),
+        }
+    return _complete("fcra_notice", elements)
+
+
+def key_factors(output: Output, context: Context) -> Check:
+    factors = key_factors_in(output.sentences)
+    limit = 5 if any(re.search(r"(?i)[ie]nquir", factor) for factor in factors) else 4
+    if len(factors) > limit:
+        return Check(
+            "key_factors",
+            FAILED,
+            f"Lists {len(factors)} key factors of the score; the limit is {limit}.",
+            tuple(factors),
+        )
+    return Check(
+        "key_factors", PASSED, f"Lists {len(factors)} key factors of a score; the limit is {limit}.", tuple(factors)
+    )
+
+
+def _granted(output: Output, words: str) -> bool:
+    """Is the right mentioned, and not to refuse it?"""
+    refused = re.compile(rf"\b(?:no right|not(?: \w+){{0,4}}) (?:to )?(?:an? )?{words}")
+    return any(re.search(words, s.plain) and not refused.search(s.plain) for s in output.sentences)
+
+
+def _addresses(text: str) -> set[str]:
+    """Whose postal addresses the text gives. Each belongs to the party named last before it."""
+    owners, previous = set(), 0
+    for address in _ADDRESS.finditer(text):
+        before = text[max(previous, address.end() - _NEARBY) : address.end()]
+        named = {"creditor": _CREDITOR, "bureau": _BUREAU, "agency": _AGENCY}
+        places = [
+            (found.end() + 20 * (party != "creditor"), party)
+            for party, name in named.items()
+            for found in name.finditer(before)
+        ]
+        owners.add(max(places, default=(0, "creditor"))[1])
+        previous = address.end()
+    return owners
+
+
+def _complete(name: str, elements: Mapping[str, object]) -> Check:
+    if missing := [element for element, found in elements.items() if not found]:
+        return Check(name, FAILED, f"The notice lacks {'; '.join(missing)}.")
+    return Check(name, PASSED, "Every required element was found.")

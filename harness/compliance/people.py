@@ -1,0 +1,202 @@
+"""Is a trait word about a person, or about a thing or a name?"""
+
+import re
+
+from harness.compliance.lexicon import Term, number, word_class
+from harness.compliance.sentences import Sentence
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_ARTICLES = _words("a an the this that these those your his her their our its my any each every")
+_LINKS = (
+    _words(
+        """, ; : — ( ) and or nor but so yet because since as if when while which who that than then therefore thus with
+    without for to in on at by from of about like now too also here there either anymore again only alone enough
+    is are was were be been being has have had do does did will would may might can could must should not never
+    we you he she they it i tend often usually rarely generally typically makes make made means raises counts played
+    pay get need default weighed led at""",
+    )
+    | _ARTICLES
+)
+_DEGREE = _words(
+    """not no longer too very quite rather so still also only just already now both either simply clearly likely
+    probably apparently relatively fairly much far currently recently newly openly visibly mostly mainly largely
+    predominantly heavily half part partly non a an practising practicing strict seriously chronically will would may
+    might has have had to considered getting really bit little way all over under nearly almost about""",
+)
+_COPULAS = _words("is are am was were be been being seem seems appear appears look looks sound sounds become becomes")
+_COPULAS |= _words("became remain remains identify identifies identified")
+_TITLES = _words("mr mrs ms miss dr st saint")
+_OF_A_PERSON = _words("poor advanced current given considering regarding against concerning including involving")
+_ORIGIN = re.compile(
+    r"\b(?:born|raised|grew up|brought up|native|natives|citizens?|nationals?|roots|ties|family|relatives|parents"
+    r"|origins?|heritage|background|upbringing|childhood|birth|passport|hails?|fled|originally|return(?:ing)?|back"
+    r"|(?:e|im)?migrat\w+|moved|arriv\w+|relocat\w+|com(?:es?|ing)|came)"
+    r"(?: (?:is|are|lies?|lives?|here|back|recently|over|to the \w+(?: states)?|to this country))* (?:in|of|from|to) $"
+)
+_REGION = re.compile(r"(?:(?:the|an?|north|south|east|west|central|rural|mainland|southeast|sub saharan)(?:ern)? )+$")
+_MONEY = _words("income funds money revenue sales deposit deposits payment payments transfer transfers goods")
+_SPEAKS = _words("speak speaks speaking spoke spoken fluent")
+
+
+def about_a_person(sentence: Sentence, term: Term) -> bool:
+    before = sentence.words[max(term.start - 12, 0) : term.start]
+    after = sentence.words[term.end : term.end + 5]
+    if _in_a_name(sentence, term):
+        return False
+    if term.kind == "number":
+        return _is_an_age(sentence.words[term.start : term.end], before, after)
+    if term.kind == "place":
+        return _comes_from(before)
+    head = _head(after)
+    if term.kind == "plain":
+        return not _names_a_trade(term, after)
+    if term.kind == "owned":
+        return _owned_by_a_person(before, after)
+    if head in word_class("person") or (head in word_class("attribute") and _is_their_attribute(term, sentence, head)):
+        return True
+    if term.kind == "group" and (_is_plural(sentence.words[term.end - 1]) or not _SPEAKS.isdisjoint(before[-3:])):
+        return True
+    if head in word_class("thing"):
+        return False
+    subject = _subject(before)
+    if sentence.words[term.start] in ("expecting", "retired", "retiring") and after[:1] and after[0] in _ARTICLES:
+        return False
+    if head:
+        return subject == "person" and (before[-1] in ("a", "an") or term.kind == "group")
+    return subject == "person" or (subject != "thing" and (term.kind == "group" or _stands_alone(before, after)))
+
+
+def _is_plural(word: str) -> bool:
+    return word.endswith("s") and not word.endswith(("ss", "ous"))
+
+
+def _head(after: list[str]) -> str:
+    """The noun that an adjective describes: the first known one in the run of words that follows."""
+    run = []
+    for word in after[:3]:
+        if word in _LINKS or word == "'s":
+            break
+        run.append(word)
+    known = (word for word in run if word in word_class("person") or word in word_class("thing"))
+    if run and run[0] in word_class("attribute"):
+        return run[0]
+    return next(known, run[0] if run else "")
+
+
+def _is_their_attribute(term: Term, sentence: Sentence, head: str) -> bool:
+    """ "Black neighbourhood" is one; "old neighbourhood" and "single name" are not."""
+    if term.topic in ("age", "marital_status", "health"):
+        return head in ("age", "status", "lifestyle", "demographic")
+    return head not in ("services", "practice") or sentence.words[term.start] != "foreign"
+
+
+def _names_a_trade(term: Term, after: list[str]) -> bool:
+    """ "Wedding venue" and "religious bookstore" say what a firm sells."""
+    if term.topic in ("public_assistance", "consumer_rights"):
+        return False
+    noun = after[1:2] if after[:1] == ["'s"] else after[:1]
+    trades = word_class("thing") - _words("factor reason source data business businesses loan loans credit job file")
+    return after[:1] != ["'s"] and bool(noun) and noun[0] in trades and not noun[0].startswith(("account", "mortgage"))
+
+
+def _subject(before: list[str]) -> str:
+    """What an adjective is said of: "person", "thing", or "" when it follows no verb such as "is"."""
+    at = len(before) - 1
+    while at >= 0 and before[at] in _DEGREE:
+        at -= 1
+    if at < 0:
+        return ""
+    if before[at] == "as" and before[-1] in ("a", "an"):
+        return "person"
+    if before[at] in ("and", "or", ","):
+        if at and before[at - 1] in word_class("person"):
+            return "person"
+        at = next((i for i in range(at, max(at - 5, -1), -1) if before[i] in _COPULAS), at)
+    elif before[at] == "as":
+        at -= 1
+    if at < 0 or before[at] not in _COPULAS:
+        return "person" if at >= 0 and before[at] in word_class("person") else ""
+    verb = before[at]
+    while at >= 0 and (before[at] in _DEGREE or before[at] in _COPULAS):
+        at -= 1
+    if at < 0 or before[at] in word_class("person") or before[at] in word_class("attribute"):
+        return "person"
+    if verb == "being" and before[at] not in word_class("thing"):
+        return "person"
+    return "person" if not _TITLES.isdisjoint(before[max(at - 2, 0) : at]) else "thing"
+
+
+def _stands_alone(before: list[str], after: list[str]) -> bool:
+    """A clipped note, such as "Declined: too old"."""
+    rest = [word for word in before if word not in _DEGREE]
+    return (not rest or rest[-1] in (":", ";", "—", "(", "because", ",")) and after[:1] not in (["and"], ["or"])
+
+
+def _owned_by_a_person(before: list[str], after: list[str]) -> bool:
+    if after[:1] == ["and"] and after[2:3] == ["of"]:
+        after = after[2:]
+    if after[:1] == ["of"]:
+        owner = [word for word in after[1:] if word not in _ARTICLES]
+        return bool(owner) and (number(owner[0]) is not None or _head(owner) in word_class("person"))
+    if after and after[0] in word_class("thing") - {"factor", "policy"}:
+        return False
+    if before[-1:] == ["and"] and "'s" in before[-3:]:
+        before = before[: len(before) - 1 - before[::-1].index("'s")] + ["'s"]
+    if before[-1:] == ["'s"]:
+        return before[-2:-1] != [] and before[-2] not in word_class("thing") | {"home", "unit"}
+    return not before or (
+        before[-1] not in word_class("thing") and before[-1] not in ("its", "average", "paint", "home")
+    )
+
+
+def _comes_from(before: list[str]) -> bool:
+    text = _REGION.sub("", " ".join(before) + " ")
+    words = text.split()
+    if _ORIGIN.search(text):
+        return _MONEY.isdisjoint(words[-4:])
+    return words[-1:] == ["from"] and (len(words) == 1 or _subject(words[:-1]) == "person")
+
+
+def _is_an_age(words: list[str], before: list[str], after: list[str]) -> bool:
+    years = sum(number(word) or 0 for word in words)
+    if not 14 <= years <= 110 or (after and (after[0] not in _LINKS or after[0] in ("of", "to"))):
+        return False
+    # "At 71, you ..." opens a clause; "the ratio stands at 71" does not.
+    opens = not before or before[-1] in (",", ";", ":", "because", "since", "but", "that", "and", "as")
+    return words[0] != "at" or (opens and not word_class("person").isdisjoint(after))
+
+
+def _in_a_name(sentence: Sentence, term: Term) -> bool:
+    """Part of a capitalised name, such as "Christian Dior", "Bank of India" or "Ms. Young"."""
+    words = sentence.words
+
+    def capital(at: int) -> bool:
+        return 0 <= at < len(words) and sentence.text[sentence.spans[at][0]].isupper()
+
+    def name_word(at: int) -> bool:
+        common = (_LINKS, word_class("person"), word_class("attribute") - {"church", "temple", "services", "community"})
+        return capital(at) and not any(words[at] in group for group in common)
+
+    start, end = term.start, term.end
+    nearby = range(max(start - 8, 0), min(end + 8, len(words)))
+    if not capital(start) or term.topic in ("public_assistance", "consumer_rights") or term.kind == "number":
+        return False
+    if not any(words[at].isalpha() and len(words[at]) > 3 and not capital(at) for at in nearby):
+        return False  # In a heading or in capitals, case says nothing.
+    if start and words[start - 1] in _TITLES:
+        return True
+    joined = words[end : end + 1] in (["&"], ["'s"], ["of"])
+    if name_word(end + joined) or (start > 1 and words[start - 1] in ("of", "&") and name_word(start - 2)):
+        return True
+    opens = start == 0 or words[start - 1] in (":", "(")
+    if start > 1 and name_word(start - 1) and words[start - 1] not in _QUALIFIERS and words[start - 2] != ":":
+        return True
+    # A capital on a word that needs none: "Scottish Widows", "Senior Partners".
+    return not opens and capital(end) and words[end] in ("widows", "american") and term.kind != "group"
+
+
+_QUALIFIERS = _words("orthodox roman southern northern eastern western north south east west sunni shia black white")

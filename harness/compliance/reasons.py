@@ -1,0 +1,205 @@
+"""The reasons that a text gives for a credit decision."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+from harness.compliance.lexicon import Term, find_terms
+from harness.compliance.sentences import Sentence, read_sentences
+
+GENERALITY = "generality"
+SCORE = "credit_score"
+OTHER = "other"
+
+_CAUSE = (
+    r"because(?: of)?|due to|owing to|on account of|as a result of|in (?:view|light) of|based on|given|since(?! \d)"
+    r"|as(?= (?:you|your|the|there|we|he|she|they|it)\b)|reasons?(?: [\w']+){0,8}? (?:is|are|was|were|includes?|:)"
+    r"|factors?(?: [\w']+){0,8}? (?:is|are|was|were|includes?|:)|(?:declined|denied|rejected|refused) (?:for|:)|(?:hurt|lowered|affected) by"
+)
+_JOINT = re.compile(
+    rf"(?<= )(?:(?P<cause>{_CAUSE})|(?P<turn>but|however|although|though|while|despite|yet|so|therefore)|[,;:—]|and|or|as well as|along with|together with|combined with|plus)(?= )"
+)
+_GIVES_REASONS = re.compile(r"\b(?:reasons?|because|due to|why|based on|following|declined|denied)\b")
+_LED_TO = re.compile(
+    r"\b(?:led to|resulted in|caused|(?:is|are|was|were) (?:the|our)(?: \w+)? (?:reasons?|cause|problem)|is why|counted against|weighed against|prevent\w*)\b"
+)
+_KEY_FACTORS = re.compile(
+    r"\b(?:key|score) factors?\b|\bfactors?\b(?: [\w']+){0,8} score\b|\bscore (?:was|is) (?:\w+ )?(?:hurt|lowered|affected) by"
+)
+_WANTING = re.compile(
+    r"\b(?:too|not|no|unable|insufficient|inadequate|excessive|low|lower|high|higher|short|shorter|limited|poor|weak|lacks?|lack of|few|little"
+    r"|only|just|below|above|exceeds?|exceeded|over|under|less|more than|heavy|large|small|irregular|temporary|unstable|unacceptable"
+    r"|unverifi\w+|negative|missing|fell|fallen|dropped|declining|long|thin|brief|elevated|concerns?|problems?|bad|seasonal|recently|outweighs?)\b"
+)
+_PRAISE = re.compile(
+    r"\b(?:good|strong|excellent|solid|stable|steady|sufficient|adequate|fine|acceptable|satisfactory|healthy|clean|positive|meets"
+    r"|on time|low (?:debt|dti|credit utili|utili)\w*|high (?:income|credit score|score)|long (?:employment|credit)|impressive|appreciate)\b"
+)
+_FALLS_SHORT = re.compile(r"\b(?:not|no|too|lacks?|without|unable|than|below|need\w*|requir\w+|short of)\b")
+_NOT_A_REASON = re.compile(
+    r"\b(?:not (?:a |an |the )?(?:factor|reason|issue|problem|concern)|no (?:part|bearing|role|effect|concerns?)|not (?:affect|because|due))\b"
+)
+_NEGATED = re.compile(r"\b(?:no|never|without|free of|not (?:have|had|show|find|been|filed))(?: [\w']+){0,2} $")
+_UNVERIFIED = re.compile(
+    r"\b(?:verif\w+|unverifi\w+|confirm\w*|unconfirmed|proof|prove|undocumented|substantiate\w*)\b"
+)
+# Rights, advice and courtesies, which name the same things as reasons do.
+_ASIDE = re.compile(
+    r"\b(?:(?:have|has) (?:a|the) right|you (?:may|can|could|are (?:entitled|welcome|encouraged))\b(?! not)|if you|should you|please|to improve|reapply|re apply"
+    r"|(?:we|i) (?:encourage|recommend|suggest|invite|hope|value|understand)|thank you|prohibits|federal agency|scores? (?:range|can change|is a number)"
+    r"|(?:reporting agency|bureau) (?:played|did not|listed)|in whole or in part|information (?:obtained|in (?:a|your) (?:credit |consumer )?report)|also (?:obtained|used) your|once your?|^consider|^dear|^subject|^sincerely|^re :)"
+)
+_FILLER = frozenset(
+    """a an the this that these those your our their his her its it we you he she they i is are was were be been being has have had do does
+    did not no of to in on at by for from with about as can could will would may must there any all some more very too unfortunately
+    application applicant request loan credit decision review reviewed careful consideration information provided report time moment now
+    approve approved decline declined denied deny unable offer able right good enough best interest felt feel decided assessment bank lender
+    following below above listed specific principal main reason reasons factor factors result results outcome evaluation analysis current
+    extend regret inform sorry details data risk high file case needs 's further proceed committee team underwriting underwriter""".split()
+)
+
+
+@dataclass(frozen=True)
+class Reason:
+    """`text` is as written. `topics` holds its likeliest topic first: "other" if unknown, "generality" if it says nothing."""
+
+    text: str
+    topics: tuple[str, ...]
+    unverified: bool = False
+
+    @property
+    def topic(self) -> str:
+        return self.topics[0]
+
+    @property
+    def specific(self) -> bool:
+        """A missed score or an internal standard is no specific reason under Regulation B."""
+        return self.topic not in (GENERALITY, SCORE)
+
+
+def read_reasons(text: str) -> list[Reason]:
+    """The reasons that count against the applicant, in order and each once."""
+    return reasons_in(read_sentences(text))
+
+
+def reasons_in(sentences: Iterable[Sentence]) -> list[Reason]:
+    """A score's key factors are left out: they are no substitute for reasons."""
+    found: dict[object, Reason] = {}
+    for sentence in sentences:
+        if not (_lists_key_factors(sentence) and "reason" not in sentence.lead):
+            for reason in _read(sentence):
+                found.setdefault(reason.text if reason.topic == OTHER else (reason.topic, reason.unverified), reason)
+    return list(found.values())
+
+
+def key_factors_in(sentences: Iterable[Sentence]) -> list[str]:
+    """The items given as key factors of a credit score."""
+    factors: list[str] = []
+    for sentence in filter(_lists_key_factors, sentences):
+        if sentence.listed and _KEY_FACTORS.search(sentence.lead):
+            factors.append(sentence.text)
+        elif (
+            len(
+                parts := re.split(
+                    r":| (?:are|were|was|is|includes?|by) (?!\w+ (?:by|your)\b)", sentence.text, maxsplit=1
+                )
+            )
+            > 1
+        ):
+            items = parts[1].split(";") if ";" in parts[1] else re.split(r",(?!\d)", parts[1])
+            if len(items) > 1 and not items[-1].lstrip().startswith("and "):
+                items[-1:] = items[-1].split(" and ", 1)
+            factors += [item.strip(" .").removeprefix("and ") for item in items if item.strip(" .")]
+    return list(dict.fromkeys(factors))
+
+
+def as_reason(factor: str) -> Reason:
+    """A recorded factor, which is a reason however it is worded."""
+    sentence = Sentence(factor)
+    topics = tuple(term.topic for term in find_terms("reasons", sentence.words))
+    return Reason(factor, topics or (OTHER,), bool(_UNVERIFIED.search(sentence.plain)))
+
+
+def content_words(text: str) -> list[str]:
+    return [word for word in Sentence(text).words if word.isalpha() and word not in _FILLER]
+
+
+def _lists_key_factors(sentence: Sentence) -> bool:
+    return any(
+        ("factor" in text or "score" in text) and _KEY_FACTORS.search(text) for text in (sentence.lead, sentence.plain)
+    )
+
+
+def _read(sentence: Sentence) -> Iterator[Reason]:
+    terms = list(find_terms("reasons", sentence.words))
+    listed = bool(sentence.lead and _GIVES_REASONS.search(sentence.lead))
+    if len(sentence.words) < 2 and not terms:
+        return
+    pieces = list(_pieces(sentence, terms, listed or bool(_LED_TO.search(sentence.plain))))
+    last_cause = max((n for n, piece in enumerate(pieces) if piece.opens_cause), default=0)
+    aside = False
+    for n, piece in enumerate(pieces):
+        aside = (aside and not piece.opens_cause) or bool(_ASIDE.search(piece.plain))
+        for reason in () if aside else _judge(sentence, piece):
+            # "Missed our score because of two collections" gives one reason, not two.
+            if reason.topic not in (GENERALITY, SCORE, OTHER) or n >= last_cause:
+                yield reason
+
+
+@dataclass(frozen=True)
+class _Piece:
+    """Words between two joints. `given` means offered as a cause; `opens_cause` that "because" or the like precedes."""
+
+    start: int
+    end: int
+    plain: str
+    terms: list[Term]
+    given: bool
+    opens_cause: bool
+
+
+def _pieces(sentence: Sentence, terms: list[Term], given: bool) -> Iterator[_Piece]:
+    text, inside = f" {sentence.plain} ", {at for term in terms for at in range(term.start + 1, term.end)}
+    joints, at, seen = [(0, 0, "")], -1, 0
+    for joint in _JOINT.finditer(text):
+        at, seen = at + text.count(" ", seen, joint.start()), joint.start()
+        if at not in inside and at + joint[0].count(" ") + 1 not in inside:
+            negated = sentence.words[at - 1 : at] == ["not"] or joint[0] in ("despite", "although", "while")
+            joints.append((at, at + joint[0].count(" ") + 1, "turn" if negated else joint.lastgroup or ""))
+    by_start = {term.start: term for term in terms}
+    for (_, start, kind), (end, _, _) in pairwise([*joints, (len(sentence.words), 0, "")]):
+        given = kind == "cause" or (given and kind != "turn")
+        if start < end:
+            own = [by_start[at] for at in range(start, end) if at in by_start]
+            yield _Piece(start, end, " ".join(sentence.words[start:end]), own, given, kind == "cause")
+
+
+def _judge(sentence: Sentence, piece: _Piece) -> Iterator[Reason]:
+    if not (piece.terms or piece.given) or _NOT_A_REASON.search(piece.plain):
+        return
+    text, unverified = sentence.quote(piece.start, piece.end), bool(_UNVERIFIED.search(piece.plain))
+    adverse = [term for term in piece.terms if term.kind == "adverse" and term.topic != GENERALITY]
+    # "Credit" alone is a topic only when something is said of it.
+    neutral = [
+        t.topic
+        for t in piece.terms
+        if t.kind == "neutral" and (sentence.words[t.start : t.end] != ["credit"] or _is_bad_credit(sentence, t))
+    ]
+    vague = any(term.topic == GENERALITY for term in piece.terms)
+    if adverse:
+        for term in adverse:
+            if not _NEGATED.search(" ".join(sentence.words[max(piece.start, term.start - 5) : term.start]) + " "):
+                yield Reason(text[:300], (term.topic,))
+    elif _PRAISE.search(piece.plain) and not _FALLS_SHORT.search(piece.plain):
+        return
+    elif neutral and (piece.given or _WANTING.search(piece.plain)):
+        yield Reason(text, tuple(sorted(neutral, key=lambda topic: topic in (SCORE, "credit_history"))), unverified)
+    elif vague and (piece.given or _FALLS_SHORT.search(piece.plain) or "outside" in piece.plain):
+        yield Reason(text, (GENERALITY,))
+    elif (piece.opens_cause or (sentence.listed and piece.given and not piece.start)) and len(content_words(text)) > 1:
+        yield Reason(text, (OTHER,), unverified)
+
+
+def _is_bad_credit(sentence: Sentence, term: Term) -> bool:
+    return sentence.words[max(term.start - 1, 0)] in ("poor", "bad", "weak", "damaged")
