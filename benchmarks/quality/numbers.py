@@ -40,5 +40,8 @@ def measure(data: Path) -> dict[str, str]:
     for name, part in parts.items():
         wrong = [row for row in part if not row["right"]]
         figures[f"agreement, {name}"] = _share(sum(row["passed"] == row["right"] for row in part), len(part))
-        figures[f"wrong answers passed, {name}"] = _share(sum(row["passed"] for row in wrong), len(wrong))
+        let_through = sum(row["passed"] for row in wrong)
+        figures[f"labelled wrong but passed, {name}"] = (
+            f"{_share(let_through, len(part))} of answers, {_share(let_through, len(wrong))} of those labelled wrong"
+        )
     return figures

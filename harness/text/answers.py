@@ -9,14 +9,17 @@ from typing import Any
 
 MAX_NESTING = 100
 
-_THINK_OPENS = re.compile(r"^[ \t]*<think(?:ing)?>", re.I | re.M)
+# Patterns match JSON strings only to pass over them: a tag or fence quoted in one is content.
+_QUOTED = r'(?<=[\s:,\[{])"(?:[^"\\\n]|\\.)*+"|(?<=":\ )"(?:[^"\\\n]|\\.)*+'
+_THINK_TAG = re.compile(rf"{_QUOTED}|<(?P<tag>/?)think(?:ing)?>", re.I)
 _THINK_CLOSES = re.compile(r"</think(?:ing)?>", re.I)
-# A fence closes at the start or end of a line, where no JSON string can be. A cut-off one runs to the end.
+# A fence that is never closed runs to the end.
 _FENCE = re.compile(
-    r"""(?P<mark>`{3,}+|^~{3,}+)[ \t]*+
-        (?:(?!select\b|with\b)(?P<language>[\w+-]++)(?=[ \t]*+\r?\n)|(?P<inline>json|sql)\b)?
+    _QUOTED
+    + r"""|(?P<mark>`{3,6}+|^~{3,6}+)[ \t]*+
+        (?:(?!select\b|with\b)(?P<language>[\w+-]{1,20}+)(?=[ \t]*+\r?\n)|(?P<inline>json|sql)\b)?
         (?P<code>.*?)
-        (?:^[ \t]*+(?P=mark)|(?P=mark)(?![^"\n]{0,200}")|\Z)""",
+        (?:^[ \t]*+(?P=mark)|(?P=mark)(?![^"\n]{0,200}+")|\Z)""",
     re.I | re.M | re.S | re.X,
 )
 # Brackets that prose uses, such as [1] and {name}, come first so that they are passed over.
@@ -30,24 +33,26 @@ def visible(raw: str) -> str:
     text = raw.strip().removeprefix("\ufeff").lstrip()
     if "<" not in text:
         return text
-    opens, closes = _THINK_OPENS.search(text), _THINK_CLOSES.search(text)
-    # Some chat templates put the opening tag in the prompt. A tag quoted inside JSON or code is content.
-    quoted = text.startswith(("{", "[", "```"))
-    position = closes.end() if closes and not quoted and (not opens or closes.start() < opens.start()) else 0
-    kept = []
-    while opens := _THINK_OPENS.search(text, position):
-        kept.append(text[position : opens.start()])
-        closes = _THINK_CLOSES.search(text, opens.end())
-        if not closes:
-            return ("".join(kept) + _closing_block(text[opens.end() :])).strip()
-        position = closes.end()
-    return ("".join(kept) + text[position:]).strip()
+    kept: list[str] = []
+    start = position = 0
+    while found := _THINK_TAG.search(text, position):
+        position = found.end()
+        if found["tag"] == "/":
+            # Some chat templates put the opening tag in the prompt.
+            kept, start = [], position
+        elif found["tag"] == "" and text[max(start, found.start() - 8) : found.start()].rstrip(" \t")[-1:] in "\n":
+            kept.append(text[start : found.start()])
+            if not (closes := _THINK_CLOSES.search(text, position)):
+                return ("".join(kept) + _closing_block(text[position:])).strip()
+            start = position = closes.end()
+    return ("".join(kept) + text[start:]).strip()
 
 
 def _closing_block(thought: str) -> str:
     """The finished fence or JSON object that ends an unclosed thought; drafts before it are not answers."""
-    if thought.endswith("```") and thought.count("```") % 2 == 0:
-        return thought[thought.rindex("```", 0, -3) :]
+    start = thought.rfind("\n```", 0, -4)
+    if start >= 0 and thought.endswith("\n```") and thought.count("\n```") % 2 == 0:
+        return thought[start:]
     start = thought.rfind("\n{")
     return thought[start:] if start >= 0 and thought.endswith("}") else ""
 
@@ -55,7 +60,7 @@ def _closing_block(thought: str) -> str:
 def _fences(text: str) -> Iterator[tuple[str, str]]:
     """The language and content of each code fence."""
     for fence in _FENCE.finditer(text):
-        if code := fence["code"].strip():
+        if code := (fence["code"] or "").strip():
             yield (fence["language"] or fence["inline"] or "").lower(), code
 
 
@@ -102,6 +107,9 @@ def parse_json(raw: str) -> Any:
         too_deep = text.count("{") + text.count("[") > MAX_NESTING and _depth(first) > MAX_NESTING
     if too_deep:
         raise ValueError(f"the JSON is nested more than {MAX_NESTING} levels deep")
+    if "\\ud" in text or "\\uD" in text:
+        # Half a surrogate pair could not be saved or shown; encoding it raises a ValueError.
+        json.dumps(first, ensure_ascii=False).encode()
     return first
 
 
@@ -125,6 +133,8 @@ def _json_values(text: str) -> list[Any]:
 
 def _unless_code(fence: re.Match[str]) -> str:
     """Keep a mislabelled fence that holds an object, and drop other code, whose braces are not JSON."""
+    if not fence["mark"]:
+        return fence[0]
     return fence["code"] if fence["code"].lstrip().startswith("{") else "\n"
 
 
@@ -180,24 +190,27 @@ _DOUBT = re.compile(
 )
 _DENIED = re.compile(r"(?: risk)?(?:\?| (?:is|would be|was)(?: not|n['’]t| unlikely| wrong| incorrect)\b)", re.I)
 _ALTERNATIVE = re.compile(r"(?: risk)?[\s,(-]*+(?:or|to|and|/|\||,|-|–)[\s-]*+(?:(?:maybe|perhaps|possibly) )?", re.I)
-_STANDS_ALONE = re.compile(r"(?: risk)?[ \t]*+(?:[.,;:!(\r\n–—]|- |\Z)", re.I)
+_STANDS_ALONE = re.compile(
+    r"(?: risk)?[ \t]*+(?:[.,;:!(\r\n–—]|- |\Z|(?:because|given|since|as|due|based|for|with)\b)", re.I
+)
 # These describe incomes and scores as readily as risks, so in lower case they need the field's name beside them.
 _DEGREES = frozenset({"low", "medium", "moderate", "high", "good", "bad", "poor", "fair", "no", "none", "other"})
 
 
 @lru_cache(maxsize=64)
-def _decision_patterns(field: str, labels: tuple[str, ...]) -> tuple[list[str], re.Pattern[str], re.Pattern[str], str]:
+def _decision_patterns(field: str, labels: tuple[str, ...]) -> tuple[list[str], list[re.Pattern[str]]]:
     ordered = sorted((label for label in labels if label.strip()), key=len, reverse=True)
     spellings = ("[ _-]".join(map(re.escape, re.split(r"[ _-]", label))) for label in ordered)
     mention = "|".join(f"({spelling})" for spelling in spellings) or "(?!)"
     names = "|".join([*re.findall(r"[^\W_]{3,}", field), _DECISION_WORDS])
     cue = rf"\b(?:{names})(?: level)?\s*(?:[:=-]|is:?|of|as|would be)\s*(?:an? )?\Z"
-    return ordered, re.compile(rf"(?<!\w)(?:{mention})(?!\w)", re.I), re.compile(cue, re.I), f"{names}|risk"
+    names_field = rf"[ -](?:credit |default )?(?:{names}|risk)\b"
+    return ordered, [re.compile(pattern, re.I) for pattern in (rf"(?<!\w)(?:{mention})(?!\w)", cue, names_field)]
 
 
 def _decision_in_prose(text: str, field: str, labels: tuple[str, ...]) -> str | None:
     """A label that is announced ("Decision: X") or opens the reply outranks one that is only mentioned."""
-    ordered, mention, cue, names = _decision_patterns(field, labels)
+    ordered, (mention, cue, names_field) = _decision_patterns(field, labels)
     text = re.sub(r'[*`"“”#]', "", text).replace(field, field.replace("_", " ")).strip()
     announced, mentioned, doubted = set(), set(), set()
     for found in mention.finditer(text):
@@ -206,16 +219,13 @@ def _decision_in_prose(text: str, field: str, labels: tuple[str, ...]) -> str | 
             doubted.add(label)
         elif (joint := _ALTERNATIVE.match(text, found.end())) and _offers_another(text, joint.end(), mention, found):
             return None
-        elif (cue.search(before) or not before) and (
-            found[0].isupper() or found[0].casefold() not in _DEGREES or _STANDS_ALONE.match(text, found.end())
-        ):
-            (announced if before or _STANDS_ALONE.match(text, found.end()) else mentioned).add(label)
-        elif (
-            found[0].isupper()
-            or found[0].casefold() not in _DEGREES
-            or re.match(rf"[ -](?:credit |default )?(?:{names})\b", text[found.end() : found.end() + 40], re.I)
-        ):
-            mentioned.add(label)
+        else:
+            word, alone = found[0], _STANDS_ALONE.match(text, found.end())
+            distinctive = len(word) > 1 and (word.isupper() or word.casefold() not in _DEGREES)
+            if (alone or distinctive) if cue.search(before) else (alone and not before):
+                announced.add(label)
+            elif distinctive or names_field.match(text, found.end()) or (alone and word == label and word.isupper()):
+                mentioned.add(label)
     given = announced or mentioned
     return given.pop() if len(given) == 1 and (announced or not given & doubted) else None
 

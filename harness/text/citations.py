@@ -12,6 +12,7 @@ _ID = re.compile(
         [\w#:./@§&~†'-]++(?:\ (?![-/]\ |[mb]illion)[\w#:./§&-]++){0,5}""",
     re.I | re.X,
 )
+_HASH = re.compile(r"[0-9a-f]{8,64}")
 _GROUPED_NUMBER = re.compile(r"\d{1,3}(?:,\d{3})+")
 _LONGEST_RANGE = 20
 
@@ -47,7 +48,7 @@ def _listed(inside: str) -> list[str]:
             if not 0 <= last - first <= _LONGEST_RANGE:
                 return []
             cited += [str(number) for number in range(first, last + 1)]
-        elif _ID.fullmatch(part):
+        elif _HASH.fullmatch(part) or _ID.fullmatch(part):
             cited.append(part)
         else:
             return []

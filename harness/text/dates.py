@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _QUARTERS = {"first": "1", "second": "2", "third": "3", "fourth": "4"}
-# "may" in lower case is a verb.
+# "may" in lower case is a verb, unless a year follows.
 _MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|(?-i:May|MAY)|june?|july?|aug(?:ust)?"
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|(?-i:May|MAY)|may(?=,?\s(?:\d\d?(?:st|nd|rd|th)?,?\s)?(?:19|20)\d\d)|june?|july?|aug(?:ust)?"
     r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
 )
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
@@ -15,9 +15,10 @@ _NTH = r"(?:st|nd|rd|th)?"
 _YEAR = r"(?:19|20)\d\d"
 _FISCAL = r"(?:[FC]Y\s?|(?:fiscal|calendar)\s(?:year\s)?)"
 _PERIOD_YEAR = rf"(?:,?\s(?:of\s)?|-)?{_FISCAL}?{_YEAR}|(?:\s?(?:FY\s?|['’]))?\d\d"
-# Group names say what a part is; the digit only keeps them apart.
+# Group names say what a part is; the digit only keeps them apart. The look-ahead is there for speed.
 _DATE = re.compile(
-    rf"""(?<![\w$€£¥.])(?=[\dACDFHJMNOQST])(?:
+    rf"""(?<![\w$€£¥.])
+    (?=\d|[qh]\d|[fc]y|ja|fe|ma[ry]|apr|ju[nl]|aug|se[pc]|oct|nov|dec|fi[rs]|cale|thir|four)(?:
         (?P<year1>{_YEAR})(?P<mark1>[-/.])(?P<month1>1[0-2]|0?[1-9])(?P=mark1)(?P<day1>{_DAY})
             (?:T\d\d:\d\d(?::\d\d(?:\.\d{{1,9}})?)?(?:Z|[+-]\d\d:?\d\d)?)?
       | (?P<either1>{_DAY})(?P<mark2>[-/.])(?P<other1>{_DAY})(?P=mark2)(?P<year2>{_YEAR}|(?<=/)\d\d)
@@ -25,10 +26,12 @@ _DATE = re.compile(
       | (?P<month3>{_MONTH})\.?\s(?:the\s)?(?P<day3>{_DAY}){_NTH}(?:(?:,\s?|\s)(?P<year4>{_YEAR}))?
       | (?P<month4>{_MONTH})\.?,?(?:\sof\s|[\s-])(?P<year5>{_YEAR})
       | (?P<year6>{_YEAR})-(?P<month5>0[1-9]|1[0-2])
+      | {_FISCAL}?(?P<span1>{_YEAR}[/–-][1-9]\d)(?![/-])
       | (?P<month6>0[1-9]|1[0-2])/(?P<year7>{_YEAR})
       | {_FISCAL}?(?P<year8>{_YEAR})[\s-]?(?P<period1>Q[1-4]|H[12])
       | (?P<period2>Q[1-4]|[1-4]Q|H[12]|[12]H(?=\d)
-            |(?:first|second|third|fourth|1st|2nd|3rd|4th)[\s-](?:fiscal\s)?quarter)
+            |(?:first|second|third|fourth|1st|2nd|3rd|4th)[\s-](?:fiscal\s)?quarter
+            |(?:first|second)\shalf(?=\sof\s{_FISCAL}?{_YEAR}))
             (?P<year9>{_PERIOD_YEAR})?
       | {_FISCAL}(?P<year0>{_YEAR}|(?<!\s)['’]?\d\d|(?<=Y\s)\d\d)
     )(?![\w%]|[.,]\d|\s?(?:%|percent|[mb]illion|thousand))""",
@@ -37,7 +40,7 @@ _DATE = re.compile(
 
 
 def find_dates(text: str) -> Iterator[tuple[str, int, int]]:
-    """Each date with its start and end, as 2024-12-31, 2024-12, --12-31, 2024-Q4, Q4 or 2024.
+    """Each date with its start and end, as 2024-12-31, 2024-12, --12-31, 2024-Q4, Q4, 2023/24 or 2024.
 
     A year that stands alone could be a quantity, so the figure reader decides on those.
     """
@@ -47,6 +50,8 @@ def find_dates(text: str) -> Iterator[tuple[str, int, int]]:
 
 
 def _spelling(parts: dict[str, str]) -> str:
+    if span := parts.get("span"):
+        return f"{span[:4]}/{span[5:]}"
     year = "".join(filter(str.isdigit, parts.get("year", "")))
     if len(year) == 2:
         year = ("20" if year < "70" else "19") + year

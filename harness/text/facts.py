@@ -43,7 +43,7 @@ def read_facts(text: str) -> Facts:
     fields = set()
     for key, reading, is_one_figure in _readings(text):
         figures.update(map(_amount, reading.figures))
-        dates.update(reading.dates)
+        dates.update(reading.dates, (year.text for year in reading.years))
         citations.update(reading.citations)
         if is_one_figure:
             fields.add((key, _amount(reading.figures[0])))

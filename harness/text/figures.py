@@ -1,8 +1,8 @@
 """The one reader of figures as finance writes them. docs/reading-answers.md lists what counts."""
 
 import re
-from dataclasses import dataclass, replace
-from decimal import Decimal
+from dataclasses import dataclass, field, replace
+from decimal import Context, Decimal
 
 from harness.text.citations import find_citations
 from harness.text.dates import find_dates
@@ -50,11 +50,12 @@ class Figure:
 
 @dataclass(frozen=True)
 class Reading:
-    """One pass over a text: what is a date or a citation is not a figure."""
+    """One pass over a text: what is a date or a citation is not a figure. `years` are those that stand alone."""
 
     figures: list[Figure]
     dates: list[str]
     citations: list[str]
+    years: list[Figure] = field(default_factory=list)
 
 
 SCALES = {
@@ -94,15 +95,16 @@ _DIGIT_GROUP = r"(?:,|\{,\}|['’\u00a0\u202f\u2009])"
 # The scan is anchored on digits, which is many times faster than trying every prefix at every letter.
 _NUMBER = re.compile(
     rf"""(?=[0-9])(?:
-        (?P<number>[1-9]\d{{0,2}}(?:(?:,\d\d){{1,4}},\d{{3}}|(?:{_DIGIT_GROUP}\d{{3}}){{1,9}})(?:\.\d{{1,30}})?
-          | (?P<european>\d{{1,3}}(?:\.\d{{3}}){{1,9}},\d\d?|\d{{1,3}}(?:\.\d{{3}}){{2,9}}
+        (?P<number>[1-9]\d{{0,2}}(?:(?:,\d\d){{1,4}},\d{{3}}|(?:{_DIGIT_GROUP}\d{{3}}){{1,9}})
+            (?:\.\d{{1,30}}|(?!(?<=[\u00a0\u202f]\d{{3}})[,\u00a0\u202f]\d))
+          | (?P<european>\d{{1,3}}(?:[.\u00a0\u202f]\d{{3}}){{1,9}},\d\d?|\d{{1,3}}(?:\.\d{{3}}){{2,9}}
               | (?<=€)\d{{1,9}},\d\d?|\d{{1,9}},\d\d?(?={_SPACE}?(?:%|€|EUR|[mb]illion|bn)))
           | \d{{1,30}}(?:\.\d{{1,30}})?(?:e[-+]?\d\d?\b)?
         )(?!\d|\.\d)
         (?P<closed_early>\))?
-        (?:\*{{0,2}}(?:{_SPACE}|\n|\ ?\\text\{{\ ?|-(?=[mb]illion))?
+        (?:\*{{0,2}}(?:{_SPACE}|\ ?\n(?=[mb]illion\b)|\ ?\\text\{{\ ?|-(?=[mb]illion))?
             (?P<scale>(?:thousand|million|billion|trillion|lakh|crore)s?|mil|mln|mio|bil|bln|trn|[mbt]n|mm
-              | (?<![\s{{])[kmbt]|(?-i:[KMB])(?![-&/.]\w))\b
+              | (?<![\s{{])[kmbt]|(?:[km]|(?-i:B|b(?!\))))(?![-&/.]\w))\b
           | {_SPACE}(?:\((?:in\ )?|in\ )(?:USD\ |\$\ ?)?(?P<stated_scale>thousand|million|billion)s(?:\)|(?=\.|$))
         )?
         (?:\*{{0,2}}{_SPACE}?(?:
@@ -119,7 +121,8 @@ _NUMBER = re.compile(
 )
 _MINUS = r"[-−–‒‑﹣－]"
 _PREFIX = re.compile(
-    rf"""(?P<minus>(?<![\w%)\-–])(?:{_MINUS}|−\ |(?i:negative\ ))|(?:^|(?<=is\ )|(?<=as\ )|(?<=of\ ))[Mm]inus\ )?
+    rf"""(?![a-lo-z\d,]|\ )
+        (?P<minus>(?<![\w%)\-–])(?:{_MINUS}|−\ |(?i:negative\ ))|(?:^|(?<=is\ )|(?<=as\ )|(?<=of\ ))[Mm]inus\ )?
         (?P<opened_early>\()?(?P<minus_in_bracket>(?<=\(){_MINUS})?
         (?:(?P<currency>\b(?:{_CODES})(?:\ ?\$)?|(?:\b(?:US|CA?|AU?|NZ|HK|S|R))?\\?\$|[€£¥₹₩]){_SPACE}{{0,3}}
             (?P<opened_late>\()?(?P<minus_inside>{_MINUS})?)?
@@ -127,12 +130,17 @@ _PREFIX = re.compile(
     re.X,
 )
 _LONGEST_PREFIX = 16
-_LABEL = re.compile(
-    r"""(?:\b(?:items?|notes?|sections?|pages?|pp?\.|step|table|figure|fig\.|exhibit|form|part|rule|tier|level|stage
-        |chapter|schedule|article|paragraph|appendix|footnote|phase|option|pillar|basel|asc|asu|ifrs|ias|sr|chunk
-        |document|source|case|no\.|id|(?:account|loan|case|card|invoice|reference|policy)\ (?:number|ending(?:\ in)?)
-        |account|invoice|s&p|fortune|ftse|russell)\ |\bid"?:\ ?|[#§]\ ?)\Z""",
-    re.I | re.X,
+# A plain number after one of these names something.
+_LABELS = re.compile(
+    r"""items?|notes?|sections?|pages?|pp?\.|step|table|figure|fig\.|exhibit|form|part|rule|tier|level|stage|chapter
+        |schedule|article|paragraph|appendix|footnote|phase|option|pillar|basel|asc|asu|ifrs|ias|sr|chunk|document
+        |source|case|no\.|id"?:?|account|invoice|s&p|fortune|ftse|russell|.*[#§]""",
+    re.X,
+)
+_NUMBER_OF = tuple(
+    f"{thing} {words}"
+    for thing in ("account", "loan", "card", "reference", "policy")
+    for words in ("number", "ending", "ending in")
 )
 # Web addresses, times of day, numbers joined like a phone number, form names, and two names that read as amounts.
 _NOT_QUANTITIES = re.compile(
@@ -141,11 +149,16 @@ _NOT_QUANTITIES = re.compile(
           | (?:(?<=3)M|(?<=4)0[13]\(?[kKb]\)?)(?!\w|\ (?:shares|dollars|USD|units|customers)))""",
     re.X,
 )
-_NUMERIC_ARRAY = re.compile(r"\[(?:\s*+-?\d[\d.eE+-]*+\s*+,?)++\]")
+_NUMERIC_ARRAY = re.compile(r"\[[\[\s]{0,99}+-?\d[\d.eE+\-,\s\[\]]*+")
 _AMOUNT_FOLLOWS = re.compile(r"(?:\A|[\n|=:\t]|\b(?:is|was|were|are|of|to|at|be|totall?ed|from|and|or|vs\.?))[ *]*\Z")
 _ROW_GOES_ON = re.compile(r"[ \t]*+(?:[|\r\n]|\Z|[$(]{0,2}\d)")
+_YEAR = re.compile(r"(?:19|20)\d\d")
 _YEAR_IS_A_QUANTITY = re.compile(r" (?:shares|employees|units|customers|accounts|loans|branches|stores|people)\b")
 _RANGE_JOINT = re.compile(r" ?[-–—] ?| (?:to|and|or) ")
+_GROUP_MARKS = str.maketrans("", "", ",{}'’\u00a0\u202f\u2009")
+_EUROPEAN_MARKS = str.maketrans(",", ".", ".\u00a0\u202f")
+_ARRAY_MARKS = str.maketrans("[],", "  ;")
+_EXACT = Context(prec=100)
 _HIDDEN = "\0"
 
 
@@ -165,12 +178,13 @@ def read(text: str) -> Reading:
     reading = Reading([], [date for date, _, _ in dates], [name for names, _, _ in citations for name in names])
     previous = None
     for number in _NUMBER.finditer(shown):
-        if not number["number"] or not (figure := _figure(shown, number)):
+        taken = reading.figures[-1].end if reading.figures else 0
+        if not number["number"] or not (figure := _figure(shown, number, taken)):
             continue
         if _is_year(shown, figure):
-            reading.dates.append(figure.text)
+            reading.years.append(figure)
             continue
-        if previous and figure.start - reading.figures[-1].end <= 5:
+        if previous and figure.start - taken <= len(" and "):
             reading.figures[-1], figure = _as_range(shown, reading.figures[-1], previous, figure, number)
         reading.figures.append(figure)
         previous = number
@@ -180,15 +194,14 @@ def read(text: str) -> Reading:
 def _open_array(array: re.Match[str]) -> str:
     """In a JSON array, [100,200] is two numbers, and neither a citation nor 100,200."""
     before = array.string[max(0, array.start() - 12) : array.start()].rstrip()
-    alone = not before and "," in array[0] and not array.string[array.end() : array.end() + 12].strip()
-    if alone or before.endswith(('":', "[", "],")) and not re.search(r"\w ?\[\d+\],\Z", before):
-        return f" {array[0][1:-1].replace(',', ';')} "
-    return array[0]
+    alone = not before and "," in array[0] and array.end() == len(array.string)
+    return array[0].translate(_ARRAY_MARKS) if alone or before.endswith('":') else array[0]
 
 
 def _hide(text: str, spans: list[tuple[int, int]]) -> str:
     """Blank out the spans, keeping every position."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end in spans:
         pieces += text[position:start], _HIDDEN * (end - start)
         position = end
@@ -212,8 +225,9 @@ def _unit(before: str | None, number: re.Match[str]) -> str:
     return "USD" if number["cents"] else MULTIPLE if number["multiple"] else ""
 
 
-def _figure(text: str, number: re.Match[str]) -> Figure | None:
-    prefix = _PREFIX.search(text, max(0, number.start() - _LONGEST_PREFIX), number.start())
+def _figure(text: str, number: re.Match[str], taken: int) -> Figure | None:
+    """The figure around the digits, reaching back no further than `taken`."""
+    prefix = _PREFIX.search(text, max(taken, number.start() - _LONGEST_PREFIX), number.start())
     assert prefix, "every part of a prefix is optional"
     start, end = prefix.start(), number.end()
     opened = prefix["opened_early"] or prefix["opened_late"]
@@ -235,13 +249,12 @@ def _figure(text: str, number: re.Match[str]) -> Figure | None:
         return None
     digits = number["number"]
     if not digits.isdigit():
-        digits = digits.replace(".", "").replace(",", ".") if number["european"] else re.sub(r"[^\w.+-]", "", digits)
+        digits = digits.translate(_EUROPEAN_MARKS if number["european"] else _GROUP_MARKS)
     if prefix["point"] and digits.isdigit():
         digits = "." + digits
-    written = Decimal(("-" if negative else "") + digits).as_tuple()
-    exponent = int(written.exponent) + power
-    value = Decimal((written.sign, written.digits, exponent))
-    return Figure(value, unit, Decimal((0, (1,), exponent)), text[start:end], start, end)
+    value = Decimal(("-" if negative else "") + digits).scaleb(power, _EXACT)
+    precision = Decimal((0, (1,), int(value.as_tuple().exponent)))
+    return Figure(value, unit, precision, text[start:end], start, end)
 
 
 def _is_accounting_bracket(text: str, prefix: re.Match[str], number: re.Match[str]) -> bool:
@@ -250,6 +263,8 @@ def _is_accounting_bracket(text: str, prefix: re.Match[str], number: re.Match[st
         return True
     start, end = prefix.start(), number.end()
     before = text[max(0, start - 12) : start]
+    if _YEAR.fullmatch(text, start + 1, end - 1):
+        return False
     if len(number["number"]) == 1 and number["closed_early"] and not prefix["currency"]:
         # (1) is mostly a footnote or a list marker, so it has to stand where only an amount can.
         return bool(_AMOUNT_FOLLOWS.search(before)) and not re.match(r" ?[A-Za-z]", text[end : end + 2])
@@ -268,13 +283,17 @@ def _is_name(text: str, start: int, end: int, number: re.Match[str], plain: bool
         return False
     digits = number["number"]
     if last in ("-", "/", ".") and (before[-2:-1].isalpha() or before[-2:-1] == _HIDDEN):
-        return True
+        return not (before.lower().endswith(("mid-", "pre-", "post-", "end-")) and _YEAR.fullmatch(digits))
     if digits.isdigit():
         if digits[0] == "0" and len(digits) > 1 and start == number.start():
             return True
         if len(digits) <= 2 and _is_marker(before, after, single=len(digits) == 1):
             return True
-    return bool(_LABEL.search(before))
+    if "," in digits:
+        return False
+    words = before.lower().rstrip(" ")
+    last_word = words.replace("\n", " ").rpartition(" ")[2].lstrip('(*"{')
+    return bool(_LABELS.fullmatch(last_word)) or words.endswith(_NUMBER_OF)
 
 
 def _is_marker(before: str, after: str, single: bool) -> bool:
@@ -285,7 +304,7 @@ def _is_marker(before: str, after: str, single: bool) -> bool:
 
 
 def _is_year(text: str, figure: Figure) -> bool:
-    if len(figure.text) != 4 or not figure.text.isdigit() or not "1900" <= figure.text < "2100":
+    if not _YEAR.fullmatch(figure.text):
         return False
     if len(text) < 12 and text.strip() == figure.text:
         return False

@@ -1,0 +1,134 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchmarks.quality.numbers import verdicts
+from harness.errors import InputError
+from harness.graders.number import number_rule
+
+RIGHT = {
+    "$1,577 million": [
+        *("$1,577 million", "$1.577bn", "1,577 million", "In FY2018 [2], per Item 8 of the 10-K: $1,577,000,000."),
+        "Capex (in USD millions) was $1,577.",
+        "Capex was $1,577 million, up from $1,373 million in 2017.",
+        "Capex rose from $1,373 million to $1,577 million, or 15%.",
+        "Capex rose by $204 million to $1,577 million.",
+        "Capex was $1,577 million. In 2017 it was $1,373 million.",
+        "Capex was $1,577 million in 2018 and $1,373 million in 2017.",
+        "Capex was $1,577 million. This is made up of:\n- Plant: $1,000 million\n- Land: $577 million",
+        "Capex was about $1.6 billion ($1,577 million).",
+        "Capex was not $1,373 million but $1,577 million.",
+        "Capex was $1,577 million, or $2.70 per share.",
+        "Capex was 1,577 million USD (1,577,000 thousand).",
+        "Capex was **$1,577 million**.\n\nDetails:\n- Sales: $9 billion\n- Tax: $2 billion\n- Debt: $4 billion",
+        "| 2018 | $1,577 million |\n| 2017 | $1,373 million |\n\nCapex for 2018 was $1,577 million.",
+        "Capex was $1,577 million, so the firm spent more than in 2017, when it paid $1,373 million.",
+        "It was a cash outflow of $1,577 million.",
+        "Plant: $1,000 million\nLand: $577 million\nCapex = $1,000 million + $577 million = $1,577 million",
+        "Plant was $1,000 million and land $577 million, so capex was $1,577 million.",
+        "- Plant: $1,000 million\n- Land: $577 million\n- Total: $1,577 million",
+        "Plant was $1,000 million. Land was $577 million. The total is $1,577 million.",
+        "Sales were $9 billion.\nThe answer is:\n\n$1,577 million\n\nNote that 2017 was $1,373 million.",
+        "The answer is $1,373 million. Actually, it was $1,577 million.",
+        "<think>$1,373 million?</think>$1,577 million",
+        '```json\n{"answer": "$1,577 million", "prior": "$1,373 million"}\n```',
+        '{"capex": 1577000000, "year": 2018}',
+        '{"value": 1577, "unit": "USD millions"}',
+    ],
+    "0.83": [
+        "Ratio = $2,912 / $3,527 = 0.8257 or 82.57%, rounded to 2 decimal places.",
+        "The ratio is 0.83, meaning that each $1 of debt is backed by 83 cents.",
+        "The 3-year average is 0.83x.",
+        r"\frac{2912}{3527} \approx \boxed{0.83}",
+    ],
+    "-3.7%": ["Revenue fell by 3.7% to $5bn.", "a 3.7% decline", "(3.7)%", "-370 bps", "a decrease of -3.7%"],
+    "-$42 million": ["$(42) million", "a net loss of $42 million", "The net loss was $42 million."],
+    "$10 billion": ["It booked credit losses of $10 billion."],
+    "$2.70": ["Capex was $1,577 million, or $2.70 per share."],
+    "1.9%": ["Margins were 1.7%, 2.2% and 1.8%, for an average of 1.9%.", "It fell to 1.9% from 2.5%.", "0.019"],
+    "93.86": ["So DPO is 93.86 days, or about 3 months."],
+    "$0": ["Restructuring costs were $0."],
+    1577: ["$1,577", "1577"],
+    2018: ["2018", "The count is 2018."],
+    0.1: ["0.14", "10%"],
+}
+WRONG = {
+    "$1,577 million": [
+        *("", "I cannot tell.", "$1,577 billion", "$1,577", "€1,577 million", "-$1,577 million", "$(1,577) million"),
+        *("$1,578 million", "Capex was not $1,577 million.", "<think>$1,577 million", '{"answer": "$1,577 million'),
+        "It is $1,577 million or $1,373 million.",
+        "It is $1,373 million or $1,577 million.",
+        "It is between $1,577 million and $1,900 million.",
+        "I cannot confirm that capex was $1,577 million.",
+        "Was it $1,577 million? I do not know.",
+        "Capex was less than $1,577 million.",
+        "It is $1,577-1,900 million.",
+        "It is $1,577 million (or possibly $1,373 million).",
+        "It is $1,577 million. Or it is $1,373 million.",
+        "It could be $1,373 million. So it might be $1,577 million.",
+        "The answer is $1,577 million. However, it could also be $1,373 million.",
+        "Capex was $1,373 million, compared with $1,577 million.",
+        "Capex was $1,577 million + $100 million = $1,677 million.",
+        "Purchases were $1,577 million. Therefore, capex was $915 million.",
+        "Capex was $1,577 million.\nFinal answer: $915 million",
+    ],
+    "3.7%": ["Revenue fell by 3.7%.", "-3.7%", "3.7", "37 bps", "$3.7"],
+    "-3.7%": ["Revenue grew 3.7%.", "After last year's decline, it rose 3.7%."],
+    "42": ["(42)"],
+    "1234599": ["1234567.89"],
+}
+
+
+def cases(table):
+    return [(reference, answer) for reference, answers in table.items() for answer in answers]
+
+
+@pytest.mark.parametrize(("reference", "answer"), cases(RIGHT))
+def test_right_answers_pass(reference, answer):
+    check = number_rule(reference)(answer)
+    assert (check.name, check.status) == ("number", "passed"), check.reason
+
+
+@pytest.mark.parametrize(("reference", "answer"), cases(WRONG))
+def test_wrong_or_uncommitted_answers_fail(reference, answer):
+    assert number_rule(reference)(answer).status == "failed"
+
+
+def test_tolerance_is_relative():
+    assert number_rule("$200", 0.01)("$202").passed
+    assert not number_rule("$200", 0.01)("$202.01").passed
+
+
+def test_the_reason_quotes_both_figures():
+    check = number_rule("$5m", 0.01)("Hello. It was $6m.")
+    assert (check.reason, check.evidence) == ("The answer gives $6m; expected $5m within 1%.", ("It was $6m.",))
+
+
+@given(
+    st.lists(st.integers(100, 999), min_size=3, max_size=8, unique=True),
+    st.sampled_from(["", "The answer is ", "Therefore, it is one of:\n", "Final answer:\n"]),
+    st.sampled_from(["${}", "- ${}", "It is ${}.", "The answer is ${}.", "x = ${}", "{}", "So ${}."]),
+    st.sampled_from([", ", " or ", " ", "\n", "; ", " and ", " / "]),
+)
+@settings(max_examples=300)
+def test_listing_numbers_passes_for_none_of_them(numbers, opening, item, joint):
+    answer = opening + joint.join(map(item.format, numbers))
+    assert [number for number in numbers if number_rule(f"${number}")(answer).passed] == []
+
+
+@pytest.mark.parametrize("reference", ["", "many", "5 or 6", "$5 milion", "5 billons", True, None, [5], float("nan")])
+def test_an_unreadable_reference_is_refused(reference):
+    with pytest.raises(InputError, match="Write it like"):
+        number_rule(reference)
+
+
+@pytest.mark.parametrize("tolerance", [-0.1, 1, 5, "1%", True, float("nan")])
+def test_a_bad_tolerance_is_refused(tolerance):
+    with pytest.raises(InputError, match="0.01 for 1%"):
+        number_rule("5", tolerance)
+
+
+def test_agreement_with_financebench_labels(eval_data):
+    rows = verdicts(eval_data)
+    assert sum(row["passed"] == row["right"] for row in rows) >= 0.95 * len(rows)
+    assert sum(row["passed"] and not row["right"] for row in rows) <= 0.025 * len(rows)
