@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import dataset
+from harness import cli, dataset
 from harness.errors import InputError
 from harness.tables import read_table, write_table
 
@@ -172,3 +172,18 @@ def test_concurrent_use_loses_nothing():
     with ThreadPoolExecutor(6) as pool:
         refs = sorted(pool.map(publish, range(6)))
     assert refs == sorted(entry.ref for entry in dataset.log().promotions) == [f"s@v{n}" for n in range(1, 7)]
+
+
+def test_the_command_line(capsys):
+    def driftlab(line):
+        return cli.main(["dataset", *line.split(), "--store", "kept"]), *capsys.readouterr()
+
+    write_table("seeds.csv", SEEDS)
+    assert json.loads(driftlab("add s seeds.csv --seed 7 --json")[1])["seed"] == 7
+    assert driftlab("promote s")[0] == driftlab("check s --required topic")[0] == 1
+    code, printed, _ = driftlab("check s --required --min-rows 20")
+    assert (code, printed.splitlines()[0]) == (0, "s@v1: WARN")
+    assert driftlab("promote s --force --reason pilot")[:2] == (0, "s@v1 is golden (forced past WARN). Reason: pilot\n")
+    assert json.loads(driftlab("log --json")[1])["golden"] == ["s@v1"]
+    assert read_table(driftlab("path s@golden")[1].strip()) == SEEDS
+    assert driftlab("check t")[0] == driftlab("add s missing.csv")[0] == 2

@@ -1,7 +1,20 @@
 """Versioned test sets in plain files: add a version, check its quality, promote it to golden, read the log."""
 
-from harness.dataset.lifecycle import STORE, NotPromoted, add, check, load, log, promote
+from harness.dataset.lifecycle import STORE, NotPromoted, add, check, load, log, path, promote
 from harness.dataset.results import Log, Promotion, Report
 from harness.dataset.store import Version
 
-__all__ = ["STORE", "Log", "NotPromoted", "Promotion", "Report", "Version", "add", "check", "load", "log", "promote"]
+__all__ = [
+    "STORE",
+    "Log",
+    "NotPromoted",
+    "Promotion",
+    "Report",
+    "Version",
+    "add",
+    "check",
+    "load",
+    "log",
+    "path",
+    "promote",
+]

@@ -69,6 +69,11 @@ def load(ref: str | Version, *, store: str | Path = STORE) -> Version:
     return version
 
 
+def path(ref: str | Version, *, store: str | Path = STORE) -> Path:
+    """The file of an unedited version, to give as `cases` or as seeds."""
+    return load(ref, store=store).path
+
+
 def check(
     ref: str | Version,
     *,

@@ -99,7 +99,8 @@ def _refuse_strays(header: Line, body: Sequence[Line], where: str) -> None:
         raise InputError(f"{where} {body[-1].number} looks like a row of totals ({label!r}). Delete or rename it.")
     if len(body) > 1 and len(body[0].filled) < len(body[1].filled):
         pairs = [(top.strip(), below.strip()) for top, below in zip(body[0].cells, body[1].cells, strict=True)]
-        if all(_UNIT.fullmatch(top) and _NUMBER.fullmatch(below) for top, below in pairs if top):
+        over_numbers = all(not re.search(r"\d", top) and _NUMBER.fullmatch(below) for top, below in pairs if top)
+        if over_numbers and any(_UNIT.fullmatch(top) for top, _ in pairs):
             raise InputError(f"{where} {body[0].number} looks like a row of units ({body[0].filled[0]!r}). Delete it.")
     if len(header.filled) > 1:
         for line in body:
