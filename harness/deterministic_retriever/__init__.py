@@ -1,6 +1,7 @@
 """Retrieval that gives the same chunks, in the same order, for the same documents and query."""
 
 import warnings
+from itertools import chain
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from harness.deterministic_retriever.companies import Companies
 from harness.deterministic_retriever.documents import SUFFIXES
 from harness.deterministic_retriever.index import open_index
 from harness.deterministic_retriever.query import filing_question, plain_question
-from harness.deterministic_retriever.ranking import rank
+from harness.deterministic_retriever.ranking import Scope, rank
 from harness.errors import InputError
 
 __all__ = ["DeterministicRetriever"]
@@ -59,16 +60,27 @@ class DeterministicRetriever:
             raise InputError("The query is empty or is not text. Give a question or some words to look for.")
         if len(query) > MAX_QUERY_CHARACTERS:
             raise InputError(f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters. Shorten it.")
-        query = " ".join(query.split())
-        if self._companies.all:
-            named, without_names = self._companies.named_in(query)
-            question = filing_question(query, without_names)
-            filings = [[document] for company in named for document in company.reporting(question.years)]
-            scopes = [scope + self._others for scope in filings] or [self._index.documents]
-        else:
-            question, scopes = plain_question(query), [self._index.documents]
-        ranked = rank(self._index, question, scopes, top_k)
+        ranked = self._rank(" ".join(query.split()), top_k)
         return [self._index.chunk(number) | {"score": round(score, 4)} for number, score in ranked]
+
+    def _rank(self, query: str, top_k: int) -> list[tuple[int, float]]:
+        index, everything = self._index, self._index.documents
+        named, without_names = self._companies.named_in(query)
+        if self._others and not named:
+            # What is known of filings applies only if the query turns out to be about one.
+            ranked = rank(index, plain_question(query), [Scope(everything)], top_k)
+            if not self._companies.all or (ranked and not everything[index.document[ranked[0][0]]].filing):
+                return ranked
+        question = filing_question(query, without_names)
+        scopes = [
+            Scope(filings + self._others, company.documents)
+            for company in named
+            for filings in company.reporting(question.years)
+        ]
+        if not named:
+            of_the_years = (filings for company in self._companies.all for filings in company.reporting(question.years))
+            scopes = [Scope([*chain(*of_the_years), *self._others] if question.years else everything, everything)]
+        return rank(index, question, scopes, top_k)
 
 
 def _whole_number(name: str, value: int, least: int) -> int:

@@ -7,7 +7,10 @@ from typing import NamedTuple
 from harness.deterministic_retriever.lines import has_figures
 from harness.deterministic_retriever.outline import Section
 
+_LONGEST_HEADING = 2000
 _SENTENCE_END = re.compile(r"(?<=[a-z\d)%]{3}[.?!]) (?=[A-Z“\"])")
+_HEADING_MARK = re.compile("^#{1,6} ")
+_MDA_ENDING = re.compile(r"(?<=analysis) of financial condition.*", re.IGNORECASE)
 _UNITS = re.compile(r"\b(?:in |\()(?:millions|thousands|billions)\b", re.IGNORECASE)
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
 _DATE = re.compile(
@@ -38,7 +41,8 @@ def chunk_texts(section: Section, chunk_size: int, overlap: int) -> Iterator[str
             used += pieces[covered].words
             covered += 1
         body = "".join(piece.text for piece in pieces[start:covered]).lstrip(" \n")
-        yield "\n".join([*(line for line in lead.split("\n") if line and line not in body.split("\n")), body])
+        shown = {""} | set(body.replace("\t", " ").split("\n"))
+        yield "\n".join([*(line for line in lead.split("\n") if line.replace("\t", " ") not in shown), body])
         first, start, repeated = start, covered, 0
         while start > first + 1 and (repeated := repeated + pieces[start - 1].words) <= overlap:
             start -= 1
@@ -52,13 +56,17 @@ def _lead(section: Section, opening: list[_Piece], is_first: bool, room: int) ->
     heading = section.place.heading
     if is_first and any(heading[:40] in line.replace("\t", " ") for line in section.lines[:5]):
         heading = ""
-    return " ".join(heading.split()[: room - len(columns.split())]) + "\n" + columns
+    words = _MDA_ENDING.sub("", heading).split()
+    kept = words[: room - len(columns.split())]
+    if heading in columns.replace("\t", " ") or len(kept) < min(3, len(words)):
+        kept = []
+    return " ".join(kept) + "\n" + columns
 
 
 def _pieces(lines: list[str], longest: int) -> Iterator[_Piece]:
     for line, columns in zip(lines, _column_headings(lines), strict=True):
         space = "\n"
-        for sentence in [line] if "\t" in line else _SENTENCE_END.split(line):
+        for sentence in [line] if "\t" in line else _SENTENCE_END.split(_HEADING_MARK.sub("", line)):
             words = len(sentence.split())
             if words <= longest:
                 yield _Piece(space + sentence, words, columns)
@@ -71,20 +79,21 @@ def _pieces(lines: list[str], longest: int) -> Iterator[_Piece]:
 def _column_headings(lines: list[str]) -> Iterator[str]:
     """For each line that is a table row, the lines above it that give its years and units."""
     headings: list[str] = []
-    in_body = after_row = False
+    in_body = after_words = False
     for line in lines:
-        is_row, is_data = "\t" in line, has_figures(line)
-        if is_row:
-            is_heading = not is_data and (not after_row or not in_body and _YEAR.search(line) or _UNITS.search(line))
-            is_heading = is_heading or (not is_data and _DATE.fullmatch(line.split("\t")[-1]))
+        is_row = "\t" in line
+        is_words = is_row and not has_figures(line)
+        if is_words:
+            # Headings open a table and may take several rows. Later rows without figures are a table of words.
+            is_heading = not after_words or (not in_body and bool(_YEAR.search(line) or _UNITS.search(line)))
         else:
-            is_heading = len(line) < 120 and (_UNITS.search(line) or _DATE.fullmatch(line) and len(line) > 3)
+            is_heading = not is_row and 3 < len(line) < 120 and bool(_UNITS.search(line) or _DATE.fullmatch(line))
         if is_heading:
-            headings = [*([] if in_body else headings[-7:]), line]
+            headings = [*([] if in_body else headings[-7:]), line[:_LONGEST_HEADING]]
             in_body = False
         elif is_row:
             in_body = True
         elif line.endswith((".", ":")) and line.count(" ") > (20 if line.endswith(":") else 8):
             headings, in_body = [], False
-        after_row = is_row or (in_body and line.count(" ") < 12)
+        after_words = is_words
         yield "\n".join(headings) if is_row and not is_heading else ""

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -12,26 +12,31 @@ from harness.deterministic_retriever.filings import name_words
 from harness.deterministic_retriever.index import Document, Index
 from harness.deterministic_retriever.terms import terms
 
-_WORD = re.compile(r"[^\W_]+(?:&[^\W_]+)?(?:['’]s\b)?")
+_WORD = re.compile(r"(?<![$€£\w])[^\W_]+(?:&[^\W_]+)?(?:['’]s\b)?")
+_BEFORE_IN_LIST = re.compile(r"(?:,|\b(?:and|or|vs\.?|versus|than|with)) $")
+_AFTER_IN_LIST = re.compile(r",| (?:and|or|vs|versus)\b")
 _LONGEST_NAME = 6
+_SAMPLE = 8
 _OWN_WORD_RATIO = 10  # a word belongs to a company that uses it this many times as often as the others do
 
 Spelling = Literal["name", "symbol", "part"]
+_STRONGEST_FIRST = get_args(Spelling)
 
 
 @dataclass(eq=False)
 class Company:
     documents: list[Document] = field(default_factory=list)
 
-    def reporting(self, years: list[int]) -> list[Document]:
-        """The filings that report these years, given that each also shows the two years before it."""
+    def reporting(self, years: list[int]) -> list[list[Document]]:
+        """The filings that report these years, by year. Each also shows the two years before its own."""
         filed = sorted({year for document in self.documents if (year := _year(document))})
         chosen: list[int] = []
         for year in sorted(years, reverse=True):
             report = next((each for each in filed if each >= year), None)
             if report and not (chosen and chosen[-1] - year <= 2):
                 chosen.append(report)
-        return [document for document in self.documents if _year(document) in (*(chosen or filed[-1:]), None)]
+        by_year = ([each for each in self.documents if _year(each) in (year, None)] for year in chosen or filed[-1:])
+        return list(by_year) or [self.documents]
 
 
 class Companies:
@@ -52,7 +57,7 @@ class Companies:
             by_name |= dict.fromkeys(keys, company)
             for spelling, kind in _spellings(document.filing.company, document.filing.names, document.filing.tickers):
                 known = self._spellings[spelling]
-                known[company] = min(kind, known.get(company, kind), key=("name", "symbol", "part").index)
+                known[company] = min(kind, known.get(company, kind), key=_STRONGEST_FIRST.index)
 
     def named_in(self, query: str) -> tuple[list[Company], str]:
         """The companies that a query names, in its order, and the query without their names."""
@@ -63,7 +68,10 @@ class Companies:
         while position < len(words):
             for last in reversed(range(position, min(position + _LONGEST_NAME, len(words)))):
                 start, end = words[position].start(), words[last].end()
-                if matches := list(self._matches(query[start:end])):
+                is_listed = bool(
+                    _BEFORE_IN_LIST.search(query, max(0, start - 9), start) or _AFTER_IN_LIST.match(query, end)
+                )
+                if matches := list(self._matches(query[start:end], is_listed)):
                     for company, is_sure in matches:
                         (sure if is_sure else unsure).append((company, start, end))
                     position = last
@@ -73,33 +81,42 @@ class Companies:
             query = query[:start] + " " * (end - start) + query[end:]
         return list(dict.fromkeys(company for company, _, _ in sure or unsure)), query
 
-    def _matches(self, phrase: str) -> Iterator[tuple[Company, bool]]:
+    def _matches(self, phrase: str, is_listed: bool) -> Iterator[tuple[Company, bool]]:
         """Companies that a phrase may name. "Target" surely names one; "target" only if nothing else does."""
         bare = re.sub(r"['’]s$", "", phrase)
         known = self._spellings.get(_squeeze(bare)) or self._spellings.get(_squeeze(phrase), {})
-        kinds = set(known.values())
-        for company, kind in known.items():
-            if kind == "name":
-                is_capitalised = bare != bare.lower() and (len(bare) > 2 or bare.isupper())
-                if is_capitalised or len(bare) > 1:
-                    yield company, is_capitalised or self._is_own_word(bare, company)
-            elif "name" in kinds or (kind == "part" and "symbol" in kinds):
-                continue
-            elif kind == "symbol" and bare[0].isupper() and bare[-1].isupper() and " " not in bare:
-                is_common = len(bare) == 1 or "&" in bare and bare[0] != bare[-1]
-                yield company, not is_common or self._is_own_word(bare, company) or bare != phrase
-            elif len(bare) > 1 and self._is_own_word(bare, company):
-                yield company, bare != bare.lower() or kind == "symbol"
+        strongest = min(known.values(), key=_STRONGEST_FIRST.index, default=None)
+        is_lower = bare == bare.lower()
+        for company in (company for company, kind in known.items() if kind == strongest):
+            if len(bare) == 1:
+                if bare.isupper():
+                    yield company, bare != phrase or (is_listed and bare not in "AI")
+            elif strongest == "name":
+                yield company, not is_lower or self._is_own_word(bare, company)
+            elif strongest == "symbol" and bare[0].isupper() and bare[-1].isupper() and " " not in bare:
+                yield company, True
+            elif self._is_own_word(bare, company):
+                yield company, not is_lower or strongest == "symbol"
 
     def _is_own_word(self, phrase: str, company: Company) -> bool:
         stems = terms(phrase)[:2]
         if not stems:
             return False
         chunks, _ = self._index.postings(stems)
-        spans = np.array([(document.start, document.end) for document in company.documents], np.int32)
-        inside, size = int(np.diff(chunks.searchsorted(spans)).sum()), int(np.diff(spans).sum())
+        if not len(chunks):
+            return True
+        is_inside = np.isin(self._index.document[chunks], [document.number for document in company.documents])
+        outside = chunks[~is_inside]
+        # Stems run words together ("cities" and "Citi"), so see how many of the others' uses are this very word.
+        sample = outside[:: len(outside) // _SAMPLE + 1]
+        literal = re.compile(rf"\b{re.escape(phrase)}\b", re.IGNORECASE)
+        uses = sum(bool(literal.search(self._index.text(chunk))) for chunk in sample)
+        size = sum(document.end - document.start for document in company.documents)
         others = len(self._index.lengths) - size
-        return not len(chunks) or inside * others > _OWN_WORD_RATIO * (len(chunks) - inside) * size
+        if not uses:
+            return others > 0
+        ratio = _OWN_WORD_RATIO * (10 if phrase.islower() else 1)
+        return int(is_inside.sum()) * others * len(sample) > ratio * uses * len(outside) * size
 
 
 def _year(document: Document) -> int | None:
@@ -107,7 +124,8 @@ def _year(document: Document) -> int | None:
 
 
 def _squeeze(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold().replace(" and ", ""))
+    text = re.sub(r"^(\w)&(\w)\b", r"\1n\2", text.casefold())  # J&J is JnJ, and M&A is not MA
+    return re.sub(r"[\W_]", "", text.replace(" and ", ""))
 
 
 def _spellings(company: str, names: list[str], tickers: list[str]) -> Iterator[tuple[str, Spelling]]:
@@ -122,8 +140,10 @@ def _spellings(company: str, names: list[str], tickers: list[str]) -> Iterator[t
         for length in range(3, len(words[0])):
             yield words[0][:length], "part"  # Citi, Pepsi
         if len(words) > 1:
-            yield "".join(word[0] for word in words), "symbol"  # GS, J&J
+            yield "".join(word[0] for word in words), "symbol" if len(words) > 2 else "part"  # AMD, GS
             yield words[0][:2] + words[1][:2], "part"  # AmEx
+    if names:
+        yield _squeeze(company), "name"  # M&T Bank Corporation
     words = re.findall(r"[^\W_]+|&", company.casefold().removeprefix("the "))
     for count in range(2, len(words) + 1):
         if len(name_words(" ".join(words[:count]))) == len(name_words(company)):

@@ -37,15 +37,15 @@ def identify(source: str, lines: list[str]) -> Filing | None:
     """None for a document that is not a company's filing."""
     cover = "\n".join(lines[:_COVER_LINES])[:8000]
     path = PurePosixPath(source)
-    company = _registrant(lines[:_COVER_LINES]) if _FORM.search(cover) else ""
-    if not company and not _FORM_IN_NAME.search(source) and not _FORM.search("".join(lines[:1])[:150]):
+    has_cover = _FORM.search(cover) and re.search(r"pursuant\sto\ssection\s1[23]|exact\sname", cover, re.IGNORECASE)
+    if not (has_cover or _FORM_IN_NAME.search(source) or _FORM.search(_title(lines))):
         return None
-    company = company or _titled(lines)
+    company = _registrant(lines[:_COVER_LINES]) or _titled(lines)
     # Downloaders often keep the name in a folder: AAPL/10-K/0001193125-09-214859/full-submission.txt
     in_path = (name_words(_YEAR.sub(" ", _FORM_IN_NAME.sub(" ", part))) for part in (path.stem, *path.parts[-2::-1]))
     in_name = next((words for words in in_path if words), [])
     names = [" ".join(words) for words in (name_words(company), in_name) if words]
-    symbol = _LISTED.search(cover) or _SYMBOL.search("\n".join(lines))
+    symbol = re.search(r"\(([A-Z]{1,5})\)", _title(lines)) or _LISTED.search(cover) or _SYMBOL.search("\n".join(lines))
     return Filing(company or " ".join(in_name), _fiscal_year(path.stem, cover), names, [symbol[1]] if symbol else [])
 
 
@@ -63,10 +63,13 @@ def _registrant(cover: list[str]) -> str:
                 before, _, after = re.split(f"({caption})", line, maxsplit=1, flags=re.IGNORECASE)
                 nearby = cover[number + 1 : number + 6]
                 if caption == "exact name" and not after.endswith(":"):
-                    nearby = [before.rstrip("( \t"), *reversed(cover[max(0, number - 2) : number]), *nearby]
-                names = [name for text in nearby for name in text.split("\t") if _could_be_name(name)]
-                if names:
-                    return next(filter(_LEGAL_FORM.search, names[:2]), names[0]).strip("#* ")
+                    nearby = [before.rstrip("( \t"), *reversed(cover[max(0, number - 2) : number])]
+                names = [name.strip("#* ") for text in nearby for name in text.split("\t") if _could_be_name(name)]
+                # Where the name is a logo, the nearest text is the state of incorporation, which has no "Inc.".
+                if name := next(filter(_LEGAL_FORM.search, names), ""):
+                    return name
+                if caption == "exact name" and number and _could_be_name(cover[number - 1]):
+                    return cover[number - 1].strip("#* ")
     return ""
 
 
@@ -74,9 +77,12 @@ def _could_be_name(text: str) -> bool:
     return len(text) < 80 and bool(name_words(text)) and not _NOT_A_NAME.search(text)
 
 
+def _title(lines: list[str]) -> str:
+    return lines[0][:200] if lines and lines[0].startswith("#") else ""
+
+
 def _titled(lines: list[str]) -> str:
-    title = lines[0] if lines and lines[0].startswith("#") else ""
-    parts = [part.strip("#*,) ") for part in _TITLE_END.split(title)]
+    parts = [part.strip("#*,) ") for part in _TITLE_END.split(_title(lines))]
     return next(filter(_could_be_name, parts), "")
 
 

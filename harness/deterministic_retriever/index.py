@@ -1,6 +1,7 @@
 """The inverted index of a corpus, and its cache."""
 
 import hashlib
+import inspect
 import json
 import threading
 import warnings
@@ -20,8 +21,9 @@ from harness.deterministic_retriever.documents import find_files, is_supported, 
 from harness.deterministic_retriever.filings import Filing, identify
 from harness.deterministic_retriever.lines import tidy_lines
 from harness.deterministic_retriever.outline import STATEMENTS, outline
-from harness.deterministic_retriever.terms import row_terms, word_terms
+from harness.deterministic_retriever.terms import ANY_FIGURE, STOP_WORDS, is_amount, row_terms, word_terms
 from harness.errors import InputError
+from harness.tables import read_text
 
 MAX_CHUNKS = 500_000
 MAX_INDEXED_CHARACTERS = 500 * 2**20
@@ -34,6 +36,7 @@ Term = tuple[str, ...]  # one stem, or two that are adjacent
 
 @dataclass(frozen=True)
 class Document:
+    number: int
     source: str
     start: int
     end: int
@@ -50,8 +53,8 @@ class Index:
         self.fingerprint: str = about["fingerprint"]
         self.skipped: dict[str, str] = about["skipped"]
         self.documents = [
-            Document(source, start, end, filing and Filing(**filing))
-            for source, start, end, filing in about["documents"]
+            Document(number, source, start, end, filing and Filing(**filing))
+            for number, (source, start, end, filing) in enumerate(about["documents"])
         ]
         self._items: list[str | None] = about["items"]
         self._term_ids = {term: number for number, term in enumerate(about["terms"], 1)}
@@ -73,13 +76,16 @@ class Index:
     def in_item(self, item: str, chunks: np.ndarray) -> np.ndarray:
         return self._item[chunks] == (self._items.index(item) if item in self._items else -1)
 
-    def chunk(self, number: int) -> dict[str, Any]:
+    def text(self, number: int) -> str:
         start, end = self._arrays["text_ends"][number : number + 2]
-        text = self._arrays["text"][start:end].tobytes().decode()
+        return self._arrays["text"][start:end].tobytes().decode()
+
+    def chunk(self, number: int) -> dict[str, Any]:
+        text = self.text(number)
         document = self.documents[self.document[number]]
         identity = json.dumps([document.source, number - document.start, text])
         return {
-            "id": hashlib.sha256(identity.encode()).hexdigest()[:8],
+            "id": hashlib.sha256(identity.encode()).hexdigest()[:12],
             "text": text,
             "source": document.source,
             "item": self._items[self._item[number]],
@@ -92,8 +98,7 @@ class Index:
 def open_index(corpus: Path, chunk_size: int, overlap: int) -> Index:
     """The cached index if it was built from these very bytes by this very code, or else a new one."""
     files = find_files(corpus)
-    code = [path.read_bytes().hex() for path in sorted(Path(__file__).parent.glob("*.py"))]
-    key = _digest([code, Stemmer.version(), chunk_size, overlap, [(name, _hash(path)) for name, path in files.items()]])
+    key = _digest([_code_version(), chunk_size, overlap, [(name, _hash(path)) for name, path in files.items()]])
     name = _digest([str(corpus.resolve()), chunk_size, overlap])[:24] + ".npz"
     with _BUILDING:
         try:
@@ -113,6 +118,12 @@ def open_index(corpus: Path, chunk_size: int, overlap: int) -> Index:
     return Index(arrays)
 
 
+def _code_version() -> str:
+    """Taken from the source, so that nobody has to remember to raise a number."""
+    modules = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(read_text))]
+    return _digest([Stemmer.version(), *(path.read_text(encoding="utf-8") for path in modules)])
+
+
 def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
 
@@ -125,7 +136,8 @@ def _hash(path: Path) -> str | None:
 
 
 def _build(files: dict[str, Path], chunk_size: int, overlap: int, key: str) -> dict[str, np.ndarray]:
-    documents, contents, skipped = [], [], {}
+    documents: list[tuple] = []
+    contents, skipped = [], {}
     places: list[tuple[int, ...]] = []
     items: dict[str | None, int] = {}
     text, text_ends = bytearray(), [0]
@@ -155,6 +167,7 @@ def _build(files: dict[str, Path], chunk_size: int, overlap: int, key: str) -> d
                     )
         documents.append((source, start, len(places), filing and asdict(filing)))
         contents.append((source, _digest(pages)))
+    arrays = postings.arrays()
     about = {
         "key": key,
         "fingerprint": _digest(contents),
@@ -163,7 +176,7 @@ def _build(files: dict[str, Path], chunk_size: int, overlap: int, key: str) -> d
         "items": list(items),
         "terms": list(postings.term_ids),
     }
-    return postings.arrays() | {
+    return arrays | {
         "about": np.frombuffer(json.dumps(about).encode(), np.uint8),
         "places": np.array(places, np.int32).reshape(-1, 6).T.copy(),
         "text": np.frombuffer(text, np.uint8),
@@ -171,11 +184,15 @@ def _build(files: dict[str, Path], chunk_size: int, overlap: int, key: str) -> d
     }
 
 
+def _entries(first: np.ndarray, second: np.ndarray | int, chunks: np.ndarray) -> np.ndarray:
+    return ((first.astype(np.int64) << _TERM_BITS) + second << _CHUNK_BITS) + chunks
+
+
 class _Postings(dict[str, tuple[int, ...]]):
     """Gathers the terms of chunks. As a dict it remembers each word's term ids, since stemming is the slow part."""
 
     def __init__(self) -> None:
-        self.term_ids: dict[str, int] = {}
+        self.term_ids = {word: number for number, word in enumerate(sorted(STOP_WORDS), 1)}
         self._stream = array("i")
         self._sizes: list[int] = []
         self._lengths: list[int] = []
@@ -201,10 +218,19 @@ class _Postings(dict[str, tuple[int, ...]]):
     def arrays(self) -> dict[str, np.ndarray]:
         stream = np.array(self._stream, np.int32)
         owners = np.repeat(np.arange(len(self._sizes), dtype=np.int32), self._sizes)
-        singles = (stream.astype(np.int64) << _TERM_BITS + _CHUNK_BITS) + owners
-        pairs = singles[:-1] + (stream[1:].astype(np.int64) << _CHUNK_BITS)
-        entries = np.concatenate([singles[stream > 0], pairs[(stream[:-1] > 0) & (stream[1:] > 0)]])
-        del singles, pairs
+        kept = stream > 0
+        parts = [_entries(stream[kept], 0, owners[kept])]
+        kept = ~kept | (stream > len(STOP_WORDS))
+        stream, owners = stream[kept], owners[kept][:-1]
+        kept = (stream[:-1] > 0) & (stream[1:] > 0)
+        first, second, owners = stream[:-1][kept], stream[1:][kept], owners[kept]
+        parts.append(_entries(first, second, owners))
+        figure = self._id(ANY_FIGURE)
+        is_figure = np.array([False, *map(is_amount, self.term_ids)])
+        kept = is_figure[first] != is_figure[second]
+        words = np.where(is_figure[first], second, first)
+        entries = np.concatenate([*parts, _entries(words[kept], figure, owners[kept])])
+        del parts
         entries, counts = np.unique(entries, return_counts=True)
         keys, sizes = np.unique(entries >> _CHUNK_BITS, return_counts=True)
         return {

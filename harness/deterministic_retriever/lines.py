@@ -10,11 +10,16 @@ _MAX_VALUE_LENGTH = 24
 _RULE = re.compile(r"[-=_*|:+ \t]{3,}")
 _LEADER = re.compile(r"\.{4,}|(?:\. ){4,}")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ud800-\udfff]")
-_LOOSE_SIGN = re.compile(r"(?<=[$€£(])[ \t]+(?=[\d(—–.$-])|(?<=[\d)—])[ \t]+(?=[)%]+(?:[ \t]|$))")
+_BACK_LINK = re.compile(r"\s*table\sof\scontents\s*", re.IGNORECASE)
+_MONTH = re.compile(
+    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*(?:ary|ber)|ch|il|e|y|ust|t?\.)?", re.I
+)
+_LOOSE_SIGN = re.compile(r"(?<=[$€£(])[ \t]+(?=[\d(—–.$-])|(?<=[\d)—])[ \t]+(?=[)%]+(?:\t|$))")
 
 
 def tidy_lines(page: str) -> list[str]:
     raw = [line for line in _LEADER.sub(" ", _INVISIBLE.sub("", page)).split("\n") if line and not line.isspace()]
+    raw = [line for line in raw if not _BACK_LINK.fullmatch(line)]
     rows: list[list[str]] = []
     takes_values = False
     for number, line in enumerate(raw, 1):
@@ -25,9 +30,7 @@ def tidy_lines(page: str) -> list[str]:
             takes_values = False
             continue
         words = line.split()
-        label = len(words)
-        while label and _is_value(words[label - 1]):
-            label -= 1
+        label = _label_length(words)
         is_page_number = number in (1, len(raw)) and line.strip().isdigit() and len(line.strip()) < 4
         if not label and takes_values and not is_page_number:
             rows[-1] += words  # text taken from a PDF often has one cell a line
@@ -46,6 +49,18 @@ def has_figures(line: str) -> bool:
         _is_value(cell) and not (len(cell) == 4 and cell.startswith(("19", "20")) and cell.isdigit())
         for cell in line.split("\t")[1:]
     )
+
+
+def _label_length(words: list[str]) -> int:
+    """How many words come before the values that end a line."""
+    length = len(words)
+    while length and _is_value(words[length - 1]):
+        length -= 1
+    if 0 < length < len(words):
+        first = words[length]
+        is_day = first.isdigit() and len(first) < 3 and _MONTH.fullmatch(words[length - 1])
+        length += bool(is_day or (first.endswith(")") and "(" not in first))
+    return length
 
 
 def _is_value(word: str) -> bool:

@@ -9,11 +9,11 @@ STATEMENTS = ("income", "balance", "cash_flow", "equity", "comprehensive")
 
 # Titles are matched with all but their letters removed, as extraction splits and joins words ("Balance Shee t").
 _SUBJECTS = {
-    "income": "(?:net)?(?:income|operations|earnings|loss|profitorloss)(?:loss|income)?(?:and(?:other)?comprehensive[a-z]*)?",
+    "income": "(?:net|profitor)?(?:income|operations|earnings|loss){1,2}(?:and(?:other)?comprehensive[a-z]*)?",
     "balance": "financial(?:position|condition)",
     "cash_flow": "cashflows?",
-    "equity": "(?:changesin)?(?:common|total|redeemable[a-z]*)?(?:s[a-z]{4}(?:holder|owner)s?)?(?:equity|deficit)[a-z]*",
-    "comprehensive": "comprehensive(?:income|loss|earnings)[a-z]*",
+    "equity": "(?:changesin)?(?:common|total|redeem[a-z]*)?(?:s....(?:holder|owner)s?)?(?:equity|deficit)[a-z]*",
+    "comprehensive": "comprehensive(?:(?:income|loss|earnings)[a-z]*)?",
 }
 _TITLES = {
     kind: re.compile(
@@ -33,11 +33,13 @@ _MUST_HOLD = {
     "comprehensive": re.compile(r"comprehensive"),
 }
 _ITEM = re.compile(
-    r"(?:part [iv]+\W{1,3})?items? ?(\d{1,2}[a-c]?)(?:\.(?!\d)|[:\t—–-]| (?![a-z(])|$)\W*(.*)", re.IGNORECASE
+    r"(?:part [iv]+\W{1,3})?items? ?(\d{1,2}[a-c]?)(?:\.(?!\d)|[:\t—–-]| (?-i:(?![a-z(]))|$)\W*(.*)", re.IGNORECASE
 )
 _NOTE = re.compile(
-    r"(?:Note|NOTE) \d{1,2}\b[ .:\t—–-]+[A-Z]|(?i:notes to (?:the )?(?:consolidated )?financial statements)"
+    r"(?:Note|NOTE) \d{1,2}\b[ .:\t—–-]+[A-Z]|\d\d?\. [A-Z]{4}[^a-z]*$|"
+    r"(?i:notes to (?:the )?(?:consolidated )?financial statements)"
 )
+_CROSS_REFERENCE = re.compile(r'[”"]|^[a-z]|\b(?:this|our|for (?:more|further))\b')
 _EXHIBIT = re.compile(r"exhibit \(?(\d{1,3})[\w.()-]{0,12}", re.IGNORECASE)
 _MDA = re.compile(r"management.s discussion and analysis(?: of financial condition.{0,30})?", re.IGNORECASE)
 _NEARBY_LINES = 350
@@ -45,7 +47,7 @@ _NEARBY_LINES = 350
 
 @dataclass(frozen=True)
 class Place:
-    """Where text sits. No chunk spans two places."""
+    """Where text sits. No chunk spans two places. `exhibit` covers all that is attached after the signatures."""
 
     page: int | None = None
     item: str | None = None
@@ -73,8 +75,8 @@ def outline(pages: list[list[str]], is_filing: bool) -> list[Section]:
             place = replace(place, statement=None, heading="")
         if number in statements:
             kind, statement_end = statements[number]
-            place = replace(place, item=place.item if _is_quarterly(lines) else "8", exhibit=False)
-            place = replace(place, heading=_plain(line), statement=kind)
+            item = place.item if _is_quarterly(lines) or place.item in ("17", "18") else "8"  # 10-Q and 20-F differ
+            place = Place(place.page, item, _plain(line), kind)
         elif not place.statement and len(line) < 200:
             place = _after_heading(place, lines, number, row) if is_filing else _after_markdown(place, line)
         if not sections or sections[-1].place != place:
@@ -142,11 +144,12 @@ def _after_heading(place: Place, lines: list[str], number: int, row: int) -> Pla
     previous = lines[number - 1] if row else ""
     is_marked = lines[number].startswith("#")
     continues_sentence = previous.count(" ") > 11 and (previous[-1].islower() or previous[-1] in ",“")
+    continues_sentence = continues_sentence and not line.isupper()
     if is_marked or not (continues_sentence or has_figures(lines[number]) or line.count(" ") > 22):
         if item := _ITEM.fullmatch(line):
             following = lines[number + 1] if number + 1 < len(lines) else ""
             in_contents = not item[2] and has_figures(following)
-            if not in_contents and not re.search(r'[”"]|^[a-z]|\b(?:this|our|for (?:more|further))\b', item[2]):
+            if not in_contents and not _CROSS_REFERENCE.search(item[2].partition("(")[0]):
                 is_new = item[2] or item[1].upper() != place.item
                 heading = line if item[2] else f"{line} {following}" if _is_label(following) else line
                 return replace(place, item=item[1].upper(), heading=heading, exhibit=False) if is_new else place
@@ -156,10 +159,10 @@ def _after_heading(place: Place, lines: list[str], number: int, row: int) -> Pla
         elif row < 3 and place.page and (exhibit := _EXHIBIT.fullmatch(line)):
             # Exhibit 13 is the annual report itself.
             return replace(place, item=None, heading=line, exhibit=exhibit[1] != "13")
-        elif place.item in ("15", "16") and _MDA.fullmatch(line):
-            return replace(place, item="7", heading=line)
-        elif line.lower() == "signatures":
-            return replace(place, item=None, heading=line)
+        elif (place.item in ("15", "16") or place.exhibit) and _MDA.fullmatch(line):
+            return replace(place, item="7", heading=line, exhibit=False)
+        elif place.item and line.lower() == "signatures":
+            return replace(place, item=None, heading="", exhibit=True)
     return _after_markdown(place, lines[number])
 
 

@@ -5,11 +5,13 @@ logarithm rounded well above its last bit. Ties go to the chunk that comes first
 """
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import accumulate, zip_longest
 
 import numpy as np
 
-from harness.deterministic_retriever.index import Document, Index
+from harness.deterministic_retriever.index import Document, Index, Term
 from harness.deterministic_retriever.query import Question
 
 _K1 = 1.2
@@ -17,12 +19,21 @@ _B = 0.75
 _B_FILINGS = 0.4  # short chunks of a filing are mostly the ends of pages, and no more to the point
 _ITEM_BOOST = 1.25
 _EXHIBIT_DAMPING = 0.6
+_BACKGROUND_DAMPING = 0.6
 _NEIGHBOUR_SHARE = 0.2
 
 
-def rank(index: Index, question: Question, scopes: list[list[Document]], top_k: int) -> list[tuple[int, float]]:
+@dataclass(frozen=True)
+class Scope:
+    """The documents asked about, and others that come up only when they match much better."""
+
+    focus: Sequence[Document]
+    background: Sequence[Document] = ()
+
+
+def rank(index: Index, question: Question, scopes: list[Scope], top_k: int) -> list[tuple[int, float]]:
     """Chunk numbers and scores, best first. Scopes take turns, so that a comparison gets both companies."""
-    rankings = [_rank_scope(index, question, documents, top_k) for documents in scopes]
+    rankings = [_rank_scope(index, question, scope, top_k) for scope in scopes]
     merged: dict[int, float] = {}
     for turn in zip_longest(*rankings):
         for chunk, score in filter(None, turn):
@@ -32,29 +43,39 @@ def rank(index: Index, question: Question, scopes: list[list[Document]], top_k: 
     return list(zip(merged, scores, strict=True))[:top_k]
 
 
-def _rank_scope(index: Index, question: Question, documents: list[Document], top_k: int) -> list[tuple[int, float]]:
-    in_scope = np.zeros(len(index.lengths), bool)
-    for document in documents:
-        in_scope[document.start : document.end] = True
+def _rank_scope(index: Index, question: Question, scope: Scope, top_k: int) -> list[tuple[int, float]]:
+    shares = np.zeros(len(index.documents))
+    shares[[document.number for document in scope.background]] = _BACKGROUND_DAMPING
+    shares[[document.number for document in scope.focus]] = 1
+    in_scope = (shares > 0)[index.document]
     chunks = np.flatnonzero(in_scope)
     if not len(chunks):
         return []
-    filings = sum(document.filing is not None for document in documents)
-    scores = _bm25(index, question, in_scope, chunks, _B_FILINGS if filings else _B)
-    if filings:
+    share = shares[index.document[chunks]]
+    scores = _bm25(index, question, in_scope, chunks, _B_FILINGS if question.about_filings else _B) * share
+    if question.about_filings:
         scores = _weigh_places(index, question, chunks, scores)
-    order = np.argsort(-scores, kind="stable")
-    order = order[scores[order] > 0]
-    ranked = order[: top_k + 1].tolist()
-    if filings and question.statements:
-        ranked = _with_statements(index, question, chunks, scores, ranked)
+    else:
+        scores += _document_bm25(index, question)[index.document[chunks]] * (scores > 0)
+    ranked = _best(scores, np.flatnonzero(scores > 0), top_k + 5)
+    tables = [
+        _best(scores, np.flatnonzero(index.in_statement(kind, chunks) & (share == 1)), 5)
+        for kind in question.statements
+    ]
+    if rows := [place for turn in zip_longest(*tables) for place in turn if place is not None]:
+        ranked = _interleave(_turns(index, question, chunks[rows]), rows, ranked)
     return [(int(chunks[place]), float(scores[place])) for place in ranked]
+
+
+def _best(scores: np.ndarray, places: np.ndarray, count: int) -> list[int]:
+    if len(places) > count:
+        places = places[scores[places] >= np.partition(scores[places], -count)[-count]]
+    return places[np.argsort(-scores[places], kind="stable")][:count].tolist()
 
 
 def _bm25(index: Index, question: Question, in_scope: np.ndarray, chunks: np.ndarray, b: float) -> np.ndarray:
     """Rarity is judged within the scope: "aircraft" says little inside an aircraft maker's filing."""
-    average = max(1, int(index.lengths[chunks].sum(dtype=np.int64))) / len(chunks)
-    saturation = _K1 * (1 - b + b * index.lengths / average)
+    saturation = _saturation(index.lengths, index.lengths[chunks], b)
     bounds = np.array([chunks[0], chunks[-1] + 1], np.int32)
     has_gaps = bounds[1] - bounds[0] > len(chunks)
     scores = np.zeros(len(in_scope))
@@ -67,9 +88,31 @@ def _bm25(index: Index, question: Question, in_scope: np.ndarray, chunks: np.nda
         if has_gaps:
             kept = in_scope[holders]
             holders, counts = holders[kept], counts[kept]
-        rarity = round(math.log(1 + (len(chunks) - len(holders) + 0.5) / (len(holders) + 0.5)), 6)
-        scores[holders] += weight * rarity * (_K1 + 1) * counts.astype(float) / (counts + saturation[holders])
+        scores[holders] += weight * _term_scores(counts, saturation[holders], len(chunks))
     return scores[chunks]
+
+
+def _document_bm25(index: Index, question: Question) -> np.ndarray:
+    """Whole documents' scores, which count words that fall in different chunks."""
+    lengths = np.bincount(index.document, index.lengths)
+    saturation = _saturation(lengths, lengths, _B)
+    scores = np.zeros(len(lengths))
+    for term, weight in question.weights.items():
+        chunks, counts = index.postings(term)
+        totals = np.bincount(index.document[chunks], counts)
+        holders = np.flatnonzero(totals)
+        scores[holders] += weight * _term_scores(totals[holders], saturation[holders], len(lengths))
+    return scores
+
+
+def _saturation(lengths: np.ndarray, in_scope: np.ndarray, b: float) -> np.ndarray:
+    average = max(1, int(in_scope.sum(dtype=np.int64))) / len(in_scope)
+    return _K1 * (1 - b + b * lengths / average)
+
+
+def _term_scores(counts: np.ndarray, saturation: np.ndarray, population: int) -> np.ndarray:
+    rarity = round(math.log(1 + (population - len(counts) + 0.5) / (len(counts) + 0.5)), 9)
+    return rarity * (_K1 + 1) * counts.astype(float) / (counts + saturation)
 
 
 def _weigh_places(index: Index, question: Question, chunks: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -83,35 +126,26 @@ def _weigh_places(index: Index, question: Question, chunks: np.ndarray, scores: 
     return scores
 
 
-def _with_statements(
-    index: Index, question: Question, chunks: np.ndarray, scores: np.ndarray, matches: list[int]
-) -> list[int]:
-    """Put the statements' chunks among the best matches: first if they can answer alone, later if not."""
-    tables = []
-    for kind in question.statements:
-        places = np.flatnonzero(index.in_statement(kind, chunks))
-        tables.append(places[np.argsort(-scores[places], kind="stable")][:4].tolist())
-    rows = [place for turn in zip_longest(*tables) for place in turn if place is not None]
-    if not rows:
-        return matches
+def _turns(index: Index, question: Question, rows: np.ndarray) -> str:
+    """Who fills the first five places: (S)tatements first if they can answer alone, else the best (M)atches."""
     if question.names_statement:
-        turns = "SSSSS"
-    elif question.wants_prose:
-        turns = "MMMMS"
-    elif _has_other_details(index, question, chunks[rows]):
-        turns = "MSMSM"
-    else:
-        turns = "SSSMS" if len(tables) > 1 else "SMSMS"
+        return "SSSSS"
+    if question.wants_prose:
+        return "MMMMS"
+    has_line = any(_holds(index, term, rows) for term in question.lines)
+    lacks_detail = any(len(index.postings(term)[0]) and not _holds(index, term, rows) for term in question.details)
+    if lacks_detail or not has_line:
+        return "MMSMS"
+    return "SMSSS" if len(question.statements) > 1 else "SMMSS"
+
+
+def _interleave(turns: str, rows: list[int], matches: list[int]) -> list[int]:
     ranked: list[int] = []
     for turn in turns:
         ranked += [place for place in (rows if turn == "S" else matches) if place not in ranked][:1]
     return list(dict.fromkeys(ranked + matches))
 
 
-def _has_other_details(index: Index, question: Question, rows: np.ndarray) -> bool:
-    """Whether the question has a word that the corpus knows and the statements lack."""
-    for stem in question.details:
-        holders, _ = index.postings((stem,))
-        if len(holders) and not (holders.take(holders.searchsorted(rows.astype(np.int32)), mode="clip") == rows).any():
-            return True
-    return False
+def _holds(index: Index, term: Term, chunks: np.ndarray) -> bool:
+    holders, _ = index.postings(term)
+    return len(holders) > 0 and bool((holders.take(holders.searchsorted(chunks), mode="clip") == chunks).any())
