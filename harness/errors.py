@@ -1,7 +1,8 @@
-"""The error that users can fix, and help in fixing it."""
+"""The errors that users can fix, and help in fixing them."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class InputError(ValueError):
@@ -16,3 +17,11 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     choices = sorted(by_folded.values())
     listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed or 'none'}.")
+
+
+class RunStopped(RuntimeError):
+    """A run that could not go on. The calls it finished are in the trace at `path`; the command line exits 1."""
+
+    def __init__(self, message: str, path: Path) -> None:
+        super().__init__(message)
+        self.path = path

@@ -1,0 +1,123 @@
+"""Bring retrieval, graders and validators to a task, so that the core need not know them."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from harness import graders
+from harness.checks import FAILED, PASSED, Check, Result
+from harness.core.cases import Case, Row, build_cases
+from harness.core.runner import Task
+from harness.core.taskfile import Spec, at, check_types
+from harness.core.trace import Record
+from harness.errors import InputError
+from harness.paths import resource
+from harness.text.answers import read_decision
+
+# The checks that say whether an answer is right, rather than well formed.
+CORRECTNESS = frozenset(("decision", "number", "sql", "reference"))
+_RETRIEVAL_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    "corpus": ((str, Path), "a folder"),
+    **dict.fromkeys(("top_k", "chunk_size", "overlap"), ((int,), "a whole number")),
+}
+
+
+def prepare_task(spec: Spec, rows: list[Row], overrides: Spec) -> Task:
+    """Raises InputError for any mistake in the task, before a model is called."""
+    folder = Path(spec.get("folder", ""))
+    if "database" in spec:
+        from harness.graders.sql import describe_database
+
+        schema = describe_database(_locate(spec["database"], folder))
+        rows = [row | {"schema": schema} for row in rows]
+    if "retrieval" in spec:
+        rows = _with_context(rows, spec["retrieval"], folder)
+        spec = {"template": "{context}\n\nQuestion: {question}"} | spec
+    cases = build_cases(spec, rows, overrides)
+    rules: dict[str, Callable[[str], Result]] = {}
+    grade = {}
+    for case in cases:
+        with at(f"case {case.id!r}"):
+            if case.expected:
+                if (shared := repr(case.expected)) not in rules:
+                    rules[shared] = graders.prepare(case.expected, folder)
+                grade[case] = rules[shared]
+            if case.compliance_requirements:
+                _validate(case, "x")
+    database = spec.get("database")
+
+    @lru_cache(maxsize=512)  # most repeats are the same text
+    def assess(case: Case, response: str | None) -> Record:
+        source = case.expected.get("database", database)
+        return _assess(case, response, grade.get(case), source and _locate(source, folder))
+
+    return Task(spec["name"], str(spec["version"]) if "version" in spec else None, cases, assess)
+
+
+def _locate(name: str | Path, folder: Path) -> Path:
+    """Beside the task file, in the working folder, or among the shipped data."""
+    given = Path(name).expanduser()
+    for place in (folder / given, given, resource("data") / given, resource() / given):
+        if place.exists():
+            return place
+    raise InputError(f"There is no {str(name)!r} in {folder.resolve()}.")
+
+
+def _with_context(rows: list[Row], retrieval: dict[str, Any], folder: Path) -> list[Row]:
+    from harness.rag import retrieve_contexts
+
+    check_types(retrieval, _RETRIEVAL_TYPES)
+    if "corpus" not in retrieval or not all(row.get("question") for row in rows):
+        raise InputError('Retrieval needs a "corpus", and a "question" in every case.')
+    settings = retrieval | {"corpus": _locate(retrieval["corpus"], folder)}
+    found = retrieve_contexts([str(row["question"]) for row in rows], **settings)
+    return [row | {"context": text, "retrieval": source} for row, (text, source) in zip(rows, found, strict=True)]
+
+
+def _validate(case: Case, response: str) -> Result:
+    from harness.compliance import validate
+
+    return validate(response, list(case.compliance_requirements), case.compliance_context)
+
+
+def _assess(case: Case, response: str | None, grade: Callable[[str], Result] | None, database: Path | None) -> Record:
+    checks: list[Check] = []
+    decision = None
+    if response is not None:
+        if grade:
+            checks += grade(response).checks
+        if case.decision_field:
+            decision = read_decision(response, case.decision_field, case.labels)
+        elif database:
+            from harness.graders.sql import result_key
+
+            decision = result_key(response, database)
+        if (right := case.expected_decision) is not None:
+            reason = f"The decision is {decision or 'unreadable'}; {right} was expected."
+            checks.append(Check("decision", PASSED if decision == right else FAILED, reason))
+        if case.retrieval:
+            from harness.rag import check_citations
+
+            checks += check_citations(response, case.retrieval)
+        if case.compliance_requirements:
+            checks += _validate(case, response).checks
+    return {
+        "decision": decision,
+        "decision_field": case.decision_field or ("sql_result" if database else None),
+        "expected_decision": case.expected_decision,
+        "correct": _all_passed([check for check in checks if check.name in CORRECTNESS]),
+        "passed": False if response is None else _all_passed(checks),
+        "checks": [check.to_dict() for check in checks],
+        "compliance_metrics": {
+            "schema_valid": _all_passed([check for check in checks if check.name == "schema"]),
+            "decision_flip": None,
+            "factual_drift": None,
+        },
+        "expected": case.expected,
+        "compliance_requirements": case.compliance_requirements,
+    }
+
+
+def _all_passed(checks: list[Check]) -> bool | None:
+    return all(check.passed for check in checks) if checks else None

@@ -1,0 +1,217 @@
+"""Drift figures per case and per model."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from harness.core.agreement import MEASURES, Answer, CaseDrift, CaseKey, flatten, measure_case
+from harness.core.logs import Observation, is_trace, observe, read_log
+from harness.core.stats import Rate, mean_rate, percent
+from harness.core.trace import Record, Trace, check_seal
+from harness.display import Block, Shown, Table
+from harness.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Source = str | os.PathLike[str]
+MOST_SHOWN_CASES = 20
+TIER_NOTE = "Tier 1 is 95% identity or more, 2 is 50% or more, else 3: a convention, not a rule of any regulator."
+_CASE_COLUMNS = ("identity", "fact_agreement", "decision_agreement", "path_agreement", "accuracy")
+
+
+@dataclass(frozen=True)
+class ModelDrift:
+    model: str
+    temperature: float | None
+    cases: list[CaseDrift]
+    rates: dict[str, Rate | None]
+
+    @property
+    def label(self) -> str:
+        return f"{self.model} at temperature {self.temperature:g}" if self.temperature else self.model
+
+    @property
+    def tier(self) -> int | None:
+        identity = self.rates["identity"]
+        return identity and (1 if round(identity.value, 9) >= 0.95 else 2 if round(identity.value, 9) >= 0.5 else 3)
+
+    def to_dict(self) -> dict[str, Any]:
+        flips = [case.flips for case in self.cases if case.flips is not None]
+        return {
+            "model": self.model,
+            "temperature": self.temperature,
+            "cases": len(self.cases),
+            "calls": sum(case.calls for case in self.cases),
+            "answers": sum(len(case.answers) for case in self.cases),
+            "tier": self.tier,
+            "flips": sum(flips) if flips else None,
+        } | flatten(self.rates)
+
+
+@dataclass(frozen=True, repr=False)
+class Drift(Shown):
+    cases: list[CaseDrift]
+    models: list[ModelDrift]
+    materiality: float
+    notes: list[str]
+
+    @property
+    def complete(self) -> bool:
+        """Whether there were calls, and every one was answered."""
+        return bool(self.cases) and all(case.calls == len(case.answers) for case in self.cases)
+
+    def case(self, case_id: str) -> CaseDrift:
+        matches = [case for case in self.cases if case.key.case_id == case_id]
+        if not matches:
+            raise unknown("case", case_id, (case.key.case_id for case in self.cases))
+        if len(matches) > 1:
+            raise InputError(f"Case {case_id!r} was run in {len(matches)} ways. Pick one from `.cases` by its `.key`.")
+        return matches[0]
+
+    def least_stable(self) -> list[CaseDrift]:
+        """All cases: those with no answer first, then by decision, fact, word and path agreement."""
+
+        def stability(case: CaseDrift) -> list[float]:
+            rates = (
+                case.rates[name] for name in ("decision_agreement", "fact_agreement", "identity", "path_agreement")
+            )
+            return [bool(case.answers), *(found.value if found else 1 for found in rates)]
+
+        return sorted(self.cases, key=stability)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "cases": [case.to_dict() for case in self.cases],
+            "models": [model.to_dict() for model in self.models],
+            "materiality": self.materiality,
+            "notes": self.notes,
+        }
+
+    def to_frame(self, level: Literal["cases", "models"] = "cases") -> "pd.DataFrame":
+        import pandas as pd
+
+        frame = pd.DataFrame(self.to_dict()[level]).drop(columns=["intervals", "prompt_hash"], errors="ignore")
+        return frame.astype({name: float for name in MEASURES if name in frame})
+
+    def blocks(self) -> list[Block]:
+        if not self.cases:
+            return ["There are no calls to measure."]
+        blocks: list[Block] = [self.model_table(), self.case_table()]
+        notes = ["Brackets hold 95% intervals.", TIER_NOTE, *self.notes]
+        if len(self.cases) > MOST_SHOWN_CASES:
+            notes.insert(0, f"These are the {MOST_SHOWN_CASES} least stable of {len(self.cases):,} cases.")
+        if rerouted := [case.key.case_id for case in self.cases if case.same_decision_other_path]:
+            examples = ", ".join(list(dict.fromkeys(rerouted))[:8])
+            notes.append(f"{len(rerouted)} cases reach one decision by different tool paths, such as {examples}.")
+        if drifted := next((case for case in self.least_stable() if len(case.groups) > 1), None):
+            blocks += [f"Two answers of {drifted.key.model} to case {drifted.key.case_id}:", *drifted.diff().blocks()]
+        return [*blocks, "\n".join(notes)]
+
+    def model_table(self) -> Table:
+        figures = [model.to_dict() for model in self.models]
+        rows: list[list[object]] = [
+            ["answers", *(f"{row['answers']:,} of {row['calls']:,} calls, {row['cases']:,} cases" for row in figures)]
+        ]
+        for name in MEASURES:
+            rates = [model.rates[name] for model in self.models]
+            title = f"figures moved over {self.materiality * 100:g}%" if name == "material_drift" else name
+            if any(rates):
+                rows.append([title.replace("_", " "), *(found and f"{found}, n={found.total:,}" for found in rates)])
+        if any(row["flips"] is not None for row in figures):
+            rows.append(["decision flips", *(row["flips"] for row in figures)])
+        rows.append(["tier", *map(_tier_with_accuracy, self.models)])
+        return Table(["", *(model.label for model in self.models)], rows)
+
+    def case_table(self) -> Table:
+        cases = self.least_stable()[:MOST_SHOWN_CASES]
+        keys = [
+            name for name in ("model", "temperature", "task") if len({getattr(c.key, name) for c in self.cases}) > 1
+        ]
+        names = [name for name in _CASE_COLUMNS if any(case.rates[name] for case in cases)]
+        rows = [
+            [
+                *(getattr(case.key, name) for name in (*keys, "case_id")),
+                f"{len(case.answers)} of {case.calls}",
+                "/".join(str(count) for _, count in case.groups[:6]) + "/..." * (len(case.groups) > 6) or None,
+                *(case.rates[name] for name in names),
+            ]
+            for case in cases
+        ]
+        return Table([*keys, "case", "answers", "split", *(name.replace("_", " ") for name in names)], rows)
+
+
+def _tier_with_accuracy(model: ModelDrift) -> str | None:
+    accuracy = model.rates["accuracy"]
+    return f"{model.tier}, accuracy {percent(accuracy.value) if accuracy else 'not measured'}" if model.tier else None
+
+
+def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Drift:
+    """Drift figures of traces, or of any logs with `case_id` and `response` or `decision`.
+
+    `materiality` is the relative change beyond which a figure counts as having moved.
+    """
+    notes: dict[str, None] = {}
+    paths = source_paths(sources)
+    observations = (seen for path in paths for seen in (_read_trace(path, notes) if is_trace(path) else read_log(path)))
+    cases = measure_cases(observations, materiality)
+    return Drift(cases, measure_models(cases), materiality, list(notes))
+
+
+def source_paths(sources: Iterable[Source | Iterable[Source]]) -> list[Path]:
+    """Each file once, since a file counted twice would agree with itself."""
+    flat = (one for source in sources for one in ([source] if isinstance(source, str | os.PathLike) else source))
+    return list({Path(source).resolve(): Path(source) for source in flat}.values())
+
+
+def measure_cases(observations: Iterable[Observation], materiality: float = 0.05) -> list[CaseDrift]:
+    if not 0 <= materiality < 1:
+        raise InputError(f"Materiality is a share, such as 0.05 for 5%, not {materiality}.")
+    calls: Counter[CaseKey] = Counter()
+    answers: dict[CaseKey, list[Answer]] = defaultdict(list)
+    shared: dict[Answer, Answer] = {}  # most repeats are equal, so one copy serves
+    for key, answer in observations:
+        calls[key] += 1
+        if answer:
+            answers[key].append(shared.setdefault(answer, answer))
+    return [measure_case(key, count, answers[key], materiality) for key, count in calls.items()]
+
+
+def measure_models(cases: Iterable[CaseDrift]) -> list[ModelDrift]:
+    grouped: dict[tuple[str, float | None], dict[str, list[CaseDrift]]] = defaultdict(lambda: defaultdict(list))
+    for case in cases:
+        grouped[case.key.model, case.key.temperature][case.key.task].append(case)
+    models = []
+    for (model, temperature), by_task in grouped.items():
+        tasks = [by_task[name] for name in sorted(by_task)]
+        rates = {
+            name: mean_rate([[found for case in task if (found := case.rates[name])] for task in tasks])
+            for name in MEASURES
+        }
+        models.append(ModelDrift(model, temperature, [case for task in tasks for case in task], rates))
+    return models
+
+
+def _read_trace(path: Path, notes: dict[str, None]) -> Iterator[Observation]:
+    # An unfinished trace may hold a failed call and, later, its second try.
+    latest: dict[tuple[CaseKey, int], Answer | None] = {}
+
+    def records() -> Iterator[Record]:
+        for record in Trace(path):
+            key, answer = observe(record)
+            latest[key, record["repeat"]] = answer
+            if record["recorded"]:
+                notes[f"{key.model}: replayed from a recording of {record['model_identity']['name']}."] = None
+            for setting, why in record["ignored"].items():
+                notes[f"{setting} on {key.model}: {why}."] = None
+            yield record
+
+    stream = records()
+    if not (seal := check_seal(stream)).passed:
+        notes[f"Warning: {path.name}: {seal.reason}"] = None
+    for _ in stream:
+        pass
+    return ((key, answer) for (key, _), answer in latest.items())

@@ -1,0 +1,205 @@
+"""The one runner: models x temperatures x cases x repeats, into a trace."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from harness.core.agreement import mark_departures
+from harness.core.cases import Case
+from harness.core.journal import Journal, open_journal
+from harness.core.sender import Outcome, Pacing, Sender
+from harness.core.trace import FORMAT, CallKey, Record, Trace, call_key
+from harness.errors import InputError, RunStopped
+from harness.models.base import CallError, Model, Reply, Request, digest
+from harness.text.answers import visible
+
+MOST_ANSWER_CHARACTERS = 2_000_000
+_UNFINISHED = {
+    "length": ("cut_off", "The answer was cut off at the token limit. Raise max_tokens, or ask for less."),
+    "time_limit": ("cut_off", "The answer was cut off at the provider's time limit."),
+    "cancelled": ("cut_off", "The provider cancelled the answer."),
+    "error": ("cut_off", "The provider met an error part of the way through the answer."),
+    "content_filter": ("content_filter", "The provider's filter stopped the answer."),
+    "refusal": ("refused", "The provider marked the answer as a refusal."),
+}
+
+Assess = Callable[[Case, str | None], Record]
+"""Gives the trace fields that grade an answer, or a failed call (None)."""
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    name: str
+    version: str | None
+    cases: list[Case]
+    assess: Assess
+
+    @cached_property
+    def hash(self) -> str:
+        """Changes with anything that is sent or expected."""
+        parts = ("id", "messages", "settings", "expected", "expected_decision", "compliance_requirements")
+        return digest([digest([getattr(case, part) for part in parts]) for case in self.cases])
+
+
+@dataclass(frozen=True)
+class Call:
+    model: Model
+    task: Task
+    case: Case
+    repeat: int
+    request: Request
+
+    @property
+    def key(self) -> CallKey:
+        return self.model.name, self.request["temperature"], self.task.name, self.case.id, self.repeat
+
+
+@dataclass(frozen=True)
+class Plan:
+    tasks: Sequence[Task]
+    models: Sequence[Model]
+    temperatures: Sequence[float | None]  # None leaves it to the task
+    repeats: int
+    fixed_seed: bool = False
+    pacing: Pacing = Pacing()
+    prices: Mapping[str, Sequence[float]] = field(default_factory=dict)  # per million tokens in and out
+
+    def __len__(self) -> int:
+        return len(self.models) * len(self.temperatures) * sum(len(task.cases) for task in self.tasks) * self.repeats
+
+    def calls(self, model: Model) -> Iterator[Call]:
+        for chosen in self.temperatures:
+            for task in self.tasks:
+                for case in task.cases:
+                    temperature = float(case.settings.get("temperature", 0) if chosen is None else chosen)
+                    for repeat in range(self.repeats):
+                        yield Call(model, task, case, repeat, case.request(temperature, repeat, self.fixed_seed))
+
+    def keys(self) -> Iterator[CallKey]:
+        return (call.key for model in self.models for call in self.calls(model))
+
+
+def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
+    """Make the plan's calls. Without `resume`, whatever `path` held is replaced."""
+    for model in plan.models:
+        model.expect((f"{call.task.name}/{call.case.id}", call.request, call.repeat) for call in plan.calls(model))
+    with open_journal(path) as journal:
+        if resume:
+            journal.load(_same_run_check(plan, path))
+        else:
+            journal.file.truncate(0)
+        done = sum(map(journal.is_answered, journal.offsets))
+        quiet = not progress or all(model.recorded for model in plan.models)
+        try:
+            # With disable=None the bar shows in a terminal or a notebook, and stays out of logs.
+            with tqdm(total=len(plan), initial=done, unit="call", leave=False, disable=quiet or None) as bar:
+                for model in plan.models:
+                    _send_missing(plan, model, journal, bar.update)
+            journal.seal(plan.keys(), mark_departures)
+        except OSError as error:
+            raise RunStopped(f"Could not write the trace: {error}. {_how_to_resume(journal, plan)}", path) from None
+        except KeyboardInterrupt:
+            raise KeyboardInterrupt(_how_to_resume(journal, plan)) from None
+    return Trace(path)
+
+
+def _how_to_resume(journal: Journal, plan: Plan) -> str:
+    return (
+        f"{len(journal.offsets)} of {len(plan)} calls are saved. To finish, run it again with "
+        f'--output "{journal.path}" --resume (in Python: output=..., resume=True).'
+    )
+
+
+def _send_missing(plan: Plan, model: Model, journal: Journal, advance: Callable[[], Any]) -> None:
+    def missing() -> Iterator[Call]:
+        return (call for call in plan.calls(model) if not journal.is_answered(call.key))
+
+    def save(call: Call, outcome: Outcome) -> None:
+        journal.append(_record(call, outcome, plan))
+        advance()
+
+    if next(missing(), None) is None:
+        return
+    sender = Sender(model, plan.pacing)
+    sender.send_all(missing(), save)
+    if (error := sender.stopped_by) and len(journal.offsets) < len(plan):
+        raise RunStopped(f"{model.name}: {error.status}. {error} {_how_to_resume(journal, plan)}", journal.path)
+
+
+def _same_run_check(plan: Plan, path: Path) -> Callable[[Record], None]:
+    planned = {
+        call.key: (model, call.task, call.request["seed"]) for model in plan.models for call in plan.calls(model)
+    }
+
+    def check(record: Record) -> None:
+        model, task, seed = planned.get(call_key(record), (None, None, None))
+        if model is None or task is None:
+            change = "this run does not include its call {} at temperature {} on {}/{}, repeat {}".format(
+                *call_key(record)
+            )
+        elif record.get("task_hash") != task.hash or record.get("seed") != seed:
+            change = f"the task {task.name!r} or its settings have changed"
+        elif record.get("model_identity") != model.identity or record.get("engine") not in (model.engine, {}):
+            change = f"the model {model.name} or its engine settings have changed"
+        else:
+            return
+        raise InputError(f"{path.name} cannot be resumed: {change}. Run it as it was, or choose a new --output.")
+
+    return check
+
+
+def _record(call: Call, outcome: Outcome, plan: Plan) -> Record:
+    model, case, request = call.model, call.case, call.request
+    reply = outcome.result if isinstance(outcome.result, Reply) else Reply("")
+    status, error = _status(outcome.result, case)
+    reply.response = reply.response[:MOST_ANSWER_CHARACTERS]
+    price, tokens = plan.prices.get(model.name), (reply.prompt_tokens, reply.completion_tokens)
+    record = {
+        "format": FORMAT,
+        "task": call.task.name,
+        "case_id": case.id,
+        "repeat": call.repeat,
+        "model": model.name,
+        "temperature": request["temperature"],
+        "seed": request["seed"],
+        "status": status,
+        "error": error,
+        "prompt": case.messages[-1]["content"],
+        **vars(reply),
+        "response_hash": hashlib.sha256(reply.response.encode()).hexdigest(),
+        **call.task.assess(case, reply.response if status == "ok" else None),
+        "started_at": outcome.started_at,
+        "latency_s": outcome.latency_s,
+        "cost": (price[0] * (tokens[0] or 0) + price[1] * (tokens[1] or 0)) / 1e6 if price and any(tokens) else None,
+        "attempts": outcome.attempts,
+        "request": request,
+        "ignored": {name: why for name, why in model.ignored.items() if name in request},
+        "concurrency": model.concurrency,
+        "engine": model.engine,
+        "recorded": model.recorded,
+        "model_identity": model.identity,
+        "task_version": call.task.version,
+        "task_hash": call.task.hash,
+        "prompt_hash": case.prompt_hash,
+        "retrieval": case.retrieval,
+        "meta": case.meta,
+    }
+    record.update(record.pop("overrides"))
+    return record
+
+
+def _status(result: Reply | CallError, case: Case) -> tuple[str, str | None]:
+    if isinstance(result, CallError):
+        return result.status, str(result)
+    if len(result.response) > MOST_ANSWER_CHARACTERS:
+        return "cut_off", f"The answer is over the limit of {MOST_ANSWER_CHARACTERS:,} characters."
+    if result.finish_reason == "length" and case.settings.get("opening_only") and result.response:
+        return "ok", None
+    if result.finish_reason in _UNFINISHED:
+        return _UNFINISHED[result.finish_reason]
+    return ("ok", None) if visible(result.response) else ("empty", "The answer was empty.")

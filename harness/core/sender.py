@@ -1,0 +1,166 @@
+"""Send calls to a model: many at once, within a rate, retrying what is worth retrying."""
+
+import asyncio
+import random
+import threading
+import time
+from collections.abc import Callable, Coroutine, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+from harness.models.base import CallError, Model, Reply, Request
+
+_TRANSIENT = {"rate_limited", "server_error", "unreachable", "timeout", "bad_reply", "token_expired"}
+_FATAL = {"unauthorized", "not_found", "quota_exhausted"}
+LONGEST_WAIT = 300
+MOST_FAILURES_IN_A_ROW = 32
+FIRST_BACKOFF = 0.5
+
+
+class Sendable(Protocol):
+    @property
+    def request(self) -> Request: ...
+    @property
+    def repeat(self) -> int: ...
+
+
+CallT = TypeVar("CallT", bound=Sendable)
+
+
+@dataclass(frozen=True)
+class Pacing:
+    rate: float | None = None  # calls a minute
+    retries: int = 4
+    timeout: float = 600
+
+
+@dataclass
+class Outcome:
+    result: Reply | CallError
+    started_at: float
+    latency_s: float
+    attempts: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Sender:
+    def __init__(self, model: Model, pacing: Pacing) -> None:
+        self.model = model
+        self.pacing = pacing
+        self.next_turn = 0.0
+        self.paused_until = 0.0
+        self.replies = 0
+        self.failures_in_a_row = 0
+        self.stopped_by: CallError | None = None
+
+    def send_all(self, calls: Iterator[CallT], save: Callable[[CallT, Outcome], None]) -> None:
+        """Returns early, with `stopped_by` set, after a failure that every further call would meet too."""
+
+        async def work() -> None:
+            for call in calls:
+                if self.stopped_by:
+                    return
+                save(call, await self._send(call))
+                await asyncio.sleep(0)  # a model that never waits must not block an interrupt
+
+        async def main() -> None:
+            workers: list[asyncio.Task[None]] = []
+            try:
+                await self.model.open()
+                workers += [asyncio.create_task(work()) for _ in range(self.model.concurrency)]
+                await asyncio.gather(*workers)
+            finally:
+                for worker in workers:
+                    worker.cancel()
+                await asyncio.gather(*workers, return_exceptions=True)
+                await self.model.close()
+
+        run_blocking(main())
+
+    async def _send(self, call: Sendable) -> Outcome:
+        attempts: list[dict[str, Any]] = []
+        setbacks = 0
+        while True:
+            await self._wait_turn()
+            replies_before = self.replies
+            outcome = await self._attempt(call)
+            outcome.attempts = attempts
+            error = outcome.result
+            if isinstance(error, Reply):
+                self.replies += 1
+                self.failures_in_a_row = 0
+                return outcome
+            # Being told to slow down, or to drop a setting, uses up only part of a retry.
+            setbacks += 1 if error.status in ("rate_limited", "setting_rejected") else 3
+            wait = self._wait_before_retry(error, setbacks, len(attempts))
+            if wait is None:
+                self._note_failure(error)
+                return outcome
+            attempts.append({"status": error.status, "error": str(error), "started_at": outcome.started_at})
+            attempts[-1]["waited_s"] = round(wait, 3)
+            if error.status == "rate_limited":
+                self.paused_until = max(self.paused_until, time.monotonic() + wait)
+                if self.replies > replies_before:
+                    setbacks -= 1  # others are getting through, so this call's turn will come
+            await asyncio.sleep(wait)
+
+    async def _attempt(self, call: Sendable) -> Outcome:
+        started_at, clock = time.time(), time.perf_counter()
+        result: Reply | CallError
+        try:
+            async with asyncio.timeout(self.pacing.timeout):
+                result = await self.model.answer(call.request, call.repeat)
+        except TimeoutError:
+            result = CallError("timeout", f"No answer within {self.pacing.timeout:g} seconds.")
+        except CallError as error:
+            result = error
+        return Outcome(result, round(started_at, 3), round(time.perf_counter() - clock, 4))
+
+    async def _wait_turn(self) -> None:
+        while (delay := max(self.paused_until, self.next_turn) - time.monotonic()) > 0:
+            await asyncio.sleep(delay)
+        if self.pacing.rate:
+            self.next_turn = time.monotonic() + 60 / self.pacing.rate
+
+    def _wait_before_retry(self, error: CallError, setbacks: int, retries_made: int) -> float | None:
+        if error.status == "setting_rejected":
+            return 0 if retries_made < 3 * self.pacing.retries + 6 else None
+        if error.status not in _TRANSIENT or setbacks > 3 * self.pacing.retries or self.stopped_by:
+            return None
+        if error.wait is None:
+            return min(30, FIRST_BACKOFF * 2 ** min(retries_made, 10)) * random.uniform(0.75, 1.25)
+        return max(0, error.wait) if error.wait <= LONGEST_WAIT else None
+
+    def _note_failure(self, error: CallError) -> None:
+        self.failures_in_a_row += error.status in _TRANSIENT
+        never_reached = error.status == "unreachable" and not self.replies
+        told_to_stay_away = (error.wait or 0) > LONGEST_WAIT
+        worn_out = self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW
+        if error.status in _FATAL or never_reached or told_to_stay_away or worn_out:
+            self.stopped_by = self.stopped_by or error
+
+
+def run_blocking(coroutine: Coroutine[Any, Any, None]) -> None:
+    """Run on a loop in another thread, since Jupyter's own is busy. An interrupt cancels it and lets it clean up."""
+    loop = asyncio.new_event_loop()
+    task = loop.create_task(coroutine)
+    finished = threading.Event()
+
+    def drive() -> None:
+        try:
+            loop.run_until_complete(asyncio.wait([task]))
+            loop.run_until_complete(loop.shutdown_asyncgens())
+        finally:
+            finished.set()
+
+    threading.Thread(target=drive, daemon=True).start()
+    try:
+        while not finished.wait(0.1):  # an endless wait cannot be interrupted on Windows
+            pass
+    except BaseException:
+        loop.call_soon_threadsafe(task.cancel)
+        finished.wait(5)
+        raise
+    finally:
+        if finished.is_set():
+            loop.close()
+    task.result()

@@ -1,0 +1,73 @@
+"""Rates with their 95% intervals."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import floor, sqrt
+from statistics import fmean
+
+_Z = 1.959964
+_RESAMPLES = 2000
+
+
+@dataclass(frozen=True)
+class Rate:
+    """A share from 0 to 1, resting on `count` of `total` answers."""
+
+    value: float
+    low: float
+    high: float
+    count: float
+    total: int
+
+    def __str__(self) -> str:
+        return f"{percent(self.value)} ({percent(self.low)[:-1]}-{percent(self.high)})"
+
+
+def percent(share: float) -> str:
+    """One decimal, never rounding a miss up to 100%."""
+    return f"{floor(share * 1000) / 10 if 0.999 < share < 1 else share * 100:.1f}%"
+
+
+def wilson(share: float, total: int) -> tuple[float, float]:
+    """The Wilson score interval, which stays honest at 0% and 100%."""
+    centre = share + _Z**2 / (2 * total)
+    spread = _Z * sqrt(max(0, share * (1 - share)) / total + _Z**2 / (4 * total**2))
+    scale = 1 + _Z**2 / total
+    return (0 if share == 0 else (centre - spread) / scale), (1 if share == 1 else (centre + spread) / scale)
+
+
+def rate(count: float, total: int) -> Rate | None:
+    return Rate(count / total, *wilson(count / total, total), count, total) if total else None
+
+
+def mean_rate(by_task: Sequence[Sequence[Rate]]) -> Rate | None:
+    """The mean over cases within each task, then over tasks.
+
+    Repeats of a case are not independent, so the interval resamples cases. Where cases all score alike that would
+    claim certainty, so it is never narrower than the Wilson interval of the answers.
+    """
+    tasks = [[case.value for case in cases] for cases in by_task if cases]
+    if not tasks:
+        return None
+    value = fmean(map(fmean, tasks))
+    total = sum(case.total for cases in by_task for case in cases)
+    low, high = wilson(value, total)
+    if any(len(set(values)) > 1 for values in tasks):
+        resampled_low, resampled_high = resampled_interval(tasks)
+        low, high = min(low, resampled_low), max(high, resampled_high)
+    return Rate(value, low, high, sum(case.count for cases in by_task for case in cases), total)
+
+
+def resampled_interval(strata: Sequence[Sequence[float]]) -> tuple[float, float]:
+    """A seeded percentile bootstrap of the mean of the strata's means."""
+    import numpy as np
+
+    generator = np.random.Generator(np.random.PCG64(0))
+    means = np.zeros(_RESAMPLES)
+    for stratum in strata:
+        # Drawing how often each distinct value comes up costs the same for ten cases as for a million.
+        values, counts = np.array(sorted(Counter(round(value, 3) for value in stratum).items())).T
+        means += generator.multinomial(len(stratum), counts / len(stratum), _RESAMPLES) @ values / len(stratum)
+    low, high = np.quantile(means / len(strata), [0.025, 0.975])
+    return round(float(low), 6), round(float(high), 6)

@@ -1,0 +1,130 @@
+"""Find and read task files, and name the place of any mistake in them."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError, unknown
+from harness.paths import resource
+from harness.tables import read_text
+
+TaskChoice = str | os.PathLike[str] | Mapping[str, Any]
+Spec = dict[str, Any]
+
+_TEXT, _WHOLE, _NUMBER = ((str,), "text"), ((int,), "a whole number"), ((int, float), "a number")
+_LIST, _OBJECT = ((list, tuple), "a list"), ((dict,), "an object")
+_PATH = ((str, os.PathLike), "a path")
+
+# What a case may set for itself as well as inherit from its task.
+SETTING_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    "system_prompt": _TEXT,
+    "temperature": _NUMBER,
+    "seed": _WHOLE,
+    "max_tokens": _WHOLE,
+    "top_p": _NUMBER,
+    "top_logprobs": _WHOLE,
+    "opening_only": ((bool,), "true or false"),
+    "output_schema": ((dict, type), "a JSON Schema"),
+    "decision": _TEXT,
+    "labels": _LIST,
+    "examples": _LIST,
+}
+TASK_TYPES = SETTING_TYPES | {
+    "name": _TEXT,
+    "description": _TEXT,
+    "version": ((str, int, float), "text or a number"),
+    "template": _TEXT,
+    "prompts": _LIST,
+    "expected": _OBJECT,
+    "compliance_requirements": _LIST,
+    "compliance_context": _OBJECT,
+    "retrieval": _OBJECT,
+    "database": _PATH,
+    "folder": _PATH,
+}
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Say where an InputError arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def check_types(spec: Mapping[str, Any], types: Mapping[str, tuple[tuple[type, ...], str]]) -> None:
+    for key, value in spec.items():
+        if key not in types:
+            raise unknown("key", key, types)
+        allowed, in_words = types[key]
+        if value is not None and (not isinstance(value, allowed) or isinstance(value, bool) != (bool in allowed)):
+            raise InputError(f'"{key}" must be {in_words}, not {str(value)[:40]!r}.')
+
+
+def load_task(task: TaskChoice) -> Spec:
+    """One task as a plain dictionary, to read, or to change and pass to `run`."""
+    specs = load_tasks(task)
+    if len(specs) > 1:
+        raise InputError(f"There are several tasks ({', '.join(spec['name'] for spec in specs)}). Write FILE:NAME.")
+    return specs[0]
+
+
+def load_tasks(task: TaskChoice) -> list[Spec]:
+    """The tasks meant by a built-in name, a file, `FILE:NAME`, or a dictionary."""
+    if isinstance(task, Mapping):
+        return _specs(task, "task")
+    text = str(task)
+    file, _, name = text.rpartition(":")
+    if Path(text).is_file():
+        return _read(Path(text))
+    if Path(file).is_file():
+        specs = _read(Path(file))
+    elif ".json" in text.lower():
+        raise InputError(f"There is no task file {text}.")
+    else:
+        specs, name = _specs(_parse(resource("prompts", "templates.json")), "task"), text
+    by_name = {spec["name"]: spec for spec in specs}
+    if name not in by_name:
+        raise unknown("task", name, by_name)
+    return [by_name[name]]
+
+
+def _read(path: Path) -> list[Spec]:
+    with at(path.name):
+        return [{"folder": str(path.resolve().parent)} | spec for spec in _specs(_parse(path), path.stem)]
+
+
+def _parse(path: Path) -> Any:
+    try:
+        return json.loads(read_text(path), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
+            "Look just before it for a missing or extra comma, or a quote that is not a plain double quote."
+        ) from None
+    except RecursionError:
+        raise InputError("The JSON is nested too deeply.") from None
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(found := dict(pairs)) < len(pairs):
+        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
+        raise InputError(f'"{repeated}" appears twice in one object. Keep one.')
+    return found
+
+
+def _specs(content: Any, default_name: str) -> list[Spec]:
+    if not isinstance(content, Mapping) or not content:
+        raise InputError('Tasks are an object by name, such as {"my_task": {"prompts": [{"question": "..."}]}}.')
+    is_one_task = not all(isinstance(value, Mapping) for value in content.values())
+    specs = []
+    for name, spec in ({content.get("name", default_name): content} if is_one_task else content).items():
+        with at(f"task {name!r}"):
+            check_types(spec, TASK_TYPES)
+        specs.append({key: value for key, value in spec.items() if value is not None} | {"name": name})
+    return specs

@@ -1,0 +1,150 @@
+"""The trace: one JSON line per call, saved as it finishes and sealed when the run is over."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import orjson
+
+from harness.checks import FAILED, PASSED, Check
+from harness.display import Block, Shown
+from harness.errors import InputError
+from harness.models.base import to_json
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+MOST_LINE_BYTES = 64_000_000
+Record = dict[str, Any]
+CallKey = tuple[str, float, str, str, int]
+_REQUIRED = frozenset(("task", "case_id", "repeat", "model", "temperature", "status", "response", "request"))
+
+
+def call_key(record: Record) -> CallKey:
+    return record["model"], record["temperature"], record["task"], record["case_id"], record["repeat"]
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, Record]]:
+    """Each record with its offset. A last line that a kill or a full disk cut short is left out."""
+    offset = 0
+    with path.open("rb") as file:
+        for number, line in enumerate(iter(lambda: file.readline(MOST_LINE_BYTES), b""), 1):
+            if line.strip():
+                try:
+                    record = orjson.loads(line.removeprefix(b"\xef\xbb\xbf"))
+                except orjson.JSONDecodeError:
+                    if len(line) < MOST_LINE_BYTES and line[-1:] != b"\n" and b'{"format":'.startswith(line[:10]):
+                        return
+                    record = None
+                if isinstance(record, dict) and isinstance(record.get("format"), int) and record["format"] > FORMAT:
+                    raise InputError(f"{path.name} was written by a newer driftlab. Upgrade to read it.")
+                if not (isinstance(record, dict) and record.get("format") == FORMAT and record.keys() >= _REQUIRED):
+                    raise InputError(f"Line {number} of {path.name} is not a call of a driftlab trace.")
+                yield offset, record
+            offset += len(line)
+
+
+def link(previous: str, record: Record, count: int) -> str:
+    """A line's place in the seal: a hash of the line, of all before it, and of how many there are."""
+    content = to_json({name: value for name, value in record.items() if name != "seal"}, orjson.OPT_SORT_KEYS)
+    return hashlib.sha256(f"{previous}{count}".encode() + content).hexdigest()
+
+
+def check_seal(records: Iterable[Record]) -> Check:
+    previous, count, number = "", 0, 0
+    for number, record in enumerate(records, 1):
+        seal = record.get("seal")
+        if not isinstance(seal, dict):
+            return Check("seal", FAILED, f"Line {number} is not sealed: the run is unfinished. Use --resume.")
+        count = seal.get("calls", 0)
+        previous = link(previous, record, count)
+        if seal.get("hash") != previous:
+            return Check("seal", FAILED, f"The seal breaks at line {number}: a line was edited, lost, added or moved.")
+    if not number or number != count:
+        reason = f"The trace was cut: it has {number} of its {count} calls." if number else "The trace has no calls."
+        return Check("seal", FAILED, reason)
+    return Check("seal", PASSED, f"All {count} calls are as they were sealed.", (previous,))
+
+
+class Trace(Shown):
+    """A trace file. Iterate over it for its records, which are read from disk each time."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path).absolute()
+        if not self.path.is_file():
+            raise InputError(f"There is no trace file {path}.")
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def __iter__(self) -> Iterator[Record]:
+        return (record for _, record in read_lines(self.path))
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    @cached_property
+    def records(self) -> list[Record]:
+        return list(iter(self))
+
+    def answers(self, case_id: str | None = None) -> list[str]:
+        """The text of each answered call, of one case or of all."""
+        return [call["response"] for call in self if call["status"] == "ok" and case_id in (None, call["case_id"])]
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per call, with `compliance_metrics` also spread into columns."""
+        import pandas as pd
+
+        return pd.DataFrame([record | record["compliance_metrics"] for record in self])
+
+    def verify(self) -> Check:
+        return check_seal(self)
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """Counts, tokens, cost and time. Token and cost totals are None where nothing reported them."""
+        statuses: Counter[str] = Counter()
+        totals: dict[str, float] = {}
+        sources, ignored, errors, began, ended = {}, {}, {}, float("inf"), 0.0
+        for record in self:
+            statuses[record["status"]] += 1
+            errors.setdefault(record["status"], record["error"])
+            sources[record["model"]] = {"recorded": record["recorded"]} | record["model_identity"]
+            ignored |= {f"{name} on {record['model']}": why for name, why in record["ignored"].items()}
+            for name in ("prompt_tokens", "completion_tokens", "cost"):
+                if record[name] is not None:
+                    totals[name] = totals.get(name, 0) + record[name]
+            totals["retries"] = totals.get("retries", 0) + len(record["attempts"])
+            began, ended = min(began, record["started_at"]), max(ended, record["started_at"] + record["latency_s"])
+        return {
+            "calls": statuses.total(),
+            "answers": statuses["ok"],
+            "failures": {kind: {"calls": n, "example": errors[kind]} for kind, n in statuses.items() if kind != "ok"},
+            "models": sources,
+            "ignored": ignored,
+            "seconds": round(max(0, ended - began), 3),
+        } | {name: totals.get(name) for name in ("retries", "prompt_tokens", "completion_tokens", "cost")}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"trace": str(self.path)} | self.summary
+
+    def blocks(self) -> list[Block]:
+        summary = self.summary
+        lines = [
+            f"{name}: {'REPLAYED from a recording of' if source['recorded'] else 'LIVE answers of'} {source['name']}"
+            for name, source in summary["models"].items()
+        ]
+        usage = f"{summary['answers']:,} of {summary['calls']:,} calls answered"
+        if summary["prompt_tokens"] is not None:
+            usage += f"; {summary['prompt_tokens']:,} tokens in, {summary['completion_tokens'] or 0:,} out"
+        if summary["cost"] is not None:
+            usage += f"; cost {summary['cost']:.4f}"
+        lines.append(usage + (f"; {summary['retries']} retries." if summary["retries"] else "."))
+        lines += [f"{it['calls']} failed, {kind}: {it['example']}" for kind, it in summary["failures"].items()]
+        lines += [f"Note: {setting}: {why}." for setting, why in summary["ignored"].items()]
+        return ["\n".join(lines)]

@@ -1,0 +1,59 @@
+"""The user's own system, as a Python function from a prompt to an answer."""
+
+import asyncio
+import inspect
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+from harness.models.base import CallError, Model, Reply, Request, digest, safe_error
+
+_SETTINGS = ("temperature", "seed", "top_p", "max_tokens", "response_format", "logprobs")
+
+
+class FunctionModel(Model):
+    """Besides the prompt, the function gets whichever settings it names: `messages`, `system_prompt`, `seed`..."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        label = getattr(function, "__name__", type(function).__name__).strip("<>")
+        super().__init__(f"python:{label}", {"name": label, "source_sha256": _source_hash(function)})
+        self.function = function
+        self.wanted = set(list(inspect.signature(function).parameters)[1:])
+        self.ignored = {name: "not a parameter of the function" for name in _SETTINGS if name not in self.wanted}
+
+    async def open(self) -> None:
+        self.threads = ThreadPoolExecutor(self.concurrency)
+
+    async def close(self) -> None:
+        self.threads.shutdown(wait=False, cancel_futures=True)
+
+    async def answer(self, request: Request, repeat: int) -> Reply:
+        messages = request["messages"]
+        system_prompt = messages[0]["content"] if messages[0]["role"] == "system" else ""
+        offered = request | {"system_prompt": system_prompt, "repeat": repeat}
+        settings = {name: value for name, value in offered.items() if name in self.wanted}
+        call = partial(self.function, messages[-1]["content"], **settings)
+        try:
+            answer = await asyncio.get_running_loop().run_in_executor(self.threads, _call_in_thread, call)
+            if inspect.isawaitable(answer):
+                answer = await answer
+        except Exception as error:
+            raise CallError("error", safe_error(f"{type(error).__name__}: {error}")) from None
+        if not isinstance(answer, str | None):
+            raise CallError("error", f"The function must return text, not {type(answer).__name__}.")
+        return Reply((answer or "").encode(errors="replace").decode())
+
+
+def _call_in_thread(call: Callable[[], Any]) -> Any:
+    try:
+        return call()
+    except StopIteration as error:  # a future cannot carry this one, and would never finish
+        raise RuntimeError("the function ran out of answers (StopIteration)") from error
+
+
+def _source_hash(function: Callable[..., Any]) -> str | None:
+    try:
+        return digest(inspect.getsource(function))
+    except (OSError, TypeError):
+        return None

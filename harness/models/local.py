@@ -1,0 +1,90 @@
+"""The embedded model: a private llama.cpp server that lives as long as one run."""
+
+import asyncio
+import json
+import re
+import secrets
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable
+from contextlib import ExitStack
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from harness.errors import InputError
+from harness.models.base import Request
+from harness.models.providers import ANY_SERVER
+from harness.models.remote import RemoteModel
+from harness.models.weights import fetch
+
+DEFAULT_MAX_TOKENS = 512
+MOST_SLOTS = 8
+MOST_SLOT_TOKENS = 8192
+# Context costs the 1.7B model 200 kB a token, and the smaller ones a fifth of that or less.
+_CONTEXT_BUDGET_LARGE, _CONTEXT_BUDGET_SMALL = 8192, 32768
+_GENEROUS_TOKEN = re.compile(rb" ?[a-z]{1,3}|.", re.DOTALL)
+
+
+class LocalModel(RemoteModel):
+    def __init__(self, name: str, which: str, engine: dict[str, bool]) -> None:
+        try:
+            version = metadata.version("xllamacpp")
+        except metadata.PackageNotFoundError:
+            raise InputError(
+                "The embedded engine is not installed, or has no build for this computer. Install driftlab's "
+                "`local` extra, or use recorded:135m or ollama:NAME."
+            ) from None
+        self.path, identity = fetch(which)
+        super().__init__(name, identity["name"], ANY_SERVER, "http://127.0.0.1", secrets.token_hex(24))
+        self.identity = identity | {"engine": f"xllamacpp {version}"}
+        self.engine = engine
+        self.slot_tokens = 512
+        self.cleanup = ExitStack()
+
+    def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
+        for _, request, repeat in calls:
+            if repeat == 0:
+                prompt = sum(len(_GENEROUS_TOKEN.findall(turn["content"].encode())) + 8 for turn in request["messages"])
+                needed = prompt + 64 + request.get("max_tokens", DEFAULT_MAX_TOKENS)
+                self.slot_tokens = max(self.slot_tokens, min(MOST_SLOT_TOKENS, -(-needed // 256) * 256))
+
+    def body(self, request: Request) -> dict[str, Any]:
+        # The engine's own defaults would trim the distribution, so temperature would not mean what it does elsewhere.
+        defaults = {"max_tokens": DEFAULT_MAX_TOKENS, "top_p": 1.0, "top_k": 0, "min_p": 0.0}
+        return defaults | super().body(request) | {"cache_prompt": self.engine["prompt_cache"]}
+
+    async def open(self) -> None:
+        self.url = await self.start_engine() + "/v1"
+        await super().open()
+
+    async def start_engine(self) -> str:
+        budget = _CONTEXT_BUDGET_LARGE if self.path.stat().st_size > 1e9 else _CONTEXT_BUDGET_SMALL
+        settings = self.engine | {
+            "path": str(self.path),
+            "name": self.identity["name"],
+            "key": self.key,
+            "slots": min(self.concurrency, MOST_SLOTS, budget // self.slot_tokens),
+            "slot_tokens": self.slot_tokens,
+        }
+        log = self.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        command = [sys.executable, "-P", str(Path(__file__).with_name("engine.py"))]
+        # Its own session keeps Ctrl-C for the runner, which then stops the engine.
+        process = self.cleanup.enter_context(
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, start_new_session=True)
+        )
+        self.cleanup.callback(process.kill)
+        assert process.stdin and process.stdout
+        process.stdin.write(json.dumps(settings).encode() + b"\n")
+        process.stdin.flush()
+        while line := await asyncio.to_thread(process.stdout.readline):
+            if line.startswith(b"http://"):
+                return line.decode().strip()
+        log.seek(0)
+        last_words = " ".join(log.read().decode(errors="replace").splitlines()[-3:])
+        raise InputError(f"The engine could not load {self.path}. If the file is damaged, delete it. {last_words}")
+
+    async def close(self) -> None:
+        with self.cleanup:
+            await super().close()

@@ -1,0 +1,62 @@
+"""Ollama, whose OpenAI route hides which weights answered and cuts long prompts without a word."""
+
+import asyncio
+from typing import Any
+from urllib.parse import urlsplit
+
+import httpx2
+
+from harness.errors import InputError, unknown
+from harness.models.base import CallError, Reply, Request, digest
+from harness.models.providers import Provider
+from harness.models.remote import RemoteModel, is_loopback
+
+_SMALLEST_DEFAULT_CONTEXT = 2048
+_TEMPLATE_TOKENS = 64
+
+
+class OllamaModel(RemoteModel):
+    def __init__(self, name: str, served_as: str, provider: Provider, url: str, key: str | None) -> None:
+        if "://" not in url:  # OLLAMA_HOST may be a bare host, as for the ollama command
+            url = f"http://{url}" if urlsplit(f"//{url}").port else f"http://{url}:11434"
+        super().__init__(name, served_as, provider, url.replace("//0.0.0.0", "//127.0.0.1"), key)
+        self.root = self.url.removesuffix(provider.path)
+        self.tag = served_as if ":" in served_as.rpartition("/")[2] else f"{served_as}:latest"
+        try:
+            installed = self._models("/api/tags")
+        except (httpx2.HTTPError, ValueError, KeyError):
+            raise InputError(f"Ollama is not answering at {self.root}. Start it, or set OLLAMA_HOST.") from None
+        if self.tag.lower() not in installed:
+            raise InputError(f"{unknown('Ollama model', served_as, installed)} Or run: ollama pull {served_as}")
+        self.identity["digest"] = installed[self.tag.lower()]["digest"]
+        self.context: int | None = None
+        self.fitting: set[str] = set()
+        self.checking = asyncio.Lock()
+
+    def _models(self, route: str) -> dict[str, dict[str, Any]]:
+        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        response = httpx2.get(self.root + route, headers=headers, trust_env=not is_loopback(self.root), timeout=15)
+        return {model["name"].lower(): model for model in response.raise_for_status().json()["models"] or ()}
+
+    async def answer(self, request: Request, repeat: int) -> Reply:
+        reply = await super().answer(request, repeat)
+        async with self.checking:
+            context = self.context = self.context or await asyncio.to_thread(self._loaded_context)
+            if (reply.prompt_tokens or 0) + (reply.completion_tokens or 0) > context:
+                raise CallError("prompt_too_long", f"Prompt and answer outgrew Ollama's {context}-token context.")
+            await self._check_fit(request["messages"], context)
+        return reply
+
+    def _loaded_context(self) -> int:
+        try:
+            return self._models("/api/ps")[self.tag.lower()]["context_length"]
+        except (httpx2.HTTPError, ValueError, KeyError):
+            return _SMALLEST_DEFAULT_CONTEXT
+
+    async def _check_fit(self, messages: list[dict[str, str]], context: int) -> None:
+        """Ask the native route, which can refuse rather than cut, once for each prompt that might not fit."""
+        most_tokens = sum(len(message["content"].encode()) for message in messages) + _TEMPLATE_TOKENS
+        if most_tokens > context and digest(messages) not in self.fitting:
+            probe = {"messages": messages, "stream": False, "truncate": False, "options": {"num_predict": 1}}
+            await self.post(f"{self.root}/api/chat", probe | {"model": self.tag})
+            self.fitting.add(digest(messages))

@@ -1,0 +1,85 @@
+"""Replay the answers of finished traces."""
+
+from collections.abc import Iterable
+from dataclasses import fields
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from harness.core.trace import Record, Trace
+from harness.errors import InputError, unknown
+from harness.models.base import DEFAULT_CONCURRENCY, CallError, Model, Reply, Request, digest
+from harness.paths import resource
+
+_REPLY_FIELDS = [field.name for field in fields(Reply) if field.name != "overrides"]
+_KEPT_FIELDS = ("started_at", "latency_s", "concurrency", "engine", "ignored")
+
+
+class NotRecorded(InputError):
+    """A request that the recording does not hold."""
+
+
+def shipped_names() -> list[str]:
+    return sorted(folder.name for folder in resource("data", "recordings").iterdir() if folder.is_dir())
+
+
+class RecordedModel(Model):
+    recorded = True
+
+    def __init__(self, which: str, engine: dict[str, bool], concurrency: int | None) -> None:
+        if which.lower() in shipped_names():
+            which = which.lower()
+            self.files = sorted(resource("data", "recordings", which).glob("*.jsonl"))
+        elif Path(which).is_file():
+            self.files = [Path(which)]
+        else:
+            raise InputError(f"{unknown('recording', which, shipped_names())} Or name a finished trace file.")
+        super().__init__(f"recorded:{Path(which).name}", {})
+        self.engine = engine
+        self.asked_concurrency = concurrency
+        self.answers: dict[tuple[str, int], list[tuple[Path, Record]]] = {}
+        sources = {}
+        for file in self.files:
+            stat = file.stat()
+            for request_hash, record in _read(file.resolve(), stat.st_mtime_ns, stat.st_size):
+                sources[record["model"]] = {"recorded_from": record["model"]} | record["model_identity"]
+                self.answers.setdefault((request_hash, record["repeat"]), []).append((file, record))
+        if len(sources) > 1:
+            raise InputError(f"{which} holds answers of several models ({', '.join(sources)}); a recording needs one.")
+        self.identity = next(iter(sources.values()), {})
+
+    def find(self, request: Request, repeat: int) -> tuple[Path, Record] | None:
+        """The recorded call with these settings. If no concurrency was asked for, the one nearest the default."""
+        matches = [
+            (file, record)
+            for file, record in self.answers.get((digest(request), repeat), ())
+            if record["engine"] in (self.engine, {}) and self.asked_concurrency in (None, record["concurrency"])
+        ]
+        return min(matches, key=lambda match: abs(match[1]["concurrency"] - DEFAULT_CONCURRENCY), default=None)
+
+    def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
+        for label, request, repeat in calls:
+            if not self.find(request, repeat):
+                live = self.identity.get("recorded_from", "local")
+                what = f"only {repeat} repeats of {label}" if repeat else f"no answer to {label} with these settings"
+                raise NotRecorded(
+                    f"{self.name} has {what}. To ask a real model, choose {live} in the model picker, "
+                    f"set DRIFTLAB_MODEL={live}, or pass it as the model."
+                )
+
+    async def answer(self, request: Request, repeat: int) -> Reply:
+        found = self.find(request, repeat)
+        assert found
+        record = found[1]
+        if not record["response"] and record["status"] != "empty" and not record["finish_reason"]:
+            raise CallError("recorded_failure", f"{record['status']}: {record['error']}")
+        reply: dict[str, Any] = {name: record[name] for name in _REPLY_FIELDS}
+        return Reply(**reply, overrides={name: record[name] for name in _KEPT_FIELDS})
+
+
+@lru_cache(maxsize=128)
+def _read(file: Path, *version: int) -> list[tuple[str, Record]]:
+    trace = Trace(file)
+    if not (seal := trace.verify()).passed:
+        raise InputError(f"{file.name} cannot serve as a recording. {seal.reason}")
+    return [(digest(record["request"]), record) for record in trace]

@@ -1,0 +1,79 @@
+"""Read what an OpenAI-compatible server sent back: an answer, or the kind of failure."""
+
+import re
+import time
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import orjson
+
+from harness.models.base import Reply
+
+_QUOTA = re.compile(r"insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|_usage_limit_exceeded")
+_TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens", re.IGNORECASE)
+_BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid)|valid api key", re.IGNORECASE)
+
+
+def read_reply(body: str) -> Reply:
+    """Raises ValueError unless the body is a chat completion."""
+    try:
+        completion = orjson.loads(body)
+        choice = completion["choices"][0]
+        message = choice["message"]
+        usage = completion.get("usage") or {}
+        refusal = message.get("refusal")
+        return Reply(
+            response=_text(refusal or message.get("content") or ""),
+            finish_reason="refusal" if refusal else choice.get("finish_reason") and str(choice["finish_reason"]),
+            reasoning=message.get("reasoning") or message.get("reasoning_content"),
+            prompt_tokens=_count(usage.get("prompt_tokens")),
+            completion_tokens=_count(usage.get("completion_tokens")),
+            logprobs=[_token(entry) for entry in (choice.get("logprobs") or {}).get("content") or ()] or None,
+            reported_model=completion.get("model_id") or completion.get("model"),
+            system_fingerprint=completion.get("system_fingerprint") or completion.get("model_version"),
+        )
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError from error
+
+
+def _text(content: Any) -> str:
+    if isinstance(content, str):
+        return content
+    return "".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _count(value: object) -> int | None:
+    return value if isinstance(value, int) else None
+
+
+def _token(entry: dict[str, Any]) -> dict[str, Any]:
+    rivals = [[rival["token"], rival["logprob"]] for rival in entry.get("top_logprobs") or ()]
+    return {"token": entry["token"], "logprob": entry["logprob"], "top": rivals}
+
+
+def failure_status(http_status: int, body: str) -> str:
+    if http_status == 402 or _QUOTA.search(body):
+        return "quota_exhausted"
+    if http_status == 429:
+        return "rate_limited"
+    if _TOO_LONG.search(body):
+        return "prompt_too_long"
+    if http_status in (408, 409) or http_status >= 500:
+        return "server_error"
+    if http_status in (401, 403) or _BAD_KEY.search(body):
+        return "unauthorized"
+    if http_status == 404 or http_status < 400:
+        return "not_found"
+    return "content_filter" if "content_filter" in body else "rejected"
+
+
+def requested_wait(headers: Mapping[str, str]) -> float | None:
+    """The seconds that a server asks a client to wait before it tries again."""
+    try:
+        if "retry-after-ms" in headers:
+            return float(headers["retry-after-ms"]) / 1000
+        after = headers["retry-after"]
+        return float(after) if after[0].isdigit() else parsedate_to_datetime(after).timestamp() - time.time()
+    except (LookupError, ValueError):
+        return None
