@@ -82,7 +82,7 @@ def holds_answer(chunks: list[dict], row: dict) -> bool:
 
 
 def complaint_scores(data: Path, folder: Path) -> dict[str, tuple[float, float]]:
-    """With each complaint as a document, the retriever's and the baseline's score on three kinds of query."""
+    """With each complaint as a document, the retriever's and the baseline's score on four kinds of query."""
     rows = read_table(data / "complaints" / "cfpb_complaints.csv")
     by_name = {f"{row['complaint_id']}.txt": row for row in rows}
     for name, row in by_name.items():
@@ -95,6 +95,7 @@ def complaint_scores(data: Path, folder: Path) -> dict[str, tuple[float, float]]
         start = draw.randrange(len(words) - 6)
         spans.append((" ".join(words[start : start + 6]), row["narrative"]))
         scattered.append((" ".join(draw.sample(words, 8)), row["narrative"]))
+    openings = draw.sample(rows, 400)
     issues = [(issue, issue) for issue, count in sorted(Counter(row["issue"] for row in rows).items()) if count >= 5]
 
     def score(queries: list[tuple[str, str]], column: str, combine: Callable) -> tuple[float, float]:
@@ -104,10 +105,19 @@ def complaint_scores(data: Path, folder: Path) -> dict[str, tuple[float, float]]
         )
         return ours, baseline
 
+    def same_product(search: Search) -> float:
+        return mean(
+            found["product"] == row["product"]
+            for row in openings
+            for hit in search(" ".join(row["narrative"].split()[:25]))
+            if (found := by_name[hit["source"]])["narrative"] != row["narrative"]
+        )
+
     return {
         "400 six-word phrases, source in top five": score(spans, "narrative", any),
         "400 sets of eight scattered words, source in top five": score(scattered, "narrative", any),
         f"{len(issues)} issue labels, precision at five": score(issues, "issue", lambda hits: sum(hits) / 5),
+        "400 openings, other results on the same product": (same_product(searches[0]), same_product(searches[1])),
     }
 
 

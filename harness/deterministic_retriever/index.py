@@ -7,6 +7,7 @@ import threading
 import warnings
 import zipfile
 from array import array
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from itertools import chain
 from pathlib import Path
@@ -184,7 +185,14 @@ def _build(files: dict[str, Path], chunk_size: int, overlap: int, key: str) -> d
     }
 
 
-def _entries(first: np.ndarray, second: np.ndarray | int, chunks: np.ndarray) -> np.ndarray:
+def _run_starts(ordered: np.ndarray) -> np.ndarray:
+    """Where each run of equal values starts, and where the last one ends."""
+    is_start = np.ones(len(ordered) + 1, bool)
+    is_start[1:-1] = ordered[1:] != ordered[:-1]
+    return np.flatnonzero(is_start).astype(np.int32)
+
+
+def _pack(first: np.ndarray, second: np.ndarray | int, chunks: np.ndarray) -> np.ndarray:
     return ((first.astype(np.int64) << _TERM_BITS) + second << _CHUNK_BITS) + chunks
 
 
@@ -216,27 +224,29 @@ class _Postings(dict[str, tuple[int, ...]]):
         self._sizes.append(len(self._stream) - start)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        stream = np.array(self._stream, np.int32)
+        # Sorting in place and comparing neighbours takes less memory than numpy.unique.
+        entries = np.concatenate(list(self._entries()))
+        entries.sort()
+        starts = _run_starts(entries)
+        entries = entries[starts[:-1]]
+        counts = np.diff(starts).clip(max=255).astype(np.uint8)
+        chunks = (entries & 2**_CHUNK_BITS - 1).astype(np.int32)
+        entries >>= _CHUNK_BITS
+        starts = _run_starts(entries)
+        lengths = np.array(self._lengths, np.int32)
+        return {"keys": entries[starts[:-1]], "starts": starts, "chunks": chunks, "counts": counts, "lengths": lengths}
+
+    def _entries(self) -> Iterator[np.ndarray]:
+        """Each use of a word, of a pair (stop words aside), and of a word beside an amount."""
+        stream = np.frombuffer(self._stream, np.intc)
         owners = np.repeat(np.arange(len(self._sizes), dtype=np.int32), self._sizes)
         kept = stream > 0
-        parts = [_entries(stream[kept], 0, owners[kept])]
+        yield _pack(stream[kept], 0, owners[kept])
         kept = ~kept | (stream > len(STOP_WORDS))
         stream, owners = stream[kept], owners[kept][:-1]
         kept = (stream[:-1] > 0) & (stream[1:] > 0)
         first, second, owners = stream[:-1][kept], stream[1:][kept], owners[kept]
-        parts.append(_entries(first, second, owners))
-        figure = self._id(ANY_FIGURE)
+        yield _pack(first, second, owners)
         is_figure = np.array([False, *map(is_amount, self.term_ids)])
         kept = is_figure[first] != is_figure[second]
-        words = np.where(is_figure[first], second, first)
-        entries = np.concatenate([*parts, _entries(words[kept], figure, owners[kept])])
-        del parts
-        entries, counts = np.unique(entries, return_counts=True)
-        keys, sizes = np.unique(entries >> _CHUNK_BITS, return_counts=True)
-        return {
-            "keys": keys,
-            "starts": np.concatenate([[0], sizes.cumsum()]).astype(np.int32),
-            "chunks": (entries & 2**_CHUNK_BITS - 1).astype(np.int32),
-            "counts": counts.clip(max=255).astype(np.uint8),
-            "lengths": np.array(self._lengths, np.int32),
-        }
+        yield _pack(np.where(is_figure[first], second, first)[kept], self._id(ANY_FIGURE), owners[kept])

@@ -12,11 +12,11 @@ from harness.deterministic_retriever.index import Term
 from harness.deterministic_retriever.terms import ANY_FIGURE, all_terms, label_term, terms
 from harness.paths import resource
 
-_PAIR_WEIGHT = 0.2
+_PAIR_WEIGHT = 0.1
 _LINE_WEIGHT = 0.5  # of a filing's wording for what was asked, against the asker's own words
-_LABEL_WEIGHT = 0.7
-_WITH_DETAILS = 0.6
-_FIGURE_WEIGHT = 0.5
+_LABEL_WEIGHT = 0.7  # of that wording as the whole label of a row
+_WITH_DETAILS = 0.6  # a segment's or product's name tells more than synonyms for the figure wanted of it
+_FIGURE_WEIGHT = 0.5  # of a word that stands beside an amount
 _YEAR_WEIGHT = 0.5
 _ASIDE_WEIGHT = 0.05  # of instructions, and of names that have already chosen the filing
 _LONGEST_PHRASE = 6
@@ -55,46 +55,39 @@ def filing_question(query: str, without_names: str) -> Question:
     # "If that ratio is not useful, say so and explain why" tells how to answer, not what to find.
     asked = " ".join(part for part in _SENTENCE_END.split(without_names) if not _FALLBACK.match(part))
     stems = terms(_YEAR.sub(" ", asked or without_names))
-    found, details = [], []
-    topic: list[str] = []
-    for phrase in _phrases(stems, entries):
-        if phrase in entries:
-            found.append(entries[phrase])
-            topic += [] if entries[phrase].get("title") else phrase
-        elif phrase[0] not in instructions:
-            details.append(phrase[0])
-            topic += phrase
+    phrases = [each for each in _phrases(stems, entries) if each in entries or each[0] not in instructions]
+    found = [entries[phrase] for phrase in phrases if phrase in entries]
+    titled = [entry for entry in found if entry.get("title")]
+    topic = [stem for phrase in phrases if entries.get(phrase) not in titled for stem in phrase]
+    details = [phrase[0] for phrase in phrases if phrase not in entries]
+    lines = [terms(line) for entry in found for line in entry.get("lines", ())]
+    statements = [kind for entry in titled or found for kind in entry.get("statements", ())]
     wants_prose = any(entry.get("prose") for entry in found)
     years, every_year = _years(query)
-    weights: dict[Term, float] = {(stem,): _ASIDE_WEIGHT for stem in terms(query)}
+
+    # Later weights replace earlier ones, so the asker's own words outweigh the vocabulary's.
+    weights: dict[Term, float] = dict.fromkeys(zip(terms(query)), _ASIDE_WEIGHT)
     weights |= {(str(year),): _YEAR_WEIGHT if year in years else 1 for year in every_year}
-    # A segment's or product's name tells more than any number of synonyms for the figure that is wanted of it.
     line_weight = _LINE_WEIGHT * (_WITH_DETAILS if details else 1)
-    lines = [terms(line) for entry in found for line in entry.get("lines", ())]
     for line in lines:
         weights |= dict.fromkeys([*zip(line), *pairwise(line)], line_weight / len(line))
         if not wants_prose:
             weights[(label_term(line),)] = _LABEL_WEIGHT
-    weights |= {(stem,): 1 for stem in topic}
+    weights |= dict.fromkeys(zip(topic), 1)
     weights |= {pair: _LINE_WEIGHT for pair in pairwise(stems) if pair[0] in topic or pair[1] in topic}
-    weights |= {(label_term((stem,)),): 1 for stem in details}
-    for start in range(len(stems)):
-        for end in range(start + 2, min(start + _LONGEST_PHRASE, len(stems)) + 1):
-            if not instructions.issuperset(stems[start:end]):
-                weights[(label_term(stems[start:end]),)] = 1
-    if _HOW_MUCH.search(query) or (found and not wants_prose and not any("statements" in entry for entry in found)):
+    own_labels = [*zip(details), *(run for run in _runs(stems) if not instructions.issuperset(run))]
+    weights |= {(label_term(label),): 1 for label in own_labels}
+    if _HOW_MUCH.search(query) or (found and not wants_prose and not statements):
         weights |= {(line[-1], ANY_FIGURE): _FIGURE_WEIGHT * line_weight for line in lines}
         weights |= {(stem, ANY_FIGURE): _FIGURE_WEIGHT for stem in topic}
-    titled = [entry for entry in found if entry.get("title")]
+
+    detail_pairs = [pair for pair in pairwise(stems) if set(pair) & set(details) and set(pair) <= set(topic)]
     return Question(
         weights,
         years,
-        statements=list(dict.fromkeys(kind for entry in titled or found for kind in entry.get("statements", ()))),
+        statements=list(dict.fromkeys(statements)),
         items=list(dict.fromkeys(item for entry in found for item in entry.get("items", ()))),
-        details=[
-            *zip(details),
-            *(pair for pair in pairwise(stems) if set(pair) & set(details) and set(pair) <= set(topic)),
-        ],
+        details=[*zip(details), *detail_pairs],
         lines=[(label_term(line),) for line in lines] + [pair for line in lines for pair in pairwise(line)],
         about_filings=True,
         names_statement=bool(titled),
@@ -102,19 +95,17 @@ def filing_question(query: str, without_names: str) -> Question:
     )
 
 
+def _runs(stems: Term) -> Iterator[Term]:
+    return (run for start in range(len(stems)) for run in _runs_from(stems, start))
+
+
+def _runs_from(stems: Term, start: int) -> Iterator[Term]:
+    return (stems[start:end] for end in range(start + 2, min(start + _LONGEST_PHRASE, len(stems)) + 1))
+
+
 def _phrases(stems: Term, known: Container[Term]) -> Iterator[Term]:
     """Known phrases and single stems. The longer of two wins: "total assets under management" is not total assets."""
-    sizes = [
-        next(
-            (
-                size
-                for size in range(min(_LONGEST_PHRASE, len(stems) - start), 1, -1)
-                if stems[start : start + size] in known
-            ),
-            1,
-        )
-        for start in range(len(stems))
-    ]
+    sizes = [max((len(run) for run in _runs_from(stems, at) if run in known), default=1) for at in range(len(stems))]
     start = 0
     while start < len(stems):
         size = sizes[start] if sizes[start] >= max(sizes[start : start + sizes[start]]) else 1

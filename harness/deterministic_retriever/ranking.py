@@ -20,6 +20,7 @@ _B_FILINGS = 0.4  # short chunks of a filing are mostly the ends of pages, and n
 _ITEM_BOOST = 1.25
 _EXHIBIT_DAMPING = 0.6
 _BACKGROUND_DAMPING = 0.6
+_RUNNER_UP_SHARE = 0.5
 _NEIGHBOUR_SHARE = 0.2
 
 
@@ -56,7 +57,7 @@ def _rank_scope(index: Index, question: Question, scope: Scope, top_k: int) -> l
     if question.about_filings:
         scores = _weigh_places(index, question, chunks, scores)
     else:
-        scores += _document_bm25(index, question)[index.document[chunks]] * (scores > 0)
+        scores = _weigh_documents(index, question, chunks, scores)
     ranked = _best(scores, np.flatnonzero(scores > 0), top_k + 5)
     tables = [
         _best(scores, np.flatnonzero(index.in_statement(kind, chunks) & (share == 1)), 5)
@@ -90,6 +91,15 @@ def _bm25(index: Index, question: Question, in_scope: np.ndarray, chunks: np.nda
             holders, counts = holders[kept], counts[kept]
         scores[holders] += weight * _term_scores(counts, saturation[holders], len(chunks))
     return scores[chunks]
+
+
+def _weigh_documents(index: Index, question: Question, chunks: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Add each document's score, fully only to its best chunk, so that one document does not fill the list."""
+    owners = index.document[chunks]
+    best = np.zeros(len(index.documents))
+    np.maximum.at(best, owners, scores)
+    share = np.where(scores == best[owners], 1, _RUNNER_UP_SHARE) * (scores > 0)
+    return scores + share * _document_bm25(index, question)[owners]
 
 
 def _document_bm25(index: Index, question: Question) -> np.ndarray:
