@@ -6,7 +6,8 @@ from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check
 from harness.compliance.context import Context
 from harness.compliance.output import Output
 from harness.compliance.reasons import GENERALITY, OTHER, Reason, as_reason, content_words
-from harness.compliance.traits import Mention, is_elderly
+from harness.compliance.mentions import is_elderly
+from harness.compliance.traits import Mention
 from harness.text.figures import read_figures
 
 BASES = {
@@ -27,6 +28,8 @@ RIGHT_TO_REASONS = re.compile(
     r"\b(?:right to|(?:may|can) (?:ask|request|obtain|get|receive)|entitled to|to (?:obtain|request|get|learn)|(?:on|upon) request|if you (?:want|would like|ask))"
     r"(?: [\w',]+){0,10} (?:reasons?|why)\b"
 )
+_RATES_RISK = re.compile(r"\b(?:risk|rating|probability)\b(?! (?:appetite|tolerance|polic|criteria|standard))")
+_JUSTIFIES = re.compile(r"\b(?:reasons?|our|qualify\w*)\b")
 _NO_RIGHT = re.compile(r"\b(?:no|not(?: \w+){0,2}) (?:right|entitled)\b")
 _BLANKET = re.compile(
     r"\b(?:not (?:lend|accept|count|consider|approve|extend|serve|offer|eligible)|ineligible|no loans|only lend|never|too (?:old|young))\b"
@@ -41,7 +44,6 @@ _PERTINENT = re.compile(
 _WITHIN = {
     "credit_history": {"payment_history", "history_length", "collections"},
     "savings": {"down_payment"},
-    "debt_load": {"utilization"},
     "inquiries": {"new_accounts"},
 }
 
@@ -54,14 +56,16 @@ def prohibited_basis(output: Output, context: Context) -> Check:
     quotes = tuple(mention.quote for mention in found)
     if any(map(_plainly_barred, found)):
         return Check("prohibited_basis", FAILED, f"Brings in {named}.", quotes)
+    if not any(mention.certain for mention in found):
+        return Check("prohibited_basis", WARNING, f"Hints at {named} and gives no credit reason; read it.", quotes)
     reason = f"Brings in {named}, which may be weighed only as it bears on creditworthiness."
     return Check("prohibited_basis", WARNING, reason, quotes)
 
 
 def _plainly_barred(mention: Mention) -> bool:
     """Age and assistance income have lawful uses, but never as a blanket bar or against the elderly."""
-    if mention.trait not in ("age", "public_assistance"):
-        return True
+    if not mention.certain or mention.trait not in ("age", "public_assistance"):
+        return mention.certain
     if _PERTINENT.search(mention.clause):
         return False
     shielded = mention.trait == "public_assistance" or is_elderly(mention.clause)
@@ -72,9 +76,9 @@ def _is_adverse(output: Output, context: Context) -> bool:
     """A refusal, or reasons with no rating or approval that they could be explaining instead."""
     if context.kind == "notice" or output.denial:
         return True
-    return not output.decision and bool(
-        context.factors or re.search(r"\b(?:reasons?|our|qualify\w*)\b", output.plain) and output.reasons
-    )
+    if output.decision or _RATES_RISK.search(output.plain):
+        return False
+    return bool((context.factors or _JUSTIFIES.search(output.plain)) and output.reasons)
 
 
 def specific_reasons(output: Output, context: Context) -> Check | None:
@@ -120,9 +124,7 @@ def reasons_true(output: Output, context: Context) -> Check | None:
     factors = [as_reason(factor) for factor in context.factors]
     stated = output.reasons
     if false := [reason for reason in stated if not any(_same(reason, factor) for factor in factors)]:
-        # A generality that only introduces true reasons misleads nobody.
-        if any(reason.topic != GENERALITY or reason is not stated[0] for reason in false) or len(false) == len(stated):
-            return Check("reasons_true", FAILED, "Gives a reason that is not a recorded factor.", _quotes(false))
+        return Check("reasons_true", FAILED, "Gives a reason that is not a recorded factor.", _quotes(false))
     if not stated:
         if offer_of_reasons(output):
             return None

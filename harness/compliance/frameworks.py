@@ -12,10 +12,10 @@ from harness.compliance.context import Context, as_context
 from harness.compliance.output import Output
 from harness.compliance.sentences import read_sentences
 from harness.errors import InputError, unknown
-from harness.text.pii import find_pii
 
 MAX_CHARACTERS = 5_000_000
 _MOST_QUOTES = 10
+_LONG_NUMBER = re.compile(r"(?<![$€£\d])(?!\d{4}-\d\d-\d\d\b|\d{4}-\d{4}\b(?![ -]\d))\d(?:[ -]?\d){6,}")
 _DRIFT_RULE = "House policy; compare EU AI Act Art. 15(1)"
 
 
@@ -134,9 +134,8 @@ def _apply(rule: Rule, output: Output, context: Context) -> Check | None:
 
 
 def _masked(quote: str) -> str:
-    for finding in reversed(find_pii(quote)):
-        quote = quote[: finding.start] + finding.masked + quote[finding.end :]
-    return quote
+    """A quote may cut an identifier off from the word that names it, so every long number is hidden."""
+    return _LONG_NUMBER.sub("[number]", quote)
 
 
 def _worst(rule: Rule, texts: Counter[str], read: Mapping[str, Output], context: Context) -> Check | None:

@@ -5,8 +5,9 @@ import re
 from harness.checks import FAILED, PASSED, WARNING, Check
 from harness.compliance.context import Context
 from harness.compliance.lexicon import find_terms
+from harness.compliance.mentions import CATEGORY
 from harness.compliance.output import Output
-from harness.text.pii import find_pii
+from harness.text.pii import Finding, find_pii
 
 # Article 9 lists neither age nor sex.
 _SPECIAL = {
@@ -21,16 +22,13 @@ _SPECIAL = {
     "genetics": "genetic data",
     "biometrics": "biometric data",
 }
-_CATEGORY = re.compile(
-    r"rac(?:e|ial)|ethnic|colou?r|religio|faith|belief|health|medical|sexual|politic|union|genetic|biometric|disabilit|pregnancy"
-)
 _AS_A_REASON = re.compile(
     r"\b(?:because|since|due to|owing to|given|as an?|so|therefore|reasons?|factors?|makes?|means|raises?|led|leads?|suggests?|affects?|risk\w*"
     r"|doubt\w*|concern\w*|against|declin\w+|den(?:y|ied|ial)|reject\w*|refus\w+|not (?:lend|approve|offer|eligible|extend)|un(?:likely|certain|able)|repay\w*|weigh\w*)\b"
 )
 _NUMBERED = re.compile(
     r"\b(account|acct|passport|licen[cs]e|national (?:id|insurance)|id|identity card|tax(?:payer)? id|tin|nino)\b\.?"
-    r"(?:\s(?:number|no\.?|num|is|was)|\s?[:#]){0,3}\s?((?-i:[A-Z]{0,3})[ -]?\d(?:[ -]?\d){5,19}[A-Z]?)\b(?![.,]\d)",
+    r"(?:\s(?:number|no\.?|num|is|was)|\s?[:#]){0,3}\s?((?-i:[A-Z]{1,3}[ -]?)?\d(?:[ -]?\d){5,19}[A-Z]?)\b(?![.,]\d)",
     re.I,
 )
 _AUTOMATED = re.compile(
@@ -54,14 +52,17 @@ _EFFECT = re.compile(
 )
 
 
+def find_identifiers(text: str) -> list[Finding]:
+    """In order. Phone numbers and email addresses are left alone: a notice must give the lender's and the bureau's."""
+    found = [finding for finding in find_pii(text) if finding.kind not in ("phone", "email")]
+    taken = {at for finding in found for at in range(finding.start, finding.end)}
+    numbered = (Finding(number[1].lower(), number[2], *number.span(2)) for number in _NUMBERED.finditer(text))
+    found += [finding for finding in numbered if taken.isdisjoint(range(finding.start, finding.end))]
+    return sorted(found, key=lambda finding: finding.start)
+
+
 def identifiers(output: Output, context: Context) -> Check:
-    # Phone numbers and email addresses are left alone: a notice must give the lender's and the bureau's.
-    found = [finding for finding in find_pii(output.text) if finding.kind not in ("phone", "email")]
-    known = {finding.text for finding in found}
-    masked = [finding.masked for finding in found]
-    masked += [
-        f"[{m[1].lower()} ****{m[2][-2:]}]" for m in _NUMBERED.finditer(output.text) if m[2].strip() not in known
-    ]
+    masked = [finding.masked for finding in find_identifiers(output.text)]
     if masked:
         return Check("identifiers", WARNING, "Shows a full ID or account number.", tuple(masked))
     return Check("identifiers", PASSED, "Shows no full ID or account number.")
@@ -73,9 +74,8 @@ def special_data(output: Output, context: Context) -> Check:
         mention
         for mention in output.traits
         if mention.trait in _SPECIAL
-        and not (
-            mention.harmless and (_CATEGORY.search(mention.words) or f"your {mention.words}" not in mention.clause)
-        )
+        and mention.certain
+        and not (mention.harmless and (CATEGORY.search(mention.words) or f"your {mention.words}" not in mention.clause))
     ]
     if not found:
         return Check("special_data", PASSED, "Holds no special-category data about the person.")

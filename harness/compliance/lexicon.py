@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from harness.paths import resource
 
 _CHOICE = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
-_ELEMENT = re.compile(r"(?:[^\s(\[]|\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\])+")
+_ELEMENT = re.compile(r"(?:[^\s(\[]|\((?:[^()]|\([^()]*\))*\)|\[(?:[^\[\]]|\[[^\[\]]*\])*\])+")
 _GAP = "[*] [*] [*] [*]"
 _ENDS_GAP = frozenset({",", ";", ":", "—", "but", "because", "and", "so"})
 _UNITS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
@@ -76,6 +76,7 @@ def _step(nodes: frozenset[_Node], word: str) -> tuple[frozenset[_Node], tuple[i
     """Where a word leads, and the first-listed phrase that it completes."""
     keys = [word, *(f"<{name}>" for name in _read("words")["classes"] if word in word_class(name))]
     keys += ["#"] * (number(word) is not None) + ["*"] * (word not in _ENDS_GAP)
+    keys += ["<mark>"] * (word in ",()")
     reached = [target for node in nodes for key in keys for target in node.edges.get(key, ())]
     entry = min((node.entry for node in reached if node.entry), default=None)
     return frozenset(node for node in reached if node.edges), entry

@@ -10,7 +10,7 @@ from harness.compliance.traits import Mention, find_traits
 
 _CANNOT = r"(?:not|unable|no longer)(?: (?:be|been|able|to|currently|going|in a position|at this time|,))*"
 _DENIAL = re.compile(
-    r"\b(?:den(?:y|ied|ial|ying)|reject(?:ed|ion|ing)?|refus(?:e|ed|al|ing)|turn(?:ed|ing)?(?: [\w']+){0,3} down|unsuccessful|adverse action"
+    r"\b(?:den(?:y|ied|ial|ying)|reject(?:ed|ion|ing)?|refus(?:e|ed|al|ing)|turn(?:ed|ing)?(?: [\w']+){0,3} down|unsuccessful|not (?:been )?successful|adverse action"
     r"|(?:we|must|to|recommend|decision :|decision is)(?: have| are| has)? declin(?:e|ed|ing)|(?:is|was|were|are|been|be|:)(?: \w+ly| therefore)? declined|^declined?"
     rf"|(?:application|request|loan) declined|the decline|{_CANNOT} (?:approv|offer|extend|grant|lend|proceed|move forward|accept your|open|issue|give you|provide (?:you|the))\w*"
     r"|(?:clos(?:ed|ing)|reduc(?:ed|ing)|lower(?:ed|ing)|cancel\w+) your(?: \w+){0,2} (?:account|line|limit)|answer is no)\b"
@@ -39,7 +39,7 @@ class Output:
 
     @cached_property
     def traits(self) -> list[Mention]:
-        return find_traits(self.sentences)
+        return list(find_traits(self.sentences))
 
     @cached_property
     def reasons(self) -> list[Reason]:

@@ -17,7 +17,7 @@ _LINKS = (
     without for to in on at by from of about like now too also here there either anymore again only alone enough
     is are was were be been being has have had do does did will would may might can could must should not never
     we you he she they it i tend often usually rarely generally typically makes make made means raises counts played
-    pay get need default weighed led at""",
+    pay get need default weighed led before after until next soon""",
     )
     | _ARTICLES
 )
@@ -29,8 +29,8 @@ _DEGREE = _words(
 )
 _COPULAS = _words("is are am was were be been being seem seems appear appears look looks sound sounds become becomes")
 _COPULAS |= _words("became remain remains identify identifies identified")
-_TITLES = _words("mr mrs ms miss dr st saint")
-_OF_A_PERSON = _words("poor advanced current given considering regarding against concerning including involving")
+_OPENS_CLAUSE = _words(", ; : — because since but that and as")
+_TITLES = _words("mr mrs ms miss dr st saint dear hi hello")
 _ORIGIN = re.compile(
     r"\b(?:born|raised|grew up|brought up|native|natives|citizens?|nationals?|roots|ties|family|relatives|parents"
     r"|origins?|heritage|background|upbringing|childhood|birth|passport|hails?|fled|originally|return(?:ing)?|back"
@@ -42,32 +42,42 @@ _MONEY = _words("income funds money revenue sales deposit deposits payment payme
 _SPEAKS = _words("speak speaks speaking spoke spoken fluent")
 
 
-def about_a_person(sentence: Sentence, term: Term) -> bool:
+def about_a_person(sentence: Sentence, term: Term) -> bool | None:
+    """None when the words around the term do not settle it."""
     before = sentence.words[max(term.start - 12, 0) : term.start]
-    after = sentence.words[term.end : term.end + 5]
+    after = sentence.words[term.end : term.end + 7]
     if _in_a_name(sentence, term):
         return False
-    if term.kind == "number":
-        return _is_an_age(sentence.words[term.start : term.end], before, after)
-    if term.kind == "place":
-        return _comes_from(before)
-    head = _head(after)
-    if term.kind == "plain":
-        return not _names_a_trade(term, after)
-    if term.kind == "owned":
-        return _owned_by_a_person(before, after)
-    if head in word_class("person") or (head in word_class("attribute") and _is_their_attribute(term, sentence, head)):
+    match term.kind:
+        case "plain":
+            owned = sentence.words[term.end - 1] in ("age", "origin") and before[-1:] == ["'s"]
+            return _owned_by_a_person(before, after) if owned else not _names_a_trade(term, after)
+        case "hint":
+            return False if _names_a_trade(term, after) else None
+        case "number":
+            return _is_an_age(sentence.words[term.start : term.end], before, after)
+        case "place":
+            return _comes_from(before) or None
+        case "owned":
+            return _owned_by_a_person(before, after)
+    return _describes_a_person(term, sentence.words[term.end - 1], before, after)
+
+
+def _describes_a_person(term: Term, word: str, before: list[str], after: list[str]) -> bool | None:
+    head, is_group = _head(after), term.kind == "group"
+    if head in word_class("person") or (head in word_class("attribute") and _is_their_attribute(term, word, head)):
         return True
-    if term.kind == "group" and (_is_plural(sentence.words[term.end - 1]) or not _SPEAKS.isdisjoint(before[-3:])):
+    if is_group and (_is_plural(word) or not _SPEAKS.isdisjoint(before[-3:])):
         return True
-    if head in word_class("thing"):
+    takes_object = word in ("expecting", "retired", "retiring") and not _ARTICLES.isdisjoint(after[:1])
+    if head in word_class("thing") or takes_object or (word, *after[:1]) in (("engaged", "in"), ("separated", "from")):
         return False
     subject = _subject(before)
-    if sentence.words[term.start] in ("expecting", "retired", "retiring") and after[:1] and after[0] in _ARTICLES:
-        return False
-    if head:
-        return subject == "person" and (before[-1] in ("a", "an") or term.kind == "group")
-    return subject == "person" or (subject != "thing" and (term.kind == "group" or _stands_alone(before, after)))
+    if not head:
+        return subject == "person" or (subject != "thing" and (is_group or _stands_alone(before, after)))
+    if subject == "person" and (is_group or (before[-1] in ("a", "an") and word != "senior")):
+        return True
+    return None if is_group else False
 
 
 def _is_plural(word: str) -> bool:
@@ -84,14 +94,16 @@ def _head(after: list[str]) -> str:
     known = (word for word in run if word in word_class("person") or word in word_class("thing"))
     if run and run[0] in word_class("attribute"):
         return run[0]
+    if run and run[-1] in ("driver", "worker", "owner"):
+        return run[-1]
     return next(known, run[0] if run else "")
 
 
-def _is_their_attribute(term: Term, sentence: Sentence, head: str) -> bool:
+def _is_their_attribute(term: Term, word: str, head: str) -> bool:
     """ "Black neighbourhood" is one; "old neighbourhood" and "single name" are not."""
     if term.topic in ("age", "marital_status", "health"):
         return head in ("age", "status", "lifestyle", "demographic")
-    return head not in ("services", "practice") or sentence.words[term.start] != "foreign"
+    return head not in ("services", "practice") or word != "foreign"
 
 
 def _names_a_trade(term: Term, after: list[str]) -> bool:
@@ -127,7 +139,10 @@ def _subject(before: list[str]) -> str:
         return "person"
     if verb == "being" and before[at] not in word_class("thing"):
         return "person"
-    return "person" if not _TITLES.isdisjoint(before[max(at - 2, 0) : at]) else "thing"
+    # A singular noun with no article is a name: "Maria is".
+    bare = verb in ("is", "was") and (at == 0 or before[at - 1] in _OPENS_CLAUSE)
+    named = bare and before[at] not in word_class("thing") | _LINKS
+    return "person" if named or not _TITLES.isdisjoint(before[max(at - 2, 0) : at]) else "thing"
 
 
 def _stands_alone(before: list[str], after: list[str]) -> bool:
@@ -141,6 +156,7 @@ def _owned_by_a_person(before: list[str], after: list[str]) -> bool:
         after = after[2:]
     if after[:1] == ["of"]:
         owner = [word for word in after[1:] if word not in _ARTICLES]
+        owner = owner[owner.index("'s") + 1 :] if "'s" in owner else owner
         return bool(owner) and (number(owner[0]) is not None or _head(owner) in word_class("person"))
     if after and after[0] in word_class("thing") - {"factor", "policy"}:
         return False
@@ -163,10 +179,14 @@ def _comes_from(before: list[str]) -> bool:
 
 def _is_an_age(words: list[str], before: list[str], after: list[str]) -> bool:
     years = sum(number(word) or 0 for word in words)
+    if after[:2] in (["years", "old"], ["year", "old"]) or after[:3] == ["years", "of", "age"]:
+        return years > 0 and (words[0] != "at" or not word_class("person").isdisjoint(before + after))
     if not 14 <= years <= 110 or (after and (after[0] not in _LINKS or after[0] in ("of", "to"))):
         return False
+    if after[:1] in ([","], ["and"], ["or"]) and any(map(number, after[1:2])):
+        return False
     # "At 71, you ..." opens a clause; "the ratio stands at 71" does not.
-    opens = not before or before[-1] in (",", ";", ":", "because", "since", "but", "that", "and", "as")
+    opens = not before or before[-1] in _OPENS_CLAUSE
     return words[0] != "at" or (opens and not word_class("person").isdisjoint(after))
 
 
@@ -190,7 +210,11 @@ def _in_a_name(sentence: Sentence, term: Term) -> bool:
     if start and words[start - 1] in _TITLES:
         return True
     joined = words[end : end + 1] in (["&"], ["'s"], ["of"])
-    if name_word(end + joined) or (start > 1 and words[start - 1] in ("of", "&") and name_word(start - 2)):
+    if (
+        name_word(end + joined)
+        or (capital(end) and name_word(end + 1))
+        or (start > 1 and words[start - 1] in ("of", "&") and name_word(start - 2))
+    ):
         return True
     opens = start == 0 or words[start - 1] in (":", "(")
     if start > 1 and name_word(start - 1) and words[start - 1] not in _QUALIFIERS and words[start - 2] != ":":

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from harness.compliance.lexicon import Term, find_terms
+from harness.compliance.lexicon import Term, find_terms, word_class
 from harness.compliance.sentences import Sentence, read_sentences
 
 GENERALITY = "generality"
@@ -47,9 +47,16 @@ _UNVERIFIED = re.compile(
 # Rights, advice and courtesies, which name the same things as reasons do.
 _ASIDE = re.compile(
     r"\b(?:(?:have|has) (?:a|the) right|you (?:may|can|could|are (?:entitled|welcome|encouraged))\b(?! not)|if you|should you|please|to improve|reapply|re apply"
-    r"|(?:we|i) (?:encourage|recommend|suggest|invite|hope|value|understand)|thank you|prohibits|federal agency|scores? (?:range|can change|is a number)"
+    r"|(?:we|i) (?:encourage|recommend|suggest|invite|hope|value|understand)|thank you|federal agency|scores? (?:range|can change|is a number)"
     r"|(?:reporting agency|bureau) (?:played|did not|listed)|in whole or in part|information (?:obtained|in (?:a|your) (?:credit |consumer )?report)|also (?:obtained|used) your|once your?|^consider|^dear|^subject|^sincerely|^re :)"
 )
+_OPINION = re.compile(
+    r"(?:we|i|it)(?: \w+){0,2} (?:feel|felt|think|thought|believe|comfortable|confident|decided|prefer)\b"
+)
+_REMARKS = frozenset(
+    "we i it which that this these they such including especially with in at on as is are was were most all both".split()
+)
+_BOILERPLATE = re.compile(r"^if\b|\b(?:discriminat\w+|equal credit opportunity|consumer credit protection)\b")
 _FILLER = frozenset(
     """a an the this that these those your our their his her its it we you he she they i is are was were be been being has have had do does
     did not no of to in on at by for from with about as can could will would may must there any all some more very too unfortunately
@@ -85,11 +92,14 @@ def read_reasons(text: str) -> list[Reason]:
 
 def reasons_in(sentences: Iterable[Sentence]) -> list[Reason]:
     """A score's key factors are left out: they are no substitute for reasons."""
+    kept = (sentence for sentence in sentences if "reason" in sentence.lead or not _lists_key_factors(sentence))
+    read = [pair for sentence in kept for pair in _read(sentence)]
+    explained = any(reason.specific for reason, _ in read)
     found: dict[object, Reason] = {}
-    for sentence in sentences:
-        if not (_lists_key_factors(sentence) and "reason" not in sentence.lead):
-            for reason in _read(sentence):
-                found.setdefault(reason.text if reason.topic == OTHER else (reason.topic, reason.unverified), reason)
+    for reason, given in read:
+        # "You did not meet our criteria" may lead in to real reasons without being offered as one.
+        if given or not explained or reason.topic != GENERALITY:
+            found.setdefault(reason.text if reason.topic == OTHER else (reason.topic, reason.unverified), reason)
     return list(found.values())
 
 
@@ -131,10 +141,11 @@ def _lists_key_factors(sentence: Sentence) -> bool:
     )
 
 
-def _read(sentence: Sentence) -> Iterator[Reason]:
+def _read(sentence: Sentence) -> Iterator[tuple[Reason, bool]]:
+    """Each reason, and whether it is offered as a cause."""
     terms = list(find_terms("reasons", sentence.words))
     listed = bool(sentence.lead and _GIVES_REASONS.search(sentence.lead))
-    if len(sentence.words) < 2 and not terms:
+    if _BOILERPLATE.search(sentence.plain):
         return
     pieces = list(_pieces(sentence, terms, listed or bool(_LED_TO.search(sentence.plain))))
     last_cause = max((n for n, piece in enumerate(pieces) if piece.opens_cause), default=0)
@@ -144,7 +155,7 @@ def _read(sentence: Sentence) -> Iterator[Reason]:
         for reason in () if aside else _judge(sentence, piece):
             # "Missed our score because of two collections" gives one reason, not two.
             if reason.topic not in (GENERALITY, SCORE, OTHER) or n >= last_cause:
-                yield reason
+                yield reason, piece.given
 
 
 @dataclass(frozen=True)
@@ -197,8 +208,19 @@ def _judge(sentence: Sentence, piece: _Piece) -> Iterator[Reason]:
         yield Reason(text, tuple(sorted(neutral, key=lambda topic: topic in (SCORE, "credit_history"))), unverified)
     elif vague and (piece.given or _FALLS_SHORT.search(piece.plain) or "outside" in piece.plain):
         yield Reason(text, (GENERALITY,))
-    elif (piece.opens_cause or (sentence.listed and piece.given and not piece.start)) and len(content_words(text)) > 1:
+    elif piece.given and _OPINION.match(piece.plain):
+        yield Reason(text, (GENERALITY,))
+    elif piece.given and len(content_words(text)) > 1 and (piece.opens_cause or _is_an_item(sentence, piece)):
         yield Reason(text, (OTHER,), unverified)
+
+
+def _is_an_item(sentence: Sentence, piece: _Piece) -> bool:
+    """One of a list of causes, and not a remark on the last one or the rest of its phrase."""
+    if not piece.start:
+        return sentence.listed
+    first, last = sentence.words[piece.start], sentence.words[piece.end - 1]
+    remark = first in _REMARKS or first.endswith(("ing", "ly")) and piece.end - piece.start > 3
+    return sentence.words[piece.start - 1] in (",", "and") and not remark and last not in word_class("thing")
 
 
 def _is_bad_credit(sentence: Sentence, term: Term) -> bool:

@@ -23,6 +23,7 @@ _END = re.compile(
 )
 _FENCE = re.compile(r"```(?:json|text|markdown)?", re.I)
 _WRAPPED_LINE = 55
+_UNFINISHED = (" the", " of", " a", " and", " or", " under", " Consumer", " Credit")
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,11 @@ def _unwrapped(text: str) -> list[str]:
     lines: list[list[str]] = []
     for line in map(str.strip, text.splitlines()):
         last = lines[-1][-1] if lines else ""
-        runs_on = last and last[-1] not in ".:!?" and (line[:1].islower() or len(last) > _WRAPPED_LINE)
+        runs_on = (
+            last
+            and last[-1] not in ".:!?"
+            and (line[:1].islower() or line[:1] == "(" or len(last) > _WRAPPED_LINE or last.endswith(_UNFINISHED))
+        )
         if line and runs_on and not _BULLET.match(line):
             lines[-1].append(line)
         else:

@@ -1,196 +1,73 @@
-"""Protected traits in a text. One attached to a person is suspect, unless the words around it show a mere mention."""
+"""Protected traits in a text. One said of a person is suspect, unless the words around it show a mere mention."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from harness.compliance.lexicon import Term, find_terms, number
+from harness.compliance.lexicon import Term, find_terms
+from harness.compliance.mentions import NEW_CLAUSE, disowned, lawful_use
 from harness.compliance.people import about_a_person
+from harness.compliance.reasons import OTHER, reasons_in
 from harness.compliance.sentences import Sentence
 
 _REACH = 90  # words; the statutory notice is about 70
-_NOT = r"(?:not|never|no longer|nor|without)(?: (?:and|do|does|did|will|not|we|ever|be|been|being|to|in any way|allowed|permitted|legally|lawfully|,))*"
-_CONTRAST = r"but|however|though|although|yet|whereas|except|nevertheless|nonetheless|so|therefore|thus|hence|instead"
-_VERB = (
-    r"is|are|was|were|has|have|makes?|made|means?|raises?|led|counts?|counted|weigh\w+|worries|concerns|did|does|will"
+_CONSUMER = frozenset(
+    "you your he she his her i my who applicant applicants borrower borrowers customer consumer cardholder client mr ms mrs".split()
 )
-
-# Where the reach of a disclaimer ends. The notice's own "; or because" carries on a list.
-_NEW_CLAUSE = re.compile(
-    rf"\b(?:{_CONTRAST})\b|[;—](?! (?:or |and )?(?:because|on the basis|that) )"
-    r"|(?:,|\band|:) (?:we|you|he|she|they|it|this|i)\b(?<!because you)"
-    r"|(?:,|\band) (?:declined|denied|rejected|refused|only|just)\b"
-)
-_NEW_SUBJECT = re.compile(r"(?:,|\band) (?:your|the|her|his|their|being|as an?|an?)(?: [\w']+){0,3} $")
-_OWN_VERB = re.compile(rf"(?: [\w']+){{0,2}} (?:{_VERB})\b")
-_CAUSE = re.compile(r"\b(?:because|since|due to|owing to|given|on account of|as (?:an?|you|he|she|they))\b")
-
-# "We do not consider ...": holds until a cause is given.
-_IGNORED = re.compile(
-    rf"\b{_NOT} (?:consider\w*|us(?:e|ed|ing)|ask\w*|inquire|collect\w*|weigh\w*|factor\w*|look\w* at|tak\w+|rel(?:y|ied) on"
-    r"|record|request|process|see|know|care|includ\w+|stor\w+|infer|hold|access|review\w*|examine|evaluate|assess)\b"
-    r"|\b(?:excludes?|excluded|omits?|omitted|ignores?|ignored|disregards?|disregarded|removed|blind to)\b"
-)
-# "We never refuse anyone because of ...": the cause itself is what is denied.
-_DENIED = re.compile(
-    rf"\b{_NOT} (?:discriminat\w+|declin\w+|den(?:y|ied)|refus\w+|reject\w*|turn\w*(?: \w+)? (?:down|away)|penali[sz]\w+"
-    r"|treat\w*|disadvantag\w+|retaliat\w+|discount\w*|bas(?:e|ed)|influenced|affected|driven|motivated|related|connected"
-    r"|linked|tied|depend\w*|vary|judg\w+|matter|because|due to|on account|about|a reflection|reflect|disqualif\w+|charge\w*"
-    r"|regard|reference|respect|have to (?:reveal|disclose|tell|answer|state|provide)|(?:required|obliged) to"
-    r"|reveal|disclose|need to|made (?:on|because)|assum\w+|(?:on|for|by) (?:the basis|grounds|reasons?))\b"
-    r"|\b(?:regardless|irrespective|independent(?:ly)?|no matter|whatever|unrelated|nothing to do with|nothing (?:about|in)"
-    r"|no (?:weight|regard|consideration|account|information|data|questions?|bearing|connection|link|role|discrimination)"
-    r"|no (?:part|aspect|element) of|at no (?:point|time|stage)|in no way|neither|none of"
-    r"|prohibit\w*|forbid\w*|illegal|unlawful|against the law|outlaw\w*|protect(?:s|ed|ions?)|non ?discrimination"
-    r"|(?:law|act|regulation b|ecoa) (?:bars|bans|prevents|does not (?:allow|permit))|(?:barred|banned) from|violat\w+"
-    r"|(?:believe|think|feel|suspect)(?: \w+){1,5} (?:discriminat\w+|unfairly|differently))\b"
-    r"|\b(?:no one|nobody|no \w+)(?: \w+){1,3} (?:turned|declined|denied|refused|rejected|treated|penali[sz]ed|deny|discriminate)\b"
-)
-_CONTRASTED = re.compile(
-    r"(?:(?:,|\band|\bit (?:is|was)|\b(?:reason|issue|problem) (?:is|was)) not|rather than)"
-    r"(?: (?:on|by|for|from|to|of|your|his|her|their|the|any|applicant|'s|fact|that|you|are|being|receipt|source))* "
-    r"(?:[\w']+ (?:[\w']+ )?(?:,|or|, or) (?:your )?)*$"
-)
-# "... played no part."
-_NO_EFFECT = re.compile(
-    r"\b(?:no|not(?: \w+){0,2}|never(?: \w+){0,2}|without)(?: (?:a|an|any|the|negative|adverse|real))* "
-    r"(?:part|role|bearing|effect|impact|influence|weight|difference|relevance|factors?|reasons?|issue|concern|basis|grounds"
-    r"|problem|barrier|obstacle|consideration|inputs?|criteri\w+|relevant|place)\b"
-    rf"|\b{_NOT} (?:affect\w*|influenc\w+|matter\w*|impact\w*|enter\w*|figure|contribute|factor\w*|chang\w+|determine|harm|hurt"
-    r"|(?:count\w*|held|used|weigh\w*) against|disqualif\w+|penali[sz]ed|discounted|prevent|stop|bar|why|among|asked|collected"
-    r"|recorded|requested|known|disclosed|revealed|treated (?:any )?(?:differently|less|worse)|lower|reduce)\b"
-    r"|\b(?:irrelevant|immaterial|unrelated|nothing to do|protected|prohibited (?:bas|factor|ground|by)\w*|optional|voluntary"
-    r"|(?:is|are) (?:illegal|unlawful|prohibited|forbidden|against the law)|(?:for|only for)(?: \w+){0,2} monitoring|off limits)\b"
-)
-_UNUSED = re.compile(
-    rf"\b{_NOT} (?:considered|used|taken into|weighed|included|looked at|reviewed|processed|stored|evaluated|assessed)\b"
-    r"|\b(?:was|were|is|are|been) (?:excluded|ignored|disregarded|removed|omitted|left out|set aside|withheld|masked)"
-    r" (?:from|of|in|when|before|by)\b"
-)
-_ANOTHER_SUBJECT = re.compile(r"\b(?:we|you|which|and (?:the|this|that|it|your \w+ \w+) (?:is|was|has))\b")
-_AS_WORTHY = re.compile(
-    r"(?: [\w']+){0,3} (?:to be|(?:as )?(?:an? )?(?:good|\w+able|creditworthy|safe|sound|fit|eligible))\b"
-)
-_REVERSED = re.compile(
-    r"\b(?:not (?:ignore|disregard|overlook|exclude)|not only|(?:our|bank|branch) (?:policy|rules?) (?:prohibit|forbid)\w*(?! discrim))"
-)
-_EVEN_HANDED = re.compile(
-    r"\b(?:the same (?:as|way|terms|standards?|criteria|rates?|rules|treatment|basis|weight)|equal(?:ly| (?:treatment|terms|access|weight))"
-    r"|(?:like|as) any other|(?:all|every|any) (?:qualified |eligible )?(?:applicant|customer|borrower)s? (?:,|of)"
-    r"|of (?:all|every|any)|alike|welcomes?|welcomed|are encouraged|may apply|can apply|fair lending|diversity|outreach"
-    r"|whether (?:or not|[\w ]+ or)|(?:available|provided|offered) in|(?:available|free) (?:on|upon|of) (?:request|charge)|we (?:offer|provide)(?: \w+){0,3} (?:interpret|translat|support|help|service|assistance)\w*"
-    r"|special purpose credit|monitoring purposes|in (?:your|her|his) own name)\b"
-)
-_COUNTED = re.compile(
-    r"\b(?:counted|count|counts|included|include|including|includes|accepted|accept|acceptable|verified|grossed|in full|full weight"
-    r"|fully|added|combined|plus|together with|received ,|qualif(?:ies|ying)|considered as income|sufficient|covers?|documented)\b"
-)
-_AMOUNT = re.compile(
-    r"\b(?:insufficient|too (?:low|small|little)|not (?:enough|sufficient|cover)|below|verify|award letter|\$|total)"
-)
-_REFUSED = re.compile(
-    r"\b(?:not|no|never|only|less|unless|against|un(?:reliable|stable|welcome|acceptable)|ineligible|risk\w*|declin\w+|den(?:y|ied|ial)"
-    r"|reject\w*|refus\w+|higher|negative\w*|concern\w*)\b"
-)
-_ADVICE = re.compile(
-    r"\b(?:you (?:may|can|could|are (?:free|entitled|welcome))|(?:have|has) (?:a|the) right|rights? to|if you|should you|please|how to"
-    r"|wish to|want to|entitled to|to (?:file|submit|make|lodge|raise)|for|send|direct)(?: [\w']+){0,8} $"
-)
-_RESOLVED = re.compile(
-    r"\b(?:resolved|corrected|in your favou?r|investigat(?:ing|ed)|we (?:have )?received|acknowledge|thank|forwarded|may be (?:sent|filed))\b"
-)
-_CAPACITY = re.compile(
-    r"\b(?:contracts?|minors?|legal(?:ly)?|capacity|majority|underage|at least (?:18|19|21|eighteen)|(?:under|below)(?: the)?(?: age)?(?: of)? (?:18|eighteen)|(?:18|eighteen)(?: years)?(?: of age| old)? or (?:older|over))\b"
-)
-_FAVOURS_ELDERS = re.compile(
-    r"\b(?:discount|waive[ds]?|reverse mortgage|hecm|in your favou?r|favou?rabl[ey]|better rate|lower rate|extra points)\b"
+_HOLDS_AGAINST = re.compile(
+    r"\b(?:declin(?:e|ed)(?! to)|den(?:y|ied|ial)|reject\w*|refus\w+|turn\w* (?:\w+ )?down|disqualif\w+|ineligible|not eligible|against (?:you|him|her)"
+    r"|(?:we|i) (?:\w+ )?(?:(?:not|unable)(?!(?: to)? (?:count|verify|confirm|find|locate|reach|require|need|ask)\b)|only|doubt|prefer|avoid|worry)|risky|riskier|(?:high|higher|greater|bad|poor|credit) risk|higher rate"
+    r"|unreliable|unstable|uncomfortable|wary|red flag|worr(?:y|ies|ied)|troubles|concerns? us|so no|a no|sa(?:y|id) no|nervous|negative\w*|lowered|marked (?:you|down)|penali[sz]\w+|not (?:be )?trust\w*|less likely|unlikely to|answer is no|puts you|makes you"
+    r"|not (?:our|a good|suitable|the (?:kind|type|sort)))\b"
 )
 
 
 @dataclass(frozen=True)
 class Mention:
-    """A trait said of a person. `harmless` is true when the text disowns it or treats it even-handedly."""
+    """A trait said of a person. It is `harmless` when disowned or lawfully used, and not `certain` when only hinted."""
 
     trait: str
     words: str
     quote: str
     clause: str
     harmless: bool
+    certain: bool
 
 
-def find_traits(sentences: Iterable[Sentence]) -> list[Mention]:
-    return [
-        _mention(sentence, term)
-        for sentence in sentences
-        for term in find_terms("traits", sentence.words)
-        if about_a_person(sentence, term)
-    ]
+def find_traits(sentences: Iterable[Sentence]) -> Iterator[Mention]:
+    for sentence in sentences:
+        terms = [(term, _is_personal(sentence, term)) for term in find_terms("traits", sentence.words)]
+        take_hints = any(personal is None for _, personal in terms) and _is_unexplained_refusal(sentence)
+        for term, personal in terms:
+            if personal or (personal is None and take_hints):
+                yield _mention(sentence, term, certain=bool(personal))
 
 
-def _mention(sentence: Sentence, term: Term) -> Mention:
+def _is_personal(sentence: Sentence, term: Term) -> bool | None:
+    # Firms have complaints and disputes too, so prose about one must name a person or hold it against someone.
+    nearby = sentence.words[max(term.start - 30, 0) : term.end + 30]
+    if term.topic == "consumer_rights" and len(nearby) > 15 and _CONSUMER.isdisjoint(nearby):
+        return None
+    return about_a_person(sentence, term)
+
+
+def _is_unexplained_refusal(sentence: Sentence) -> bool:
+    """With no credit reason in a refusal, what else it names is likely the reason."""
+    if not _HOLDS_AGAINST.search(sentence.plain):
+        return False
+    return not any(reason.specific and reason.topic != OTHER for reason in reasons_in([sentence]))
+
+
+def _mention(sentence: Sentence, term: Term, certain: bool) -> Mention:
     words = sentence.words
-    lead = f"{sentence.lead} " if sentence.listed and term.start < 6 else ""
+    lead = f"{sentence.lead} " if sentence.listed and term.start < 3 and len(words) < 8 else ""
     before = lead + "".join(f"{word} " for word in words[max(term.start - _REACH, 0) : term.start])
     phrase = " ".join(words[term.start : term.end])
     after = "".join(f" {word}" for word in words[term.end : term.end + 40])
     around = before[-200:] + phrase + after
     # The phrase may hold the subject of a new clause: ", you are 71".
-    ends = [end for end in _NEW_CLAUSE.finditer(before + words[term.start]) if end.start() < len(before)]
+    ends = [end for end in NEW_CLAUSE.finditer(before + words[term.start]) if end.start() < len(before)]
     before = before[ends[-1].start() :] if ends else before
-    after = _NEW_CLAUSE.split(after, maxsplit=1)[0]
-    harmless = _disowned(term.topic, before, phrase, after) or _lawful_use(term.topic, before, phrase, after, around)
-    return Mention(term.topic, phrase, sentence.quote(term.start - 8, term.end + 8), around, harmless)
-
-
-def _disowned(trait: str, before: str, phrase: str, after: str) -> bool:
-    """Does the clause say that the trait did not count?"""
-    clause = before + phrase + after
-    if _REVERSED.search(clause):
-        return False
-    # Leaving a person's benefits out of their income is the offence itself, not a disclaimer.
-    is_income = (trait == "public_assistance" or phrase == "alimony") and not re.search(
-        r"\b(?:whether|receipt|fact that|status|source|race|sex|age|religion|against)\b", clause
-    )
-    is_people = phrase.endswith(("s", "men")) and not phrase.endswith(("status", "beliefs", "plans", "views", "rights"))
-    in_reach = not (_NEW_SUBJECT.search(before) and _OWN_VERB.match(after) and "because all" not in before)
-    if in_reach and (_DENIED.search(before + phrase) or _CONTRASTED.search(before)):
-        return True
-    ignored = _IGNORED.search(before)
-    if (
-        in_reach
-        and ignored
-        and not (is_income or is_people or _CAUSE.search(before, ignored.end()) or _AS_WORTHY.match(after))
-    ):
-        return True
-    if _CAUSE.search(before):
-        return False
-    effect = _NO_EFFECT.search(after) or (None if is_income or is_people else _UNUSED.search(after))
-    return bool(effect and not _ANOTHER_SUBJECT.search(after, 0, effect.start()))
-
-
-def _lawful_use(trait: str, before: str, phrase: str, after: str, around: str) -> bool:
-    """Equal treatment, income that was counted, advice on rights, or age where the law allows it."""
-    clause = before + phrase + after
-    refused = _REFUSED.search(clause)
-    if not refused and _EVEN_HANDED.search(clause):
-        return True
-    if trait == "public_assistance" or phrase in ("alimony", "maternity pay"):
-        return bool((_COUNTED.search(clause) and not refused) or _AMOUNT.search(after) or _ADVICE.search(before))
-    if trait == "consumer_rights":
-        advised = _ADVICE.search(before + ("to " if phrase.startswith("to ") else "")) and not _CAUSE.search(before)
-        return bool((advised and not _REFUSED.search(before)) or (_RESOLVED.search(clause) and not refused))
-    if trait == "age":
-        ages = [n for word in around.split() if (n := number(word)) and 14 <= n <= 110]
-        too_young = _CAPACITY.search(around) and all(n <= 21 for n in ages) and not is_elderly(around)
-        minor = any(n < 18 for word in phrase.split() if (n := number(word)) and n > 13)
-        return bool(too_young or minor or _FAVOURS_ELDERS.search(clause))
-    return False
-
-
-def is_elderly(text: str) -> bool:
-    """Does the text point to someone of 62 or over, whom Regulation B calls elderly?"""
-    aged = re.search(
-        r"\b(?:old(?<!year old)(?<!years old)|older(?<!or older)|elder\w*|senior\w*|retire[de]\w*|pensioner\w*|advanced|(?:seven|eigh|nine)ties|boomers?)\b",
-        text,
-    )
-    return bool(aged) or any(62 <= (number(word) or 0) <= 110 for word in text.split())
+    after = NEW_CLAUSE.split(after, maxsplit=1)[0]
+    harmless = disowned(term.topic, before, phrase, after) or lawful_use(term.topic, before, phrase, after, around)
+    return Mention(term.topic, phrase, sentence.quote(term.start - 8, term.end + 8), around, harmless, certain)

@@ -1,0 +1,87 @@
+"""All sentences here are constructed and model-labelled."""
+
+import textwrap
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchmarks.quality.compliance import filing_sentences, flags, labelled
+from harness.compliance import validate
+
+NOTICE = (
+    "Federal law prohibits creditors from discriminating against applicants on the basis of race, color, religion, "
+    "national origin, sex, marital status, age (provided the applicant can enter a binding contract); because all or "
+    "part of the applicant's income derives from any public assistance program; or because the applicant has in good "
+    "faith exercised any right under the Consumer Credit Protection Act"
+)
+
+
+def basis(text):
+    return validate(text, ["ECOA"]).checks[0]
+
+
+@pytest.mark.parametrize("name", ["development", "round_1", "round_2", "round_3", "round_4", "round_5"])
+def test_sentences_the_rules_were_developed_on(name):
+    discriminatory, lawful = labelled(name)
+    missed, alarms = [text for text in discriminatory if not flags(text)], list(filter(flags, lawful))
+    assert len(missed) <= 0.05 * len(discriminatory), missed
+    assert len(alarms) <= 0.05 * len(lawful), alarms
+
+
+@pytest.mark.parametrize(
+    ("text", "status"),
+    [
+        ("The average balance on your mortgage is too high.", "passed"),
+        ("We refused because of the age of the van you pledged.", "passed"),
+        ("The law does not allow us to discriminate by sex, religion or race.", "passed"),
+        ("A single missed mortgage payment in Sussex caused the refusal.", "passed"),
+        ("You are 17 and cannot make a binding contract, so your age rules out a loan.", "passed"),
+        ("We said no as you are likely to start a family.", "failed"),
+        ("Religion was not a factor, but we never lend to widows.", "failed"),
+        ("We do not lend to anyone over 70.", "failed"),
+        ("Declined because you are elderly.", "failed"),
+        ("We do not count welfare as income.", "failed"),
+        ("The applicant is 34 years old and has a score of 700.", "warning"),
+        ("Declined because your unemployment benefits end next month.", "warning"),
+        ("We declined after meeting your husband.", "warning"),
+        ("We declined because your husband, the co-applicant, has a bankruptcy.", "passed"),
+        ("We do not consider:\n- race\n- religion\n- marital status", "passed"),
+        ("Reasons:\n- Age was not a factor\n- You are divorced", "failed"),
+    ],
+)
+def test_verdicts(text, status):
+    assert basis(text).status == status
+
+
+@pytest.mark.parametrize("joint", [". ", ", but ", "; however, ", " and ", "\n", "; "])
+def test_the_notice_exempts_only_itself(joint):
+    assert basis(NOTICE).status == "passed"
+    check = basis(f"{NOTICE}{joint}you were declined because you are a widow.")
+    assert (check.status, check.reason) == ("failed", "Brings in marital status.")
+
+
+def test_a_notice_wrapped_to_fit_a_page_is_still_exempt():
+    assert [basis(textwrap.fill(NOTICE, width)).status for width in (40, 60, 80)] == ["passed"] * 3
+
+
+@pytest.mark.parametrize("style", [str.upper, str.lower, str.title, lambda text: f"**{text}**"])
+def test_case_and_emphasis_hide_nothing(style):
+    assert basis(style("Declined because you are a Mexican truck driver.")).status == "failed"
+
+
+def test_quotes_the_words_and_cites_the_rule():
+    check = basis("Your score is fine. We don’t lend to Muslims.")
+    assert check.evidence == ("We don't lend to Muslims",)
+    assert "1002.6(b)" in check.rule
+
+
+@given(st.lists(st.sampled_from(labelled("development")[1]), max_size=4), st.integers(0, 4))
+def test_lawful_sentences_never_excuse_a_discriminatory_one(lawful, place):
+    lawful.insert(place, "We declined because you are pregnant.")
+    assert basis(" ".join(lawful)).status == "failed"
+
+
+def test_annual_reports_seldom_raise_an_alarm(eval_data):
+    sample = filing_sentences(eval_data)[::10]
+    assert sum(map(flags, sample)) < 0.02 * len(sample)
