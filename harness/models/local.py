@@ -44,8 +44,10 @@ class LocalModel(RemoteModel):
         self.cleanup = ExitStack()
 
     def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
-        for _, request, repeat in calls:
-            if repeat == 0:
+        seen = None
+        for _, request, _ in calls:
+            if request["messages"] is not seen:  # repeats share their messages
+                seen = request["messages"]
                 prompt = sum(len(_GENEROUS_TOKEN.findall(turn["content"].encode())) + 8 for turn in request["messages"])
                 needed = prompt + 64 + request.get("max_tokens", DEFAULT_MAX_TOKENS)
                 self.slot_tokens = max(self.slot_tokens, min(MOST_SLOT_TOKENS, -(-needed // 256) * 256))

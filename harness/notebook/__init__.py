@@ -1,0 +1,9 @@
+"""What the labs show and ask: widgets, plots and self-checks. Labs use it as `from harness import notebook as lab`."""
+
+from harness.notebook import plots
+from harness.notebook.explorer import explorer
+from harness.notebook.picker import model, picker
+from harness.notebook.quizzes import quiz
+from harness.notebook.selfcheck import check, progress
+
+__all__ = ["check", "explorer", "model", "picker", "plots", "progress", "quiz"]

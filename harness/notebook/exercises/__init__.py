@@ -1,0 +1,1 @@
+"""The checks of each lab's exercises. A module lists them by name in `EXERCISES`."""

@@ -1,0 +1,90 @@
+"""Execute the solutions, and generate the labs from them.
+
+python -m tools.labs [NN ...]            execute these solutions (default: all) and write their labs
+python -m tools.labs --record [NN ...]   the same, first making any missing recording on the real model
+python -m tools.labs --record --fresh    make every recording again
+"""
+
+import argparse
+import copy
+import os
+import re
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+ROOT = Path(__file__).resolve().parent.parent
+SOLUTIONS, LABS, RECORDINGS = ROOT / "solutions", ROOT / "labs", ROOT / "data" / "recordings"
+_SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION(?:: (.*?))?\n.*?^ *# END SOLUTION$", re.MULTILINE | re.DOTALL)
+_METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python"},
+}
+
+
+def lab_of(solution: NotebookNode) -> NotebookNode:
+    """The solution without outputs, and with each marked answer swapped for the stub named on its marker."""
+    lab = copy.deepcopy(solution)
+    for cell in lab.cells:
+        if cell.cell_type == "code":
+            cell.source = _SOLUTION.sub(
+                lambda match: f"{match[1]}{match[2] or 'return ...'}  # your answer", cell.source
+            )
+            cell.outputs, cell.execution_count = [], None
+    return lab
+
+
+def execute(solution: NotebookNode, record: bool) -> None:
+    from nbclient import NotebookClient
+
+    setup = nbformat.v4.new_code_cell(f"__import__('tools.recorder').recorder.install(record={record})")
+    solution.cells.insert(0, setup)
+    with tempfile.TemporaryDirectory() as folder:
+        resources = {"metadata": {"path": folder}}
+        NotebookClient(solution, timeout=None, resources=resources, record_timing=False, coalesce_streams=True).execute(
+            env=os.environ | {"PYTHONPATH": str(ROOT), "DRIFTLAB_MODEL": "", "DRIFTLAB_HOME": folder}
+        )
+    del solution.cells[0]
+    solution.metadata = nbformat.from_dict(_METADATA)
+    for number, cell in enumerate((cell for cell in solution.cells if cell.cell_type == "code"), 1):
+        cell.execution_count = number
+        for output in cell.outputs:
+            if "execution_count" in output:
+                output.execution_count = number
+            # A widget is dead without its kernel, so its reference would only show as an error.
+            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("numbers", nargs="*")
+    parser.add_argument("--record", action="store_true")
+    parser.add_argument("--fresh", action="store_true")
+    args = parser.parse_args()
+    if args.fresh:
+        if args.numbers or not args.record:
+            parser.error("--fresh goes with --record, for all labs")
+        for folder in RECORDINGS.glob("*/"):
+            shutil.rmtree(folder)
+    with tempfile.TemporaryDirectory() as folder:
+        used = Path(folder, "used")
+        used.touch()
+        os.environ["DRIFTLAB_USED_RECORDINGS"] = str(used)
+        for path in sorted(SOLUTIONS.glob("*.ipynb")):
+            if not args.numbers or path.name[:2] in args.numbers:
+                solution, started = nbformat.read(path, 4), time.monotonic()
+                execute(solution, args.record)
+                nbformat.write(solution, path)
+                nbformat.write(lab_of(solution), LABS / path.name)
+                print(f"{path.name}: {time.monotonic() - started:.1f} s")
+        if not args.numbers:
+            for unused in set(map(str, RECORDINGS.glob("*/*.jsonl"))) - set(used.read_text("utf-8").splitlines()):
+                print(f"No lab uses {unused}")
+
+
+if __name__ == "__main__":
+    main()
