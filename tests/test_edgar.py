@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import edgar
+from harness import cli, edgar
 from harness.edgar import filings, fiscal_year
 from harness.errors import InputError
 
@@ -220,3 +220,13 @@ def test_an_output_that_is_not_a_folder_is_named(tmp_path):
 @given(st.dates(date(1994, 1, 1), date(2040, 1, 1)))
 def test_only_the_first_week_of_january_belongs_to_the_year_before(day):
     assert fiscal_year(day) == day.year - (day.month == 1 and day.day <= 7)
+
+
+def test_the_command_prints_json_or_one_message(sec, capsys):
+    options = ["--year", "2024", "--output", "banks", "--user-agent", "Other Bank b@example.com"]
+    assert cli.main(["filings", "JPM", "BRK.B", *options, "--base-url", sec.url, "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert (printed["folder"], [filing["ticker"] for filing in printed["filings"]]) == ("banks", ["JPM", "BRK-B"])
+    assert sec.agents == {"Other Bank b@example.com"}
+    assert cli.main(["filings", "JMP", *options]) == 2
+    assert "Unknown ticker" in capsys.readouterr().err
