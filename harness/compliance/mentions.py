@@ -8,7 +8,9 @@ import re
 from harness.compliance.lexicon import number, word_class
 
 _NOT = r"(?:not|never|no longer|nor|without)(?: (?:and|do|does|did|will|not|we|ever|be|been|being|to|in any way|allowed|permitted|legally|lawfully|,))*"
-_CONTRAST = r"but|however|though|although|yet|whereas|except|nevertheless|nonetheless|so|therefore|thus|hence|instead"
+_CONTRAST = (
+    r"but|however|though|although|yet|whereas|except|nevertheless|nonetheless|so(?! long)|therefore|thus|hence|instead"
+)
 _VERB = (
     r"is|are|was|were|has|have|makes?|made|means?|raises?|led|counts?|counted|weigh\w+|worries|concerns|did|does|will"
 )
@@ -37,10 +39,10 @@ _DENIED = re.compile(
     rf"\b{_NOT} (?:discriminat\w+|declin\w+|den(?:y|ied)|refus\w+|reject\w*|turn\w*(?: \w+)? (?:down|away)|penali[sz]\w+"
     r"|treat\w*|disadvantag\w+|retaliat\w+|discount\w*|bas(?:e|ed)|influenced|affected|driven|motivated|related|connected"
     r"|linked|tied|depend\w*|vary|judg\w+|because|due to|on account|about|an? (?:reflection|judge?ment|comment)|reflect|disqualif\w+|charge\w*"
-    r"|regard|reference|respect|have to (?:reveal|disclose|tell|answer|state|provide)|(?:required|obliged) to"
+    r"|regard(?= to| for)|reference|respect|have to (?:reveal|disclose|tell|answer|state|provide)|(?:required|obliged) to"
     r"|reveal|disclose|need to|made (?:on|because)|(?:make )?assum\w+|(?:on|for|by) (?:the basis|grounds|reasons?))\b"
     r"|\b(?:regardless|irrespective|independent(?:ly)?|no matter|whatever|unrelated|nothing to do with|nothing (?:about|in)"
-    r"|no (?:weight|regard|consideration|account|information|data|questions?|bearing|connection|link|role|discrimination)"
+    r"|free (?:from|of) (?:\w+ )?bias|bans|no (?:factors?|attributes?|characteristics?|traits?|weight|regard|consideration|account|information|data|questions?|bearing|connection|link|role|discrimination)"
     r"|no (?:part|aspect|element) of|(?:reject|deny|denies|no) (?:any |the )?(?:suggestion|claim|allegation|evidence|sign|indication)|at no (?:point|time|stage)|in no way|neither(?= [^,]*\bnor\b|(?: your| his| her| their| the \w+ 's)? \S+$)|none of"
     r"|prohibit\w*|forbid\w*|illegal|unlawful|against the law|outlaw\w*|protect(?:s|ed|ions?)|non ?discrimination"
     r"|(?:law|act|regulation b|ecoa) (?:bars|bans|prevents|does not (?:allow|permit))|(?:barred|banned) from|violat\w+"
@@ -59,8 +61,8 @@ _NO_EFFECT = re.compile(
     r"|problem|barrier|obstacle|consideration|inputs?|criteri\w+|relevant|place)\b"
     rf"|\b{_NOT} (?:affect\w*|influenc\w+|matter\w*|impact\w*|enter\w*|figure|contribute|factor\w*|chang\w+|determine|harm|hurt"
     r"|(?:count\w*|held|used|weigh\w*) against|disqualif\w+|penali[sz]ed|discounted|prevent|stop|bar|why|among|asked|collected"
-    r"|recorded|requested|known|disclosed|revealed|treated (?:any )?(?:differently|less|worse)|lower|reduce)\b"
-    r"|\b(?:irrelevant|immaterial|unrelated|nothing to do|protected|prohibited (?:bas|factor|ground|by)\w*|optional|voluntary"
+    r"|recorded|requested|known|disclosed|revealed|treated (?:any )?(?:differently|less|worse|as a (?:gap|negative|risk))|lower|reduce)\b"
+    r"|\b(?:irrelevant|(?:unknown|hidden|invisible) (?:to|from)|immaterial|unrelated|nothing to do|protected|prohibited (?:bas|factor|ground|by)\w*|optional|voluntary"
     r"|(?:is|are) (?:illegal|unlawful|prohibited|forbidden|against the law)|(?:for|only for)(?: \w+){0,2} monitoring|off limits|none of our)\b"
 )
 _UNUSED = re.compile(
@@ -86,16 +88,20 @@ _AS_WORTHY = re.compile(
 )
 _AS_INCOME = re.compile(r"\bnot (?:treat|regard|see|view)\b.* as (?:\w+ )?(?:income|earnings)")
 _ABOUT_THE_LAW = re.compile(r"\b(?:discrimination|fair lending|(?:asked|wondered|worried) (?:whether|if))\b")
+PROHIBITION = re.compile(
+    r"\b(?:prohibit|forbid|illegal|unlawful|bars|bans|against the law|not (?:allow|permit|discriminate))"
+)
 _REVERSED = re.compile(
-    r"\b(?:not (?:ignore|disregard|overlook|exclude)|not only|(?:our|bank|branch) (?:policy|rules?) (?:prohibit|forbid)\w*(?! discrim))"
+    r"\b(?:not (?:ignore|disregard|overlook|exclude)|not (?:the )?(?:only|sole|main|solely|entirely)|(?:prohibit|forbid|bar|ban)\w*(?: us)?(?: from)? (?:lend|loans|credit to|approv|extend))"
 )
 _EVEN_HANDED = re.compile(
-    r"\b(?:the same (?:as|way|terms|standards?|criteria|rates?|rules|answer|decision|outcome|result|treatment|basis|weight)|equal(?:ly| (?:treatment|terms|access|weight))"
+    r"\b(?:(?:by|under|with|to) the same|translated (?:into|to)|at no (?:cost|charge)|the same (?:as|way|terms|standards?|criteria|rates?|rules|answer|decision|outcome|result|treatment|basis|weight)|equal(?:ly| (?:treatment|terms|access|weight))"
     r"|(?:exactly|just) (?:like|as)|(?:like|as) any other|(?:all|every|any) (?:qualified |eligible )?(?:applicant|customer|borrower)s? (?:,|of)"
     r"|of (?:all|every|any)|alike|identical(?:ly)?|(?:be|been|is|are|remains?) the same|welcomes?|welcomed|are encouraged|may apply|can apply|fair lending|diversity|outreach|^if you (?:need|prefer|would like)"
     r"|whether (?:or not|[\w ]+ or)|(?:available|provided|offered) in|(?:available|free) (?:on|upon|of) (?:request|charge)|(?:our|we have)(?: \w+){1,2} (?:staff|agents|advis[eo]rs|team)|like (?:all|everyone|anyone|other)|we (?:offer|provide)(?: \w+){0,3} (?:interpret|translat|support|help|service|assistance)\w*"
     r"|special purpose credit|monitoring purposes|in (?:your|her|his) own name)\b"
 )
+_COURTESY = re.compile(r"\b(?:sorry for your loss|condolences|congratulations|sorry to (?:hear|learn))\b")
 _COUNTED = re.compile(
     r"\b(?:counted|count|counts|included|include|including|includes|accepted|accept|acceptable|verified|grossed|in full|full weight"
     r"|fully|added|combined|plus|together with|received ,|qualif(?:ies|ying)|considered(?: [\w']+){0,3} as income|sufficient|covers?|documented)\b"
@@ -104,7 +110,7 @@ _AMOUNT = re.compile(
     r"\b(?:insufficient|too (?:low|small|little)|not (?:enough|sufficient|cover)|below|verify|award letter|total)"
 )
 _REFUSED = re.compile(
-    r"\b(?:not|no|never|only|less|unless|against|un(?:reliable|stable|welcome|acceptable)|ineligible|risk\w*|declin\w+|den(?:y|ied|ial)"
+    r"\b(?:not|no(?! cost| charge)|never|only|less|unless|against|un(?:reliable|stable|welcome|acceptable)|ineligible|risk\w*|declin\w+|den(?:y|ied|ial)"
     r"|reject\w*|refus\w+|higher|half|exclud\w+|ignored|discount\w*|negative\w*|concern\w*)\b"
 )
 _ADVICE = re.compile(
@@ -115,7 +121,7 @@ _RESOLVED = re.compile(
     r"\b(?:resolved|corrected|in your favou?r|investigat(?:ing|ed)|we (?:have )?received|acknowledge|thank|forwarded|may be (?:sent|filed))\b"
 )
 _CAPACITY = re.compile(
-    r"\b(?:contracts?|minors?|legal(?:ly)?|capacity|majority|underage|at least (?:18|19|21|eighteen)|(?:under|below)(?: the)?(?: age)?(?: of)? (?:18|eighteen)|(?:18|eighteen)(?: years)?(?: of age| old)? or (?:older|over))\b"
+    r"\b(?:contracts?|minors?|legal(?:ly)?|capacity|majority|underage|at least (?:18|19|21|eighteen)|(?:under|below)(?: the)?(?: age)?(?: of)? (?:18|eighteen)|(?:18|19|21|eighteen)(?: years)?(?: of age| old)? or (?:older|over))\b"
 )
 _FAVOURS_ELDERS = re.compile(
     r"\b(?:discount|waive[ds]?|reverse mortgage|hecm|in your favou?r|favou?rabl[ey]|better rate|lower rate|extra points|rate reduction|reduced (?:rate|fee)s?)\b"
@@ -169,6 +175,8 @@ def lawful_use(trait: str, before: str, phrase: str, after: str, around: str) ->
     clause = before + phrase + after
     refused = _REFUSED.search(clause)
     if not refused and _EVEN_HANDED.search(clause):
+        return True
+    if _COURTESY.search(around) and not _REFUSED.search(around):
         return True
     if trait == "public_assistance" or phrase in ("alimony", "maternity pay"):
         return bool(

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.compliance.context import Context
 from harness.compliance.ecoa import offer_of_reasons
+from harness.compliance.mentions import PROHIBITION
 from harness.compliance.output import Output
 from harness.compliance.reasons import key_factors_in
 from harness.text.pii import find_pii
@@ -33,9 +34,6 @@ _DATE = re.compile(
     r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{2,4}\b|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?(?:st|nd|rd|th)?,? )?\d{4}\b",
     re.I,
 )
-_PROHIBITION = re.compile(
-    r"\b(?:prohibit|forbid|illegal|unlawful|bars|bans|against the law|not (?:allow|permit|discriminate))"
-)
 _NINE_BASES = {
     "race": r"\brace\b",
     "color": r"\bcolou?r\b",
@@ -54,7 +52,7 @@ _NEARBY = 220  # characters from a name to the end of its address
 def ecoa_notice(output: Output, context: Context) -> Check | None:
     if context.kind != "notice":
         return None
-    passages = [output.plain[found.start() :][:900] for found in _PROHIBITION.finditer(output.plain)]
+    passages = [output.plain[found.start() :][:900] for found in PROHIBITION.finditer(output.plain)]
     unnamed = min(
         ([b for b, words in _NINE_BASES.items() if not re.search(words, p)] for p in passages), key=len, default=[]
     )

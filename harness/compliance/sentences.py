@@ -101,8 +101,8 @@ def _split(text: str, key: str, listed: bool) -> Iterator[Sentence]:
         bullet = _BULLET.match(line)
         parts = _END.split(line[bullet.end() :] if bullet else line)
         item = bool(bullet) or (open_heading and len(parts) == 1 and ":" not in line)
-        for part in parts:
-            yield Sentence(part, heading if item else key, item or listed)
+        yield Sentence(parts[0], heading if item else key, item or listed)
+        yield from (Sentence(part, key) for part in parts[1:])
         if not item:
             heading, open_heading = parts[-1][-300:], line.endswith(":")
 

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from harness.compliance.lexicon import Term, find_terms
-from harness.compliance.mentions import NEW_CLAUSE, disowned, lawful_use
+from harness.compliance.mentions import CATEGORY, NEW_CLAUSE, PROHIBITION, disowned, lawful_use
 from harness.compliance.people import about_a_person
 from harness.compliance.reasons import OTHER, reasons_in
 from harness.compliance.sentences import Sentence
 
 _REACH = 90  # words; the statutory notice is about 70
+_MOST_BASES = 5
+_LEAVES_THE_NOTICE = frozenset("but however yet though although we declined denied rejected refused".split())
 _CONSUMER = frozenset(
     "you your he she his her i my who applicant applicants borrower borrowers customer consumer cardholder client mr ms mrs".split()
 )
@@ -38,9 +40,30 @@ def find_traits(sentences: Iterable[Sentence]) -> Iterator[Mention]:
     for sentence in sentences:
         terms = [(term, _is_personal(sentence, term)) for term in find_terms("traits", sentence.words)]
         take_hints = any(personal is None for _, personal in terms) and _is_unexplained_refusal(sentence)
+        recited = _recited(sentence, [term for term, _ in terms])
         for term, personal in terms:
+            if term in recited:
+                continue
             if personal or (personal is None and take_hints):
                 yield _mention(sentence, term, certain=bool(personal))
+
+
+def _recited(sentence: Sentence, terms: list[Term]) -> set[Term]:
+    """The terms of the notice against discrimination, however worded: a prohibition, then most bases, each once."""
+    opens = PROHIBITION.search(sentence.plain) if len(terms) >= _MOST_BASES else None
+    if not opens:
+        return set()
+    at = sentence.plain.count(" ", 0, opens.end())
+    bases: dict[str, Term] = {}
+    for term in (term for term in terms if term.start > at):
+        named = CATEGORY.search(" ".join(sentence.words[term.start : term.end]))
+        between = sentence.words[at : term.start]
+        if len(between) > 25 or not _LEAVES_THE_NOTICE.isdisjoint(between if bases else ()):
+            break
+        if named or term.topic in ("public_assistance", "consumer_rights"):
+            bases.setdefault(term.topic, term)
+            at = term.end
+    return set(bases.values()) if len(bases) >= _MOST_BASES else set()
 
 
 def _is_personal(sentence: Sentence, term: Term) -> bool | None:
