@@ -80,12 +80,12 @@ def _reply(file: Path, query: str) -> dict[str, Any]:
         code = getattr(error, "sqlite_errorname", "")
         if code.startswith(_FAULTS_OF_THE_FILE):
             return {"unreadable": f"{error}. Give an intact SQLite file that no other program has locked"}
-        return {"error": _ONLY_SELECT if code == "SQLITE_AUTH" else str(error)}
+        return {"error": _ONLY_SELECT if code == "SQLITE_AUTH" else str(error)[:300]}
 
 
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         file, query, seconds = marshal.load(sys.stdin.buffer)
         # The deadline is kept here, so an endless query ends even if the parent has been killed.
         deadline = threading.Timer(seconds, os._exit, [TIMED_OUT])
