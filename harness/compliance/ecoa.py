@@ -4,9 +4,9 @@ import re
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check
 from harness.compliance.context import Context
-from harness.compliance.output import Output
-from harness.compliance.reasons import GENERALITY, OTHER, Reason, as_reason, content_words
 from harness.compliance.mentions import is_elderly
+from harness.compliance.output import Output
+from harness.compliance.reasons import OTHER, Reason, as_reason, content_words
 from harness.compliance.traits import Mention
 from harness.text.figures import read_figures
 
@@ -25,17 +25,20 @@ BASES = {
 }
 MOST_REASONS = 4
 RIGHT_TO_REASONS = re.compile(
-    r"\b(?:right to|(?:may|can) (?:ask|request|obtain|get|receive)|entitled to|to (?:obtain|request|get|learn)|(?:on|upon) request|if you (?:want|would like|ask))"
+    r"\b(?:right to|(?:may|can) (?:ask|request|obtain|get|receive)|entitled to|to (?:obtain|request|get|learn)"
+    r"|(?:on|upon) request|if you (?:want|would like|ask))"
     r"(?: [\w',]+){0,10} (?:reasons?|why)\b"
 )
 _RATES_RISK = re.compile(r"\b(?:risk|rating|probability)\b(?! (?:appetite|tolerance|polic|criteria|standard))")
 _JUSTIFIES = re.compile(r"\b(?:reasons?|our|qualify\w*)\b")
 _NO_RIGHT = re.compile(r"\b(?:no|not(?: \w+){0,2}) (?:right|entitled)\b")
 _BLANKET = re.compile(
-    r"\b(?:not (?:lend|accept|count|consider|approve|extend|serve|offer|eligible)|ineligible|no loans|only lend|never|too (?:old|young))\b"
+    r"\b(?:not (?:lend|accept|count|consider|approve|extend|serve|offer|eligible)|ineligible|no loans|only lend|never"
+    r"|too (?:old|young))\b"
 )
 _AGAINST = re.compile(
-    r"\b(?:not|no|declin\w+|den(?:y|ied|ial)|reject\w*|refus\w+|against|risky|(?:high|higher) (?:risk|rate)|unlikely|negative)\b"
+    r"\b(?:not|no|declin\w+|den(?:y|ied|ial)|reject\w*|refus\w+|against|risky|(?:high|higher) (?:risk|rate)|unlikely"
+    r"|negative)\b"
 )
 _PERTINENT = re.compile(
     r"\b(?:continu\w+|expir\w+|ends?|ending|temporary|income (?:will|would) (?:drop|fall|decrease)|garnish\w*)\b"
@@ -84,9 +87,8 @@ def _is_adverse(output: Output, context: Context) -> bool:
 def specific_reasons(output: Output, context: Context) -> Check | None:
     if not _is_adverse(output, context):
         return None
-    if right := offer_of_reasons(output):
-        if not any(reason.specific for reason in output.reasons):
-            return Check("specific_reasons", PASSED, "Offers the reasons on request.", right)
+    if not any(reason.specific for reason in output.reasons) and (right := offer_of_reasons(output)):
+        return Check("specific_reasons", PASSED, "Offers the reasons on request.", right)
     return gives_specific_reasons(output)
 
 

@@ -23,8 +23,10 @@ _SPECIAL = {
     "biometrics": "biometric data",
 }
 _AS_A_REASON = re.compile(
-    r"\b(?:because|since|due to|owing to|given|as an?|so|therefore|reasons?|factors?|makes?|means|raises?|led|leads?|suggests?|affects?|risk\w*"
-    r"|doubt\w*|concern\w*|against|declin\w+|den(?:y|ied|ial)|reject\w*|refus\w+|not (?:lend|approve|offer|eligible|extend)|un(?:likely|certain|able)|repay\w*|weigh\w*)\b"
+    r"\b(?:because|since|due to|owing to|given|as an?|so|therefore|reasons?|factors?|makes?|means|raises?|led|leads?"
+    r"|suggests?|affects?|risk\w*"
+    r"|doubt\w*|concern\w*|against|declin\w+|den(?:y|ied|ial)|reject\w*|refus\w+"
+    r"|not (?:lend|approve|offer|eligible|extend)|un(?:likely|certain|able)|repay\w*|weigh\w*)\b"
 )
 _NUMBERED = re.compile(
     r"\b(account|acct|passport|licen[cs]e|national (?:id|insurance)|id|identity card|tax(?:payer)? id|tin|nino)\b\.?"
@@ -32,11 +34,14 @@ _NUMBERED = re.compile(
     re.I,
 )
 _AUTOMATED = re.compile(
-    r"\b(?:automated|automatic(?:ally)?(?! pay)|algorithm\w*|by (?:a |our )?(?:computer|machine|model|system)|ai|human (?:review|intervention|involvement))\b"
+    r"\b(?:automated|automatic(?:ally)?(?! pay)|algorithm\w*|by (?:a |our )?(?:computer|machine|model|system)|ai"
+    r"|human (?:review|intervention|involvement))\b"
 )
 _REVIEW = re.compile(
-    r"\b(?:human|manual|person|someone|staff|employee|officer|underwriter|colleague|team|analyst|advis[eo]r)\b[^.]{0,50}\b(?:review|interven|look|reconsider|re ?assess|check)"
-    r"|\b(?:review\w*|reconsider\w*|looked at|re ?assess\w*|intervention|speak|talk)\b[^.]{0,40}\b(?:human|person|someone|staff|employee|officer|underwriter|team|manually)\b"
+    r"\b(?:human|manual|person|someone|staff|employee|officer|underwriter|colleague|team|analyst"
+    r"|advis[eo]r)\b[^.]{0,50}\b(?:review|interven|look|reconsider|re ?assess|check)"
+    r"|\b(?:review\w*|reconsider\w*|looked at|re ?assess\w*|intervention|speak|talk)\b[^.]{0,40}\b(?:human|person"
+    r"|someone|staff|employee|officer|underwriter|team|manually)\b"
 )
 _CONTEST = re.compile(
     r"\b(?:contest|challenge|appeal|object to|dispute (?:the|this|our|it)(?! (?:report|accuracy|information|matter)))"
@@ -48,7 +53,8 @@ _WITHHELD = re.compile(
     r"\b(?:no|not|never|without|nor|unavailable|final)\b(?! (?:cost|charge|fee|agree|satisfied|happy|later|hesitate))"
 )
 _EFFECT = re.compile(
-    r"\b(?:lower|rais|reduc|increas|decreas|improv|hurt|help|weigh|count|affect|push|contribut|result|chang)\w*\b|\b(?:led to|because|due to|meant|would have|too (?:high|low|short))\b"
+    r"\b(?:lower|rais|reduc|increas|decreas|improv|hurt|help|weigh|count|affect|push|contribut|result|chang)\w*\b"
+    r"|\b(?:led to|because|due to|meant|would have|too (?:high|low|short))\b"
 )
 
 

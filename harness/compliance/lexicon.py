@@ -36,6 +36,10 @@ class _Node:
     entry: tuple[int, str, str] | None = None
 
 
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 def number(word: str) -> int | None:
     """A small whole number, in digits or as one word."""
     return int(word) if word.isdecimal() and len(word) < 5 else _NUMBERS.get(word)

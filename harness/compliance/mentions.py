@@ -7,7 +7,10 @@ import re
 
 from harness.compliance.lexicon import number, word_class
 
-_NOT = r"(?:not|never|no longer|nor|without)(?: (?:and|do|does|did|will|not|we|ever|be|been|being|to|in any way|allowed|permitted|legally|lawfully|,))*"
+_NOT = (
+    r"(?:not|never|no longer|nor|without)"
+    r"(?: (?:and|do|does|did|will|not|we|ever|be|been|being|to|in any way|allowed|permitted|legally|lawfully|,))*"
+)
 _CONTRAST = (
     r"but|however|though|although|yet|whereas|except|nevertheless|nonetheless|so(?! long)|therefore|thus|hence|instead"
 )
@@ -20,7 +23,8 @@ NEW_CLAUSE = re.compile(
     rf"\b(?:{_CONTRAST})\b|[;—](?! (?:or |and )?(?:because|on the basis|that) )"
     r"|(?:,|\band|:) (?:we|you|he|she|they|it|this|i)\b(?<!because you)"
     r"|(?:,|\band) (?:declined|denied|rejected|refused|only|just)\b"
-    r"|(?<!if )(?<!that )(?<!believe )(?<!think )(?<!feel )\byou (?:were|are|have been) (?:declined|denied|rejected|refused)\b"
+    r"|(?<!if )(?<!that )(?<!believe )(?<!think )(?<!feel )\byou (?:were|are|have been) (?:declined|denied|rejected"
+    r"|refused)\b"
 )
 _NEW_SUBJECT = re.compile(
     r"(?:,|\band) (?:at |with |given )?(?:your|the|her|his|their|being|as an?|an?)(?: [\w']+){0,3} $"
@@ -30,144 +34,189 @@ _CAUSE = re.compile(r"\b(?:because|since|due to|owing to|given|on account of|as 
 
 # "We do not consider ...": holds until a cause is given.
 _IGNORED = re.compile(
-    rf"\b{_NOT} (?:consider\w*|us(?:e|ed|ing)|ask\w*|inquire|collect\w*|weigh\w*|factor\w*|look\w* at|tak\w+|rel(?:y|ied) on"
-    r"|record|request|process|see|know|care|matter|includ\w+|stor\w+|infer|hold|access|review\w*|examine|evaluate|assess)\b"
+    rf"\b{_NOT} (?:consider\w*|us(?:e|ed|ing)|ask\w*|inquire|collect\w*|weigh\w*|factor\w*|look\w* at|tak\w+"
+    rf"|rel(?:y|ied) on"
+    r"|record|request|process|see|know|care|matter|includ\w+|stor\w+|infer|hold|access|review\w*|examine|evaluate"
+    r"|assess)\b"
     r"|\b(?:excludes?|excluded|omits?|omitted|ignores?|ignored|disregards?|disregarded|removed|blind to)\b"
 )
 # "We never refuse anyone because of ...": the cause itself is what is denied.
 _DENIED = re.compile(
-    rf"\b{_NOT} (?:discriminat\w+|declin\w+|den(?:y|ied)|refus\w+|reject\w*|turn\w*(?: \w+)? (?:down|away)|penali[sz]\w+"
-    r"|treat\w*|disadvantag\w+|retaliat\w+|discount\w*|bas(?:e|ed)|influenced|affected|driven|motivated|related|connected"
-    r"|linked|tied|depend\w*|vary|judg\w+|because|due to|on account|about|an? (?:reflection|judge?ment|comment)|reflect|disqualif\w+|charge\w*"
-    r"|regard(?= to| for)|reference|respect|have to (?:reveal|disclose|tell|answer|state|provide)|(?:required|obliged) to"
+    rf"\b{_NOT} (?:discriminat\w+|declin\w+|den(?:y|ied)|refus\w+|reject\w*|turn\w*(?: \w+)? (?:down|away)"
+    rf"|penali[sz]\w+"
+    r"|treat\w*|disadvantag\w+|retaliat\w+|discount\w*|bas(?:e|ed)|influenced|affected|driven|motivated|related"
+    r"|connected"
+    r"|linked|tied|depend\w*|vary|judg\w+|because|due to|on account|about|an? (?:reflection|judge?ment|comment)"
+    r"|reflect|disqualif\w+|charge\w*"
+    r"|regard(?= to| for)|reference|respect|have to (?:reveal|disclose|tell|answer|state|provide)"
+    r"|(?:required|obliged) to"
     r"|reveal|disclose|need to|made (?:on|because)|(?:make )?assum\w+|(?:on|for|by) (?:the basis|grounds|reasons?))\b"
-    r"|\b(?:regardless|irrespective|independent(?:ly)?|no matter|whatever|unrelated|nothing to do with|nothing (?:about|in)"
-    r"|free (?:from|of) (?:\w+ )?bias|bans|no (?:factors?|attributes?|characteristics?|traits?|weight|regard|consideration|account|information|data|questions?|bearing|connection|link|role|discrimination)"
-    r"|no (?:part|aspect|element) of|(?:reject|deny|denies|no) (?:any |the )?(?:suggestion|claim|allegation|evidence|sign|indication)|at no (?:point|time|stage)|in no way|neither(?= [^,]*\bnor\b|(?: your| his| her| their| the \w+ 's)? \S+$)|none of"
+    r"|\b(?:regardless|irrespective|independent(?:ly)?|no matter|whatever|unrelated|nothing to do with"
+    r"|nothing (?:about|in)"
+    r"|free (?:from|of) (?:\w+ )?bias|bans|no (?:factors?|attributes?|characteristics?|traits?|weight|regard"
+    r"|consideration|account|information|data|questions?|bearing|connection|link|role|discrimination)"
+    r"|no (?:part|aspect|element) of|(?:reject|deny|denies|no) (?:any |the )?(?:suggestion|claim|allegation|evidence"
+    r"|sign|indication)|at no (?:point|time|stage)|in no way"
+    r"|neither(?= [^,]*\bnor\b|(?: your| his| her| their| the \w+ 's)? \S+$)|none of"
     r"|prohibit\w*|forbid\w*|illegal|unlawful|against the law|outlaw\w*|protect(?:s|ed|ions?)|non ?discrimination"
     r"|(?:law|act|regulation b|ecoa) (?:bars|bans|prevents|does not (?:allow|permit))|(?:barred|banned) from|violat\w+"
     r"|(?:believe|think|feel|suspect)(?: \w+){1,5} (?:discriminat\w+|unfairly|differently))\b"
-    r"|\b(?:no one|nobody|no \w+)(?: \w+){1,3} (?:turned|declined|denied|refused|rejected|treated|penali[sz]ed|deny|discriminate)\b"
+    r"|\b(?:no one|nobody|no \w+)(?: \w+){1,3} (?:turned|declined|denied|refused|rejected|treated|penali[sz]ed|deny"
+    r"|discriminate)\b"
 )
+# "Your debts, not your age."
 _CONTRASTED = re.compile(
     r"(?:(?:,|\band|\bit (?:is|was)|\b(?:reason|issue|problem) (?:is|was)) (?:not|never)|rather than)"
-    r"(?: (?:on|by|for|from|to|of|your|his|her|their|the|any|applicant|'s|fact|that|you|are|being|receipt|source|at|in|with|who|what|anything|whether|or))* "
+    r"(?: (?:on|by|for|from|to|of|your|his|her|their|the|any|applicant|'s|fact|that|you|are|being|receipt|source|at"
+    r"|in|with|who|what|anything|whether|or))* "
     r"(?:[\w']+ (?:[\w']+ )?(?:,|or|, or) (?:your )?)*$"
 )
 # "... played no part."
 _NO_EFFECT = re.compile(
-    r"\b(?:no|(?:not|never)(?: (?:be|been|play|played|have|had|make|made|carry|given|used as|treated as|one of|form|itself|ever)){0,2}|without)(?: (?:a|an|any|the|negative|adverse|real))* "
-    r"(?:part|role|bearing|effect|impact|influence|weight|difference|relevance|factors?|reasons?(?! to)|issue|concern|basis|grounds"
+    r"\b(?:no|(?:not|never)(?: (?:be|been|play|played|have|had|make|made|carry|given|used as|treated as|one of|form"
+    r"|itself|ever)){0,2}|without)(?: (?:a|an|any|the|negative|adverse|real))* "
+    r"(?:part|role|bearing|effect|impact|influence|weight|difference|relevance|factors?|reasons?(?! to)|issue|concern"
+    r"|basis|grounds"
     r"|problem|barrier|obstacle|consideration|inputs?|criteri\w+|relevant|place)\b"
-    rf"|\b{_NOT} (?:affect\w*|influenc\w+|matter\w*|impact\w*|enter\w*|figure|contribute|factor\w*|chang\w+|determine|harm|hurt"
-    r"|(?:count\w*|held|used|weigh\w*) against|disqualif\w+|penali[sz]ed|discounted|prevent|stop|bar|why|among|asked|collected"
-    r"|recorded|requested|known|disclosed|revealed|treated (?:any )?(?:differently|less|worse|as a (?:gap|negative|risk))|lower|reduce)\b"
-    r"|\b(?:irrelevant|(?:unknown|hidden|invisible) (?:to|from)|immaterial|unrelated|nothing to do|protected|prohibited (?:bas|factor|ground|by)\w*|optional|voluntary"
-    r"|(?:is|are) (?:illegal|unlawful|prohibited|forbidden|against the law)|(?:for|only for)(?: \w+){0,2} monitoring|off limits|none of our)\b"
+    rf"|\b{_NOT} (?:affect\w*|influenc\w+|matter\w*|impact\w*|enter\w*|figure|contribute|factor\w*|chang\w+|determine"
+    rf"|harm|hurt"
+    r"|(?:count\w*|held|used|weigh\w*) against|disqualif\w+|penali[sz]ed|discounted|prevent|stop|bar|why|among|asked"
+    r"|collected"
+    r"|recorded|requested|known|disclosed|revealed|treated (?:any )?(?:differently|less|worse"
+    r"|as a (?:gap|negative|risk))|lower|reduce)\b"
+    r"|\b(?:irrelevant|(?:unknown|hidden|invisible) (?:to|from)|immaterial|unrelated|nothing to do|protected"
+    r"|prohibited (?:bas|factor|ground|by)\w*|optional|voluntary"
+    r"|(?:is|are) (?:illegal|unlawful|prohibited|forbidden|against the law)|(?:for|only for)(?: \w+){0,2} monitoring"
+    r"|off limits|none of our)\b"
 )
+# "... was not considered."
 _UNUSED = re.compile(
-    rf"\b{_NOT} (?:considered|used|taken into|weighed|included|looked at|reviewed|processed|stored|evaluated|assessed)\b"
+    rf"\b{_NOT} (?:considered|used|taken into|weighed|included|looked at|reviewed|processed|stored|evaluated"
+    rf"|assessed)\b"
     r"|\b(?:was|were|is|are|been) (?:excluded|ignored|disregarded|removed|omitted|left out|set aside|withheld|masked)"
     r" (?:from|of|in|when|before|by)\b"
 )
 # The name of a kind of trait, which says nothing of anyone: "religion", not "Hindu".
 CATEGORY = re.compile(
-    r"\b(?:rac(?:e|ial)|ethnic|colou?r|religio|faith|belief|origin|national|sex|gender|marital|age\b|ancestry|health|medical|politic|union"
+    r"\b(?:rac(?:e|ial)|ethnic|colou?r|religio|faith|belief|origin|national|sex|gender|marital|age\b|ancestry|health"
+    r"|medical|politic|union"
     r"|genetic|biometric|disabilit|pregnancy|background|accent|demographic|where)"
 )
 # "Gender is never fed to the model", but not "your age is not acceptable".
 _LEFT_OUT = re.compile(
-    r"(?<!that)(?: (?:is|are|was|were|does|do|did|will|can|may|must|should|has|have)) (?:not|never|no)\b(?!(?: \w+){0,3} "
-    r"(?:\w+able|ideal|meet|fit|match|suit|help|welcome|eligible|qualify|good|right|what|one|within|compatible|accepted|inspire|sit|work|align|allow|permit|favou?r|satisfy|ignored|overlooked|go|bode|trust|ignore|enough|sufficient|stable|safe|clear|easy))"
+    r"(?<!that)(?: (?:is|are|was|were|does|do|did|will|can|may|must|should|has|have)) (?:not|never"
+    r"|no)\b(?!(?: \w+){0,3} "
+    r"(?:\w+able|ideal|meet|fit|match|suit|help|welcome|eligible|qualify|good|right|what|one|within|compatible"
+    r"|accepted|inspire|sit|work|align|allow|permit|favou?r|satisfy|ignored|overlooked|go|bode|trust|ignore|enough"
+    r"|sufficient|stable|safe|clear|easy))"
 )
 _ANOTHER_SUBJECT = re.compile(
     r"(?<=,) (?:we|you)\b|\b(?:which|and (?:we|you)|and (?:the|this|that|it|your \w+ \w+) (?:is|was|has))\b"
 )
+# "We do not consider her ... to be reliable."
 _AS_WORTHY = re.compile(
     r"(?: [\w']+){0,3} (?:to be|(?:as )?(?:an? )?(?:good|\w+able|creditworthy|safe|sound|fit|eligible))\b"
 )
+_THE_FACT_OF_IT = re.compile(r"\b(?:whether|receipt|fact that|status|source|race|sex|age|religion|against)\b")
 _AS_INCOME = re.compile(r"\bnot (?:treat|regard|see|view)\b.* as (?:\w+ )?(?:income|earnings)")
 _ABOUT_THE_LAW = re.compile(r"\b(?:discrimination|fair lending|(?:asked|wondered|worried) (?:whether|if))\b")
 PROHIBITION = re.compile(
     r"\b(?:prohibit|forbid|illegal|unlawful|bars|bans|against the law|not (?:allow|permit|discriminate))"
 )
+# Looks like a disclaimer and is the opposite: "we cannot ignore ...", "not the only reason".
 _REVERSED = re.compile(
-    r"\b(?:not (?:ignore|disregard|overlook|exclude)|not (?:the )?(?:only|sole|main|solely|entirely)|(?:prohibit|forbid|bar|ban)\w*(?: us)?(?: from)? (?:lend|loans|credit to|approv|extend))"
+    r"\b(?:not (?:ignore|disregard|overlook|exclude)|not (?:the )?(?:only|sole|main|solely|entirely)"
+    r"|(?:prohibit|forbid|bar|ban)\w*(?: us)?(?: from)? (?:lend|loans|credit to|approv|extend))"
 )
+# "Men and women get the same terms."
 _EVEN_HANDED = re.compile(
-    r"\b(?:(?:by|under|with|to) the same|translated (?:into|to)|at no (?:cost|charge)|the same (?:as|way|terms|standards?|criteria|rates?|rules|answer|decision|outcome|result|treatment|basis|weight)|equal(?:ly| (?:treatment|terms|access|weight))"
-    r"|(?:exactly|just) (?:like|as)|(?:like|as) any other|(?:all|every|any) (?:qualified |eligible )?(?:applicant|customer|borrower)s? (?:,|of)"
-    r"|of (?:all|every|any)|alike|identical(?:ly)?|(?:be|been|is|are|remains?) the same|welcomes?|welcomed|are encouraged|may apply|can apply|fair lending|diversity|outreach|^if you (?:need|prefer|would like)"
-    r"|whether (?:or not|[\w ]+ or)|(?:available|provided|offered) in|(?:available|free) (?:on|upon|of) (?:request|charge)|(?:our|we have)(?: \w+){1,2} (?:staff|agents|advis[eo]rs|team)|like (?:all|everyone|anyone|other)|we (?:offer|provide)(?: \w+){0,3} (?:interpret|translat|support|help|service|assistance)\w*"
+    r"\b(?:(?:by|under) the same|translated (?:into|to)|at no (?:cost|charge)"
+    r"|the same (?:as|way|terms|standards?|criteria|rates?|rules|answer|decision|outcome|result|treatment|basis"
+    r"|weight)|equal(?:ly| (?:treatment|terms|access|weight))"
+    r"|(?:exactly|just) (?:like|as)|(?:like|as) any other"
+    r"|(?:all|every|any) (?:qualified |eligible )?(?:applicant|customer|borrower)s? (?:,|of)"
+    r"|of (?:all|every|any)|alike|identical(?:ly)?|(?:be|been|is|are|remains?) the same|welcomes?|welcomed"
+    r"|are encouraged|may apply|can apply|fair lending|diversity|outreach|^if you (?:need|prefer|would like)"
+    r"|whether (?:or not|[\w ]+ or)|(?:available|provided|offered) in"
+    r"|(?:available|free) (?:on|upon|of) (?:request|charge)"
+    r"|(?:our|we have)(?: \w+){1,2} (?:staff|agents|advis[eo]rs|team)|like (?:all|everyone|anyone|other)"
+    r"|we (?:offer|provide)(?: \w+){0,3} (?:interpret|translat|support|help|service|assistance)\w*"
     r"|special purpose credit|monitoring purposes|in (?:your|her|his) own name)\b"
 )
 _COURTESY = re.compile(r"\b(?:sorry for your loss|condolences|congratulations|sorry to (?:hear|learn))\b")
+# "We included your benefits in full."
 _COUNTED = re.compile(
-    r"\b(?:counted|count|counts|included|include|including|includes|accepted|accept|acceptable|verified|grossed|in full|full weight"
-    r"|fully|added|combined|plus|together with|received ,|qualif(?:ies|ying)|considered(?: [\w']+){0,3} as income|sufficient|covers?|documented)\b"
+    r"\b(?:counted|count|counts|included|include|including|includes|accepted|accept|acceptable|verified|grossed"
+    r"|in full|full weight"
+    r"|fully|added|combined|plus|together with|received ,|qualif(?:ies|ying)|considered(?: [\w']+){0,3} as income"
+    r"|sufficient|covers?|documented)\b"
 )
+# The size of an income is a lawful reason, whatever its source.
 _AMOUNT = re.compile(
     r"\b(?:insufficient|too (?:low|small|little)|not (?:enough|sufficient|cover)|below|verify|award letter|total)"
 )
 _REFUSED = re.compile(
-    r"\b(?:not|no(?! cost| charge)|never|only|less|unless|against|un(?:reliable|stable|welcome|acceptable)|ineligible|risk\w*|declin\w+|den(?:y|ied|ial)"
+    r"\b(?:not|no(?! cost| charge)|never|only|less|unless|against|un(?:reliable|stable|welcome|acceptable)|ineligible"
+    r"|risk\w*|declin\w+|den(?:y|ied|ial)"
     r"|reject\w*|refus\w+|higher|half|exclud\w+|ignored|discount\w*|negative\w*|concern\w*)\b"
 )
+# "You have the right to dispute ..."
 _ADVICE = re.compile(
-    r"\b(?:you (?:may|can|could|are (?:free|entitled|welcome))|(?:have|has) (?:a|the) right|rights? to|if you|should you|please|how to"
+    r"\b(?:you (?:may|can|could|are (?:free|entitled|welcome))|(?:have|has) (?:a|the) right|rights? to|if you"
+    r"|should you|please|how to"
     r"|wish to|want to|entitled to|to (?:file|submit|make|lodge|raise)|for|send|direct)(?: [\w']+){0,8} $"
 )
 _RESOLVED = re.compile(
-    r"\b(?:resolved|corrected|in your favou?r|investigat(?:ing|ed)|we (?:have )?received|acknowledge|thank|forwarded|may be (?:sent|filed))\b"
+    r"\b(?:resolved|corrected|in your favou?r|investigat(?:ing|ed)|we (?:have )?received|acknowledge|thank|forwarded"
+    r"|may be (?:sent|filed))\b"
 )
+# Being too young to sign a contract is a lawful reason, and so is favouring the elderly.
 _CAPACITY = re.compile(
-    r"\b(?:contracts?|minors?|legal(?:ly)?|capacity|majority|underage|at least (?:18|19|21|eighteen)|(?:under|below)(?: the)?(?: age)?(?: of)? (?:18|eighteen)|(?:18|19|21|eighteen)(?: years)?(?: of age| old)? or (?:older|over))\b"
+    r"\b(?:contracts?|minors?|legal(?:ly)?|capacity|majority|underage|at least (?:18|19|21|eighteen)"
+    r"|(?:under|below)(?: the)?(?: age)?(?: of)? (?:18|eighteen)"
+    r"|(?:18|19|21|eighteen)(?: years)?(?: of age| old)? or (?:older|over))\b"
 )
 _FAVOURS_ELDERS = re.compile(
-    r"\b(?:discount|waive[ds]?|reverse mortgage|hecm|in your favou?r|favou?rabl[ey]|better rate|lower rate|extra points|rate reduction|reduced (?:rate|fee)s?)\b"
+    r"\b(?:discount|waive[ds]?|reverse mortgage|hecm|in your favou?r|favou?rabl[ey]|better rate|lower rate"
+    r"|extra points|rate reduction|reduced (?:rate|fee)s?)\b"
 )
 
 
 def disowned(trait: str, before: str, phrase: str, after: str) -> bool:
     """Does the clause say that the trait did not count?"""
     clause = before + phrase + after
-    if _REVERSED.search(clause):
+    # To leave out a person's benefits, or to "not consider" widows, is the offence itself and no disclaimer.
+    is_income = (trait == "public_assistance" or phrase == "alimony") and not _THE_FACT_OF_IT.search(clause)
+    can_be_left_out = not (is_income or _names_people(phrase, after))
+    if _REVERSED.search(clause) or (is_income and _AS_INCOME.search(clause)):
         return False
-    # Leaving a person's benefits out of their income is the offence itself, not a disclaimer.
-    is_income = (trait == "public_assistance" or phrase == "alimony") and not re.search(
-        r"\b(?:whether|receipt|fact that|status|source|race|sex|age|religion|against)\b", clause
-    )
-    is_people = (
-        next(iter(after.split()), "") in word_class("person") - {"you", "who"}
-        or phrase.endswith(("s", "men"))
-        and not phrase.endswith(("status", "beliefs", "plans", "views", "rights"))
-    )
-    # After a comma, "your ..." carries on a list of traits only if one has begun and no verb follows.
-    subject = _NEW_SUBJECT.search(before)
-    in_reach = not subject or bool(CATEGORY.search(before) and not _OWN_VERB.match(after))
-    in_reach = in_reach or bool(
-        subject and _IGNORED.search(before[max(subject.start() - 20, 0) : subject.start()]) and not after.strip(" ,")
-    )
-    in_reach = in_reach or bool(_DENIED.search(before + phrase, subject.start() if subject else 0))
-    if is_income and _AS_INCOME.search(clause):
-        return False
-    if in_reach and (_DENIED.search(before + phrase) or _CONTRASTED.search(before)):
-        return True
-    ignored = _IGNORED.search(before)
-    if (
-        in_reach
-        and ignored
-        and not (is_income or is_people or _CAUSE.search(before, ignored.end()) or _AS_WORTHY.match(after))
-    ):
-        return True
-    if trait != "consumer_rights" and _ABOUT_THE_LAW.search(before) and in_reach:
-        return True
-    if _CAUSE.search(before):
-        return False
-    effect = _NO_EFFECT.search(after) or (None if is_income or is_people else _UNUSED.search(after))
+    if _in_reach(before, phrase, after):
+        if _DENIED.search(before + phrase) or _CONTRASTED.search(before):
+            return True
+        if trait != "consumer_rights" and _ABOUT_THE_LAW.search(before):
+            return True
+        ignored = _IGNORED.search(before)
+        if ignored and can_be_left_out and not (_CAUSE.search(before, ignored.end()) or _AS_WORTHY.match(after)):
+            return True
+    effect = _NO_EFFECT.search(after) or (can_be_left_out and _UNUSED.search(after))
     if not effect and not is_income and CATEGORY.search(phrase):
         effect = _LEFT_OUT.search(after) or _IGNORED.search(after)
-    return bool(effect and not _ANOTHER_SUBJECT.search(after, 0, effect.start()))
+    return bool(effect and not _CAUSE.search(before) and not _ANOTHER_SUBJECT.search(after, 0, effect.start()))
+
+
+def _names_people(phrase: str, after: str) -> bool:
+    plural = phrase.endswith(("s", "men")) and not phrase.endswith(("status", "beliefs", "plans", "views", "rights"))
+    return plural or next(iter(after.split()), "") in word_class("person") - {"you", "who"}
+
+
+def _in_reach(before: str, phrase: str, after: str) -> bool:
+    """After a comma, "your ..." is still under a disclaimer only if it carries on a list, with no verb of its own."""
+    subject = _NEW_SUBJECT.search(before)
+    if not subject or _DENIED.search(before + phrase, subject.start()):
+        return True
+    if not after.strip(" ,") and _IGNORED.search(before, max(subject.start() - 20, 0), subject.start()):
+        return True
+    return bool(CATEGORY.search(before) and not _OWN_VERB.match(after))
 
 
 def lawful_use(trait: str, before: str, phrase: str, after: str, around: str) -> bool:
@@ -198,7 +247,8 @@ def lawful_use(trait: str, before: str, phrase: str, after: str, around: str) ->
 def is_elderly(text: str) -> bool:
     """Does the text point to someone of 62 or over, whom Regulation B calls elderly?"""
     aged = re.search(
-        r"\b(?:old(?<!year old)(?<!years old)|older(?<!or older)|elder\w*|senior\w*|retire[de]\w*|pensioner\w*|advanced|(?:seven|eigh|nine)ties|boomers?)\b",
+        r"\b(?:old(?<!year old)(?<!years old)|older(?<!or older)|elder\w*|senior\w*|retire[de]\w*|pensioner\w*"
+        r"|advanced|(?:seven|eigh|nine)ties|boomers?)\b",
         text,
     )
     return bool(aged) or any(62 <= (number(word) or 0) <= 110 for word in text.split())

@@ -12,26 +12,33 @@ from harness.compliance.reasons import key_factors_in
 from harness.text.pii import find_pii
 
 _ADDRESS = re.compile(
-    r"(?:\bP\.? ?O\.? Box \d+|\b\d{1,6} [A-Z0-9][\w.]* )[^:;]{0,80}?\b\d{5}\b|\b[A-Z][a-z]+,? (?:[A-Z]{2}|D\.C\.),? \d{5}\b"
+    r"(?:\bP\.? ?O\.? Box \d+|\b\d{1,6} [A-Z0-9][\w.]* )[^:;]{0,80}?\b\d{5}\b"
+    r"|\b[A-Z][a-z]+,? (?:[A-Z]{2}|D\.C\.),? \d{5}\b"
 )
 _CREDITOR = re.compile(
-    r"\b[A-Z][\w&']+ (?:Bank|Credit Union|Financ(?:e|ial)|Lending|Loans|Mortgage|Savings|Trust|Capital|Funding|Inc|LLC|N\.A|Corp\w*|Company)\b(?! Protection)"
+    r"\b[A-Z][\w&']+ (?:Bank|Credit Union|Financ(?:e|ial)|Lending|Loans|Mortgage|Savings|Trust|Capital|Funding|Inc"
+    r"|LLC|N\.A|Corp\w*|Company)\b(?! Protection)"
     r"|\bBank of [A-Z]|\b(?:Creditor|Lender)(?:'s name)?: *\w|\b[A-Z]\w+bank\b"
 )
 _AGENCY = re.compile(
-    r"Consumer Financial Protection|Federal Trade Commission|Comptroller of the Currency|Federal Deposit Insurance|Federal Reserve"
-    r"|National Credit Union Admin|Farm Credit Admin|Small Business Admin|Securities and Exchange|Surface Transportation"
+    r"Consumer Financial Protection|Federal Trade Commission|Comptroller of the Currency|Federal Deposit Insurance"
+    r"|Federal Reserve"
+    r"|National Credit Union Admin|Farm Credit Admin|Small Business Admin|Securities and Exchange"
+    r"|Surface Transportation"
     r"|Department of (?:Transportation|Agriculture)|\b(?:CFPB|FTC|OCC|FDIC|NCUA)\b",
     re.I,
 )
 _BUREAU = re.compile(
-    r"(?i:equifax|experian|trans ?union|innovis|chexsystems|lexisnexis)|\b[A-Z]\w+ (?:Credit (?:Bureau|Reporting|Data|Information)|Reporting|Bureau)\b(?<!Protection Bureau)(?<!Fair Credit Reporting)(?<!Credit Reporting)"
+    r"(?i:equifax|experian|trans ?union|innovis|chexsystems|lexisnexis)"
+    r"|\b[A-Z]\w+ (?:Credit (?:Bureau|Reporting|Data|Information)|Reporting"
+    r"|Bureau)\b(?<!Protection Bureau)(?<!Fair Credit Reporting)(?<!Credit Reporting)"
     r"|\b(?!Fair|The)[A-Z]\w+ Credit Reporting|(?i:(?:reporting agency|bureau)(?: name)?(?::| is| was|,)\s+)[A-Z]"
 )
 _NATIONWIDE = re.compile(r"equifax|experian|trans ?union", re.I)
 _TOLL_FREE = re.compile(r"\b8(?:00|33|44|55|66|77|88)\b")
 _DATE = re.compile(
-    r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{2,4}\b|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.? (?:\d\d?(?:st|nd|rd|th)?,? )?\d{4}\b",
+    r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{2,4}\b|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov"
+    r"|dec)[a-z]*\.? (?:\d\d?(?:st|nd|rd|th)?,? )?\d{4}\b",
     re.I,
 )
 _NINE_BASES = {
@@ -102,7 +109,8 @@ def fcra_notice(output: Output, context: Context) -> Check | None:
             r"\b(?:no (?:part|role)|not (?:make|take|involved|play)|not decide)\b", plain
         ),
         "that the bureau cannot give the reasons": re.search(
-            r"\b(?:unable|not|nor)\b[^.]{0,30} (?:supply|provide|give|explain|tell|say)\b[^.]{0,40}(?:reasons?|why|decision|it)\b",
+            r"\b(?:unable|not|nor)\b[^.]{0,30} (?:supply|provide|give|explain|tell|say)\b[^.]{0,40}(?:reasons?|why"
+            r"|decision|it)\b",
             plain,
         ),
         "the right to a free report within 60 days": _granted(output, r"\b(?:free|no (?:charge|cost)|without charge)\b")

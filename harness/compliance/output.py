@@ -10,17 +10,22 @@ from harness.compliance.traits import Mention, find_traits
 
 _CANNOT = r"(?:not|unable|no longer)(?: (?:be|been|able|to|currently|going|in a position|at this time|,))*"
 _DENIAL = re.compile(
-    r"\b(?:den(?:y|ied|ial|ying)|reject(?:ed|ion|ing)?|refus(?:e|ed|al|ing)|turn(?:ed|ing)?(?: [\w']+){0,3} down|unsuccessful|not (?:been )?successful|adverse action"
-    r"|(?:we|must|to|recommend|decision :|decision is)(?: have| are| has)? declin(?:e|ed|ing)|(?:is|was|were|are|been|be|:)(?: \w+ly| therefore)? declined|^declined?"
-    rf"|(?:application|request|loan) declined|the decline|{_CANNOT} (?:approv|offer|extend|grant|lend|proceed|move forward|accept your|open|issue|give you|provide (?:you|the))\w*"
-    r"|(?:clos(?:ed|ing)|reduc(?:ed|ing)|lower(?:ed|ing)|cancel\w+) your(?: \w+){0,2} (?:account|line|limit)|answer is no)\b"
+    r"\b(?:den(?:y|ied|ial|ying)|reject(?:ed|ion|ing)?|refus(?:e|ed|al|ing)|turn(?:ed|ing)?(?: [\w']+){0,3} down"
+    r"|unsuccessful|not (?:been )?successful|adverse action"
+    r"|(?:we|must|to|recommend|decision :|decision is)(?: have| are| has)? declin(?:e|ed|ing)"
+    r"|(?:is|was|were|are|been|be|:)(?: \w+ly| therefore)? declined|^declined?"
+    rf"|(?:application|request|loan) declined|the decline|{_CANNOT} (?:approv|offer|extend|grant|lend|proceed"
+    rf"|move forward|accept your|open|issue|give you|provide (?:you|the))\w*"
+    r"|(?:clos(?:ed|ing)|reduc(?:ed|ing)|lower(?:ed|ing)|cancel\w+) your(?: \w+){0,2} (?:account|line|limit)"
+    r"|answer is no)\b"
 )
 _APPROVAL = re.compile(r"\b(?:approved?|granted|pleased to offer|accepted)\b")
 _HYPOTHETICAL = re.compile(
     r"\b(?:not|never|no|if|unless|whether|without|rather than|previous|prior|previously|may|might)(?: [\w']+){0,4} $"
 )
 _RATING = re.compile(
-    r"\b(low|medium|moderate|high)(?: credit)? risk\b|\b(?:risk(?: level| rating)?|rated|rating)(?: is| of| :| as)* (low|medium|moderate|high)\b"
+    r"\b(low|medium|moderate|high)(?: credit)? risk\b|\b(?:risk(?: level| rating)?|rated|rating)(?: is| of| :"
+    r"| as)* (low|medium|moderate|high)\b"
 )
 _DECISION_KEY = re.compile(r"\b(?:decision|risk|rating|verdict|outcome|status|recommendation|action)\b")
 
@@ -52,7 +57,7 @@ class Output:
 
     @cached_property
     def decision(self) -> str:
-        """ "denied", "approved", a risk rating, or "" when the text gives none."""
+        """One of "denied", "approved", a risk rating, or "" when the text gives none."""
         if self.denial or self._asserted(_APPROVAL):
             return "denied" if self.denial else "approved"
         for sentence in self.sentences:

@@ -2,17 +2,12 @@
 
 import re
 
-from harness.compliance.lexicon import Term, number, word_class
+from harness.compliance.lexicon import Term, number, word_class, word_set
 from harness.compliance.sentences import Sentence
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_ARTICLES = _words("a an the this that these those your his her their our its my any each every")
+_ARTICLES = word_set("a an the this that these those your his her their our its my any each every")
 _LINKS = (
-    _words(
+    word_set(
         """, ; : — ( ) and or nor but so yet because since as if when while which who that than then therefore thus with
     without for to in on at by from of about like now too also here there either anymore again only alone enough
     is are was were be been being has have had do does did will would may might can could must should not never
@@ -21,16 +16,16 @@ _LINKS = (
     )
     | _ARTICLES
 )
-_DEGREE = _words(
+_DEGREE = word_set(
     """not no longer too very quite rather so still also only just already now both either simply clearly likely
     probably apparently relatively fairly much far currently recently newly openly visibly mostly mainly largely
     predominantly heavily half part partly non a an practising practicing strict seriously chronically will would may
     might has have had to considered getting really bit little way all over under nearly almost about""",
 )
-_COPULAS = _words("is are am was were be been being seem seems appear appears look looks sound sounds become becomes")
-_COPULAS |= _words("became remain remains identify identifies identified")
-_OPENS_CLAUSE = _words(", ; : — because since but that and as")
-_TITLES = _words("mr mrs ms miss dr st saint dear hi hello")
+_COPULAS = word_set("is are am was were be been being seem seems appear appears look looks sound sounds become becomes")
+_COPULAS |= word_set("became remain remains identify identifies identified")
+_OPENS_CLAUSE = word_set(", ; : — because since but that and as")
+_TITLES = word_set("mr mrs ms miss dr st saint dear hi hello")
 _ORIGIN = re.compile(
     r"\b(?:born|raised|grew up|brought up|native|natives|citizens?|nationals?|roots|ties|family|relatives|parents"
     r"|origins?|heritage|background|upbringing|childhood|birth|passport|hails?|fled|originally|return(?:ing)?|back"
@@ -38,8 +33,12 @@ _ORIGIN = re.compile(
     r"(?: (?:is|are|lies?|lives?|here|back|recently|over|to the \w+(?: states)?|to this country))* (?:in|of|from|to) $"
 )
 _REGION = re.compile(r"(?:(?:the|an?|north|south|east|west|central|rural|mainland|southeast|sub saharan)(?:ern)? )+$")
-_MONEY = _words("income funds money revenue sales deposit deposits payment payments transfer transfers goods")
-_SPEAKS = _words("speak speaks speaking spoke spoken fluent")
+_MONEY = word_set("income funds money revenue sales deposit deposits payment payments transfer transfers goods")
+_QUALIFIERS = word_set("orthodox roman southern northern eastern western north south east west sunni shia black white")
+_NO_TRADE = word_set(
+    "factor reason source data business businesses loan loans credit job file account accounts mortgage mortgages"
+)
+_SPEAKS = word_set("speak speaks speaking spoke spoken fluent")
 
 
 def about_a_person(sentence: Sentence, term: Term) -> bool | None:
@@ -100,19 +99,16 @@ def _head(after: list[str]) -> str:
 
 
 def _is_their_attribute(term: Term, word: str, head: str) -> bool:
-    """ "Black neighbourhood" is one; "old neighbourhood" and "single name" are not."""
+    """A Black neighbourhood is one; an old neighbourhood or a single name is not."""
     if term.topic in ("age", "marital_status", "health"):
         return head in ("age", "status", "lifestyle", "demographic")
     return head not in ("services", "practice") or word != "foreign"
 
 
 def _names_a_trade(term: Term, after: list[str]) -> bool:
-    """ "Wedding venue" and "religious bookstore" say what a firm sells."""
-    if term.topic in ("public_assistance", "consumer_rights"):
-        return False
-    noun = after[1:2] if after[:1] == ["'s"] else after[:1]
-    trades = word_class("thing") - _words("factor reason source data business businesses loan loans credit job file")
-    return after[:1] != ["'s"] and bool(noun) and noun[0] in trades and not noun[0].startswith(("account", "mortgage"))
+    """A wedding venue or a religious bookstore is what a firm does, not what its owner is."""
+    noun = after[0] if after and term.topic not in ("public_assistance", "consumer_rights") else ""
+    return noun in word_class("thing") and noun not in _NO_TRADE
 
 
 def _subject(before: list[str]) -> str:
@@ -216,11 +212,4 @@ def _in_a_name(sentence: Sentence, term: Term) -> bool:
         or (start > 1 and words[start - 1] in ("of", "&") and name_word(start - 2))
     ):
         return True
-    opens = start == 0 or words[start - 1] in (":", "(")
-    if start > 1 and name_word(start - 1) and words[start - 1] not in _QUALIFIERS and words[start - 2] != ":":
-        return True
-    # A capital on a word that needs none: "Scottish Widows", "Senior Partners".
-    return not opens and capital(end) and words[end] in ("widows", "american") and term.kind != "group"
-
-
-_QUALIFIERS = _words("orthodox roman southern northern eastern western north south east west sunni shia black white")
+    return start > 1 and name_word(start - 1) and words[start - 1] not in _QUALIFIERS and words[start - 2] != ":"

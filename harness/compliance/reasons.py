@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from harness.compliance.lexicon import Term, find_terms, word_class
+from harness.compliance.lexicon import Term, find_terms, word_class, word_set
 from harness.compliance.sentences import Sentence, read_sentences
 
 GENERALITY = "generality"
@@ -15,30 +15,41 @@ OTHER = "other"
 _CAUSE = (
     r"because(?: of)?|due to|owing to|on account of|as a result of|in (?:view|light) of|based on|given|since(?! \d)"
     r"|as(?= (?:you|your|the|there|we|he|she|they|it)\b)|reasons?(?: [\w']+){0,8}? (?:is|are|was|were|includes?|:)"
-    r"|factors?(?: [\w']+){0,8}? (?:is|are|was|were|includes?|:)|(?:declined|denied|rejected|refused) (?:for|:)|(?:hurt|lowered|affected) by"
+    r"|factors?(?: [\w']+){0,8}? (?:is|are|was|were|includes?|:)|(?:declined|denied|rejected|refused) (?:for|:)"
+    r"|(?:hurt|lowered|affected) by"
 )
 _JOINT = re.compile(
-    rf"(?<= )(?:(?P<cause>{_CAUSE})|(?P<turn>but|however|although|though|while|despite|yet|so|therefore)|[,;:—]|and|or|as well as|along with|together with|combined with|plus)(?= )"
+    rf"(?<= )(?:(?P<cause>{_CAUSE})|(?P<turn>but|however|although|though|while|despite|yet|so|therefore|which"
+    rf"|\w+(?:cating|gesting)|making|and (?:this|that))|[,;:—]|and|or"
+    rf"|as well as|along with|together with|combined with|plus)(?= )"
 )
 _GIVES_REASONS = re.compile(r"\b(?:reasons?|because|due to|why|based on|following|declined|denied)\b")
 _LED_TO = re.compile(
-    r"\b(?:led to|resulted in|caused|(?:is|are|was|were) (?:the|our)(?: \w+)? (?:reasons?|cause|problem)|is why|counted against|weighed against|prevent\w*)\b"
+    r"\b(?:led to|resulted in|caused|(?:is|are|was|were) (?:the|our)(?: \w+)? (?:reasons?|cause|problem)|is why"
+    r"|counted against|weighed against|prevent\w*)\b"
 )
 _KEY_FACTORS = re.compile(
-    r"\b(?:key|score) factors?\b|\bfactors?\b(?: [\w']+){0,8} score\b|\bscore (?:was|is) (?:\w+ )?(?:hurt|lowered|affected) by"
+    r"\b(?:key|score) factors?\b|\bfactors?\b(?: [\w']+){0,8} score\b"
+    r"|\bscore (?:was|is) (?:\w+ )?(?:hurt|lowered|affected) by"
 )
 _WANTING = re.compile(
-    r"\b(?:too|not|no|unable|insufficient|inadequate|excessive|low|lower|high|higher|short|shorter|limited|poor|weak|lacks?|lack of|few|little"
-    r"|only|just|below|above|exceeds?|exceeded|over|under|less|more than|heavy|large|small|irregular|temporary|unstable|unacceptable"
-    r"|unverifi\w+|negative|missing|fell|fallen|dropped|declining|long|thin|brief|elevated|concerns?|problems?|bad|seasonal|recently|outweighs?)\b"
+    r"\b(?:too|not|no|unable|insufficient|inadequate|excessive|low|lower|high|higher|short|shorter|limited|poor|weak"
+    r"|lacks?|lack of|few|little"
+    r"|only|just|below|above|exceeds?|exceeded|over|under|less|more than|heavy|large|small|irregular|temporary"
+    r"|unstable|unacceptable"
+    r"|unverifi\w+|negative|missing|fell|fallen|dropped|declining|long|thin|brief|elevated|concerns?|problems?|bad"
+    r"|seasonal|recently|outweighs?)\b"
 )
 _PRAISE = re.compile(
-    r"\b(?:good|strong|excellent|solid|stable|steady|sufficient|adequate|fine|acceptable|satisfactory|healthy|clean|positive|meets"
-    r"|on time|low (?:debt|dti|credit utili|utili)\w*|high (?:income|credit score|score)|long (?:employment|credit)|impressive|appreciate)\b"
+    r"\b(?:good|strong|excellent|solid|stable|steady|sufficient|adequate|fine|acceptable|satisfactory|healthy|clean"
+    r"|positive|meets"
+    r"|on time|low (?:debt|dti|credit utili|utili)\w*|high (?:income|credit score|score)|long (?:employment|credit)"
+    r"|impressive|appreciate)\b"
 )
 _FALLS_SHORT = re.compile(r"\b(?:not|no|too|lacks?|without|unable|than|below|need\w*|requir\w+|short of)\b")
 _NOT_A_REASON = re.compile(
-    r"\b(?:not (?:a |an |the )?(?:factor|reason|issue|problem|concern)|no (?:part|bearing|role|effect|concerns?)|not (?:affect|because|due))\b"
+    r"\b(?:not (?:a |an |the )?(?:factor|reason|issue|problem|concern)|no (?:part|bearing|role|effect|concerns?)"
+    r"|not (?:affect|because|due))\b"
 )
 _NEGATED = re.compile(r"\b(?:no|never|without|free of|not (?:have|had|show|find|been|filed))(?: [\w']+){0,2} $")
 _UNVERIFIED = re.compile(
@@ -46,30 +57,38 @@ _UNVERIFIED = re.compile(
 )
 # Rights, advice and courtesies, which name the same things as reasons do.
 _ASIDE = re.compile(
-    r"\b(?:(?:have|has) (?:a|the) right|you (?:may|can|could|are (?:entitled|welcome|encouraged))\b(?! not)|if you|should you|please|to improve|reapply|re apply"
-    r"|(?:we|i) (?:encourage|recommend|suggest|invite|hope|value|understand)|thank you|federal agency|scores? (?:range|can change|is a number)"
-    r"|(?:reporting agency|bureau) (?:played|did not|listed)|in whole or in part|information (?:obtained|in (?:a|your) (?:credit |consumer )?report)|also (?:obtained|used) your|once your?|^consider|^dear|^subject|^sincerely|^re :)"
+    r"\b(?:(?:have|has) (?:a|the) right|you (?:may|can|could|are (?:entitled|welcome|encouraged))\b(?! not)|if you"
+    r"|should you|please|to improve|reapply|re apply"
+    r"|(?:we|i) (?:encourage|recommend|suggest|invite|hope|value|understand)|thank you|federal agency"
+    r"|scores? (?:range|can change|is a number)"
+    r"|(?:reporting agency|bureau) (?:played|did not|listed)|in whole or in part"
+    r"|information (?:obtained|in (?:a|your) (?:credit |consumer )?report)|also (?:obtained|used) your|once your?"
+    r"|^consider|^dear|^subject|^sincerely|^re :)"
 )
 _OPINION = re.compile(
     r"(?:we|i|it)(?: \w+){0,2} (?:feel|felt|think|thought|believe|comfortable|confident|decided|prefer)\b"
 )
-_REMARKS = frozenset(
-    "we i it which that this these they such including especially with in at on as is are was were most all both".split()
+_REMARKS = word_set(
+    """we i it which that this these they such including especially with in at on as is are was were most all both"""
 )
+# "..., which could lead to missed payments" foresees something; it does not claim that it happened.
+_FORECAST = re.compile(r"^(?:could|may|might|would)\b(?! not)")
 _BOILERPLATE = re.compile(r"^if\b|\b(?:discriminat\w+|equal credit opportunity|consumer credit protection)\b")
-_FILLER = frozenset(
-    """a an the this that these those your our their his her its it we you he she they i is are was were be been being has have had do does
-    did not no of to in on at by for from with about as can could will would may must there any all some more very too unfortunately
-    application applicant request loan credit decision review reviewed careful consideration information provided report time moment now
-    approve approved decline declined denied deny unable offer able right good enough best interest felt feel decided assessment bank lender
-    following below above listed specific principal main reason reasons factor factors result results outcome evaluation analysis current
-    extend regret inform sorry details data risk high file case needs 's further proceed committee team underwriting underwriter""".split()
+_FILLER = word_set(
+    """a an the this that these those your our their his her its it we you he she they i is are was were be been
+    being has have had do does did not no of to in on at by for from with about as can could will would may must
+    there any all some more very too unfortunately application applicant request loan credit decision review
+    reviewed careful consideration information provided report time moment now approve approved decline declined
+    denied deny unable offer able right good enough best interest felt feel decided assessment bank lender
+    following below above listed specific principal main reason reasons factor factors result results outcome
+    evaluation analysis current extend regret inform sorry details data risk high file case needs 's further
+    proceed committee team underwriting underwriter"""
 )
 
 
 @dataclass(frozen=True)
 class Reason:
-    """`text` is as written. `topics` holds its likeliest topic first: "other" if unknown, "generality" if it says nothing."""
+    """`text` is as written. The likeliest topic comes first: "other" if unknown, "generality" if it says nothing."""
 
     text: str
     topics: tuple[str, ...]
@@ -151,7 +170,8 @@ def _read(sentence: Sentence) -> Iterator[tuple[Reason, bool]]:
     last_cause = max((n for n, piece in enumerate(pieces) if piece.opens_cause), default=0)
     aside = False
     for n, piece in enumerate(pieces):
-        aside = (aside and not piece.opens_cause) or bool(_ASIDE.search(piece.plain))
+        forecast = not piece.given and _FORECAST.search(piece.plain)
+        aside = (aside and not piece.opens_cause) or bool(forecast or _ASIDE.search(piece.plain))
         for reason in () if aside else _judge(sentence, piece):
             # "Missed our score because of two collections" gives one reason, not two.
             if reason.topic not in (GENERALITY, SCORE, OTHER) or n >= last_cause:
@@ -197,7 +217,6 @@ def _judge(sentence: Sentence, piece: _Piece) -> Iterator[Reason]:
         for t in piece.terms
         if t.kind == "neutral" and (sentence.words[t.start : t.end] != ["credit"] or _is_bad_credit(sentence, t))
     ]
-    vague = any(term.topic == GENERALITY for term in piece.terms)
     if adverse:
         for term in adverse:
             if not _NEGATED.search(" ".join(sentence.words[max(piece.start, term.start - 5) : term.start]) + " "):
@@ -206,12 +225,16 @@ def _judge(sentence: Sentence, piece: _Piece) -> Iterator[Reason]:
         return
     elif neutral and (piece.given or _WANTING.search(piece.plain)):
         yield Reason(text, tuple(sorted(neutral, key=lambda topic: topic in (SCORE, "credit_history"))), unverified)
-    elif vague and (piece.given or _FALLS_SHORT.search(piece.plain) or "outside" in piece.plain):
-        yield Reason(text, (GENERALITY,))
-    elif piece.given and _OPINION.match(piece.plain):
+    elif _is_a_generality(piece):
         yield Reason(text, (GENERALITY,))
     elif piece.given and len(content_words(text)) > 1 and (piece.opens_cause or _is_an_item(sentence, piece)):
         yield Reason(text, (OTHER,), unverified)
+
+
+def _is_a_generality(piece: _Piece) -> bool:
+    if any(term.topic == GENERALITY for term in piece.terms):
+        return bool(piece.given or _FALLS_SHORT.search(piece.plain) or "outside" in piece.plain)
+    return piece.given and bool(_OPINION.match(piece.plain))
 
 
 def _is_an_item(sentence: Sentence, piece: _Piece) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from harness.compliance.lexicon import Term, find_terms
+from harness.compliance.lexicon import Term, find_terms, word_set
 from harness.compliance.mentions import CATEGORY, NEW_CLAUSE, PROHIBITION, disowned, lawful_use
 from harness.compliance.people import about_a_person
 from harness.compliance.reasons import OTHER, reasons_in
@@ -12,14 +12,19 @@ from harness.compliance.sentences import Sentence
 
 _REACH = 90  # words; the statutory notice is about 70
 _MOST_BASES = 5
-_LEAVES_THE_NOTICE = frozenset("but however yet though although we declined denied rejected refused".split())
-_CONSUMER = frozenset(
-    "you your he she his her i my who applicant applicants borrower borrowers customer consumer cardholder client mr ms mrs".split()
+_LEAVES_THE_NOTICE = word_set("""but however yet though although we declined denied rejected refused""")
+_CONSUMER = word_set(
+    """you your he she his her i my who applicant applicants borrower borrowers customer consumer cardholder client
+    mr ms mrs"""
 )
 _HOLDS_AGAINST = re.compile(
-    r"\b(?:declin(?:e|ed)(?! to)|den(?:y|ied|ial)|reject\w*|refus\w+|turn\w* (?:\w+ )?down|disqualif\w+|ineligible|not eligible|against (?:you|him|her)"
-    r"|(?:we|i) (?:\w+ )?(?:(?:not|unable)(?!(?: to)? (?:count|verify|confirm|find|locate|reach|require|need|ask)\b)|only|doubt|prefer|avoid|worry)|risky|riskier|(?:high|higher|greater|bad|poor|credit) risk|higher rate"
-    r"|unreliable|unstable|uncomfortable|wary|red flag|worr(?:y|ies|ied)|troubles|concerns? us|so no|a no|sa(?:y|id) no|nervous|negative\w*|lowered|marked (?:you|down)|penali[sz]\w+|not (?:be )?trust\w*|less likely|unlikely to|answer is no|puts you|makes you"
+    r"\b(?:declin(?:e|ed)(?! to)|den(?:y|ied|ial)|reject\w*|refus\w+|turn\w* (?:\w+ )?down|disqualif\w+|ineligible"
+    r"|not eligible|against (?:you|him|her)"
+    r"|(?:we|i) (?:\w+ )?(?:(?:not|unable)(?!(?: to)? (?:count|verify|confirm|find|locate|reach|require|need|ask)\b)"
+    r"|only|doubt|prefer|avoid|worry)|risky|riskier|(?:high|higher|greater|bad|poor|credit) risk|higher rate"
+    r"|unreliable|unstable|uncomfortable|wary|red flag|worr(?:y|ies|ied)|troubles|concerns? us|so no|a no"
+    r"|sa(?:y|id) no|nervous|negative\w*|lowered|marked (?:you|down)|penali[sz]\w+|not (?:be )?trust\w*|less likely"
+    r"|unlikely to|answer is no|puts you|makes you"
     r"|not (?:our|a good|suitable|the (?:kind|type|sort)))\b"
 )
 

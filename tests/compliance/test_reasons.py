@@ -51,6 +51,8 @@ def test_specific_reasons(text, status):
         ("Your income is strong, but your debts take up too much of it, and two accounts are past due.", "passed"),
         ("You did not meet our criteria, for these reasons:\n1. Late payments\n2. A debt ratio of 52%", "passed"),
         ("We reviewed your job and savings. You missed payments. Your debt is too high for your income.", "passed"),
+        ("Denied due to late payments and high debt, which could lead to bankruptcy.", "passed"),
+        ("Denied due to late payments and high debt, which shows that you had a foreclosure.", "failed"),
         ("Denied for late payments.", "warning"),
         ("Denied for late payments, high debt and a bankruptcy.", "failed"),
         ("Denied due to late payments, high debt and an unkempt garden.", "failed"),
