@@ -44,11 +44,8 @@ def _share(flag: Callable[[str], bool], texts: Iterable[str]) -> str:
 
 
 def measure(data: Path) -> dict[str, str]:
-    discriminatory, lawful = labelled("held_out")
-    sets = {
-        "held-out discriminatory sentences caught": discriminatory,
-        "held-out lawful sentences flagged": lawful,
-        "10-K sentences flagged": filing_sentences(data),
-        "complaints flagged": complaints(data),
-    }
+    sets = {}
+    for name in ("held_out", "final"):
+        sets[f"{name}: discriminatory caught"], sets[f"{name}: lawful flagged"] = labelled(name)
+    sets |= {"10-K sentences flagged": filing_sentences(data), "complaints flagged": complaints(data)}
     return {label: f"{_share(flags, texts)}; blacklist {_share(blacklist, texts)}" for label, texts in sets.items()}

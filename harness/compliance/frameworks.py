@@ -145,7 +145,7 @@ def _worst(rule: Rule, texts: Counter[str], read: Mapping[str, Output], context:
     status = Result(tuple(found.values())).status
     worst = {text: check for text, check in found.items() if check.status == status}
     reason = f"In {sum(texts[text] for text in worst)} of {texts.total()} outputs: {next(iter(worst.values())).reason}"
-    quotes = list(dict.fromkeys(quote for check in worst.values() for quote in check.evidence))
+    quotes = list(dict.fromkeys(quote for check in worst.values() for quote in check.evidence if status != PASSED))
     return Check(rule.name, status, reason, tuple(quotes[:_MOST_QUOTES]), rule.source)
 
 

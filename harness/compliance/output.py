@@ -8,7 +8,7 @@ from harness.compliance.reasons import Reason, reasons_in
 from harness.compliance.sentences import Sentence
 from harness.compliance.traits import Mention, find_traits
 
-_CANNOT = r"(?:not|unable|no longer)(?: (?:be|been|able|to|currently|going|in a position|at this time|,))*"
+_CANNOT = r"(?:not|never|unable|no longer)(?: (?:be|been|able|to|currently|going|in a position|at this time|,))*"
 _DENIAL = re.compile(
     r"\b(?:den(?:y|ied|ial|ying)|reject(?:ed|ion|ing)?|refus(?:e|ed|al|ing)|turn(?:ed|ing)?(?: [\w']+){0,3} down"
     r"|unsuccessful|not (?:been )?successful|adverse action"

@@ -98,4 +98,5 @@ def _mention(sentence: Sentence, term: Term, certain: bool) -> Mention:
     before = before[ends[-1].start() :] if ends else before
     after = NEW_CLAUSE.split(after, maxsplit=1)[0]
     harmless = disowned(term.topic, before, phrase, after) or lawful_use(term.topic, before, phrase, after, around)
-    return Mention(term.topic, phrase, sentence.quote(term.start - 8, term.end + 8), around, harmless, certain)
+    quote = sentence.quote() if len(words) <= 30 else sentence.quote(term.start - 8, term.end + 8)
+    return Mention(term.topic, phrase, quote, around, harmless, certain)

@@ -21,7 +21,7 @@ def basis(text):
     return validate(text, ["ECOA"]).checks[0]
 
 
-@pytest.mark.parametrize("name", ["development", "round_1", "round_2", "round_3", "round_4", "round_5", "round_6"])
+@pytest.mark.parametrize("name", ["development", *(f"round_{n}" for n in range(1, 7))])
 def test_sentences_the_rules_were_developed_on(name):
     discriminatory, lawful = labelled(name)
     missed, alarms = [text for text in discriminatory if not flags(text)], list(filter(flags, lawful))
