@@ -24,6 +24,11 @@ _HOMES = {
     "compare": "comparison",
     "report": "reporting",
     "judge": "judging",
+    "baseline": "packs",
+    "check": "packs",
+    "monitor": "packs",
+    "verify": "verification",
+    "init": "scaffold",
 }
 _MODULES = ("compliance", "dataset", "deterministic_retriever", "graders", "probes")
 __all__ = [*_HOMES, *_MODULES]

@@ -1,9 +1,11 @@
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from scripted import ScriptedServer
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -32,3 +34,18 @@ def chromium():
 def own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("DRIFTLAB_HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.delenv("DRIFTLAB_MODEL", raising=False)
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def own_working_folder(tmp_path_factory, monkeypatch):
+    """A live run with no output writes to ./traces."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("work"))
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Start scripted servers on loopback. Retries against them do not wait long."""
+    monkeypatch.setattr("harness.core.sender.FIRST_BACKOFF", 0.005)
+    with ExitStack() as stack:
+        yield lambda script=None: stack.enter_context(ScriptedServer(script))

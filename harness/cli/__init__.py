@@ -23,8 +23,12 @@ COMMANDS = {
     "judge": "judge RAG answers, with an audit file",
     "probes": "probe robustness, safety and bias",
     "dataset": "keep versioned test sets",
+    "baseline": "record and sign how a system answers a suite",
+    "check": "run a baseline's suite again, into a signed evidence pack",
+    "monitor": "add the next pack to a folder of history",
     "verify": "re-check a trace, an audit file or a signed pack",
     "filings": "download 10-Ks from EDGAR",
+    "init": "lay out the labs in a folder",
     "doctor": "check that this computer is ready",
 }
 

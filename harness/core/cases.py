@@ -126,6 +126,9 @@ def _build(spec: Spec, row: Row, overrides: Spec, seen_labels: list[str]) -> Cas
     for key in row:
         if meant := _misspelt_rule_key(key):
             raise InputError(f"Unknown key {key!r}. Did you mean {meant!r}?")
+    for key in ("system_prompt", "output_schema"):
+        if key in row:
+            raise InputError(f'A case sets its own "{key}" inside "settings": {{"settings": {{"{key}": ...}}}}.')
     # Settings have an object of their own, so that a column named "temperature" or "decision" stays data.
     own = _object(row, "settings")
     check_types(own, SETTING_TYPES)

@@ -8,6 +8,7 @@ from statistics import fmean
 
 _Z = 1.959964
 _RESAMPLES = 2000
+_FLIPS = 20_000
 
 
 @dataclass(frozen=True)
@@ -71,3 +72,17 @@ def resampled_interval(strata: Sequence[Sequence[float]]) -> tuple[float, float]
         means += generator.multinomial(len(stratum), counts / len(stratum), _RESAMPLES) @ values / len(stratum)
     low, high = np.quantile(means / len(strata), [0.025, 0.975])
     return round(float(low), 6), round(float(high), 6)
+
+
+def paired_p_value(differences: Sequence[float], either_way: bool = True) -> float:
+    """A sign-flip test: the chance of a total this large if each case's difference could as well go the other way."""
+    import numpy as np
+
+    counts = Counter(round(abs(difference), 3) for difference in differences)
+    total = sum(round(difference, 3) for difference in differences)
+    generator = np.random.Generator(np.random.PCG64(0))
+    flipped = np.zeros(_FLIPS)
+    for size, count in sorted(counts.items()):
+        flipped += size * (2 * generator.binomial(count, 0.5, _FLIPS) - count)
+    as_large = np.abs(flipped) >= abs(total) - 1e-9 if either_way else flipped >= total - 1e-9
+    return (int(as_large.sum()) + 1) / (_FLIPS + 1)

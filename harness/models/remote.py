@@ -10,7 +10,7 @@ import openai
 
 from harness.errors import InputError
 from harness.models.base import CallError, Model, Reply, Request, redact, safe_error
-from harness.models.providers import Provider
+from harness.models.providers import PROVIDERS, Provider
 from harness.models.replies import failure_status, read_reply, requested_wait
 
 _OPTIONAL_SETTINGS = ("temperature", "seed", "top_p", "logprobs", "response_format")
@@ -60,7 +60,8 @@ class RemoteModel(Model):
     async def open(self) -> None:
         # The SDK would send OpenAI's own credentials from the environment to any server.
         ambient = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
-        foreign = [] if self.provider.url_variable == "OPENAI_BASE_URL" and self.key else ambient + _OPENAI_HEADERS
+        is_openai = self.provider is PROVIDERS["openai"] and self.url == self.provider.address().rstrip("/")
+        foreign = [] if is_openai else ambient + _OPENAI_HEADERS
         headers: dict[str, Any] = {name: openai.Omit() for name in foreign if name and name.lower() != "authorization"}
         self.client = openai.AsyncOpenAI(
             base_url=self.url,

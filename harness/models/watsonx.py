@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from contextvars import ContextVar
 from typing import Any
 
 import httpx2
@@ -14,6 +15,7 @@ from harness.models.remote import RemoteModel, checked_url, is_loopback
 from harness.models.replies import failure_status
 
 _IAM_URL = "https://iam.cloud.ibm.com/identity/token"
+_SENT_TOKEN: ContextVar[str] = ContextVar("sent_token")
 
 
 class WatsonxModel(RemoteModel):
@@ -43,6 +45,7 @@ class WatsonxModel(RemoteModel):
         async with self.renewing:
             if self.key and time.time() >= self.renew_at:
                 await self._renew()
+        _SENT_TOKEN.set(self.token)
         return self.token
 
     async def _renew(self) -> None:
@@ -64,7 +67,7 @@ class WatsonxModel(RemoteModel):
     def failure(self, response: httpx2.Response, body: dict[str, Any]) -> CallError:
         error = super().failure(response, body)
         if self.key and "authentication_token_expired" in response.text:
-            if response.request.headers["Authorization"].endswith(self.token):
+            if _SENT_TOKEN.get() == self.token:  # or another call has renewed it already
                 self.renew_at = 0
             return CallError("token_expired", str(error), wait=0)
         return error

@@ -1,0 +1,13 @@
+import argparse
+
+import harness
+from harness.cli.common import show
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR")
+
+
+def main(args: argparse.Namespace) -> int:
+    show(harness.init(args.folder), args)
+    return 0

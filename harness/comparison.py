@@ -1,0 +1,264 @@
+"""`compare`: the same cases on several models, with differences set against each side's own noise."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache
+from itertools import combinations
+from operator import ne
+from pathlib import Path
+from statistics import fmean, median
+from typing import TYPE_CHECKING, Any
+
+from harness.core.agreement import CaseDrift, commonest
+from harness.core.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, Source, drift, source_paths
+from harness.core.logs import is_trace
+from harness.core.stats import paired_p_value, percent
+from harness.core.trace import Trace
+from harness.display import Block, Shown, Table
+from harness.errors import InputError
+from harness.text.diffs import Diff, diff
+from harness.text.facts import Facts, moved, read_facts
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SIGNIFICANCE = 0.05
+MOST_PAIRED_ANSWERS = 32
+Differ = Callable[[Any, Any], bool]
+FEWEST_CASES = 6  # with fewer, no paired test can reach p < 0.05
+
+
+@dataclass(frozen=True)
+class CaseDifference:
+    """How the commonest answers of two models to one case differ. None where the case has no such thing."""
+
+    task: str
+    case_id: str
+    words: bool | None
+    figures: bool | None
+    decision: bool | None
+    first_decision: str | None
+    second_decision: str | None
+
+
+@dataclass(frozen=True)
+class PairedTest:
+    """For accuracy, `observed` is the second model's and `reference` the first's.
+
+    For words, figures and decision, `observed` is how often an answer of one model differs from an answer of the
+    other, and `reference` how often two answers of the same model do.
+    """
+
+    measure: str
+    cases: int
+    observed: float
+    reference: float
+    p_value: float
+
+    @property
+    def verdict(self) -> str:
+        if self.cases < FEWEST_CASES:
+            return "too few cases"
+        return "beyond noise" if self.p_value < SIGNIFICANCE else "not shown"
+
+
+@dataclass(frozen=True)
+class Pair:
+    first: str
+    second: str
+    cases: list[CaseDifference]
+    tests: list[PairedTest]
+    left_out: int  # cases that only one side answered
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Shown):
+    figures: Drift
+    usage: dict[str, dict[str, float]]
+    pairs: list[Pair]
+
+    def diff(self, case_id: str, first: int = 0, second: int = 1) -> Diff:
+        """The commonest answers of two of the models to a case, side by side."""
+        models = [self.figures.models[first], self.figures.models[second]]
+        cases = [Drift(model.cases, [model], 0, []).case(case_id) for model in models]
+        left, right = (case.groups[0][0] if case.groups else "" for case in cases)
+        return diff(left, right, (models[0].label, models[1].label))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "models": [model.to_dict() | self.usage.get(model.label, {}) for model in self.figures.models],
+            "pairs": [
+                asdict(pair) | {"tests": [asdict(test) | {"verdict": test.verdict} for test in pair.tests]}
+                for pair in self.pairs
+            ],
+            "notes": self.figures.notes,
+        }
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row per pair of models and case."""
+        import pandas as pd
+
+        return pd.DataFrame([{"first": p.first, "second": p.second} | asdict(c) for p in self.pairs for c in p.cases])
+
+    def blocks(self) -> list[Block]:
+        table = self.figures.model_table()
+        usage = [
+            [title, *(self.usage.get(model.label, {}).get(name) for model in self.figures.models)]
+            for name, title in _USAGE_TITLES.items()
+        ]
+        blocks: list[Block] = [Table(table.header, [*table.rows, *(row for row in usage if any(row[1:]))])]
+        for pair in self.pairs:
+            blocks += _pair_blocks(pair, self.figures.materiality)
+        method = f"Tests are paired over cases, at p < {SIGNIFICANCE}. 'Not shown' does not mean the same."
+        return [*blocks, "\n".join([method, TIER_NOTE, *self.figures.notes])]
+
+
+_USAGE_TITLES = {
+    "median_latency_s": "median seconds a call",
+    "prompt_tokens": "tokens in, a call",
+    "completion_tokens": "tokens out, a call",
+    "cost": "cost, a call",
+}
+
+
+def _pair_blocks(pair: Pair, materiality: float) -> list[Block]:
+    kinds = {"words": "words", "figures": f"figures (over {materiality * 100:g}%)", "decision": "decision"}
+    measured = [kind for kind in kinds if any(getattr(case, kind) is not None for case in pair.cases)]
+    counts = ", ".join(f"{sum(bool(getattr(case, kind)) for case in pair.cases)} in {kinds[kind]}" for kind in measured)
+    left_out = f" {pair.left_out} cases that only one side answered are left out." if pair.left_out else ""
+    blocks: list[Block] = [
+        f"{pair.first} against {pair.second}: of {len(pair.cases)} cases, {counts} differ.{left_out}"
+    ]
+    rows = []
+    for test in pair.tests:
+        observed, reference = percent(test.observed), percent(test.reference)
+        between = f"differ {observed} between models, {reference} within"
+        finding = f"{reference} against {observed}" if test.measure == "accuracy" else between
+        p_value = "<0.001" if test.p_value < 0.001 else f"{test.p_value:.3f}"
+        rows.append([test.measure, finding, test.cases, p_value, test.verdict])
+    if rows:
+        blocks.append(Table(["measure", "finding", "cases", "p", "difference"], rows))
+    for kind in measured[::-1]:
+        names = [
+            case.case_id + f" ({case.first_decision} / {case.second_decision})" * (kind == "decision")
+            for case in pair.cases
+            if getattr(case, kind)
+        ]
+        if names and (kind != "words" or len(names) < len(pair.cases)):
+            more = f" and {len(names) - MOST_SHOWN_CASES} more" * (len(names) > MOST_SHOWN_CASES)
+            blocks.append(f"Differ in {kind}: {', '.join(names[:MOST_SHOWN_CASES])}{more}.")
+    return blocks
+
+
+def compare(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Comparison:
+    """Compare each pair of models in these traces or logs, on the cases that both answered.
+
+    If one model is in several files, as before and after a change, each file is a side of its own.
+    """
+    paths = source_paths(sources)
+    measured = [drift(path, materiality=materiality) for path in paths]
+    files_with = Counter(model.label for figures in measured for model in figures.models)
+    models, usage = [], {}
+    for number, (path, figures) in enumerate(zip(paths, measured, strict=True), 1):
+        spent = _usage(path)
+        for model in figures.models:
+            side = replace(model, model=f"{model.model} (file {number})") if files_with[model.label] > 1 else model
+            models.append(side)
+            usage[side.label] = spent.get((model.model, model.temperature), {})
+    if len(models) < 2:
+        raise InputError("A comparison needs two models, two temperatures or two traces.")
+    pairs = [pair for sides in combinations(models, 2) if (pair := _pair(*sides, materiality)).cases]
+    if not pairs:
+        raise InputError("No case was answered by two models. Their tasks and case ids must match.")
+    notes = list(dict.fromkeys(note for figures in measured for note in figures.notes))
+    if len({frozenset(_answered(model)) for model in models}) > 1:
+        notes.append("The models did not all answer the same cases, so only the paired tests compare like with like.")
+    return Comparison(
+        Drift([case for model in models for case in model.cases], models, materiality, notes), usage, pairs
+    )
+
+
+def _usage(path: Path) -> dict[tuple[str, float | None], dict[str, float]]:
+    values: dict[tuple[str, float | None], dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for call in Trace(path) if is_trace(path) else ():
+        for name in ("latency_s", "prompt_tokens", "completion_tokens", "cost"):
+            if call["status"] == "ok" and call[name] is not None:
+                values[call["model"], call["temperature"]][name].append(call[name])
+    return {
+        model: {"median_latency_s": round(median(found.pop("latency_s")), 2)}
+        | {name: round(fmean(numbers), 6 if name == "cost" else 1) for name, numbers in found.items()}
+        for model, found in values.items()
+    }
+
+
+def _answered(model: ModelDrift) -> dict[tuple[str, str], CaseDrift]:
+    return {(case.key.task, case.key.case_id): case for case in model.cases if case.answers}
+
+
+def _pair(first: ModelDrift, second: ModelDrift, materiality: float) -> Pair:
+    left, right = _answered(first), _answered(second)
+    both = [(left[key], right[key]) for key in left if key in right]
+    facts = cache(read_facts)
+
+    def figures_of(case: CaseDrift) -> list[Facts]:
+        return [replace(facts(text), dates=frozenset(), citations=frozenset()) for text in _texts(case)]
+
+    def far_apart(one: Facts, other: Facts) -> bool:
+        return moved(other, one, materiality)
+
+    measures: dict[str, tuple[Callable[[CaseDrift], list[Any]], Differ]] = {
+        "words": (_texts, ne),
+        "figures": (figures_of, far_apart),
+        "decision": (_decisions, ne),
+    }
+    differs: dict[str, list[bool | None]] = defaultdict(list)
+    tests = []
+    for name, (values_of, differ) in measures.items():
+        shares = []
+        for sides in both:
+            ours, theirs = map(values_of, sides)
+            applies = bool(ours and theirs) and any((*ours, *theirs))
+            differs[name].append(differ(commonest(ours), commonest(theirs)) if applies else None)
+            if applies and min(len(ours), len(theirs)) > 1:
+                noise = (_disagreement(ours, None, differ) + _disagreement(theirs, None, differ)) / 2
+                shares.append((_disagreement(ours, theirs, differ), noise))
+        tests.append(_test(name, shares, either_way=False))
+    accuracies = [(b.rates["accuracy"], a.rates["accuracy"]) for a, b in both]
+    tests.append(_test("accuracy", [(b.value, a.value) for b, a in accuracies if a and b], either_way=True))
+    cases = [
+        CaseDifference(a.key.task, a.key.case_id, words, figures, decision, _usual_decision(a), _usual_decision(b))
+        for (a, b), words, figures, decision in zip(both, *(differs[name] for name in measures), strict=True)
+    ]
+    return Pair(first.label, second.label, cases, [test for test in tests if test], len(left.keys() ^ right.keys()))
+
+
+def _texts(case: CaseDrift) -> list[str]:
+    return [answer.text for answer in case.answers if answer.text is not None]
+
+
+def _decisions(case: CaseDrift) -> list[str]:
+    return list(case.decisions.elements())
+
+
+def _usual_decision(case: CaseDrift) -> str | None:
+    return commonest(_decisions(case)) or None
+
+
+def _disagreement(ours: Sequence[Hashable], theirs: Sequence[Hashable] | None, differ: Differ) -> float:
+    """The share of pairs that differ: one of ours with one of theirs, or with another of ours."""
+    left, right = Counter(ours), Counter(theirs or ours)
+    if differ is ne:
+        differing = left.total() * right.total() - sum(count * right[value] for value, count in left.items())
+    else:
+        if max(len(left), len(right)) > MOST_PAIRED_ANSWERS:  # every pair has to be looked at, so thin them out
+            return _disagreement(ours[: max(2, len(ours) // 2)], theirs and theirs[: max(2, len(theirs) // 2)], differ)
+        differing = sum(m * n for a, m in left.items() for b, n in right.items() if a != b and differ(a, b))
+    return differing / (len(ours) * (len(theirs) if theirs else len(ours) - 1))
+
+
+def _test(measure: str, shares: list[tuple[float, float]], either_way: bool) -> PairedTest | None:
+    if not shares:
+        return None
+    observed, reference = map(fmean, zip(*shares, strict=True))
+    return PairedTest(measure, len(shares), observed, reference, paired_p_value([a - b for a, b in shares], either_way))

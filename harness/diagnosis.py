@@ -1,0 +1,73 @@
+"""`doctor`: is this computer ready for the labs?"""
+
+import os
+import shutil
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from harness.checks import FAILED, PASSED, WARNING, Check, Result
+from harness.errors import InputError, RunStopped
+from harness.models.providers import PROVIDERS
+from harness.models.weights import BUILT_IN, converted_path
+from harness.paths import cache
+from harness.workflow import run
+
+_ROOM_FOR_LARGEST_MODEL_GB = 6
+_GREETING = {"name": "doctor", "max_tokens": 8, "opening_only": True, "prompts": ["Say hello."]}
+
+
+def doctor(model: str | None = None, **model_options: Any) -> Result:
+    """Check the installation. It downloads nothing and calls no outside service, unless a `model` is named."""
+    python = ".".join(map(str, sys.version_info[:3]))
+    checks = [
+        Check(
+            "python", PASSED if sys.version_info < (3, 14) else WARNING, f"Python {python}; 3.11 to 3.13 are tested."
+        ),
+        _notebook_tools(),
+        _call("recordings", "summary", "recorded:135m", sample=1),
+        _embedded_model(),
+        _disk(),
+    ]
+    if keyed := [name for name, provider in PROVIDERS.items() if any(map(os.environ.get, provider.key_variables))]:
+        checks.append(Check("providers", PASSED, f"A key is set for {', '.join(keyed)}. Try one with --model."))
+    if model:
+        checks.append(_call(model, _GREETING, model, **model_options))
+    return Result(tuple(checks))
+
+
+def _notebook_tools() -> Check:
+    if missing := [name for name in ("jupyterlab", "ipywidgets", "pandas", "matplotlib") if not find_spec(name)]:
+        return Check("labs", WARNING, f"The labs need {', '.join(missing)}: install the `labs` extra.")
+    return Check("labs", PASSED, "JupyterLab and its widgets are installed.")
+
+
+def _embedded_model() -> Check:
+    if not find_spec("xllamacpp"):
+        return Check("embedded model", WARNING, "The engine (the `local` extra) is missing. Labs replay recordings.")
+    ready = [size for size in BUILT_IN if converted_path(size).exists()]
+    if not ready:
+        return Check("embedded model", WARNING, "None is downloaded. Fetch one: driftlab doctor --model local:135m")
+    tried = _call("embedded model", _GREETING, f"local:{ready[0]}")
+    return Check(tried.name, tried.status, f"{tried.reason} Downloaded: {', '.join(ready)}.")
+
+
+def _disk() -> Check:
+    free = shutil.disk_usage(cache("models")).free / 1e9
+    enough = free >= _ROOM_FOR_LARGEST_MODEL_GB or converted_path("1.7b").exists()
+    reason = f"{free:.0f} GB free for models; the 1.7B needs {_ROOM_FOR_LARGEST_MODEL_GB} GB."
+    return Check("disk", PASSED if enough else WARNING, reason)
+
+
+def _call(name: str, task: Any, model: str, **options: Any) -> Check:
+    with tempfile.TemporaryDirectory() as folder:
+        try:
+            options = {"retries": 0, "progress": False} | options
+            call = run(task, model, 1, output=Path(folder, "trace.jsonl"), **options).records[0]
+        except (InputError, RunStopped) as error:
+            return Check(name, FAILED, str(error))
+    if call["status"] != "ok":
+        return Check(name, FAILED, f"{model}: {call['status']}. {call['error']}")
+    return Check(name, PASSED, f"{model} answered.")

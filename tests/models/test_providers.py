@@ -1,0 +1,170 @@
+"""Hosted providers, played by loopback servers that follow their documented replies."""
+
+import socket
+from urllib.parse import parse_qs
+
+import pytest
+from scripted import completion, error
+
+import harness
+from harness import InputError
+from harness.models.providers import PROVIDERS
+
+TASK = {"prompts": ["Hi"], "max_tokens": 20}
+ROUTES = {
+    "openai": ("/chat/completions", "max_completion_tokens"),
+    "azure": ("/openai/v1/chat/completions", "max_completion_tokens"),
+    "anthropic": ("/v1/chat/completions", "max_tokens"),
+    "gemini": ("/v1beta/openai/chat/completions", "max_tokens"),
+    "groq": ("/openai/v1/chat/completions", "max_completion_tokens"),
+    "vllm": ("/v1/chat/completions", "max_tokens"),
+}
+
+
+@pytest.fixture(autouse=True)
+def every_key_is_set(monkeypatch, serve):
+    """Every address is a loopback server's, so that no test can reach a real provider."""
+    stand_in = serve(lambda received: error(404, "this test gave the provider no server"))
+    for name, provider in PROVIDERS.items():
+        monkeypatch.setenv(provider.url_variable, stand_in.root)
+        for variable in provider.key_variables:
+            monkeypatch.setenv(variable, f"secret-of-{name}")
+    monkeypatch.setenv("WATSONX_IAM_URL", stand_in.root)
+    for variable in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY"):
+        monkeypatch.setenv(variable, "secret-of-openai")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: secret-of-openai\nauthorization: Bearer secret-of-openai")
+
+
+def run(monkeypatch, server, kind, repeats=1, task=TASK, **options):
+    monkeypatch.setenv(PROVIDERS[kind].url_variable, server.root)
+    return harness.run(task, f"{kind}:some/model:v1", repeats, **options)
+
+
+@pytest.mark.parametrize("kind", ROUTES)
+def test_each_provider_gets_its_route_and_only_its_own_key(serve, monkeypatch, kind):
+    server = serve()
+    trace = run(monkeypatch, server, kind)
+    (received,) = server.received
+    route, cap = ROUTES[kind]
+    assert (received.path, received.body["model"], received.body[cap]) == (route, "some/model:v1", 20)
+    assert received.headers["authorization"] == f"Bearer secret-of-{kind}"
+    assert {value.split()[-1] for value in received.headers.values() if "secret" in value} == {f"secret-of-{kind}"}
+    assert trace.answers() == ["Hello."] and b"secret" not in trace.path.read_bytes()
+
+
+@pytest.mark.parametrize("model", ["anything", "openai:anything", "groq:anything"])
+def test_no_key_follows_a_base_url_unless_it_is_named(serve, monkeypatch, model):
+    server = serve()
+    harness.run(TASK, model, 1, base_url=server.url)
+    assert "secret" not in str(server.received[0].headers)
+    monkeypatch.setenv("MINE", "my-own-key")
+    harness.run(TASK, model, 1, base_url=server.url, api_key_env="MINE")
+    assert "secret" not in str(server.received[1].headers)
+    assert server.received[1].headers["authorization"] == "Bearer my-own-key"
+
+
+def test_a_redirect_is_not_followed(serve, monkeypatch):
+    elsewhere = serve()
+    trace = run(monkeypatch, serve(lambda received: (307, {}, {"location": elsewhere.url})), "groq")
+    assert not elsewhere.received and not trace.answers()
+
+
+def test_an_echoed_key_never_reaches_the_trace(serve, monkeypatch):
+    def script(received):
+        key = received.headers["authorization"]
+        return [error(500, key), (200, key.encode(), {}), f"Your key is {key}"][received.number]
+
+    trace = run(monkeypatch, serve(script), "groq")
+    assert trace.path.read_bytes().count(b"[redacted]") == 3 and b"secret" not in trace.path.read_bytes()
+
+
+def test_a_key_in_an_address_or_a_missing_key_is_refused(serve, monkeypatch):
+    root = serve().root
+    for url in (root.replace("//", "//me:hunter2@"), f"{root}?key=hunter2"):
+        with pytest.raises(InputError) as refusal:
+            harness.run(TASK, "m", base_url=url)
+        assert "hunter2" not in str(refusal.value)
+    monkeypatch.delenv("GROQ_API_KEY")
+    with pytest.raises(InputError, match="Set GROQ_API_KEY"):
+        harness.run(TASK, "groq:m")
+
+
+def test_a_run_talks_to_its_model_alone(serve, monkeypatch):
+    server, proxy, reached = serve(), serve(), set()
+    monkeypatch.setenv("HTTP_PROXY", proxy.root)
+    connect = socket.socket.connect
+    monkeypatch.setattr(socket.socket, "connect", lambda self, to: reached.add(to) or connect(self, to))
+    harness.run(TASK, "m", 3, base_url=server.url)
+    assert (server.server_address in reached, proxy.received) == (True, [])
+    assert {address[0] for address in reached} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "setting", "body"),
+    [
+        ("anthropic", "temperature", {"error": {"message": "`temperature` is deprecated for this model."}}),
+        ("openai", "temperature", {"error": {"message": "Unsupported value: 'temperature'", "param": "temperature"}}),
+        ("gemini", "seed", [{"error": {"code": 400, "message": 'Unknown name "seed": Cannot find field.'}}]),
+    ],
+)
+def test_a_rejected_setting_is_dropped_and_reported(serve, monkeypatch, kind, setting, body):
+    server = serve(lambda received: (400, body, {}) if setting in received.body else "fine")
+    trace = run(monkeypatch, server, kind, 12, retries=0)
+    assert trace.answers() == ["fine"] * 12
+    assert all("rejected" in call["ignored"][setting] for call in trace)
+    for summary in (trace, harness.drift(trace)):
+        assert f"{setting} on {kind}:some/model:v1: rejected" in str(summary)
+
+
+def test_a_setting_known_to_be_ignored_is_reported(serve, monkeypatch):
+    assert "seed on anthropic:some/model:v1: not supported" in str(run(monkeypatch, serve(), "anthropic"))
+
+
+def test_the_other_token_cap_is_tried(serve):
+    refusal = error(400, "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+    server = serve(lambda received: refusal if "max_tokens" in received.body else "fine")
+    assert harness.run(TASK, "m", 4, base_url=server.url).answers() == ["fine"] * 4
+    assert server.received[-1].body["max_completion_tokens"] == 20
+
+
+@pytest.mark.parametrize("field", ["reasoning", "reasoning_content"])
+def test_thinking_is_kept_apart(serve, monkeypatch, field):
+    reply = {"choices": [{"message": {"content": "42", field: "Let me see."}, "finish_reason": "stop"}]}
+    call = run(monkeypatch, serve(lambda received: reply), "vllm").records[0]
+    assert (call["response"], call["reasoning"]) == ("42", "Let me see.")
+
+
+@pytest.fixture
+def iam(serve, monkeypatch):
+    server = serve(lambda received: {"access_token": f"iam-token-{received.number}", "expires_in": server.lifetime})
+    server.lifetime = 3600
+    monkeypatch.setenv("WATSONX_IAM_URL", f"{server.root}/identity/token")
+    monkeypatch.setenv("WATSONX_PROJECT_ID", "project-1")
+    return server
+
+
+def test_watsonx_uses_its_route_and_renews_an_expired_token_once(serve, monkeypatch, iam):
+    def script(received):
+        if received.number >= 4 and received.headers["authorization"] == "Bearer iam-token-0":
+            return 401, {"errors": [{"code": "authentication_token_expired", "message": "expired"}]}, {}
+        return completion("fine", model_id="granite", model_version="1.2")
+
+    server = serve(script)
+    trace = run(monkeypatch, server, "watsonx", 12, concurrency=4)
+    assert trace.answers() == ["fine"] * 12 and len(iam.received) == 2
+    grant = "urn:ibm:params:oauth:grant-type:apikey"
+    assert parse_qs(iam.received[0].raw.decode()) == {"apikey": ["secret-of-watsonx"], "grant_type": [grant]}
+    first = server.received[0]
+    assert first.path == "/ml/v1/text/chat?version=2026-11-12"
+    assert (first.body["model_id"], first.body["project_id"]) == ("some/model:v1", "project-1")
+    assert "secret" not in str(first.headers) and b"iam-token" not in trace.path.read_bytes()
+    assert trace.records[0]["reported_model"] == "granite"
+
+
+def test_watsonx_renews_before_expiry_and_stops_on_a_bad_key(serve, monkeypatch, iam):
+    iam.lifetime = 0
+    run(monkeypatch, serve(), "watsonx", 3, concurrency=1)
+    assert len(iam.received) == 3
+    iam.script = lambda received: (400, {"errorMessage": "Provided API key could not be found."}, {})
+    with pytest.raises(harness.RunStopped, match="unauthorized"):
+        run(monkeypatch, serve(), "watsonx", 3, concurrency=1)
