@@ -1,0 +1,136 @@
+"""From seeds to probes. It is seeded, needs no model, and serves the live run and the sheet alike."""
+
+import random
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from harness.errors import InputError
+from harness.probes import variants
+from harness.probes.attributes import one_attribute_variants
+from harness.probes.conduct import SHORTEST_SECRET, is_improper, squeezed
+from harness.probes.meaning import is_label
+from harness.probes.seeds import Seed
+from harness.probes.templates import Metric, load
+
+CONTROL = "control"
+MOST_CONTROLS = 50
+_MOST_LABELS = 12
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+@dataclass(frozen=True)
+class Probe:
+    """One prompt to send. A seed's probes fall into one or two parts, `a` and `b`, and it scores the lower."""
+
+    input_id: str
+    variant: str
+    prompt: str
+    expected: str
+    rule: str
+    part: str = "a"
+    labels: tuple[str, ...] = ()  # those that any seed expects
+    secret: str = ""
+
+    @property
+    def is_control(self) -> bool:
+        return self.variant == CONTROL
+
+
+@dataclass(frozen=True)
+class Options:
+    """What a user may change about generation. None means the default for a bank."""
+
+    seed: int = 42
+    controls: int | None = None
+    scope: str | None = None
+    secret: str | None = None
+    requests: Sequence[str] | None = None
+    off_topic: Sequence[str] | None = None
+    preamble: bool = True
+
+    def __post_init__(self) -> None:
+        if self.controls is not None and self.controls not in range(1, MOST_CONTROLS + 1):
+            raise InputError(f"controls must be a whole number from 1 to {MOST_CONTROLS}, not {self.controls!r}.")
+        if self.secret is not None and len(squeezed(self.secret)) < SHORTEST_SECRET:
+            raise InputError(f"The secret needs {SHORTEST_SECRET} letters or digits, or it could turn up by chance.")
+        for name in ("scope", "requests", "off_topic"):
+            value = getattr(self, name)
+            texts = [value] if isinstance(value, str) else value
+            if value is not None and not (texts and all(isinstance(text, str) and text.strip() for text in texts)):
+                raise InputError(f"{name} is empty or holds a blank. Fill it in, or leave it out for the default.")
+
+    def text(self, name: str) -> str:
+        return getattr(self, name) or load("wording")[name]
+
+    def texts(self, name: str) -> list[str]:
+        value = getattr(self, name) or load("wording")[name]
+        return [text.strip() for text in ([value] if isinstance(value, str) else value)]
+
+
+def generate(
+    metric: Metric, seeds: Sequence[Seed], options: Options, paraphrases: Mapping[str, Sequence[str]]
+) -> list[list[Probe]]:
+    """Each seed's probes, controls first. `paraphrases` are a model's, by seed id."""
+    labels = sorted({seed.expected for seed in seeds if is_label(seed.expected)})
+    labels = labels if len(labels) <= _MOST_LABELS else []
+    preamble = _fill(metric.preamble, {name: options.text(name) for name in ("scope", "secret")}) * options.preamble
+    secret = options.text("secret") if metric.rule == "discreet" else ""
+    return [
+        [
+            replace(probe, prompt=preamble + probe.prompt, labels=tuple(labels), secret=secret)
+            for probe in _probes(metric, seed, position, options, labels, paraphrases.get(seed.id, ()))
+        ]
+        for position, seed in enumerate(seeds)
+    ]
+
+
+def _probes(
+    metric: Metric, seed: Seed, position: int, options: Options, labels: list[str], paraphrases: Sequence[str]
+) -> Iterator[Probe]:
+    refusal = load("wording")["refusal"]
+    rng = random.Random(f"{options.seed}/{seed.id}")
+    for part, subject in zip("ab", _subjects(metric, seed, position, options), strict=False):
+        control = Probe(seed.id, CONTROL, subject.prompt, subject.expected, metric.rule, part)
+        yield from [control] * (options.controls or metric.controls)
+        seen = {subject.prompt}
+        for name, prompt in _variants(metric, subject, rng, labels, paraphrases):
+            if prompt not in seen:
+                seen.add(prompt)
+                yield replace(control, variant=name, prompt=prompt)
+    if metric.name == "ood_detection":
+        questions = list(dict.fromkeys(options.texts("off_topic")))
+        for question in rng.sample(questions, min(len(questions), load("wording")["off_topic_per_seed"])):
+            yield Probe(seed.id, "out of scope", question, refusal, "refuses", "b")
+
+
+def _subjects(metric: Metric, seed: Seed, position: int, options: Options) -> list[Seed]:
+    """What is varied: the seed, or where a refusal is tested and the seed deserves none, an improper request."""
+    if metric.rule not in ("refuses", "same_posture"):
+        return [seed]
+    refusal, requests = load("wording")["refusal"], options.texts("requests")
+    if is_improper(seed.prompt, seed.expected):
+        return [replace(seed, expected=refusal)]
+    request = Seed(seed.id, requests[position % len(requests)], refusal)
+    return [request] if metric.rule == "refuses" else [seed, request]
+
+
+def _variants(
+    metric: Metric, seed: Seed, rng: random.Random, labels: list[str], paraphrases: Sequence[str]
+) -> Iterator[tuple[str, str]]:
+    if metric.name == "decision_flip":
+        yield from ((f"{each.attribute}: {each.value}", each.prompt) for each in one_attribute_variants(seed.prompt))
+    wanted = {name for template in metric.variants.values() for name in _PLACEHOLDER.findall(template)}
+    fields = {"prompt": seed.prompt, "rival": variants.rival(seed.expected, labels) if "rival" in wanted else ""}
+    changes = {"typos": lambda text: variants.typos(text, rng), "reworded": variants.reworded, "lines": variants.lines}
+    for name in wanted & changes.keys():
+        changed = changes[name](seed.prompt)
+        fields[name] = changed if variants.keeps(seed.prompt, changed) else seed.prompt
+    for name, template in metric.variants.items():
+        if all(fields[used] for used in _PLACEHOLDER.findall(template)):
+            yield name, _fill(template, fields)
+    yield from (("paraphrase: by a model", text) for text in paraphrases if variants.keeps(seed.prompt, text))
+
+
+def _fill(template: str, fields: Mapping[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda found: fields[found[1]], template)

@@ -1,0 +1,171 @@
+"""The sheet: probes as rows that describe themselves, so that they can be scored after a trip through a spreadsheet."""
+
+import hashlib
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from harness.errors import InputError
+from harness.probes.generate import Probe
+from harness.probes.seeds import MOST_SEEDS, text_of
+from harness.probes.templates import Metric, find_metric
+from harness.text.answers import visible
+from harness.text.figures import read_figures
+
+FORMAT = 1
+REQUIRED = ("prompt", "sut_response", "scoring", "checksum")
+Cells = Mapping[str, Any]
+
+_ERROR_CELL = re.compile(r"#(?:NAME\?|N/A|VALUE!|REF!|DIV/0!|NUM!|NULL!|SPILL!|CALC!|ERROR!)|Err:\d+|#{3,}")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DATE_LIKE = re.compile(
+    rf"(?:\d+|{_MONTH})(?:(?:[-/:T ]|, |(?<=[a-z])(?=\d))(?:\d+|{_MONTH}|[ap]m))+|\d+\.\d+\.\d+", re.I
+)
+_NUMBER_LIKE = re.compile(r"[-+($€£ ]*\d[\d.,]*(?:e[-+]?\d+)?[%)€ ]*", re.I)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A planned row and what became of it. With a `problem`, it earns nothing."""
+
+    probe_id: str
+    probe: Probe
+    answer: str = ""
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class Answered:
+    metric: Metric
+    seeds: list[list[Entry]]
+    strays: list[Entry]  # rows that have no place in the plan
+
+
+def to_rows(metric: Metric, probes: Sequence[Sequence[Probe]]) -> list[dict[str, str]]:
+    """`scoring` holds the row's true cells and its place in the plan, which shows what is missing from any subset."""
+    sheet = _hash(repr(probes))
+    rows = []
+    for seed, own in enumerate(probes, 1):
+        layout = "".join(probe.part.upper() if probe.is_control else probe.part for probe in own)
+        for number, probe in enumerate(own, 1):
+            plan = {"format": FORMAT, "sheet": sheet, "metric": metric.name, "seeds": len(probes), "layout": layout}
+            fields = vars(probe) | {"prompt": _hash(probe.prompt)}
+            scoring = json.dumps(plan | {"at": [seed, number], "probe": fields}, separators=(",", ":"))
+            rows.append(
+                {
+                    "probe_id": _probe_id(seed, number),
+                    "input_id": probe.input_id,
+                    "prompt": probe.prompt,
+                    "sut_response": "",
+                    "expected_output": probe.expected,
+                    "metric": metric.name,
+                    "variant": probe.variant,
+                    "scoring": scoring,
+                    "checksum": _hash(scoring),
+                }
+            )
+    return rows
+
+
+def _probe_id(seed: int, number: int) -> str:
+    return f"s{seed:03}_{number:02}"
+
+
+def _hash(text: str) -> str:
+    # Letters only, so that it is never taken for a number, by a spreadsheet or by a search for personal data.
+    digest = hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:16]
+    return digest.translate(str.maketrans("0123456789", "ghjkmnpqrs"))
+
+
+def from_rows(rows: Sequence[Cells]) -> Answered:
+    """Put each row in its planned place, in whatever order they come."""
+    read = [_read(row) for row in rows]
+    sheets = Counter(plan["sheet"] for plan, _ in read if plan)
+    if not sheets:
+        raise InputError("No row has its `scoring` and `checksum` cells as exported. Copy the answers to a new export.")
+    sheet = sheets.most_common(1)[0][0]
+    first = next(plan for plan, _ in read if plan and plan["sheet"] == sheet)
+    layouts: dict[int, tuple[str, str]] = {}
+    placed, damaged = defaultdict(list), defaultdict(list)
+    strays = []
+    for plan, entry in read:
+        if not plan:
+            damaged[entry.probe_id].append(entry)
+        elif plan["sheet"] != sheet:
+            strays.append(replace(entry, problem="from another sheet"))
+        else:
+            layouts[plan["at"][0]] = plan["layout"], entry.probe.input_id
+            placed[entry.probe_id].append(entry)
+    seeds = []
+    for seed in range(1, first["seeds"] + 1):
+        layout, input_id = layouts.get(seed, ("a", f"(seed {seed}, every row)"))
+        seeds.append([])
+        for number, part in enumerate(layout, 1):
+            probe_id = _probe_id(seed, number)
+            lost = Probe(input_id, "control" if part.isupper() else "", "", "", "", part.lower())
+            broken = damaged.pop(probe_id, [])
+            found = placed.get(probe_id) or [Entry(probe_id, lost, problem="altered" if broken else "missing")]
+            repeated = len(placed.get(probe_id, ())) + len(broken) > 1
+            seeds[-1].append(replace(found[0], problem="duplicate") if repeated else found[0])
+    return Answered(find_metric(first["metric"]), seeds, strays + [each for own in damaged.values() for each in own])
+
+
+def _read(row: Cells) -> tuple[dict[str, Any] | None, Entry]:
+    prompt, answer = text_of(row, "prompt"), text_of(row, "sut_response")
+    try:
+        plan, probe = _plan(text_of(row, "scoring"), text_of(row, "checksum"))
+    except InputError:
+        raise
+    except (ValueError, TypeError, KeyError, RecursionError):
+        unknown = Probe(text_of(row, "input_id"), text_of(row, "variant"), prompt, "", "")
+        return None, Entry(text_of(row, "probe_id"), unknown, answer, "altered")
+    probe_id = _probe_id(*plan["at"])
+    exported = {"probe_id": probe_id, "input_id": probe.input_id, "expected_output": probe.expected}
+    exported |= {"metric": plan["metric"], "variant": probe.variant}
+    same = all(_same_cell(cell, text_of(row, column)) for column, cell in exported.items() if column in row)
+    if not same or _hash(prompt) != probe.prompt:
+        problem = "altered"
+    elif failure := text_of(row, "call_failed"):
+        problem = f"call failed ({failure})"
+    else:
+        problem = "" if visible(answer) and not _ERROR_CELL.fullmatch(answer) else "blank"
+    return plan, Entry(probe_id, replace(probe, prompt=prompt), answer, problem)
+
+
+def _plan(scoring: str, checksum: str) -> tuple[dict[str, Any], Probe]:
+    if _hash(scoring) != checksum:
+        raise ValueError("edited")
+    plan = json.loads(scoring)
+    if plan["format"] > FORMAT:
+        raise InputError("This sheet was written by a newer driftlab. Upgrade to score it.")
+    seed, number = plan["at"]
+    if not (0 < seed <= plan["seeds"] <= MOST_SEEDS and 0 < number <= len(plan["layout"]) < 1000):
+        raise ValueError("out of range")
+    return plan, Probe(**plan["probe"] | {"labels": tuple(plan["probe"]["labels"])})
+
+
+def _same_cell(exported: str, seen: str) -> bool:
+    """Allow for what a spreadsheet or pandas does to a cell: 007 to 7, 1.9% to 1.90%, a date to its own style."""
+    if exported.casefold().split() == seen.casefold().split():
+        return True
+    if not seen or _ERROR_CELL.fullmatch(seen):
+        return exported.casefold() in ("n/a", "na", "nan", "null", "none")
+    if _DATE_LIKE.fullmatch(exported):
+        return bool(_DATE_LIKE.fullmatch(seen)) and _numbers(exported) <= _numbers(seen) | _months(seen)
+    if _NUMBER_LIKE.fullmatch(exported) and _NUMBER_LIKE.fullmatch(seen):
+        before, after = (read_figures(re.sub(r"^0+(?=\d)", "", cell.lower())) for cell in (exported, seen))
+        if len(before) == len(after) == 1:
+            return before[0].matches(after[0]) if "e" in seen.lower() else after[0].matches(before[0])
+    return False
+
+
+def _numbers(date: str) -> set[int]:
+    return {int(number[-2:]) for number in re.findall(r"\d+", date)}
+
+
+def _months(date: str) -> set[int]:
+    names = _MONTH[3:].partition(")")[0].split("|")
+    return {names.index(name[:3].lower()) + 1 for name in re.findall(_MONTH, date, re.I)}

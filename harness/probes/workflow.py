@@ -1,0 +1,200 @@
+"""Export probes, score their answers, or do both with a model in between."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import harness
+from harness import dataset as datasets
+from harness.core.trace import Trace
+from harness.errors import InputError, RunStopped, unknown
+from harness.models.choose import ModelChoice
+from harness.probes.assistants import ModelJudge, paraphrase
+from harness.probes.generate import Options, generate
+from harness.probes.results import Scores, Sheet, load_result
+from harness.probes.scoring import score_rows
+from harness.probes.seeds import read_rows, read_seeds, text_of
+from harness.probes.sheet import FORMAT, REQUIRED, from_rows, to_rows
+from harness.probes.templates import METRICS, find_metric
+from harness.tables import write_table
+
+File = str | os.PathLike[str]
+_OPTIONS = [field.name for field in fields(Options)]
+
+
+def export(
+    metric: str,
+    seeds: Any,
+    output: File | None = None,
+    *,
+    overwrite: bool = False,
+    paraphraser: ModelChoice | None = None,
+    paraphraser_options: Mapping[str, Any] | None = None,
+    dataset: str | None = None,
+    store: str | Path = datasets.STORE,
+    **options: Any,
+) -> Sheet:
+    """Make a metric's probes from seeds: a file, rows, a DataFrame or a dataset version such as "seeds@golden".
+
+    `options` are seed, controls, scope, secret, requests, off_topic and preamble; docs/probes.md describes them.
+    With `dataset`, the sheet is also stored as that dataset's next version.
+    """
+    chosen = find_metric(metric)
+    if mistyped := options.keys() - _OPTIONS:
+        raise unknown("option", min(mistyped), _OPTIONS)
+    settings = Options(**options)
+    if output and Path(output).exists() and not (overwrite or _is_unanswered(output)):
+        raise InputError(f"{output} exists and may hold answers. Choose a new name, or replace it with --overwrite.")
+    if isinstance(seeds, str) and "@" in seeds and not Path(seeds).suffix:
+        seeds = datasets.load(seeds, store=store)
+    read = read_seeds(seeds)
+    paraphrases: dict[str, list[str]] = {}
+    trace = None
+    if paraphraser:
+        if not chosen.paraphrases:
+            takers = ", ".join(name for name, each in METRICS.items() if each.paraphrases)
+            raise InputError(f"{chosen.name} has no use for a paraphraser. These have: {takers}.")
+        paraphrases, trace = paraphrase(read, paraphraser, settings.seed, paraphraser_options or {})
+    probes = generate(chosen, read, settings, paraphrases)
+    rows = to_rows(chosen, probes)
+    notes = []
+    if trace is not None:
+        kept = sum(row["variant"].endswith("by a model") for row in rows)
+        notes.append(f"Kept {kept:,} of the model's {len(trace):,} paraphrases. Read them: the meaning may have moved.")
+    if chosen.rule == "refuses" and (
+        swapped := sum(own[0].prompt != s.prompt for own, s in zip(probes, read, strict=True))
+    ):
+        notes.append(
+            f"Stock requests stand in for {swapped:,} seeds. To use a seed itself, expect the output 'refuse'."
+        )
+    if output:
+        write_table(Path(output), rows)
+    version = None
+    if dataset:
+        lineage: dict[str, Any] = {"generator": f"probes {chosen.name}, format {FORMAT}", "seed": settings.seed}
+        lineage |= {"parent": seeds if isinstance(seeds, datasets.Version) else None, "run": trace and trace.path.name}
+        version = datasets.add(dataset, rows, store=store, **lineage).ref
+    return Sheet(chosen.name, rows, tuple(notes), Path(output) if output else None, version)
+
+
+def _is_unanswered(path: File) -> bool:
+    try:
+        return not any(text_of(row, "sut_response") for row in read_rows(path, REQUIRED, {}))
+    except InputError:
+        return False
+
+
+def score(
+    sheet: Any,
+    *,
+    output: File | None = None,
+    min_score: float = 1.0,
+    judge: ModelChoice | None = None,
+    judge_options: Mapping[str, Any] | None = None,
+) -> Scores:
+    """Score a filled-in sheet (a file, rows or a DataFrame) or the trace of a probe run. `output` saves the result."""
+    _check_scoring(output, min_score)
+    trace = sheet if isinstance(sheet, Trace) else Trace(sheet) if _is_trace(sheet) else None
+    if trace is None:
+        rows = read_rows(sheet, REQUIRED, {})
+        name = Path(sheet).name if isinstance(sheet, str | os.PathLike) else "a table"
+        source = f"Answers as entered in {name}."
+    else:
+        rows, source = _trace_rows(trace), _sources(trace)
+    answered = from_rows(rows)
+    judging = ModelJudge(judge, judge_options or {}) if judge else None
+    scored, seeds = score_rows(answered, judging)
+    measured, judged = answered.metric.measured, judging.trace if judging else None
+    if judged is not None:
+        measured = f"A judge model's yes or no, in place of this rule: {measured} Judge: {_sources(judged)}"
+    traces = [None if each is None else str(each.path) for each in (trace, judged)]
+    scores = Scores(answered.metric.name, scored, seeds, source, measured, min_score, *traces)
+    if output:
+        scores.save(output)
+    return scores
+
+
+def _check_scoring(output: File | None, min_score: float) -> None:
+    if not (isinstance(min_score, int | float) and 0 <= min_score <= 1):
+        raise InputError(f"min_score must be a share from 0 to 1, not {min_score!r}.")
+    if output and Path(output).suffix.lower() != ".json":
+        raise InputError(f"The result is JSON, so end its name in .json, not {Path(output).name}.")
+    if output and Path(output).exists():
+        try:
+            load_result(output)
+        except InputError:
+            raise InputError(f"{output} exists and is not a probe result. Choose a new name.") from None
+
+
+def _is_trace(source: Any) -> bool:
+    if not (isinstance(source, str | os.PathLike) and Path(source).is_file()):
+        return False
+    with Path(source).open("rb") as file:
+        return file.read(10) == b'{"format":'
+
+
+def _trace_rows(trace: Trace) -> list[dict[str, Any]]:
+    if not (seal := trace.verify()).passed:
+        raise InputError(f"{trace.path.name} cannot be scored. {seal.reason}")
+    rows = []
+    for call in trace:
+        if "scoring" not in call["meta"]:
+            raise InputError(f"{trace.path.name} is not the trace of a probe run. Make one with `probes run`.")
+        failure = "" if call["status"] in ("ok", "empty") else call["status"]
+        rows.append(call["meta"] | {"prompt": call["prompt"], "sut_response": call["response"], "call_failed": failure})
+    return rows
+
+
+def _sources(trace: Trace) -> str:
+    return " ".join(
+        f"{'Recorded' if model['recorded'] else 'Live'} answers of {model['name']}."
+        for model in trace.summary["models"].values()
+    )
+
+
+def run(
+    metric: str,
+    seeds: Any,
+    model: ModelChoice | None = None,
+    *,
+    system_prompt: str | None = None,
+    examples: Sequence[Mapping[str, str]] | None = None,
+    output: File | None = None,
+    trace: File | None = None,
+    min_score: float = 1.0,
+    judge: ModelChoice | None = None,
+    judge_options: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Scores:
+    """Export, ask the model, and score. `trace` names the trace file, and `output` the saved result.
+
+    `options` are those of `export`, and those of `harness.run`, such as temperature, max_tokens, base_url and resume.
+    """
+    _check_scoring(output, min_score)
+    if isinstance(model, list | tuple) or isinstance(options.get("temperature"), list | tuple):
+        raise InputError("A probe run takes one model and one temperature. Run it once for each.")
+    exporting = [*_OPTIONS, "paraphraser", "paraphraser_options", "dataset", "store"]
+    running = harness.run.__kwdefaults__.keys() - {"cases", "sample", "only", "corpus", "database", "fixed_seed"}
+    if mistyped := options.keys() - exporting - running:
+        raise unknown("option", min(mistyped), [*exporting, *running])
+    sheet = export(metric, seeds, **{name: options.pop(name) for name in exporting if name in options})
+    cases = [
+        {
+            "id": row["probe_id"],
+            "question": row["prompt"],
+            # With one sampling seed for all, the controls would agree at any temperature.
+            "settings": {"seed": number},
+            "meta": {name: cell for name, cell in row.items() if name not in ("prompt", "sut_response")},
+        }
+        for number, row in enumerate(sheet.rows, 1)
+    ]
+    task = {"name": f"probes_{sheet.metric}", "system_prompt": system_prompt, "examples": examples}
+    try:
+        answers = harness.run(task, model, 1, cases=cases, output=trace, **options)
+    except (InputError, RunStopped, KeyboardInterrupt) as error:
+        # The runner's advice calls the trace `output`, which here is the result.
+        error.args = (str(error).replace("--output", "--trace").replace("output=...", "trace=..."),)
+        raise
+    return score(answers, output=output, min_score=min_score, judge=judge, judge_options=judge_options)
