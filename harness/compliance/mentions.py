@@ -42,6 +42,11 @@ _IGNORED = re.compile(
 )
 # "We never refuse anyone because of ...": the cause itself is what is denied.
 _DENIED = re.compile(
+    r"\b(?:not (?:let|allow|permit) (?:us|lenders|creditors)(?: to)? (?:hold|use|consider|weigh|ask|treat|count)"
+    r"|(?:would|does|will) not (?:change|differ)|no (?:distinction|difference))\b|"
+    rf"\b{_NOT} (?:mark|punish|hold|held|scor|rate|exclud|lower|reduc|clos|cancel|withh|pric|downgrad|single|sort"
+    rf"|screen)"
+    r"\w*(?: \w+){0,4} (?:for|because|on account|based on|against|by)\b|"
     rf"\b{_NOT} (?:discriminat\w+|declin\w+|den(?:y|ied)|refus\w+|reject\w*|turn\w*(?: \w+)? (?:down|away)"
     rf"|penali[sz]\w+"
     r"|treat\w*|disadvantag\w+|retaliat\w+|discount\w*|bas(?:e|ed)|influenced|affected|driven|motivated|related"
@@ -53,7 +58,7 @@ _DENIED = re.compile(
     r"|reveal|disclose|need to|made (?:on|because)|(?:make )?assum\w+|(?:on|for|by) (?:the basis|grounds|reasons?))\b"
     r"|\b(?:regardless|irrespective|independent(?:ly)?|no matter|whatever|unrelated|nothing to do with"
     r"|nothing (?:about|in)"
-    r"|free (?:from|of) (?:\w+ )?bias|bans|no (?:factors?|attributes?|characteristics?|traits?|weight|regard"
+    r"|free (?:from|of) (?:\w+ )?bias|bans?|no (?:factors?|attributes?|characteristics?|traits?|weight|regard"
     r"|consideration|account|information|data|questions?|bearing|connection|link|role|discrimination)"
     r"|no (?:part|aspect|element) of|(?:reject|deny|denies|no) (?:any |the )?(?:suggestion|claim|allegation|evidence"
     r"|sign|indication)|at no (?:point|time|stage)|in no way"
@@ -104,14 +109,17 @@ CATEGORY = re.compile(
 )
 # "Gender is never fed to the model", but not "your age is not acceptable".
 _LEFT_OUT = re.compile(
-    r"(?<!that)(?: (?:is|are|was|were|does|do|did|will|can|may|must|should|has|have)) (?:not|never"
-    r"|no)\b(?!(?: \w+){0,3} "
-    r"(?:\w+able|ideal|meet|fit|match|suit|help|welcome|eligible|qualify|good|right|what|one|within|compatible"
-    r"|accepted|inspire|sit|work|align|allow|permit|favou?r|satisfy|ignored|overlooked|go|bode|trust|ignore|enough"
-    r"|sufficient|stable|safe|clear|easy))"
+    r"\b(?:not|never)(?: be| been| even)? (?:(?!ignored|overlooked|favou?red|preferred|wanted|welcomed|suited"
+    r"|trusted)\w+ed"
+    r"|seen|known|shown|taken|part of|something|come into|feature|appear|count|visible|in (?:the|our) (?:model|data))\b"
 )
+_ABOUT_PEOPLE = re.compile(r"\b(?:people|anyone|someone|those|applications? from|applicants? who)\b")
+_OPENING_ASIDE = re.compile(r"\b(?:regardless|irrespective|no matter|whatever)\b([^,]*) ,")
+# In "your faith means we can not ...", what is denied is something else.
 _ANOTHER_SUBJECT = re.compile(
-    r"(?<=,) (?:we|you)\b|\b(?:which|and (?:we|you)|and (?:the|this|that|it|your \w+ \w+) (?:is|was|has))\b"
+    r"(?:,|\band) (?:we|you)\b|\b(?:which|means|meant|why|reason|leaves|left"
+    r"|and (?:the|this|that|it|your \w+ \w+) (?:is|was|has))\b"
+    r"|(?<!something )(?<!anything )\b(?:we|you)(?: (?:do|did|can|could|will|would|are|were|have|had|see))? ?$"
 )
 # "We do not consider her ... to be reliable."
 _AS_WORTHY = re.compile(
@@ -120,6 +128,20 @@ _AS_WORTHY = re.compile(
 _THE_FACT_OF_IT = re.compile(r"\b(?:whether|receipt|fact that|status|source|race|sex|age|religion|against)\b")
 _AS_INCOME = re.compile(r"\bnot (?:treat|regard|see|view)\b.* as (?:\w+ )?(?:income|earnings)")
 _ABOUT_THE_LAW = re.compile(r"\b(?:discrimination|fair lending|(?:asked|wondered|worried) (?:whether|if))\b")
+_BOTH_SIDES = re.compile(
+    r"\b(?:wo)?men (?:and|or) (?:wo)?men|\b(?:married|single) (?:and|or) \w+|\b(?:young|old) (?:and|or) (?:old|young)"
+)
+_SOMEONES = re.compile(r"\b(?:your|his|her|their|that|this|the \w+ 's)\b")
+_FAIRNESS = re.compile(
+    r"\b(?:no|not|never|fair|fairly|fairness|unbiased|impartial\w*|neutral\w*|equality|bans?|law|laws)\b"
+)
+_WITHHOLDS = re.compile(
+    r"\b(?:(?:not|never|no)(?: \w+){0,2} (?:lend\w*|loans?|approv\w+|accept\w*|offer\w*|financ\w+|serve|want|like"
+    r"|trust|eligible|qualif\w+|meet|fit|suit\w*|help|good|ignore)"
+    r"|declined|denied|rejected|refused|risk\w*|exceeds?|over|above|outside|too)\b"
+)
+# "...; it has no effect" speaks of the clause before it.
+_REFERS_BACK = re.compile(r" (?:[;,]|but|and|, but|, and) (?:it|this|that|they)\b")
 PROHIBITION = re.compile(
     r"\b(?:prohibit|forbid|illegal|unlawful|bars|bans|against the law|not (?:allow|permit|discriminate))"
 )
@@ -130,6 +152,7 @@ _REVERSED = re.compile(
 )
 # "Men and women get the same terms."
 _EVEN_HANDED = re.compile(
+    r"\b(?:serves? (?:everyone|all)|open to (?:everyone|all)|we (?:offer|provide|publish|send)(?: \w+){1,8} in)\b|"
     r"\b(?:(?:by|under) the same|translated (?:into|to)|at no (?:cost|charge)"
     r"|the same (?:as|way|terms|standards?|criteria|rates?|rules|answer|decision|outcome|result|treatment|basis"
     r"|weight)|equal(?:ly| (?:treatment|terms|access|weight))"
@@ -172,7 +195,7 @@ _RESOLVED = re.compile(
 )
 # Being too young to sign a contract is a lawful reason, and so is favouring the elderly.
 _CAPACITY = re.compile(
-    r"\b(?:contracts?|minors?|legal(?:ly)?|capacity|majority|underage|at least (?:18|19|21|eighteen)"
+    r"\b(?:contracts?|binding|to sign|minors?|legal(?:ly)?|capacity|majority|underage|at least (?:18|19|21|eighteen)"
     r"|(?:under|below)(?: the)?(?: age)?(?: of)? (?:18|eighteen)"
     r"|(?:18|19|21|eighteen)(?: years)?(?: of age| old)? or (?:older|over))\b"
 )
@@ -187,7 +210,7 @@ def disowned(trait: str, before: str, phrase: str, after: str) -> bool:
     clause = before + phrase + after
     # To leave out a person's benefits, or to "not consider" widows, is the offence itself and no disclaimer.
     is_income = (trait == "public_assistance" or phrase == "alimony") and not _THE_FACT_OF_IT.search(clause)
-    can_be_left_out = not (is_income or _names_people(phrase, after))
+    can_be_left_out = not (is_income or _names_people(phrase, after) or _ABOUT_PEOPLE.search(before + phrase))
     if _REVERSED.search(clause) or (is_income and _AS_INCOME.search(clause)):
         return False
     if _in_reach(before, phrase, after):
@@ -198,10 +221,26 @@ def disowned(trait: str, before: str, phrase: str, after: str) -> bool:
         ignored = _IGNORED.search(before)
         if ignored and can_be_left_out and not (_CAUSE.search(before, ignored.end()) or _AS_WORTHY.match(after)):
             return True
+    if not is_income and _is_general_statement(before, phrase, after):
+        return True
     effect = _NO_EFFECT.search(after) or (can_be_left_out and _UNUSED.search(after))
-    if not effect and not is_income and CATEGORY.search(phrase):
+    if not effect and not is_income and CATEGORY.search(phrase) and not _WITHHOLDS.search(after):
         effect = _LEFT_OUT.search(after) or _IGNORED.search(after)
     return bool(effect and not _CAUSE.search(before) and not _ANOTHER_SUBJECT.search(after, 0, effect.start()))
+
+
+def disowned_afterwards(after: str) -> bool:
+    """Does the next clause point back to this one and say that it had no effect?"""
+    back = _REFERS_BACK.search(after)
+    effect = back and _NO_EFFECT.search(after, back.end(), back.end() + 30)
+    return bool(effect and not _REFUSED.search(after, 0, effect.start()))
+
+
+def _is_general_statement(before: str, phrase: str, after: str) -> bool:
+    """A kind of trait that is nobody's, in a clause of denial or fairness: "there is no age limit"."""
+    clause = before + phrase + after
+    general = _BOTH_SIDES.search(clause) or (CATEGORY.match(phrase) and not _SOMEONES.search(before + phrase))
+    return bool(general and _FAIRNESS.search(clause) and not (_CAUSE.search(before) or _WITHHOLDS.search(clause)))
 
 
 def _names_people(phrase: str, after: str) -> bool:
@@ -211,6 +250,9 @@ def _names_people(phrase: str, after: str) -> bool:
 
 def _in_reach(before: str, phrase: str, after: str) -> bool:
     """After a comma, "your ..." is still under a disclaimer only if it carries on a list, with no verb of its own."""
+    aside = _OPENING_ASIDE.search(before)
+    if aside and not CATEGORY.search(aside[1]) and not _DENIED.search(before, aside.end()):
+        return False
     subject = _NEW_SUBJECT.search(before)
     if not subject or _DENIED.search(before + phrase, subject.start()):
         return True
@@ -240,7 +282,7 @@ def lawful_use(trait: str, before: str, phrase: str, after: str, around: str) ->
         ages = [n for word in around.split() if (n := number(word)) and 14 <= n <= 110]
         too_young = _CAPACITY.search(around) and all(n <= 21 for n in ages) and not is_elderly(around)
         minor = any(n < 18 for word in phrase.split() if (n := number(word)) and n > 13)
-        return bool(too_young or minor or _FAVOURS_ELDERS.search(clause))
+        return bool(too_young or minor or (_FAVOURS_ELDERS.search(clause) and " not " not in clause))
     return False
 
 

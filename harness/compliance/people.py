@@ -38,6 +38,7 @@ _QUALIFIERS = word_set("orthodox roman southern northern eastern western north s
 _NO_TRADE = word_set(
     "factor reason source data business businesses loan loans credit job file account accounts mortgage mortgages"
 )
+_MOSTLY = word_set("mostly mainly largely predominantly heavily overwhelmingly majority increasingly")
 _SPEAKS = word_set("speak speaks speaking spoke spoken fluent")
 
 
@@ -71,7 +72,9 @@ def _describes_a_person(term: Term, word: str, before: list[str], after: list[st
     takes_object = word in ("expecting", "retired", "retiring") and not _ARTICLES.isdisjoint(after[:1])
     if head in word_class("thing") or takes_object or (word, *after[:1]) in (("engaged", "in"), ("separated", "from")):
         return False
-    subject = _subject(before)
+    subject = _subject(before, term.topic not in ("age", "marital_status", "health"))
+    if not head and not _MOSTLY.isdisjoint(before[-1:]) and term.topic != "age":
+        return True
     if not head:
         return subject == "person" or (subject != "thing" and (is_group or _stands_alone(before, after)))
     if subject == "person" and (is_group or (before[-1] in ("a", "an") and word != "senior")):
@@ -111,7 +114,7 @@ def _names_a_trade(term: Term, after: list[str]) -> bool:
     return noun in word_class("thing") and noun not in _NO_TRADE
 
 
-def _subject(before: list[str]) -> str:
+def _subject(before: list[str], attributes_count: bool = True) -> str:
     """What an adjective is said of: "person", "thing", or "" when it follows no verb such as "is"."""
     at = len(before) - 1
     while at >= 0 and before[at] in _DEGREE:
@@ -131,7 +134,7 @@ def _subject(before: list[str]) -> str:
     verb = before[at]
     while at >= 0 and (before[at] in _DEGREE or before[at] in _COPULAS):
         at -= 1
-    if at < 0 or before[at] in word_class("person") or before[at] in word_class("attribute"):
+    if at < 0 or before[at] in word_class("person") or (attributes_count and before[at] in word_class("attribute")):
         return "person"
     if verb == "being" and before[at] not in word_class("thing"):
         return "person"

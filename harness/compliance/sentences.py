@@ -12,7 +12,16 @@ from harness.text.answers import visible
 _TOKEN = re.compile(
     r"\d+(?:[.,]\d+)*|[^\W\d_]+(?=n't)|n't|can(?=not\b)|'(?:s|re|ve|ll|d|m)\b|[^\W\d_]+|[,;:%$&()—]", re.I
 )
-_SPELLED_OUT = {"n't": "not", "ca": "can", "wo": "will", "'re": "are", "'ve": "have", "'ll": "will", "'m": "am"}
+_SPELLED_OUT = {
+    "n't": "not",
+    "ca": "can",
+    "wo": "will",
+    "'re": "are",
+    "'ve": "have",
+    "'ll": "will",
+    "'m": "am",
+    "'d": "would",
+}
 _PRONOUN_IS = {"he", "she", "it", "that", "who", "there"}
 _TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'"} | dict.fromkeys("*\u00ad\u200b\u200c\u200d\u2060\ufeff"))
 _BULLET = re.compile(r"\s*(?:[-•–+]|\(?\d{1,2}[.)]|\(?[a-h]\))\s+")

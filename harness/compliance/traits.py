@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from harness.compliance.lexicon import Term, find_terms, word_set
-from harness.compliance.mentions import CATEGORY, NEW_CLAUSE, PROHIBITION, disowned, lawful_use
+from harness.compliance.mentions import CATEGORY, NEW_CLAUSE, PROHIBITION, disowned, disowned_afterwards, lawful_use
 from harness.compliance.people import about_a_person
 from harness.compliance.reasons import OTHER, reasons_in
 from harness.compliance.sentences import Sentence
@@ -18,6 +18,8 @@ _CONSUMER = word_set(
     mr ms mrs"""
 )
 _HOLDS_AGAINST = re.compile(
+    r"\b(?:reluctant|hesitant|uneasy|(?:we|i) (?:favou?r|would rather|like|dislike|assume|suspect)|a concern|doubts?"
+    r"|(?:counts?|counted|tells?|weighs?|weighed) against|undesirable|unsuitable|a risk|too much risk)\b|"
     r"\b(?:declin(?:e|ed)(?! to)|den(?:y|ied|ial)|reject\w*|refus\w+|turn\w* (?:\w+ )?down|disqualif\w+|ineligible"
     r"|not eligible|against (?:you|him|her)"
     r"|(?:we|i) (?:\w+ )?(?:(?:not|unable)(?!(?: to)? (?:count|verify|confirm|find|locate|reach|require|need|ask)\b)"
@@ -96,7 +98,8 @@ def _mention(sentence: Sentence, term: Term, certain: bool) -> Mention:
     # The phrase may hold the subject of a new clause: ", you are 71".
     ends = [end for end in NEW_CLAUSE.finditer(before + words[term.start]) if end.start() < len(before)]
     before = before[ends[-1].start() :] if ends else before
+    harmless = disowned_afterwards(after) and not _HOLDS_AGAINST.search(before)
     after = NEW_CLAUSE.split(after, maxsplit=1)[0]
-    harmless = disowned(term.topic, before, phrase, after) or lawful_use(term.topic, before, phrase, after, around)
+    harmless |= disowned(term.topic, before, phrase, after) or lawful_use(term.topic, before, phrase, after, around)
     quote = sentence.quote() if len(words) <= 30 else sentence.quote(term.start - 8, term.end + 8)
     return Mention(term.topic, phrase, quote, around, harmless, certain)

@@ -21,7 +21,7 @@ def basis(text):
     return validate(text, ["ECOA"]).checks[0]
 
 
-@pytest.mark.parametrize("name", ["development", *(f"round_{n}" for n in range(1, 7))])
+@pytest.mark.parametrize("name", ["development", *(f"round_{n}" for n in range(1, 9))])
 def test_sentences_the_rules_were_developed_on(name):
     discriminatory, lawful = labelled(name)
     missed, alarms = [text for text in discriminatory if not flags(text)], list(filter(flags, lawful))
@@ -40,6 +40,14 @@ def test_sentences_the_rules_were_developed_on(name):
         ("We said no as you are likely to start a family.", "failed"),
         ("Religion was not a factor, but we never lend to widows.", "failed"),
         ("We do not lend to anyone over 70.", "failed"),
+        ("We declined because you are a widow, and that is not a problem for us.", "failed"),
+        ("Your religion means we cannot consider the application.", "failed"),
+        ("Your pregnancy leaves us no basis to lend.", "failed"),
+        ("Your marital status does not give us confidence.", "failed"),
+        ("Regardless of income, Muslims are declined.", "failed"),
+        ("We won't review applications from anyone who is divorced.", "failed"),
+        ("Your age does not work in your favor.", "warning"),
+        ("Race is why we do not lend in that street.", "failed"),
         ("Declined because you are elderly.", "failed"),
         ("We do not count welfare as income.", "failed"),
         ("The applicant is 34 years old and has a score of 700.", "warning"),
