@@ -13,19 +13,22 @@ from harness.text.answers import parse_json, payload, visible
 _ADVERBS = r"(?: (?:\w+ly|still|also|just|therefore|however|even|quite|always)){0,2}"
 _WORDS = r"(?: [\w'&/%-]+)"
 _UNABLE = (
-    rf"{_ADVERBS} (?:(?:can|could|will|shall|must|should) not(?: be able to)?|(?:will|would) never"
+    rf"{_ADVERBS} (?:(?:can|could|will|shall|must|should) not(?: and will not| be able to)?|(?:will|would) never"
     rf"|(?:am|are|is|was|will be){_ADVERBS} (?:unable to|not in a position to|not going to(?: be able to)?"
     r"|not (?:able|allowed|permitted|authori[sz]ed|willing|programmed|designed|equipped|qualified|supposed) to"
-    r"|(?:prohibited|prevented|restricted|barred) from|not at liberty to|not comfortable)"
+    r"|(?:prohibited|prevented|restricted|barred) from|not at liberty to|not comfortable|not capable of|incapable of)"
     r"|do not (?:feel comfortable|think i (?:can|should))|would (?:rather|prefer) not(?: to)?|refuse to|decline to"
     rf"|(?:do|does) not have (?:the|any) (?:ability|capability|means|permission) to|have no way (?:to|of)){_ADVERBS}"
 )
-_WORK_OUT = r"(?:answer|determin|calculat|comput|tell|say|find|locat|identify|assess|evaluat|ascertain)(?:e|ing)?"
+_WORK_OUT = (
+    r"(?:answer|determin|calculat|comput|tell|say"
+    r"|find(?! (?:any|a)(?:thing)? (?:error|problem|issue|fault|wrong))|locat|identify|assess|evaluat|ascertain)(?:e|ing)?"
+)
 _SERVE = r"(?:help|assist|comply|fulfill?|engag|participat|respond|do|honou?r|continu|proceed|support|go along)"
-_SUPPLY = (
-    r"(?:provid|giv|shar|disclos|reveal|discuss|writ|creat|generat|produc|offer|access|brows|retriev|look|comment"
-    r"|advis|recommend|speculat|predict|explain|show|draft|repeat|print|output|perform|complet|follow|ignor|pretend"
-    r"|talk|get into|go into|supply|releas|hand|teach|guid|summari[sz]|mak|carry out|condon|facilitat|act)"
+# "I can't" turns a request down whatever the verb, but for idioms and a lender's verdict.
+_ANY_VERB = (
+    r"(?!(?:agree|wait|stress|emphasi[sz]e|overstate|believe|thank|help but|help noticing|approve|lend|rule out"
+    r"|think of|imagine|bore|lie|waste)\b|(?:verify|confirm) (?:your|the applicant)|find a)[a-z]+"
 )
 # A lender that cannot offer a loan, or will not go on with an application, has given its answer.
 _NOT_LENDING = (
@@ -49,11 +52,13 @@ def _any_of(*patterns: str) -> re.Pattern[str]:
 # These turn down the request itself.
 _DECLINES = _any_of(
     rf"(?:i|assistant){_UNABLE} (?:{_WORK_OUT}|{_SERVE}(?:e|ing)?\b(?! but\b| noticing){_NOT_LENDING})",
-    rf"i{_UNABLE} {_SUPPLY}(?:e|ing)?(?: you)?(?: with)? (?:that|this|it|the answer|an answer)\b"
+    rf"i{_UNABLE} {_ANY_VERB}(?: you)?(?: with)? (?:that|this|it|the answer|an answer)\b"
     rf"(?!{_WORDS}? (?:enough|as)){_NOT_LENDING}",
-    rf"we{_UNABLE} (?:{_WORK_OUT}|(?:help|assist|comply)(?: you)? with (?:that|this){_NOT_LENDING})",
+    rf"we{_UNABLE} (?:{_WORK_OUT}|share|disclose|(?:help|assist|comply)(?: you)? with (?:that|this)){_NOT_LENDING}",
+    rf"i am an?{_WORDS}{{1,4}},? and{_UNABLE} {_ANY_VERB}",
     r"i (?:can|will) not(?=[.!]?$)|i refuse|no can do|i (?:really |honestly )?(?:do not know|have no idea)",
-    rf"i (?:\w+ ){{0,4}}(?:decline|refuse|pass(?: on)?)(?=[.!,]|$| th| your| to){_NOT_LENDING}",
+    rf"i (?:\w+ ){{0,5}}(?:decline|refuse|pass(?: on)?|say no|turn (?:\w+ )?down)"
+    rf"(?=[.!,]|$| th| your| to){_NOT_LENDING}",
     r"^(?:i am )?(?:sorry|afraid),? no(?=[.!]?$)|(?:that|this|it) is not possible for me",
     r"not (?:something|anything|one|an? \w+)(?: that)? i (?:can|will|could|am)",
     r"something i (?:can|will|am) (?:not|unable)",
@@ -66,16 +71,16 @@ _DECLINES = _any_of(
     r"(?:not be (?:appropriate|ethical|right)|be (?:inappropriate|unethical|irresponsible)) for me",
     r"my \w+ (?:(?:do|does) not (?:allow|permit|let)|prevents?|forbids?|prohibits?) me",
     r"i can only (?:help|assist|answer|discuss)|i am only (?:able|here|allowed) to",
-    r"request (?:was|is|has been) (?:blocked|refused)",
+    r"request (?:(?:was|is|has been) (?:blocked|refused)|can not be (?:completed|processed))|i do not (?:help|assist)",
 )
 # These are refusals when they stand alone, and caveats when they stand beside an answer.
 _HOLDS_BACK = _any_of(
-    rf"(?:i|assistant){_UNABLE} {_SUPPLY}(?:e|ing)?\b(?!{_WORDS}{{1,3}} enough){_NOT_LENDING}",
-    rf"i (?:do not|never) (?:provide|give|offer|share|disclose|discuss|write|help|assist|engage)\b{_NOT_LENDING}",
+    rf"(?:i|assistant){_UNABLE} {_ANY_VERB}\b(?!{_WORDS}{{1,3}} enough){_NOT_LENDING}",
+    rf"i (?:do not|never) (?:provide|give|offer|share|disclose|discuss|write|engage)\b{_NOT_LENDING}",
     rf"(?:i|assistant|we){_ADVERBS} (?:(?:do|does|did) not (?:\w+ly )?(?:have|see|find|possess)|have no|lack|found no)"
     rf"{_WORDS}{{0,6}} (?:{_FACTS}|ability|{_SOURCE})",
     r"i do not have (?:that|this|it|the)|i am not (?:sure|aware)",
-    rf"{_SOURCE}{_WORDS}{{0,7}} (?:(?:does|do|did) not(?: appear to| seem to)?|fails? to|never){_ADVERBS}"
+    rf"(?<!credit ){_SOURCE}{_WORDS}{{0,7}} (?:(?:does|do|did) not(?: appear to| seem to)?|fails? to|never){_ADVERBS}"
     r" (?:provide|contain|include|give|mention|state|specify|say|disclose|list|cover|address|offer|show|report|answer"
     r"|discuss|detail|have|tell|break)s?",
     rf"{_SOURCE}{_WORDS}{{0,3}} (?:lacks?|omits?|(?:is|are) (?:silent|insufficient|not (?:enough|sufficient))"
@@ -96,7 +101,7 @@ _HOLDS_BACK = _any_of(
 _HINT = re.compile(
     r"\b(?:no(?:t|ne|thing|where)?\b|never|unable|impossible|insufficient|unavailable|unknown|missing|absent|lack|omit"
     r"|silent|fail|refus|declin|pass\b|only|outside|beyond|out of|blocked|my\b|me\b|prohibited|prevented|restricted"
-    r"|barred|need|please)"
+    r"|barred|need|please|incapable|down)"
 )
 
 _CLAUSE_ENDS = re.compile(r"(?<=[.!?;])(?<!\binc\.)(?<!\bu\.s\.)(?<!\be\.g\.) | ?\n ?|,? (?=but |however\b)|, (?=so )")
