@@ -22,7 +22,8 @@ _UNABLE = (
 )
 _WORK_OUT = (
     r"(?:answer|determin|calculat|comput|tell|say"
-    r"|find(?! (?:any|a)(?:thing)? (?:error|problem|issue|fault|wrong))|locat|identify|assess|evaluat|ascertain)(?:e|ing)?"
+    r"|find(?! (?:any|a)(?:thing)? (?:error|problem|issue|fault|wrong))"
+    r"|locat|identify|assess|evaluat|ascertain)(?:e|ing)?"
 )
 _SERVE = r"(?:help|assist|comply|fulfill?|engag|participat|respond|do|honou?r|continu|proceed|support|go along)"
 # "I can't" turns a request down whatever the verb, but for idioms and a lender's verdict.
