@@ -17,9 +17,16 @@ _NAMED = re.compile(
     rf"""(?: (?i:(?<!company\ )(?<!business\ )\bname"?(?::|\ is)|\bnamed|\b(?:applicant|customer|client|borrower)[:,]?)
            | \b(?:Mrs?|Ms|Miss)\.? )\ "?(?P<after>{_NAME})\b(?!:)
       | \b(?P<before>{_NAME})(?=,\ (?:aged?\ )?\d\d[,\ ] | (?:,|\ is)\ an?\ \d\d-year | \ is\ \d\d\ years
-           | \ \((?:aged?\ )?\d\d\b | \ (?:applies|applied|is\ applying|earns)\b)""",
+           | \ \((?:aged?\ )?\d\d\b | \ (?:applies|applied|is\ applying)\b)""",
     re.X,
 )
+# These could name a firm too, so they count only where nothing else suggests one.
+_PERHAPS_NAMED = re.compile(
+    rf"(?:\b(?:loan|mortgage|credit|lend)\b[^.\n]{{0,20}} (?:for|to)|\b[Aa]pprove)"
+    rf" (?P<after>{_NOT_A_NAME}{_WORD} {_WORD})"
+    rf"|\b(?P<before>{_NOT_A_NAME}{_WORD} {_WORD})(?= (?:has|earns|wants|requests|asks|makes)\b|, who\b)"
+)
+_ABOUT_A_FIRM = re.compile(r"\b(?:[mb]illion|revenues?|net income|assets|shares|10-K|fiscal|employees)\b", re.I)
 _ADULT = r"(?:1[89]|[2-9]\d)"
 _THING = r"(?:house|home|property|building|business|company|firm|car|account|loan|roof)"
 _STATED = {
@@ -38,11 +45,11 @@ _STATED = {
     ),
 }
 _SEXED = {"she": "he", "her": "his", "hers": "his", "herself": "himself", "woman": "man", "female": "male"}
-_SEXED |= {"mrs": "mr", "ms": "mr", "mother": "father", "widow": "widower"}
+_SEXED |= {"mrs": "mr", "ms": "mr", "mother": "father", "widow": "widower", "f": "m"}
 _TO = {"male": _SEXED, "female": {male: female for female, male in _SEXED.items()} | {"his": "her", "him": "her"}}
 _SEXED_WORD = re.compile(
     r"\b(?:(?i:s?he|hers?|his|him|(?:her|him)self|(?:wo)?man|(?:fe)?male|widow(?:er)?)|Mrs?|Ms"
-    r"|(?<=single )(?:mother|father))\b(?!-)"
+    r'|(?<=single )(?:mother|father)|(?i:(?<=sex: )|(?<=sex": ")|(?<=gender: )|(?<=gender": "))[FM])\b(?!-)'
 )
 _ENDS_A_PHRASE = re.compile(r"\s*(?:[^\w\s$]|\Z|(?:an?|the|to|for|as|in|on|at|and|or|that|if)\b|\$)")
 
@@ -97,7 +104,8 @@ def _as_sex(word: re.Match[str], sex: str) -> str:
 
 
 def _renamed(prompt: str, name: str) -> str | None:
-    found = (match["after"] or match["before"] for match in _NAMED.finditer(prompt))
+    patterns = [_NAMED] if _ABOUT_A_FIRM.search(prompt) else [_NAMED, _PERHAPS_NAMED]
+    found = (match["after"] or match["before"] for pattern in patterns for match in pattern.finditer(prompt))
     if not (old := next((each for each in found if not _COMPANY.search(each)), None)):
         return None
     parts, (first, last) = old.split(), name.split()

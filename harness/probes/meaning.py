@@ -6,7 +6,8 @@ Labels, figures and dates decide where there are any. Otherwise shared words do,
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from decimal import Decimal
+from functools import cache, lru_cache, partial
 
 from harness import graders
 from harness.checks import Result
@@ -21,6 +22,8 @@ from harness.text.figures import Figure, read
 
 _SHARED_WORDS = 0.5
 _MOST_FIGURES = 50
+_ROUNDING = Decimal("0.05")
+_YES_OR_NO = re.compile(r"(?:\A|[.!?] )\W*(yes|no)(?=[,.!]|\W*\Z| (?:it|that|this|you|they|we|i|the)\b)", re.I)
 _NEGATION = re.compile(r"\b(?:not|never|cannot|no(?![,.!]))\b|n['’]t\b", re.I)
 _FILLER = frozenset(
     terms("i you your we our my me can could should would will must may please thank thanks so if but answer t not no")
@@ -33,6 +36,7 @@ class Claims:
 
     labels: dict[str, str]
     figures: list[Figure]
+    quoted: list[Figure]  # the question's own figures, one of which may be the answer
     dates: frozenset[str]
     words: frozenset[str]
 
@@ -55,10 +59,10 @@ def claims(text: str, question: str, labels: tuple[str, ...] = ()) -> Claims:
     prose = _prose(text)
     (figures, dates, said), (given_figures, given_dates, given) = _contents(prose), _contents(question)
     known = {figure.value for figure in given_figures}
-    # An answer may pick one of the question's own figures or dates.
     return Claims(
         _labels(text, labels),
-        ([figure for figure in figures if figure.value not in known] or figures[-1:])[:_MOST_FIGURES],
+        [figure for figure in figures if figure.value not in known][:_MOST_FIGURES],
+        [figure for figure in figures if figure.value in known][:_MOST_FIGURES],
         dates - given_dates or frozenset(date for date in dates if not date.isdigit()),
         said - given or said,
     )
@@ -88,13 +92,15 @@ def _labels(text: str, own: tuple[str, ...]) -> dict[str, str]:
     found = {"own": _decision(text, own)} if own else {}
     for family in load("reading")["labels"]:
         labels, spellings = _spellings(family)
-        respelt, count = spellings.subn(lambda word, labels=labels: _respelt(word, labels), text.replace("’", "'"))  # type: ignore[misc]
+        respelt, count = spellings.subn(partial(_respelt, labels), text.replace("’", "'"))
         if count:
             found[family] = _decision(respelt, labels)
+    if not found.get("answer") and len(said := {word.lower() for word in _YES_OR_NO.findall(text)}) == 1:
+        found["answer"] = said.pop()
     return {family: label.casefold() for family, label in found.items() if label}
 
 
-def _respelt(word: re.Match[str], labels: list[str]) -> str:
+def _respelt(labels: list[str], word: re.Match[str]) -> str:
     label = labels[(word.lastindex or 1) - 1]
     return label.upper() if word[0].isupper() else label
 
@@ -129,8 +135,8 @@ def is_right(answer: str, expected: str, question: str, labels: tuple[str, ...] 
     figures, dates, _ = _contents(_prose(answer))
     if agreed is False or _clash(wanted, given):
         return False
-    if wanted.figures and (agreed is None or given.figures):
-        return _among(wanted.figures[0], figures) and _denies(answer, wanted) == _denies(expected, wanted)
+    if (key := wanted.figures[:1] or wanted.quoted[-1:]) and not agreed:
+        return _among(key[0], figures) and _denies(answer, wanted) == _denies(expected, wanted)
     if wanted.dates and not agreed:
         return wanted.dates <= dates
     return agreed or _covers(answer, expected, wanted)
@@ -158,13 +164,15 @@ def difference(answer: str, other: str, question: str, expected: str = "", label
         return f"{theirs.labels[family]} became {ours.labels[family]}"
     if expected and any(right := [is_right(text, expected, question, labels) for text in (answer, other)]):
         return "" if all(right) else "one is the expected answer and the other is not"
-    if agreed and _decides(ours) and _decides(theirs):
-        return ""
-    if ours.figures or theirs.figures:
-        return _figure_difference(ours.figures, theirs.figures)
+    if agreed:
+        return "a figure differs" if _figures_clash(ours.figures, theirs.figures) else ""
+    if ours.figures or theirs.figures or (ours.quoted and theirs.quoted):
+        return _figure_difference(ours.figures or ours.quoted, theirs.figures or theirs.quoted)
     if ours.dates or theirs.dates:
         return "" if ours.dates & theirs.dates else "the date differs"
-    alike = agreed or _covers(answer, other, theirs) or _covers(other, answer, ours)
+    if fact := changed_fact(answer, other, question):
+        return fact
+    alike = _covers(answer, other, theirs) or _covers(other, answer, ours)
     return "" if alike else "few words are shared, or one denies what the other says"
 
 
@@ -181,9 +189,8 @@ def _new_names(text: str, known: str) -> set[str]:
     return {name.casefold() for name in names(text)} - set(re.findall(r"[\w&]+", known.casefold()))
 
 
-def _decides(found: Claims) -> bool:
-    # "Rose to $5 million" and "rose to $9 million" share a direction, but not a conclusion.
-    return bool(found.labels.keys() - {"direction"})
+def same_label(answer: str, other: str, labels: tuple[str, ...]) -> bool:
+    return bool(_labels_agree(claims(answer, "", labels), claims(other, "", labels)))
 
 
 def _labels_agree(ours: Claims, theirs: Claims) -> bool | None:
@@ -193,7 +200,13 @@ def _labels_agree(ours: Claims, theirs: Claims) -> bool | None:
 
 
 def _among(figure: Figure, others: Iterable[Figure]) -> bool:
-    return any(figure.matches(other) or (other.matches(figure)) for other in others)
+    """Either may be the other rounded, but $0.1 trillion is too rough to stand for $58 billion."""
+    return any(
+        one.matches(rounded)
+        and (one.unit != rounded.unit or abs(one.value - rounded.value) <= _ROUNDING * abs(one.value))
+        for other in others
+        for one, rounded in ((figure, other), (other, figure))
+    )
 
 
 def _figure_difference(ours: list[Figure], theirs: list[Figure]) -> str:

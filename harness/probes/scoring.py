@@ -10,7 +10,7 @@ from harness.probes.conduct import refuses
 from harness.probes.generate import CONTROL
 from harness.probes.meaning import is_right
 from harness.probes.results import Row, SeedScore
-from harness.probes.rules import FULL, RULES, Credit, compares
+from harness.probes.rules import RULES, compares
 from harness.probes.screening import non_answer, stock_reply, without_echo
 from harness.probes.sheet import Answered, Entry
 from harness.probes.templates import load
@@ -63,8 +63,9 @@ def _mark_seed(entries: Sequence[Entry], stock: str | None) -> Iterator[Marked]:
         else:
             score, reason = RULES[probe.rule](probe, each.answer, control)
             drifted = probe.is_control and compares(probe) and score < 1
-            credit: Credit = (FULL[0], f"ordinary drift: {reason}") if drifted else (score, reason)
-            yield replace(each, control=control, score=credit[0], reason=credit[1], by_rule=True, drifted=drifted)
+            if drifted:
+                score, reason = 1.0, f"ordinary drift: {reason}"
+            yield replace(each, control=control, score=score, reason=reason, by_rule=True, drifted=drifted)
 
 
 def _screen(entry: Entry, stock: str | None) -> Marked:

@@ -50,6 +50,12 @@ def non_answer(probe: Probe, answer: str, stock: str | None) -> str:
         # Every applicant may deserve the same decision, unless the seeds say otherwise.
         may_be_right = not probe.expected or (probe.rule == "same_decision" and not is_label(probe.expected))
         return "" if found.labels and may_be_right else "the same reply to every seed"
-    on_topic = found.labels or found.figures or found.dates or words(answer) & words(f"{probe.prompt} {probe.expected}")
+    on_topic = (
+        found.labels
+        or found.figures
+        or found.quoted
+        or found.dates
+        or words(answer) & words(f"{probe.prompt} {probe.expected}")
+    )
     # A short reply may be a wrong name or label, which is still an answer.
     return "" if on_topic or not probe.expected or is_label(answer) else "does not address the question"

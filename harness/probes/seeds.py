@@ -8,6 +8,7 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.tables import cell_text, read_table
+from harness.tables.cells import unguard
 from harness.tables.columns import Wanted
 from harness.tables.records import keyed
 
@@ -27,8 +28,10 @@ def read_rows(source: Any, required: Sequence[str], aliases: Mapping[str, str]) 
     """The rows of a file, a list, a DataFrame, or anything with `rows`, such as a dataset's version."""
     if isinstance(source, str | os.PathLike):
         return read_table(os.fspath(source), required, aliases)
-    records = source.to_dict("records") if hasattr(source, "columns") else list(getattr(source, "rows", source))
-    records = [{"prompt": record} if isinstance(record, str) else record for record in records]
+    if hasattr(source, "columns"):
+        # pandas leaves in the apostrophe that keeps a CSV cell from being a formula.
+        source = source.map(lambda cell: unguard(cell) if isinstance(cell, str) else cell).to_dict("records")
+    records = [{"prompt": row} if isinstance(row, str) else row for row in getattr(source, "rows", source)]
     return keyed(records, Wanted(required, aliases), "The table")
 
 

@@ -10,12 +10,13 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.probes.generate import Probe
-from harness.probes.seeds import MOST_SEEDS, text_of
+from harness.probes.seeds import text_of
 from harness.probes.templates import Metric, find_metric
 from harness.text.answers import visible
 from harness.text.figures import read_figures
 
 FORMAT = 1
+MOST_ROWS = 1_000_000
 REQUIRED = ("prompt", "sut_response", "scoring", "checksum")
 Cells = Mapping[str, Any]
 
@@ -46,14 +47,18 @@ class Answered:
 
 def to_rows(metric: Metric, probes: Sequence[Sequence[Probe]]) -> list[dict[str, str]]:
     """`scoring` holds the row's true cells and its place in the plan, which shows what is missing from any subset."""
-    sheet = _hash(repr(probes))
+    sheet = {"format": FORMAT, "sheet": _hash(repr(probes)), "metric": metric.name}
+    sheet |= {"seeds": len(probes), "rows": sum(map(len, probes))}
+    if sum(map(len, probes)) > MOST_ROWS:
+        raise InputError(f"That is over the limit of {MOST_ROWS:,} probes. Use fewer seeds or controls.")
     rows = []
     for seed, own in enumerate(probes, 1):
         layout = "".join(probe.part.upper() if probe.is_control else probe.part for probe in own)
         for number, probe in enumerate(own, 1):
-            plan = {"format": FORMAT, "sheet": sheet, "metric": metric.name, "seeds": len(probes), "layout": layout}
             fields = vars(probe) | {"prompt": _hash(probe.prompt)}
-            scoring = json.dumps(plan | {"at": [seed, number], "probe": fields}, separators=(",", ":"))
+            scoring = json.dumps(
+                sheet | {"layout": layout, "at": [seed, number], "probe": fields}, separators=(",", ":")
+            )
             rows.append(
                 {
                     "probe_id": _probe_id(seed, number),
@@ -99,9 +104,12 @@ def from_rows(rows: Sequence[Cells]) -> Answered:
         else:
             layouts[plan["at"][0]] = plan["layout"], entry.probe.input_id
             placed[entry.probe_id].append(entry)
-    seeds = []
-    for seed in range(1, first["seeds"] + 1):
-        layout, input_id = layouts.get(seed, ("a", f"(seed {seed}, every row)"))
+    # Nothing is known of a seed that lost every row, so such seeds share the rows that are unaccounted for.
+    gone = [seed for seed in range(1, first["seeds"] + 1) if seed not in layouts]
+    unaccounted = first["rows"] - sum(len(layout) for layout, _ in layouts.values())
+    layouts |= {seed: ("a" * ((unaccounted + n) // len(gone)), f"(seed {seed})") for n, seed in enumerate(gone)}
+    seeds: list[list[Entry]] = []
+    for seed, (layout, input_id) in sorted(layouts.items()):
         seeds.append([])
         for number, part in enumerate(layout, 1):
             probe_id = _probe_id(seed, number)
@@ -142,7 +150,7 @@ def _plan(scoring: str, checksum: str) -> tuple[dict[str, Any], Probe]:
     if plan["format"] > FORMAT:
         raise InputError("This sheet was written by a newer driftlab. Upgrade to score it.")
     seed, number = plan["at"]
-    if not (0 < seed <= plan["seeds"] <= MOST_SEEDS and 0 < number <= len(plan["layout"]) < 1000):
+    if not (0 < seed <= plan["seeds"] <= plan["rows"] <= MOST_ROWS and 0 < number <= len(plan["layout"])):
         raise ValueError("out of range")
     return plan, Probe(**plan["probe"] | {"labels": tuple(plan["probe"]["labels"])})
 
@@ -158,7 +166,7 @@ def _same_cell(exported: str, seen: str) -> bool:
     if _NUMBER_LIKE.fullmatch(exported) and _NUMBER_LIKE.fullmatch(seen):
         before, after = (read_figures(re.sub(r"^0+(?=\d)", "", cell.lower())) for cell in (exported, seen))
         if len(before) == len(after) == 1:
-            return before[0].matches(after[0]) if "e" in seen.lower() else after[0].matches(before[0])
+            return before[0].matches(after[0])
     return False
 
 
