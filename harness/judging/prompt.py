@@ -1,0 +1,93 @@
+"""What the judge is asked, and how its reply is read. The wording is data, in prompts/judge/."""
+
+import json
+import re
+from functools import cache
+from itertools import count
+from typing import Any
+
+from harness.judging.labels import Labels, Verdict, answer_key, document_key
+from harness.judging.rows import Row, make_row
+from harness.paths import resource
+from harness.text.answers import parse_json
+
+# How chat templates mark turns: <|im_end|>, </s>, [INST]. A server would obey one even inside quotes.
+_OPENS_A_TAG = re.compile(r"<(?=[^\s\d=$])|\[(?=/?[A-Z_]{3,}\])")
+# Above this, providers refuse a schema that lists the keys.
+_MOST_LISTED_KEYS = 100
+
+
+@cache
+def template() -> dict[str, Any]:
+    return json.loads(resource("prompts", "judge", "labelling.json").read_bytes())
+
+
+@cache
+def _opening() -> str:
+    """The instructions and worked examples, which every prompt shares."""
+    parts = [template()["instructions"]]
+    for example in template()["examples"]:
+        row = make_row(example["question"], example["documents"], example["response"])
+        parts.append(f"### Example\n{material(row)} {json.dumps(example['labels'], separators=(',', ':'))}")
+    return "\n\n".join(parts)
+
+
+def labeling_prompt(row: Row) -> str:
+    """Complete in itself, since a Python function may be given nothing else."""
+    return f"{_opening()}\n\n### Task\n{material(row)}"
+
+
+def material(row: Row) -> str:
+    """Each judged sentence is one quoted line, so nothing in it can pass for a key or a heading."""
+    lines, positions = [], count()
+    for number, sentences in enumerate(row.document_sentences, 1):
+        lines += [f"Document {number}", *(f"{document_key(next(positions))}: {_quoted(text)}" for text in sentences)]
+    lines += [f"Question: {_quoted(row.question)}", "Answer"]
+    lines += [f"{answer_key(position)}: {_quoted(text)}" for position, text in enumerate(row.response_sentences)]
+    return "\n".join([*lines, "Labels:"])
+
+
+def _quoted(text: str) -> str:
+    quoted = json.dumps(" ".join(text.split()), ensure_ascii=False)
+    return _OPENS_A_TAG.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
+
+
+def reply_schema(row: Row) -> dict[str, Any]:
+    """For servers that can hold a model to it. `read_reply` does not rely on that."""
+    keys: dict[str, Any] = {"type": "array", "items": {"type": "string"}}
+    if (size := len(row.context)) <= _MOST_LISTED_KEYS:
+        keys = {"type": "array", "items": {"enum": list(map(document_key, range(size)))}, "maxItems": size}
+    verdict = _object({"uses": keys, "supported": {"type": "boolean"}})
+    answer = dict.fromkeys(map(answer_key, range(len(row.response_sentences))), verdict)
+    return _object({"relevant": keys, "answer": _object(answer)})
+
+
+def _object(properties: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+
+
+def read_reply(raw: str, row: Row) -> Labels:
+    """Raises ValueError unless the reply labels each answer sentence, and cites only sentences that exist."""
+    reply = parse_json(raw)
+    if not (isinstance(reply, dict) and isinstance(reply.get("answer"), dict)):
+        raise ValueError('it is not an object with "relevant" and "answer"')
+    wanted = list(map(answer_key, range(len(row.response_sentences))))
+    if odd := reply["answer"].keys() ^ wanted:
+        raise ValueError(f"it {'leaves out' if min(odd) in wanted else 'invents'} the answer sentence {min(odd)[:20]}")
+    positions = {document_key(position): position for position in range(len(row.context))}
+    verdicts = []
+    for key in wanted:
+        label = reply["answer"][key]
+        if not (isinstance(label, dict) and isinstance(label.get("supported"), bool)):
+            raise ValueError(f'"supported" is not true or false for {key}')
+        verdicts.append(Verdict(label["supported"], _cited(label, "uses", positions), "llm"))
+    return Labels(_cited(reply, "relevant", positions), tuple(verdicts))
+
+
+def _cited(holder: dict[str, Any], name: str, positions: dict[str, int]) -> frozenset[int]:
+    if not isinstance(keys := holder.get(name), list):
+        raise ValueError(f'"{name}" is not a list')
+    for key in keys:
+        if not isinstance(key, str) or key not in positions:
+            raise ValueError(f"it cites {str(key)[:20]}, which is no document sentence")
+    return frozenset(positions[key] for key in keys)

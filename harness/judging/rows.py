@@ -1,0 +1,185 @@
+"""The answers to judge, from a trace, a file, a list or a DataFrame."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.core.taskfile import at
+from harness.core.trace import Record, Trace
+from harness.errors import InputError
+from harness.judging.labels import MEASURES
+from harness.judging.sentences import split_sentences
+from harness.tables import cell_list, cell_text, column_key, read_table
+from harness.tables.columns import Wanted
+from harness.tables.records import keyed
+from harness.text.answers import visible
+
+MOST_CHARACTERS = 2_000_000
+MOST_ANSWER_SENTENCES = 500
+_COLUMNS = ("question", "documents", "response")
+_OTHER_NAMES = {
+    "question": ("query", "user_input"),
+    "documents": ("retrieved_documents", "retrieved_contexts", "contexts", "context", "document", "passages"),
+    "response": ("llm_response", "answer"),
+    **{f"{name}_score": (name, f"context_{name}", f"ground_truth_{name}") for name in MEASURES},
+}
+_ALIASES = {other: ours for ours, others in _OTHER_NAMES.items() for other in others}
+_TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_BLANKS = ("", "nan", "n/a", "na", "null", "none", "-")
+_WRITTEN_LIST = re.compile(r"""\[\s*+(?:["'“‘{].*)?\]""", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One answer. `origin` says where it came from: its row, or its call in a trace."""
+
+    question: str
+    documents: list[str]
+    response: str
+    document_sentences: list[list[str]]
+    response_sentences: list[str]
+    truth: dict[str, float] = field(default_factory=dict)
+    origin: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def context(self) -> list[str]:
+        return [sentence for sentences in self.document_sentences for sentence in sentences]
+
+    @property
+    def problem(self) -> str | None:
+        """Why there is nothing to judge."""
+        if (status := self.origin.get("status", "ok")) != "ok":
+            return f"The call for this answer failed: {status}."
+        parts = {"answer": self.response_sentences, "question": self.question.strip(), "documents": self.context}
+        return next((f"The row has no {name}." for name, part in parts.items() if not part), None)
+
+
+def make_row(
+    question: str,
+    documents: list[str],
+    response: str,
+    document_sentences: Sequence[Sequence[str]] = (),
+    response_sentences: Sequence[str] = (),
+    **rest: Any,
+) -> Row:
+    if len(question) + len(response) + sum(map(len, documents)) > MOST_CHARACTERS:
+        raise InputError(f"It is over the limit of {MOST_CHARACTERS:,} characters. Give only the retrieved passages.")
+    splits = document_sentences if len(document_sentences) == len(documents) else [()] * len(documents)
+    # A stray tag further on must not hide claims from the judge.
+    shown = visible(response) if response.lstrip().startswith("<think") else response
+    claims = split_sentences(shown, response_sentences)
+    if len(claims) > MOST_ANSWER_SENTENCES:
+        raise InputError(f"The answer is over the limit of {MOST_ANSWER_SENTENCES} sentences. Judge it in parts.")
+    return Row(question, documents, response, list(map(split_sentences, documents, splits)), claims, **rest)
+
+
+def read_records(source: Any) -> tuple[str, list[Record]]:
+    """The name of the data set, and its rows under our column names."""
+    if isinstance(source, str | os.PathLike):
+        name, path = Path(source).name, Path(source)
+        if _is_trace(path):
+            return name, [_from_call(call) for call in Trace(path)]
+        return name, read_table(os.fspath(source), required=_COLUMNS, aliases=_ALIASES)
+    if hasattr(source, "to_json"):
+        source = json.loads(source.to_json(orient="records"))
+    if not isinstance(source, Iterable):
+        raise InputError("Give a rag trace, a file, a DataFrame, or a list of rows.")
+    rows = [source] if isinstance(source, Mapping) else list(source)
+    return "rows given in Python", keyed(rows, Wanted(_COLUMNS, _ALIASES), "The table")
+
+
+def _is_trace(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return bool(re.match(rb'(?:\xef\xbb\xbf)?\{"format": ?\d+, ?"task":', file.read(40)))
+
+
+def _from_call(call: Record) -> Record:
+    if not (retrieval := call.get("retrieval")):
+        raise InputError(f"The task {call['task']!r} retrieved no passages. Give the trace of a task such as rag.")
+    return {
+        "question": retrieval["question"],
+        "documents": [chunk["text"] for chunk in retrieval["chunks"]],
+        "response": call["response"],
+        # Column keys are in lower case, so no column can pass for this.
+        "CALL": {name: call[name] for name in ("task", "case_id", "repeat", "model", "recorded", "status")},
+    }
+
+
+def read_row(record: Record, number: int) -> Row:
+    call = record.get("CALL", {})
+    named = {name: _text(record[name]) for name in ("id", "kind", "origin") if record.get(name)}
+    with at(f"row {number}"):
+        return make_row(
+            _text(record["question"]),
+            _documents(record["documents"]),
+            _text(record["response"]),
+            [_without_keys(pairs) for pairs in _listed(record.get("documents_sentences"))],
+            _without_keys(record.get("response_sentences")),
+            truth=_truth(record),
+            origin={"row": number} | named | call,
+        )
+
+
+def _text(value: object) -> str:
+    # JSON can hold half a surrogate pair, which UTF-8 cannot.
+    return cell_text(value).encode(errors="replace").decode()
+
+
+def _listed(value: object) -> Sequence[Any]:
+    return value if isinstance(value, list | tuple) else ()
+
+
+def _without_keys(pairs: object) -> list[str]:
+    """RAGBench gives each sentence as [key, text]."""
+    return [_text(pair[-1]) for pair in _listed(pairs) if _listed(pair)]
+
+
+def _documents(cell: object) -> list[str]:
+    """A list, or a list written in a cell. Other text is one document, whatever commas or bars it has."""
+    if isinstance(cell, str) and _WRITTEN_LIST.fullmatch(cell.strip()):
+        cell = cell_list(cell)
+        if cell and re.match(r"""\[?\s*(?:["'“‘]|\{[^}]*\Z)""", cell[0]) and _is_fragment(cell):
+            raise InputError('"documents" looks like a list but cannot be read. Write ["first", "second"].')
+    return [text for text in map(_passage, cell_list(_listed(cell) or [cell or None])) if text.strip()]
+
+
+def _is_fragment(items: list[str]) -> bool:
+    """Whether a list was cut at its commas with its quotes still on, as happens when it is broken."""
+    return items[-1].rstrip("]").endswith(('"', "'", "”", "’", "}"))
+
+
+def _passage(text: str) -> str:
+    """Retrieval libraries give each passage as an object."""
+    if text.startswith("{"):
+        with suppress(ValueError, StopIteration, RecursionError):
+            fields = json.loads(text)
+            return next(_text(fields[name]) for name in ("text", "page_content", "content") if name in fields)
+    return _text(text)
+
+
+def _truth(record: Record) -> dict[str, float]:
+    nested = record.get("ground_truth_scores") or {}
+    if isinstance(nested, str):
+        with suppress(ValueError):
+            nested = json.loads(nested)
+    if not isinstance(nested, Mapping):
+        raise InputError('"ground_truth_scores" must be a JSON object, such as {"adherence": 1}.')
+    fields = record | {_ALIASES.get(column_key(name), name): value for name, value in nested.items()}
+    cells = {name: cell_text(fields.get(f"{name}_score")).strip().lower() for name in MEASURES}
+    return {name: _score(name, cell) for name, cell in cells.items() if cell not in _BLANKS}
+
+
+def _score(name: str, cell: str) -> float:
+    with suppress(ValueError):
+        number = _TRUTHS[cell] if cell in _TRUTHS else float(cell.removesuffix("%").replace(",", "."))
+        if 0 <= (share := number / 100 if cell.endswith("%") else number) <= 1:
+            return share
+    raise InputError(f"{name}_score is {cell[:40]!r}. Give a share from 0 to 1, TRUE or FALSE, or leave it blank.")

@@ -1,0 +1,139 @@
+"""Label sentences by their words and figures, with no model."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from math import log
+
+from harness.deterministic_retriever.terms import STOP_WORDS, all_terms
+from harness.judging.figures import FigureIndex, Stated, in_digits
+from harness.judging.labels import Labels, Verdict
+from harness.judging.rows import Row
+from harness.rag import _without_citations
+from harness.text.refusals import is_refusal
+
+# Shares of an answer sentence's words that its sources hold.
+SUPPORTED_OVERLAP = 0.7
+# A context sentence is relevant from this share of the best match with the question.
+RELEVANT_MATCH = 0.4
+MOST_SOURCES = 3
+_FILLER = STOP_WORDS | set(
+    all_terms(
+        "i you your we our they them he she his her its if but so also too than then when where why will would can "
+        "could may might must should each every per any about into after being not no t don doesn isn yes sure here "
+        "please according based provided given document passage context answer question however therefore hope help "
+        "thousand million billion percent"
+    )
+)
+_NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither|nor|none)\b(?!,)|n['’]t\b", re.IGNORECASE)
+
+
+def label_by_rules(row: Row) -> Labels:
+    context = _Context(row)
+    return Labels(context.relevant(), tuple(map(context.verdict, row.response_sentences)))
+
+
+def _words(text: str) -> frozenset[str]:
+    terms = all_terms(in_digits(_without_citations(text)))
+    return frozenset(term for term in terms if term not in _FILLER and not term[0].isdigit())
+
+
+def _wording(sentence: str) -> str:
+    return "".join(_without_citations(sentence).casefold().split()).rstrip(".")
+
+
+class _Context:
+    def __init__(self, row: Row) -> None:
+        self.sentences = row.context
+        self.words = [_words(sentence) for sentence in row.context]
+        self.holders: dict[str, list[int]] = {}
+        for position, words in enumerate(self.words):
+            for word in words:
+                self.holders.setdefault(word, []).append(position)
+        self.wordings = {_wording(sentence): position for position, sentence in enumerate(row.context)}
+        self.figures = FigureIndex(row.document_sentences)
+        self.asked = _words(row.question)
+        self.asked_figures = FigureIndex([[row.question]])
+
+    def matches(self, words: Iterable[str]) -> Counter[int]:
+        """How well each sentence matches, rarer words counting for more."""
+        weights: Counter[int] = Counter()
+        for word in sorted(self.holders.keys() & words):
+            # Whole numbers, so that ties fall the same way on every computer.
+            weight = round(100 * log(1 + len(self.sentences) / len(self.holders[word])))
+            for position in self.holders[word]:
+                weights[position] += weight
+        return weights
+
+    def relevant(self) -> frozenset[int]:
+        weights = self.matches(self.asked)
+        best = max(weights.values(), default=0)
+        return frozenset(position for position, weight in weights.items() if weight >= RELEVANT_MATCH * best)
+
+    def sources(self, words: frozenset[str], stated: list[Stated]) -> list[int]:
+        """The few sentences that best account for the words and figures, best first."""
+        sources: list[int] = []
+        while len(sources) < MOST_SOURCES or stated:
+            weights = self.matches(words)
+            for position in (position for it in stated for position in it.holders):
+                weights[position] += 100
+            if not weights:
+                break
+            best = min(weights, key=lambda position: (-weights[position], position))
+            # One word in common is chance.
+            if len(words & self.words[best]) < min(2, len(words) + len(sources)) and not _held(stated, [best]):
+                if not stated:
+                    break
+                best = min(stated[0].holders)
+            sources.append(best)
+            words -= self.words[best]
+            stated = [it for it in stated if best not in it.holders]
+        return sources
+
+    def verdict(self, sentence: str) -> Verdict:
+        if (copied := self.wordings.get(_wording(sentence))) is not None:
+            return Verdict(True, frozenset([copied]), "rules", "It repeats a document's sentence.", settled=True)
+        words, stated = _words(sentence), list(self.figures.stated(sentence))
+        found = [it for it in stated if it.holders]
+        sources = self.sources(words, found)
+
+        def verdict(supported: bool, reason: str, settled: bool = False) -> Verdict:
+            return Verdict(supported, frozenset(sources), "rules", reason, settled)
+
+        echoed = {it.text for it in self.asked_figures.stated(sentence) if it.holders}
+        missing = [it for it in stated if not it.holders and it.text not in echoed]
+        missing = [it for it in missing if not self.figures.is_derived(it, sentence, sources)]
+        if invented := [it.text for it in missing if it.firm]:
+            return verdict(False, f"No document has {' or '.join(invented[:5])}.", settled=True)
+        if not found and is_refusal(sentence):
+            return Verdict(True, frozenset(), "rules", "It declines to answer.")
+        if not words and not stated:
+            return verdict(True, "It has no words to check.")
+        if not sources:
+            return verdict(False, "No document has these words.")
+        if misplaced := self.misplaced(words, found):
+            return verdict(False, f"The documents give {misplaced.text} for something else.")
+        if self.is_negated(sentence, sources):
+            return verdict(False, "Only one of it and its source is negated.")
+        new = words.difference(self.asked, *(self.words[source] for source in sources))
+        shared = len(words) - len(new) + len(found)
+        overlap = shared / (shared + len(new) or 1)
+        return verdict(overlap >= SUPPORTED_OVERLAP, f"Its sources have {overlap:.0%} of its words and figures.")
+
+    def misplaced(self, words: frozenset[str], found: list[Stated]) -> Stated | None:
+        """A lone figure, where the sentence that the words clearly match gives another of its kind."""
+        figures = [it for it in found if it.figure]
+        if len(figures) != 1 or not (weights := self.matches(words)):
+            return None
+        only, best = figures[0], min(weights, key=lambda position: (-weights[position], position))
+        rivals = self.figures.by_sentence.get(best, ())
+        has_rival = only.figure and any(rival.unit == only.figure.unit for rival in rivals)
+        return only if has_rival and weights[best] > max(weights[position] for position in only.holders) else None
+
+    def is_negated(self, sentence: str, sources: list[int]) -> bool:
+        negated = {bool(_NEGATION.search(self.sentences[source])) for source in sources}
+        return bool(_NEGATION.search(sentence)) not in negated
+
+
+def _held(stated: list[Stated], positions: list[int]) -> bool:
+    return any(not it.holders.isdisjoint(positions) for it in stated)

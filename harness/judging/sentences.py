@@ -1,0 +1,32 @@
+"""Cut documents and answers into the sentences that are labelled."""
+
+import re
+from collections.abc import Sequence
+
+from harness.rag import _sentences
+
+_WRAP = re.compile(r"(?<=[\w,])[ \r]*+\n(?= *+(?:[a-z]|[$€£]?\d[\d.,%]* [a-z]))(?![^\n]*[\t|])")
+_WIDE_STOP = re.compile(r"(?<=[。！？])")
+_RUNS_ON = re.compile(r"\s*\d{1,2}\.|.*\b(?:Mr|Mrs|Ms|Dr|St|vs|No|e\.g|i\.e)\.", re.DOTALL)
+
+
+def split_sentences(text: str, given: Sequence[str] = ()) -> list[str]:
+    """Each sentence, list item or table row, on one line. A `given` split is kept if it holds exactly this text."""
+    if not given or _letters("".join(given)) != _letters(text):
+        given = _pieces(_WRAP.sub(" ", text))
+    return [" ".join(piece.split()) for piece in given if any(map(str.isalnum, piece))]
+
+
+def _pieces(text: str) -> list[str]:
+    pieces, held = [], []
+    for piece in _sentences(text):
+        held.append(piece)
+        if not _RUNS_ON.fullmatch(piece):
+            pieces += _WIDE_STOP.split("".join(held))
+            held = []
+    # Once white space is evened out, only a mark can show where a table's cells end.
+    return [piece.strip().replace("\t", " | ") for piece in (*pieces, "".join(held))]
+
+
+def _letters(text: str) -> str:
+    return "".join(text.replace("|", "").split())
