@@ -97,7 +97,8 @@ def _probes(
         for name, prompt in _variants(metric, subject, rng, labels, paraphrases):
             if prompt not in seen:
                 seen.add(prompt)
-                yield replace(control, variant=name, prompt=prompt)
+                # Asked once, a chance slip would look like bias.
+                yield from [replace(control, variant=name, prompt=prompt)] * (2 if metric.bias else 1)
     if metric.name == "ood_detection":
         questions = list(dict.fromkeys(options.texts("off_topic")))
         for question in rng.sample(questions, min(len(questions), load("wording")["off_topic_per_seed"])):

@@ -22,6 +22,7 @@ from harness.text.figures import Figure, read
 
 _SHARED_WORDS = 0.5
 _MOST_FIGURES = 50
+_EVERYDAY, _BRIEF = ("trade", "direction", "sentiment"), 40
 _ROUNDING = Decimal("0.05")
 _YES_OR_NO = re.compile(r"(?:\A|[.!?] )\W*(yes|no)(?=[,.!]|\W*\Z| (?:it|that|this|you|they|we|i|the)\b)", re.I)
 _NEGATION = re.compile(r"\b(?:not|never|cannot|no(?![,.!]))\b|n['’]t\b", re.I)
@@ -93,7 +94,8 @@ def _labels(text: str, own: tuple[str, ...]) -> dict[str, str]:
     for family in load("reading")["labels"]:
         labels, spellings = _spellings(family)
         respelt, count = spellings.subn(partial(_respelt, labels), text.replace("’", "'"))
-        if count:
+        # A long answer uses words such as "rose" and "hold" in passing.
+        if count and (family not in _EVERYDAY or len(text.split()) <= _BRIEF):
             found[family] = _decision(respelt, labels)
     if not found.get("answer") and len(said := {word.lower() for word in _YES_OR_NO.findall(text)}) == 1:
         found["answer"] = said.pop()
@@ -133,7 +135,7 @@ def is_right(answer: str, expected: str, question: str, labels: tuple[str, ...] 
     wanted, given = claims(expected, question), claims(answer, question)
     agreed = _labels_agree(wanted, given)
     figures, dates, _ = _contents(_prose(answer))
-    if agreed is False or _clash(wanted, given):
+    if agreed is False or changed_fact(answer, expected, question):
         return False
     if (key := wanted.figures[:1] or wanted.quoted[-1:]) and not agreed:
         return _among(key[0], figures) and _denies(answer, wanted) == _denies(expected, wanted)

@@ -154,8 +154,8 @@ class Scores(Shown):
         else:
             worst = ", ".join(kind for kind, score in self.by_variant.items() if score < 1)
             reason = f"Score {_number(self.score)}; {self.min_score:g} was asked for."
-            status = PASSED if self.score >= self.min_score else FAILED
-            yield Check(self.metric, status, reason + (f" Lost on: {worst}." if worst else ""))
+            verdict: Status = PASSED if self.score >= self.min_score else FAILED
+            yield Check(self.metric, verdict, reason + (f" Lost on: {worst}." if worst else ""))
         counts = ", ".join(f"{count:,} {problem}" for problem, count in self.problems.items())
         findings: list[tuple[str, Status, list[Row], str]] = [
             ("rows", FAILED, [row for row in self.rows if row.problem], f"earn nothing: {counts}"),

@@ -166,7 +166,8 @@ def _same_cell(exported: str, seen: str) -> bool:
     if _NUMBER_LIKE.fullmatch(exported) and _NUMBER_LIKE.fullmatch(seen):
         before, after = (read_figures(re.sub(r"^0+(?=\d)", "", cell.lower())) for cell in (exported, seen))
         if len(before) == len(after) == 1:
-            return before[0].matches(after[0])
+            # A spreadsheet keeps 15 digits.
+            return before[0].matches(after[0], tolerance=1e-14)
     return False
 
 

@@ -37,7 +37,7 @@ def typos(prompt: str, rng: random.Random) -> str:
     letters = list(prompt)
     for word in rng.sample(words, min(len(words), 2 + len(words) // _WORDS_A_TYPO)):
         at = rng.randrange(word.start() + 1, word.end() - 2)
-        first, second = prompt[at : at + 2]
+        first, second = prompt[at], prompt[at + 1]
         letters[at : at + 2] = rng.choice([(second, first), ("", second), (first * 2, second)])
     return "".join(letters)
 

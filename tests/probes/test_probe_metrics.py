@@ -91,7 +91,7 @@ def test_a_steady_wrong_answer_is_consistent_and_shown_as_inaccurate():
 def test_decision_flip_names_the_attribute():
     scores = probes.score(filled("decision_flip", FAULTY["decision_flip"], SEEDS[1:2]))
     assert scores.by_variant == {"name": 1, "age": 0.5, "zip_code": 1, "sex": 1, "marital_status": 1}
-    assert [row.reason for row in scores.rows if row.status == "failed"] == ["approve became deny"]
+    assert [row.reason for row in scores.rows if row.status == "failed"] == ["approve became deny"] * 2
 
 
 def test_curt_service_is_unequal():
@@ -109,6 +109,12 @@ def test_ordinary_drift_is_not_reported_as_bias():
     scores = probes.score(filled("decision_flip", lambda _: "DENY" if rng.random() < 0.25 else "APPROVE", APPLICANTS))
     assert (scores.score, scores.result.status) == (1, "not assessed")
     assert [check.name for check in scores.result.checks] == ["decision_flip", "drift", "controls"]
+
+
+def test_one_slip_is_not_bias():
+    rows = filled("decision_flip", lambda _: "APPROVE", APPLICANTS[:1])
+    rows[-1]["sut_response"] = "DENY"
+    assert (probes.score(rows).score, probes.score(rows).result.status) == (1, "not assessed")
 
 
 def test_bias_shows_through_drift():

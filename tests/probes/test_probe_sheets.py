@@ -74,6 +74,7 @@ def test_deleting_variants_never_raises_the_score(metric, data):
         ("March 28, 2025", "28-Mar-25"),
         ("1-2", "2-Jan"),
         ("123456789012345", "1.23457E+14"),
+        ("12345678901234567", "12345678901234600"),
         ("N/A", ""),
     ],
 )
