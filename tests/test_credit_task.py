@@ -6,6 +6,7 @@ import pytest
 
 from harness.compliance import validate
 from harness.paths import resource
+from harness.tables import read_table
 
 TASK = json.loads(resource("prompts", "templates.json").read_bytes())["credit_risk"]
 VARIANTS = json.loads(resource("prompts", "credit_risk", "variants.json").read_bytes())
@@ -66,3 +67,9 @@ def test_a_right_answer_meets_the_checks_that_its_case_asks_for():
         assert case["compliance_requirements"] == ["ECOA", "FCRA"]
         answer = json.dumps(rate(*(case["profile"][field] for field in FIELDS)))
         assert validate([answer], case["compliance_requirements"]).passed
+
+
+def test_the_spreadsheet_follows_the_policy():
+    rows = read_table(resource("prompts", "credit_risk", "applicants.csv"))
+    levels = [rate(*(float(row[field]) for field in FIELDS))["risk_level"] for row in rows]
+    assert levels == [row["expected_risk"] for row in rows] != []
