@@ -2,23 +2,37 @@
 
 import json
 from collections import Counter
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
-from harness.checks import Check
-from harness.graders.sql import sql_rule
+from harness.checks import NOT_ASSESSED, Check
+from harness.graders.sql import run_query, sql_rule
 
 
-def graded_pairs(data: Path) -> list[tuple[dict[str, Any], Check]]:
-    database = data / "sql" / "concert_singer.sqlite"
-    pairs = map(json.loads, (data / "sql" / "pairs.jsonl").read_bytes().splitlines())
-    return [(pair, sql_rule(pair["gold"], database)(pair["predicted"])) for pair in pairs]
+def cause(pair: dict[str, Any], check: Check, database: Path) -> str:
+    """Why the grader departs from a listed verdict."""
+    if check.status == NOT_ASSESSED:
+        return "not assessed, since the reference finds no data"
+    if check.passed:
+        gold, predicted = (run_query(pair[side], database).rows for side in ("gold", "predicted"))
+        if "tie" in check.reason:
+            return "passed, with a tie broken another way"
+        if any(
+            Counter(gold) == Counter(zip(*columns, strict=True))
+            for columns in permutations(zip(*predicted, strict=True))
+        ):
+            return "passed, with the same columns in another order"
+    return "unexplained"
 
 
 def measure(data: Path) -> dict[str, str]:
-    graded = graded_pairs(data)
-    disputed = [(pair, check) for pair, check in graded if check.passed != (pair["verdict"] == "match")]
-    agreed = len(graded) - len(disputed)
-    kinds = Counter(f"listed as {pair['verdict']}, {check.status} here. {check.reason}" for pair, check in disputed)
-    figures = {"agreement with the listed verdicts": f"{agreed}/{len(graded)} ({agreed / len(graded):.1%})"}
-    return figures | {kind: str(count) for kind, count in sorted(kinds.items())}
+    database = data / "sql" / "concert_singer.sqlite"
+    pairs = [json.loads(line) for line in (data / "sql" / "pairs.jsonl").read_bytes().splitlines()]
+    graded = [(pair, sql_rule(pair["gold"], database)(pair["predicted"])) for pair in pairs]
+    causes = Counter(
+        cause(pair, check, database) for pair, check in graded if check.passed != (pair["verdict"] == "match")
+    )
+    agreed = len(pairs) - causes.total()
+    figures = {"agreement with the listed verdicts": f"{agreed}/{len(pairs)} ({agreed / len(pairs):.1%})"}
+    return figures | {kind: str(causes[kind]) for kind in sorted({*causes, "unexplained"})}

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.quality.sql import graded_pairs
+from benchmarks.quality.sql import measure
 from harness.errors import InputError
 from harness.graders import grade, sql_results
 from harness.graders.sql import describe_database, result_key, run_query, sql_rule
@@ -203,13 +203,4 @@ def test_the_rule_is_reached_through_grade(loans):
 
 
 def test_every_disagreement_with_the_spider_verdicts_is_explained(eval_data):
-    database = eval_data / "sql" / "concert_singer.sqlite"
-    graded = graded_pairs(eval_data)
-    assert graded
-    for pair, check in graded:
-        if check.passed and pair["verdict"] != "match":
-            gold, predicted = (cells(run_query(pair[side], database).rows) for side in ("gold", "predicted"))
-            only_column_order = sorted(map(sorted, gold)) == sorted(map(sorted, predicted))
-            assert only_column_order or "tie" in check.reason
-        elif not check.passed and pair["verdict"] == "match":
-            assert (check.status, run_query(pair["gold"], database).rows) == ("not assessed", ())
+    assert measure(eval_data)["unexplained"] == "0"
