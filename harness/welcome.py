@@ -7,8 +7,8 @@ import harness
 from harness.core.trace import Trace
 from harness.errors import InputError, RunStopped
 
-# Four cases keep the wait under a minute on two cores.
-CASES = ["retirement", "cash_deposits", "stock_options", "fee_complaint"]
+# Three cases keep the wait under a minute on two cores.
+CASES = ["stock_options", "college_fund", "fee_complaint"]
 REPEATS = 16
 
 

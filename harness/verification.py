@@ -1,0 +1,31 @@
+"""`verify`: re-check a file of evidence, whatever its kind, with no network."""
+
+import os
+from pathlib import Path
+
+from harness.checks import Result
+from harness.errors import InputError
+from harness.gating.reading import read_trace
+from harness.reporting.evidence import _kind
+
+
+def verify(file: str | os.PathLike[str], public_key: str | os.PathLike[str] | None = None) -> Result:
+    """Check a trace's seal, recompute a judge audit, or check a pack's signature and verdicts.
+
+    `public_key` is the key that you trust to have signed a pack or baseline; by default, your own.
+    """
+    path = Path(file)
+    if not path.is_file():
+        raise InputError(f"There is no file {file}.")
+    kind = _kind(path)
+    if kind in ("pack", "baseline"):
+        from harness.packs import verify_pack
+
+        return verify_pack(path, public_key)
+    if public_key:
+        raise InputError(f"{path.name} is not a pack or a baseline, so it has no signature to check.")
+    if kind == "audit":
+        from harness.judging import verify_audit
+
+        return verify_audit(path)
+    return Result((read_trace(path).seal,))

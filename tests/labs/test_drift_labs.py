@@ -1,0 +1,65 @@
+"""Labs 00, 01, 02 and 09: their self-checks, and what their prose says of the recordings."""
+
+from itertools import combinations, count, product
+from statistics import fmean, mode
+
+import pytest
+
+import harness
+from harness import notebook as lab
+from harness.core.stats import rate
+
+STEADY = {"temperature": 0, "concurrency": 8, "flash_attention": False, "prompt_cache": False}
+
+
+def fastest(options, floor):
+    return next((name for name, (score, _) in sorted(options.items(), key=lambda it: it[1][1]) if score >= floor), None)
+
+
+# exercise -> a right answer unlike the solution, then plausible wrong ones
+ANSWERS = {
+    "00.unlike_the_first": [lambda a: sum(x != a[0] for x in a), lambda a: len(set(a)) - 1, lambda a: 1],
+    "01.identity": [
+        lambda a: a.count(mode(a)) / len(a),
+        lambda a: a.count(a[0]) / len(a),
+        lambda a: 1 / len(set(a)),
+        lambda a: 100 * a.count(mode(a)) / len(a),
+    ],
+    "01.repeats_needed": [lambda t: next(n for n in count(1) if rate(n, n).low >= t), lambda t: 16, lambda t: 1 / 0],
+    "01.is_material": [
+        lambda v, r, t: abs(v / r - 1) > t if r else v != 0,
+        lambda v, r, t: abs(v / r - 1) > t,
+        lambda v, r, t: abs(v - r) > t * r,
+        lambda v, r, t: abs(abs(v) - abs(r)) > t * abs(r),
+    ],
+    "02.near_ties": [
+        lambda g, m: [n for n in range(len(g)) if g[n] < m],
+        lambda g, m: [x for x in g if x < m],
+        lambda g, m: [g.index(x) for x in g if x < m],
+    ],
+    "02.steady_settings": [
+        STEADY,
+        STEADY | {"temperature": 0.7},
+        STEADY | {"flash_attention": True},
+        STEADY | {"concurrency": 1, "prompt_cache": True},
+        {"temperature": 0},
+    ],
+    "02.cheapest_steady": [lambda r: fastest(r, 1), lambda r: fastest(r, 0), lambda r: max(r, key=r.get)],
+    "09.choose": [fastest, lambda c, f: max(c, key=c.get), lambda c, f: fastest(c, f + 0.01)],
+    "09.between": [
+        lambda a, b: fmean(x != y for x, y in product(a, b)),
+        lambda a, b: fmean(x != y for x, y in zip(a, b, strict=False)),
+    ],
+    "09.within": [
+        lambda a: fmean(x != y for x, y in combinations(a, 2)),
+        lambda a: fmean(x != y for x, y in product(a, a)),
+    ],
+}
+
+
+@pytest.mark.parametrize("exercise", ANSWERS)
+def test_a_check_tells_right_from_wrong(exercise):
+    right, *wrong = ANSWERS[exercise]
+    assert lab.check(exercise, (lambda *_: ...) if callable(right) else ...).state == "not attempted"
+    assert lab.check(exercise, right).state == "correct"
+    assert [lab.check(exercise, answer).state for answer in wrong] == ["not yet"] * len(wrong)
