@@ -1,7 +1,6 @@
 """The audit file, and how it shows itself."""
 
 import os
-import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,7 +47,7 @@ class Audit(Shown):
     def result(self) -> Result:
         """Whether every row was judged, every answer is supported, and the judge matches any ground truth."""
         checks = (self._judged(), self._adherence())
-        if any("adherence" in result["ground_truth_scores"] for result in self.results):
+        if "auc_metrics" in self.content:
             return Result((*checks, self._accuracy()))
         return Result(checks, ("judge accuracy",))
 
@@ -98,7 +97,7 @@ class Audit(Shown):
         heading = f"{about['dataset']}: {about['total_samples']:,} answers, judged by {about['method']}; {source}."
         counts = totals["sample_counts"]
         columns = {"mean": "aggregate_metrics", "RMSE": "rmse_metrics", "AUC": "auc_metrics"}
-        columns = {label: part for label, part in columns.items() if part in totals}
+        columns = {label: part for label, part in columns.items() if part in totals and part in counts}
         rows = [
             [name, *(_figure(totals[part].get(name), counts[part].get(name)) for part in columns.values())]
             for name in MEASURES
@@ -109,12 +108,12 @@ class Audit(Shown):
         reasons = Counter(result["reason"] for result in self.results if result["status"] != ASSESSED)
         if not reasons:
             return Check("judged", PASSED, f"All {len(self.results):,} answers were assessed.")
-        evidence = tuple(f"{count} x {reason[:300]}" for reason, count in reasons.most_common(_MOST_SHOWN))
+        evidence = tuple(f"{count} x {str(reason)[:300]}" for reason, count in reasons.most_common(_MOST_SHOWN))
         return Check("judged", NOT_ASSESSED, f"{reasons.total():,} of {len(self.results):,} not assessed.", evidence)
 
     def _adherence(self) -> Check:
         assessed = [result for result in self.results if result["status"] == ASSESSED]
-        share = rate(sum(result["metrics"]["adherence"] for result in assessed), len(assessed))
+        share = rate(sum(result["metrics"]["adherence"] == 1 for result in assessed), len(assessed))
         reason = f"{share.count:,.0f} of {share.total:,} judged supported: {share}." if share else "Nothing was judged."
         if faulty := [result for result in self.results if result["metrics"]["adherence"] == 0]:
             return Check("adherence", FAILED, reason, tuple(map(_fault, faulty[:_MOST_SHOWN])))
@@ -137,7 +136,7 @@ class Explanation(Shown):
 
     def blocks(self) -> list[Block]:
         result, labels = self.result, self.result["labels"]
-        scores = ", ".join(f"{name} {_figure(value)}" for name, value in result["metrics"].items())
+        scores = ", ".join(f"{name} {_figure(result['metrics'][name])}" for name in MEASURES)
         blocks: list[Block] = [f"Question {result['query_id']}: {result['question']}"]
         if not labels:
             return [*blocks, f"Answer: {result['llm_response']}", f"Not assessed. {result['reason']}"]
@@ -161,24 +160,18 @@ class Explanation(Shown):
 
 
 def _verdicts(result: Record) -> Iterator[tuple[str, str, Record]]:
-    for position, sentence in enumerate(result["response_sentences"]):
-        yield answer_key(position), sentence, result["labels"]["answer"][answer_key(position)]
+    verdicts = result["labels"]["answer"] if result["labels"] else {}
+    keyed = ((answer_key(position), sentence) for position, sentence in enumerate(result["response_sentences"]))
+    return ((key, sentence, verdicts[key]) for key, sentence in keyed if key in verdicts)
 
 
 def _fault(result: Record) -> str:
     found = (sentence for _, sentence, it in _verdicts(result) if not it["supported"])
-    return f"{result['query_id']}: {(next(found) if result['labels'] else result['llm_response'])[:200]}"
+    return f"{result['query_id']}: {next(found, result['llm_response'])[:200]}"
 
 
 def _figure(value: float | None, count: int | None = None) -> str:
     return "-" if value is None else f"{value:.2f}" + (f" ({count:,})" if count else "")
-
-
-def is_audit(path: str | os.PathLike[str]) -> bool:
-    """Whether a file opens as an audit does, rather than as a trace or a pack."""
-    with Path(path).open("rb") as file:
-        opening = file.read(1024).replace(b"\0", b"")  # UTF-16, as PowerShell saves it
-    return bool(re.search(rb'(?<!\\)"(?:evaluation_metadata|aggregate_metrics)"\s*:', opening))
 
 
 def load_audit(path: str | os.PathLike[str]) -> Audit:

@@ -4,7 +4,6 @@ import re
 from bisect import bisect, bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from itertools import accumulate, permutations
 
 from harness.rag import MAX_ROUNDING, _meanings, _rounds_to, _without_citations
@@ -31,7 +30,7 @@ _MOST_OPERANDS = 12
 class Stated:
     """A figure or date of an answer, and the context sentences that hold it.
 
-    One that is not `firm` may be right without being there: a small count, say, or a figure whose scale is implied.
+    One that is not `firm` may be right without being there: a table may print it without its scale, say.
     """
 
     text: str
@@ -51,7 +50,8 @@ class FigureIndex:
         self.dates: dict[str, set[int]] = {}
         self.counted: set[str] = set()  # words that follow a figure, such as "days"
         self.powers: set[int] = set()
-        readings, first = [], 0
+        readings: dict[Figure, set[int]] = {}
+        first = 0
         for document in document_sentences:
             sentences = [in_digits(sentence) for sentence in document]
             # Read whole, since a table's heading gives the scale of the rows below it.
@@ -61,50 +61,56 @@ class FigureIndex:
                 position = first + bisect(ends, figure.start)
                 self.by_sentence.setdefault(position, []).extend(meanings)
                 self.counted.add(_next_word(text, figure))
-                readings += [(abs(meaning.value), position, meaning) for meaning in meanings]
+                for meaning in meanings:
+                    readings.setdefault(replace(meaning, start=0, end=0), set()).add(position)
             for position, sentence in enumerate(sentences, first):
                 for part in {part for date in _dates(sentence) for part in _parts(date)}:
                     self.dates.setdefault(part, set()).add(position)
             first += len(sentences)
-        self.readings = sorted(readings, key=lambda reading: reading[0])
-        self.sizes = [size for size, _, _ in self.readings]
+        self.readings = sorted(readings.items(), key=lambda item: abs(item[0].value))
+        self.sizes = [abs(reading.value) for reading, _ in self.readings]
 
     def stated(self, sentence: str) -> Iterator[Stated]:
         text = in_digits(_without_citations(sentence))
         for figure, meanings in _meanings(text):
             holders = self._holders(meanings)
-            is_count = not figure.unit and figure.precision == 1 and figure.value <= _LARGEST_COUNT
-            if is_count and not holders and _next_word(text, figure) not in self.counted - {""}:
-                continue  # "one of", "two options"
-            unscaled = (_scaled(meaning, -power) for meaning in meanings for power in self.powers)
-            sizes = (replace(meaning, value=-meaning.value) for meaning in meanings)
-            yield Stated(figure.text, holders, not self._holders([*unscaled, *sizes], as_printed=True), figure)
+            if holders or not self._needs_no_source(figure, text):
+                yield Stated(figure.text, holders, not self._holders(self._bare_forms(figure), bare=True), figure)
         for date in _dates(text):
             holders = frozenset(self.dates.get(date, ()))
             # A day and its year are often stated apart.
             yield Stated(date, holders, firm=date[:4].isdigit() and date[:4] not in self.dates)
 
-    def is_derived(self, stated: Stated, sentence: str, sources: Iterable[int]) -> bool:
-        """Whether the sentence speaks of arithmetic, and two figures of its sources give this one."""
-        if not (stated.figure and _ARITHMETIC.search(sentence)):
-            return False
-        operands = [figure for source in sources for figure in self.by_sentence.get(source, ())][:_MOST_OPERANDS]
-        claim = replace(stated.figure, value=abs(stated.figure.value))
-        results = (result for one, other in permutations(operands, 2) for result in _arithmetic(one, other))
-        return any(_rounds_to(result, claim, MAX_ROUNDING) for result in results)
+    def _needs_no_source(self, figure: Figure, text: str) -> bool:
+        """As in "two options" or "x 100", unless the documents count the same thing."""
+        is_count = figure.precision == 1 and (abs(figure.value) <= _LARGEST_COUNT or figure.value == 100)
+        return is_count and not figure.unit and _next_word(text, figure) not in self.counted - {""}
 
-    def _holders(self, claims: Iterable[Figure], as_printed: bool = False) -> frozenset[int]:
-        found = set()
+    def _bare_forms(self, figure: Figure) -> list[Figure]:
+        """How a table might print it: without its sign, its scale or its percent sign."""
+        forms = [figure, *(_scaled(figure, -power) for power in self.powers)]
+        if figure.unit == PERCENT:
+            forms = [figure, replace(_scaled(figure, -2), unit="")]
+        return [*forms, *(replace(form, value=-form.value) for form in forms)]
+
+    def _holders(self, claims: Iterable[Figure], bare: bool = False) -> frozenset[int]:
+        found: set[int] = set()
         for claim in claims:
-            # 80% is also the ratio 0.8.
-            for size in {abs(claim.value).scaleb(power) for power in (-2, 0, 2)}:
-                low = bisect_left(self.sizes, size * (1 - MAX_ROUNDING))
-                high = bisect_right(self.sizes, size / (1 - MAX_ROUNDING))
-                for _, position, reading in self.readings[low:high]:
-                    has_own_scale = as_printed and reading.text[-1].isalpha()
-                    if not has_own_scale and _rounds_to(reading, claim, MAX_ROUNDING):
-                        found.add(position)
+            size, reach = abs(claim.value), claim.precision
+            near = self.readings[bisect_left(self.sizes, size - reach) : bisect_right(self.sizes, size + reach)]
+            for reading, positions in near:
+                if not (bare and reading.text[-1].isalpha()) and _rounds_to(reading, claim, MAX_ROUNDING):
+                    found |= positions
         return frozenset(found)
+
+
+def is_derived(figure: Figure, sentence: str, operands: Sequence[Figure]) -> bool:
+    """Whether the sentence speaks of arithmetic, and one step on two operands gives the figure."""
+    if not _ARITHMETIC.search(sentence):
+        return False
+    claim = replace(figure, value=abs(figure.value))
+    results = (result for pair in permutations(operands[:_MOST_OPERANDS], 2) for result in _arithmetic(*pair))
+    return any(_rounds_to(result, claim, MAX_ROUNDING) for result in results)
 
 
 def _scaled(figure: Figure, power: int) -> Figure:
@@ -112,12 +118,13 @@ def _scaled(figure: Figure, power: int) -> Figure:
 
 
 def _arithmetic(one: Figure, other: Figure) -> Iterator[Figure]:
-    if one.unit == other.unit:
-        total, gap = one.value + other.value, abs(one.value - other.value)
+    total, gap = abs(one.value + other.value), abs(one.value - other.value)
+    if other.unit == PERCENT != one.unit:
+        yield replace(one, value=abs(one.value * other.value / 100))
+    elif PERCENT not in (one.unit, other.unit) or one.unit == other.unit:
         yield from (replace(one, value=value) for value in (total, gap, total / 2))
-        if other.value:
-            shares = (abs(part / other.value) * Decimal(100) for part in (gap, one.value))
-            yield from (replace(one, value=share, unit=PERCENT) for share in shares)
+        for ratio in (abs(part / other.value) for part in (gap, one.value) if other.value):
+            yield from (replace(one, value=ratio, unit=""), replace(one, value=ratio * 100, unit=PERCENT))
 
 
 def _next_word(text: str, figure: Figure) -> str:

@@ -13,6 +13,7 @@ from typing import Any
 from harness.core.taskfile import at
 from harness.core.trace import Record, Trace
 from harness.errors import InputError
+from harness.gating.reading import holds_calls
 from harness.judging.labels import MEASURES
 from harness.judging.sentences import split_sentences
 from harness.tables import cell_list, cell_text, column_key, read_table
@@ -83,7 +84,7 @@ def read_records(source: Any) -> tuple[str, list[Record]]:
     """The name of the data set, and its rows under our column names."""
     if isinstance(source, str | os.PathLike):
         name, path = Path(source).name, Path(source)
-        if _is_trace(path):
+        if path.is_file() and path.suffix != ".json" and holds_calls(path):
             return name, [_from_call(call) for call in Trace(path)]
         return name, read_table(os.fspath(source), required=_COLUMNS, aliases=_ALIASES)
     if hasattr(source, "to_json"):
@@ -92,13 +93,6 @@ def read_records(source: Any) -> tuple[str, list[Record]]:
         raise InputError("Give a rag trace, a file, a DataFrame, or a list of rows.")
     rows = [source] if isinstance(source, Mapping) else list(source)
     return "rows given in Python", keyed(rows, Wanted(_COLUMNS, _ALIASES), "The table")
-
-
-def _is_trace(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        return bool(re.match(rb'(?:\xef\xbb\xbf)?\{"format": ?\d+, ?"task":', file.read(40)))
 
 
 def _from_call(call: Record) -> Record:

@@ -1,22 +1,23 @@
 """Label sentences by their words and figures, with no model."""
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
 from math import log
 
 from harness.deterministic_retriever.terms import STOP_WORDS, all_terms
-from harness.judging.figures import FigureIndex, Stated, in_digits
+from harness.judging.figures import FigureIndex, Stated, in_digits, is_derived
 from harness.judging.labels import Labels, Verdict
 from harness.judging.rows import Row
 from harness.rag import _without_citations
+from harness.text.figures import Figure
 from harness.text.refusals import is_refusal
 
 # Shares of an answer sentence's words that its sources hold.
-SUPPORTED_OVERLAP = 0.7
+SUPPORTED_OVERLAP = 0.65
 # A context sentence is relevant from this share of the best match with the question.
 RELEVANT_MATCH = 0.4
-MOST_SOURCES = 3
+MOST_SOURCES = 5
 _FILLER = STOP_WORDS | set(
     all_terms(
         "i you your we our they them he she his her its if but so also too than then when where why will would can "
@@ -25,6 +26,7 @@ _FILLER = STOP_WORDS | set(
         "thousand million billion percent"
     )
 )
+_PASSAGE_NUMBER = re.compile(r" ?\[\d{1,2}\]")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither|nor|none)\b(?!,)|n['’]t\b", re.IGNORECASE)
 
 
@@ -39,7 +41,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 def _wording(sentence: str) -> str:
-    return "".join(_without_citations(sentence).casefold().split()).rstrip(".")
+    return _PASSAGE_NUMBER.sub("", sentence).casefold().rstrip(". ")
 
 
 class _Context:
@@ -54,6 +56,7 @@ class _Context:
         self.figures = FigureIndex(row.document_sentences)
         self.asked = _words(row.question)
         self.asked_figures = FigureIndex([[row.question]])
+        self.working: deque[Figure] = deque(maxlen=6)  # the answer's latest sound figures
 
     def matches(self, words: Iterable[str]) -> Counter[int]:
         """How well each sentence matches, rarer words counting for more."""
@@ -73,7 +76,7 @@ class _Context:
     def sources(self, words: frozenset[str], stated: list[Stated]) -> list[int]:
         """The few sentences that best account for the words and figures, best first."""
         sources: list[int] = []
-        while len(sources) < MOST_SOURCES or stated:
+        while len(sources) < MOST_SOURCES:
             weights = self.matches(words)
             for position in (position for it in stated for position in it.holders):
                 weights[position] += 100
@@ -81,7 +84,8 @@ class _Context:
                 break
             best = min(weights, key=lambda position: (-weights[position], position))
             # One word in common is chance.
-            if len(words & self.words[best]) < min(2, len(words) + len(sources)) and not _held(stated, [best]):
+            is_chance = len(words & self.words[best]) < min(2, len(words) + len(sources))
+            if is_chance and not any(best in it.holders for it in stated):
                 if not stated:
                     break
                 best = min(stated[0].holders)
@@ -91,19 +95,18 @@ class _Context:
         return sources
 
     def verdict(self, sentence: str) -> Verdict:
-        if (copied := self.wordings.get(_wording(sentence))) is not None:
-            return Verdict(True, frozenset([copied]), "rules", "It repeats a document's sentence.", settled=True)
+        """Call it on the answer's sentences in order, as one may compute with the figures of those before."""
         words, stated = _words(sentence), list(self.figures.stated(sentence))
         found = [it for it in stated if it.holders]
         sources = self.sources(words, found)
+        invented = self.invented(sentence, stated, sources)
+        if (copied := self.wordings.get(_wording(sentence))) is not None:
+            return Verdict(True, frozenset([copied]), "rules", "It repeats a document's sentence.", settled=True)
 
         def verdict(supported: bool, reason: str, settled: bool = False) -> Verdict:
             return Verdict(supported, frozenset(sources), "rules", reason, settled)
 
-        echoed = {it.text for it in self.asked_figures.stated(sentence) if it.holders}
-        missing = [it for it in stated if not it.holders and it.text not in echoed]
-        missing = [it for it in missing if not self.figures.is_derived(it, sentence, sources)]
-        if invented := [it.text for it in missing if it.firm]:
+        if invented:
             return verdict(False, f"No document has {' or '.join(invented[:5])}.", settled=True)
         if not found and is_refusal(sentence):
             return Verdict(True, frozenset(), "rules", "It declines to answer.")
@@ -120,6 +123,20 @@ class _Context:
         overlap = shared / (shared + len(new) or 1)
         return verdict(overlap >= SUPPORTED_OVERLAP, f"Its sources have {overlap:.0%} of its words and figures.")
 
+    def invented(self, sentence: str, stated: list[Stated], sources: list[int]) -> list[str]:
+        """The figures and dates that are not in the documents or the question, and are not worked out from them."""
+        asked = {it.text for it in self.asked_figures.stated(sentence) if it.holders}
+        missing = [it for it in stated if not it.holders and it.firm and it.text not in asked]
+        self.working.extendleft(it.figure for it in stated if it.figure and it not in missing)
+        nearby = [figure for source in sources for figure in self.figures.by_sentence.get(source, ())]
+        invented = []
+        for it in missing:
+            if it.figure and is_derived(it.figure, sentence, [*self.working, *nearby]):
+                self.working.appendleft(it.figure)
+            else:
+                invented.append(it.text)
+        return invented
+
     def misplaced(self, words: frozenset[str], found: list[Stated]) -> Stated | None:
         """A lone figure, where the sentence that the words clearly match gives another of its kind."""
         figures = [it for it in found if it.figure]
@@ -128,12 +145,13 @@ class _Context:
         only, best = figures[0], min(weights, key=lambda position: (-weights[position], position))
         rivals = self.figures.by_sentence.get(best, ())
         has_rival = only.figure and any(rival.unit == only.figure.unit for rival in rivals)
-        return only if has_rival and weights[best] > max(weights[position] for position in only.holders) else None
+        is_clear = len(words & self.words[best]) > 1
+        return (
+            only
+            if has_rival and is_clear and weights[best] > max(weights[position] for position in only.holders)
+            else None
+        )
 
     def is_negated(self, sentence: str, sources: list[int]) -> bool:
         negated = {bool(_NEGATION.search(self.sentences[source])) for source in sources}
         return bool(_NEGATION.search(sentence)) not in negated
-
-
-def _held(stated: list[Stated], positions: list[int]) -> bool:
-    return any(not it.holders.isdisjoint(positions) for it in stated)
