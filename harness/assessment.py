@@ -70,7 +70,7 @@ def _with_context(rows: list[Row], retrieval: dict[str, Any], folder: Path) -> l
     check_types(retrieval, _RETRIEVAL_TYPES)
     if "corpus" not in retrieval or not all(row.get("question") for row in rows):
         raise InputError('Retrieval needs a "corpus", and a "question" in every case.')
-    settings = retrieval | {"corpus": _locate(retrieval["corpus"], folder)}
+    settings: dict[str, Any] = retrieval | {"corpus": _locate(retrieval["corpus"], folder)}
     found = retrieve_contexts([str(row["question"]) for row in rows], **settings)
     return [row | {"context": text, "retrieval": source} for row, (text, source) in zip(rows, found, strict=True)]
 

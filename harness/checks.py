@@ -67,7 +67,7 @@ class Result(Shown):
         }
 
     def blocks(self) -> list[Block]:
-        columns = {
+        columns: dict[str, list[str]] = {
             "check": [check.name for check in self.checks],
             "status": [check.status for check in self.checks],
             "reason": [check.reason for check in self.checks],

@@ -4,19 +4,22 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cache
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 from harness.assessment import prepare_task
 from harness.core.cases import select_rows
+from harness.core.estimate import Estimate, estimate
 from harness.core.runner import Plan, Task, execute
-from harness.core.sender import Pacing
+from harness.core.sender import Pacing, Sender
 from harness.core.taskfile import SETTING_TYPES, Spec, TaskChoice, at, check_types, load_tasks
-from harness.core.trace import Trace
+from harness.core.trace import Record, Trace
 from harness.errors import InputError, unknown
+from harness.models.base import Model
 from harness.models.choose import ModelChoice, choose_model
 
 MOST_CALLS = 2_000_000
@@ -24,6 +27,7 @@ _RANGES = {
     "repeats": (1, 100_000),
     "concurrency": (1, 1024),
     "sample": (1, MOST_CALLS),
+    "max_calls": (1, 10**9),
     "retries": (0, 100),
     "max_tokens": (1, 1_000_000),
     "seed": (0, 2**31 - 1),
@@ -35,6 +39,10 @@ _RANGES = {
 }
 
 
+@overload
+def run(*args: Any, dry_run: Literal[True], **options: Any) -> Estimate: ...
+@overload
+def run(*args: Any, **options: Any) -> Trace: ...
 def run(
     task: TaskChoice | Sequence[TaskChoice],
     model: ModelChoice | Sequence[ModelChoice] | None = None,
@@ -63,13 +71,18 @@ def run(
     resume: bool = False,
     overwrite: bool = False,
     progress: bool = True,
-) -> Trace:
+    dry_run: bool = False,
+    max_calls: int | None = None,
+    stop_early: bool | Mapping[str, Any] = False,
+    scheduler: str | None = None,
+) -> Trace | Estimate:
     """Ask each model each case `repeats` times at each temperature, and save every call.
 
     docs/running.md describes the options. Raises InputError before any call is made, and RunStopped if the run
     cannot go on; other failures are lines of the trace.
     """
     _check_ranges(repeats=repeats, concurrency=concurrency, sample=sample, rate=rate, retries=retries, timeout=timeout)
+    _check_ranges(max_calls=max_calls)
     if resume and not output:
         raise InputError("To resume, name the trace with --output.")
     if output and Path(output).is_dir():
@@ -89,19 +102,49 @@ def run(
         raise InputError("--cases needs one task. Choose it with FILE:NAME.")
     tasks = [_task(spec, cases, sample, only, overrides) for spec in specs]
     choices = _several(os.environ.get("DRIFTLAB_MODEL") or "local" if model is None else model)
-    connection = {"base_url": base_url, "api_key_env": api_key_env, "concurrency": concurrency}
-    engine = {"flash_attention": flash_attention, "prompt_cache": prompt_cache}
     if api_key_env and not base_url and len({str(choice).partition(":")[0] for choice in choices}) > 1:
         raise InputError("--api-key-env would send one key to several providers. Use each one's usual variable.")
-    models = [choose_model(choice, **connection, **engine) for choice in choices]  # type: ignore[arg-type]
-    for kind, names in (("tasks", [task.name for task in tasks]), ("models", [model.name for model in models])):
-        if len(set(names)) < len(names):
-            raise InputError(f"Two {kind} have the same name: {', '.join(names)}.")
-    priced = _prices(prices, [model.name for model in models])
-    plan = Plan(tasks, models, temperatures, repeats, fixed_seed, Pacing(rate, retries, timeout), priced)
-    if len(plan) > MOST_CALLS:
-        raise InputError(f"That is {len(plan):,} calls; the limit for one run is {MOST_CALLS:,}. Use --sample.")
-    return execute(plan, Path(output) if output else _new_path(plan), resume, progress)
+    if scheduler and (max_calls or stop_early is not False):
+        raise InputError("--max-calls and --stop-early do not work with --scheduler.")
+    all_cases = [case for task in tasks for case in task.cases]
+    if (planned := len(all_cases) * len(temperatures) * repeats * len(choices)) > MOST_CALLS:
+        raise InputError(f"That is {planned:,} calls; the limit for one run is {MOST_CALLS:,}. Use --sample.")
+    if dry_run:
+        names = [str(choice) for choice in choices]
+        answered = Trace(output).summary["answers"] if output and resume and Path(output).exists() else 0
+        return estimate(all_cases, len(temperatures) * repeats, [*map(_prices(prices, names).get, names)], answered)
+    options: Spec = {"base_url": base_url, "api_key_env": api_key_env, "concurrency": concurrency}
+    options |= {"flash_attention": flash_attention, "prompt_cache": prompt_cache}
+    with _models(choices, options, scheduler) as (models, sender):
+        for kind, names in (("tasks", [task.name for task in tasks]), ("models", [model.name for model in models])):
+            if len(set(names)) < len(names):
+                raise InputError(f"Two {kind} have the same name: {', '.join(names)}.")
+        priced = _prices(prices, [model.name for model in models])
+        pacing = Pacing(rate, retries, timeout, max_calls)
+        plan = Plan(
+            tasks, models, temperatures, repeats, fixed_seed, pacing, priced, _settles(stop_early, repeats), sender
+        )
+        return execute(plan, Path(output) if output else _new_path(plan), resume, progress)
+
+
+@contextmanager
+def _models(choices: list[Any], options: Spec, scheduler: str | None) -> Iterator[tuple[list[Model], type[Sender]]]:
+    if not scheduler:
+        yield [choose_model(choice, **options) for choice in choices], Sender
+        return
+    from harness import cluster
+
+    with cluster.connect(scheduler) as client:
+        yield [cluster.WorkersModel(client, choice, **options) for choice in choices], cluster.WorkersSender
+
+
+def _settles(stop_early: bool | Mapping[str, Any], repeats: int) -> Callable[[Record], bool] | None:
+    if stop_early is False:
+        return None
+    from harness.gating.stopping import EarlyStop
+    from harness.gating.thresholds import Thresholds
+
+    return EarlyStop(Thresholds.of({} if stop_early is True else dict(stop_early)), repeats)
 
 
 def _several(value: Any) -> list[Any]:

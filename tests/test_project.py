@@ -19,8 +19,8 @@ LAYERS = [
     "text tables",
     "core models",
     "graders compliance deterministic_retriever rag edgar dataset",
-    "assessment workflow",
-    "comparison gating judging probes packs reporting evidence verification diagnosis scaffold welcome __init__",
+    "assessment cluster gating workflow",
+    "comparison judging probes packs reporting evidence verification diagnosis scaffold welcome __init__",
     "cli notebook __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}

@@ -23,7 +23,8 @@ class Parser(argparse.ArgumentParser):
     """Takes --json, and reports a mistake as one InputError."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs | {"allow_abbrev": False})
+        kwargs["allow_abbrev"] = False
+        super().__init__(*args, **kwargs)
         self.add_argument("--json", action="store_true", default=argparse.SUPPRESS, help="print the result as JSON")
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:

@@ -4,7 +4,9 @@ from typing import Any
 
 import harness
 from harness.cli.common import add_model_options, given, show
+from harness.cli.gate import add_thresholds
 from harness.display import Block, Shown
+from harness.errors import InputError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -26,7 +28,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     existing = parser.add_mutually_exclusive_group()
     existing.add_argument("--resume", action="store_true", help="send the calls that the trace lacks or that failed")
     existing.add_argument("--overwrite", action="store_true", help="replace the trace")
+    add("--dry-run", action="store_true", help="count calls and tokens, and send nothing")
+    add("--max-calls", type=int, metavar="N", help="stop after N requests, retries included; --resume carries on")
+    add("--stop-early", action="store_true", help="stop repeating a case once it is sure to fail the gate")
+    add("--scheduler", metavar="ADDRESS", help="spread the cases over this Dask scheduler's workers")
     add_model_options(parser, several=True)
+    add_thresholds(parser)
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +51,16 @@ class _RunSummary(Shown):
 
 
 def main(args: argparse.Namespace) -> int:
-    trace = harness.run(**given(args))
+    options = given(args)
+    gate_flags = {name: options.pop(name) for name in list(options) if name.startswith(("min_", "allow_"))}
+    if args.stop_early:
+        options["stop_early"] = gate_flags
+    elif any(value is not False for value in gate_flags.values()):
+        raise InputError("`run` does not judge. Thresholds go with --stop-early, or with `driftlab gate`.")
+    trace = harness.run(**options)
+    if args.dry_run:
+        show(trace, args)
+        return 0
     figures = harness.drift(trace)
     kept = bool(args.output) or not all(source["recorded"] for source in trace.summary["models"].values())
     show(_RunSummary(trace, figures, kept), args)

@@ -94,7 +94,7 @@ def _read_cases(spec: Spec, path: str | os.PathLike[str]) -> list[Row]:
     needed = [name for name in placeholders(spec.get("template", "{question}")) if name not in supplied]
     # Fields of a JSON row may sit inside its profile, where the reader would not see them.
     is_json = str(path).lower().endswith((".json", ".jsonl"))
-    return read_table(path, required=() if is_json else needed)
+    return read_table(os.fspath(path), required=() if is_json else needed)
 
 
 def _with_id(row: object, number: int) -> Row:
@@ -113,6 +113,10 @@ def placeholders(template: str) -> list[str]:
 
 def build_cases(spec: Spec, rows: list[Row], overrides: Spec) -> list[Case]:
     """`overrides` are the caller's settings, which beat those of the task and of its cases."""
+    if column := spec.get("expected_column"):
+        if not any(column_key(column) in row for row in rows):
+            raise unknown("expected_column", column, rows[0])
+        rows = [row | {"expected_decision": row.get(column_key(column))} for row in rows]
     # With no schema to list the possible decisions, the right answers do.
     seen_labels = sorted({_as_text(value).strip() for row in rows for value in _right_values(row).values()})
     cases = []
@@ -185,7 +189,7 @@ def _object(row: Row, key: str) -> dict[str, Any]:
 
 def _decision(settings: Spec) -> tuple[str | None, list[str]]:
     schema = settings.get("output_schema") or {}
-    properties = schema.get("properties") if isinstance(schema.get("properties"), dict) else {}
+    properties = schema["properties"] if isinstance(schema.get("properties"), dict) else {}
     enums = {name: _enum(schema, rules) for name, rules in properties.items()}
     field = settings.get("decision") or next((name for name, values in enums.items() if values), None)
     if field and properties and field not in properties:
@@ -214,7 +218,7 @@ def _right_values(row: Row) -> Row:
 def _right_decision(row: Row, field: str | None, labels: list[str]) -> str | None:
     given = _right_values(row)
     if len(given) > 1:
-        own = f"expected_{column_key(field or 'decision')}"
+        own = "expected_decision" if "expected_decision" in given else f"expected_{column_key(field or 'decision')}"
         if own not in given:
             raise InputError(f"{' and '.join(given)} could each be the right decision. Call that one {own}.")
         given = {own: given[own]}

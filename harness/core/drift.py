@@ -36,8 +36,10 @@ class ModelDrift:
 
     @property
     def tier(self) -> int | None:
-        identity = self.rates["identity"]
-        return identity and (1 if round(identity.value, 9) >= 0.95 else 2 if round(identity.value, 9) >= 0.5 else 3)
+        if not (identity := self.rates["identity"]):
+            return None
+        share = round(identity.value, 9)
+        return 1 if share >= 0.95 else 2 if share >= 0.5 else 3
 
     def to_dict(self) -> dict[str, Any]:
         flips = [case.flips for case in self.cases if case.flips is not None]

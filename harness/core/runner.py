@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -68,6 +69,8 @@ class Plan:
     fixed_seed: bool = False
     pacing: Pacing = Pacing()
     prices: Mapping[str, Sequence[float]] = field(default_factory=dict)  # per million tokens in and out
+    settles: Callable[[Record], bool] | None = None  # true if, after this call, its case needs no more repeats
+    sender: type[Sender] = Sender
 
     def __len__(self) -> int:
         return len(self.models) * len(self.temperatures) * sum(len(task.cases) for task in self.tasks) * self.repeats
@@ -98,8 +101,11 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
         try:
             # With disable=None the bar shows in a terminal or a notebook, and stays out of logs.
             with tqdm(total=len(plan), initial=done, unit="call", leave=False, disable=quiet or None) as bar:
+                pacing = plan.pacing
                 for model in plan.models:
-                    _send_missing(plan, model, journal, bar.update)
+                    _send_missing(plan, sender := plan.sender(model, pacing), journal, bar.update)
+                    if pacing.max_calls is not None:
+                        pacing = replace(pacing, max_calls=pacing.max_calls - sender.sent)
             journal.seal(plan.keys(), mark_departures)
         except OSError as error:
             raise RunStopped(f"Could not write the trace: {error}. {_how_to_resume(journal, plan)}", path) from None
@@ -115,20 +121,28 @@ def _how_to_resume(journal: Journal, plan: Plan) -> str:
     )
 
 
-def _send_missing(plan: Plan, model: Model, journal: Journal, advance: Callable[[], Any]) -> None:
+def _send_missing(plan: Plan, sender: Sender, journal: Journal, advance: Callable[[], Any]) -> None:
+    settled = set()
+
     def missing() -> Iterator[Call]:
-        return (call for call in plan.calls(model) if not journal.is_answered(call.key))
+        for case_key, repeats in groupby(plan.calls(sender.model), key=lambda call: call.key[:4]):
+            calls = list(repeats)
+            unanswered = [call for call in calls if not journal.is_answered(call.key)]
+            for call in calls if unanswered and sender.whole_cases else unanswered:
+                if case_key not in settled:
+                    yield call
 
     def save(call: Call, outcome: Outcome) -> None:
-        journal.append(_record(call, outcome, plan))
+        journal.append(record := _record(call, outcome, plan))
+        if plan.settles and plan.settles(record):
+            settled.add(call.key[:4])
         advance()
 
     if next(missing(), None) is None:
         return
-    sender = Sender(model, plan.pacing)
     sender.send_all(missing(), save)
     if (error := sender.stopped_by) and len(journal.offsets) < len(plan):
-        raise RunStopped(f"{model.name}: {error.status}. {error} {_how_to_resume(journal, plan)}", journal.path)
+        raise RunStopped(f"{sender.model.name}: {error.status}. {error} {_how_to_resume(journal, plan)}", journal.path)
 
 
 def _same_run_check(plan: Plan, path: Path) -> Callable[[Record], None]:
@@ -178,7 +192,7 @@ def _record(call: Call, outcome: Outcome, plan: Plan) -> Record:
         "cost": (price[0] * (tokens[0] or 0) + price[1] * (tokens[1] or 0)) / 1e6 if price and any(tokens) else None,
         "attempts": outcome.attempts,
         "request": request,
-        "ignored": {name: why for name, why in model.ignored.items() if name in request},
+        "ignored": model.ignored_in(request),
         "concurrency": model.concurrency,
         "engine": model.engine,
         "recorded": model.recorded,
@@ -189,7 +203,7 @@ def _record(call: Call, outcome: Outcome, plan: Plan) -> Record:
         "retrieval": case.retrieval,
         "meta": case.meta,
     }
-    record.update(record.pop("overrides"))
+    record.update(record.pop("overrides") | outcome.overrides)
     return record
 
 

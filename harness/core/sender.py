@@ -32,6 +32,7 @@ class Pacing:
     rate: float | None = None  # calls a minute
     retries: int = 4
     timeout: float = 600
+    max_calls: int | None = None  # requests that may be sent, retries included
 
 
 @dataclass
@@ -40,14 +41,18 @@ class Outcome:
     started_at: float
     latency_s: float
     attempts: list[dict[str, Any]] = field(default_factory=list)
+    overrides: dict[str, Any] = field(default_factory=dict)  # trace fields that the sender knows best
 
 
 class Sender:
+    whole_cases = False  # whether a case with any call missing has to be sent again in full
+
     def __init__(self, model: Model, pacing: Pacing) -> None:
         self.model = model
         self.pacing = pacing
         self.next_turn = 0.0
         self.paused_until = 0.0
+        self.sent = 0
         self.replies = 0
         self.failures_in_a_row = 0
         self.stopped_by: CallError | None = None
@@ -57,7 +62,7 @@ class Sender:
 
         async def work() -> None:
             for call in calls:
-                if self.stopped_by:
+                if self.stopped_by or not self._within_budget():
                     return
                 save(call, await self._send(call))
                 await asyncio.sleep(0)  # a model that never waits must not block an interrupt
@@ -92,7 +97,7 @@ class Sender:
             # Being told to slow down, or to drop a setting, uses up only part of a retry.
             setbacks += 1 if error.status in ("rate_limited", "setting_rejected") else 3
             wait = self._wait_before_retry(error, setbacks, len(attempts))
-            if wait is None:
+            if wait is None or not self._within_budget():
                 self._note_failure(error)
                 return outcome
             attempts.append({"status": error.status, "error": str(error), "started_at": outcome.started_at})
@@ -102,6 +107,14 @@ class Sender:
                 if self.replies > replies_before:
                     setbacks -= 1  # others are getting through, so this call's turn will come
             await asyncio.sleep(wait)
+
+    def _within_budget(self) -> bool:
+        """Claim one request of the budget, or stop the run."""
+        if self.sent == self.pacing.max_calls:
+            self.stopped_by = self.stopped_by or CallError("budget_spent", "It has made all that --max-calls allows.")
+            return False
+        self.sent += 1
+        return True
 
     async def _attempt(self, call: Sendable) -> Outcome:
         started_at, clock = time.time(), time.perf_counter()

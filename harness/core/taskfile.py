@@ -40,6 +40,7 @@ TASK_TYPES = SETTING_TYPES | {
     "template": _TEXT,
     "prompts": _LIST,
     "expected": _OBJECT,
+    "expected_column": _TEXT,
     "compliance_requirements": _LIST,
     "compliance_context": _OBJECT,
     "retrieval": _OBJECT,

@@ -110,7 +110,9 @@ class Trace(Shown):
         """Counts, tokens, cost and time. Token and cost totals are None where nothing reported them."""
         statuses: Counter[str] = Counter()
         totals: dict[str, float] = {}
-        sources, ignored, errors, began, ended = {}, {}, {}, float("inf"), 0.0
+        ignored: dict[str, str] = {}
+        errors: dict[str, str] = {}
+        sources, began, ended = {}, float("inf"), 0.0
         for record in self:
             statuses[record["status"]] += 1
             errors.setdefault(record["status"], record["error"])

@@ -40,6 +40,9 @@ class CallError(Exception):
         self.status = status
         self.wait = wait
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return CallError, (self.status, str(self), self.wait)
+
 
 class Model:
     """The runner calls `expect`, then `open`, `answer` many times at once, and `close`."""
@@ -55,6 +58,9 @@ class Model:
 
     def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
         """See each call's label, request and repeat before any is sent."""
+
+    def ignored_in(self, request: Request) -> dict[str, str]:
+        return {name: why for name, why in self.ignored.items() if name in request}
 
     async def open(self) -> None:
         """Start whatever has to be running."""

@@ -46,8 +46,8 @@ def diff(first: str, second: str, titles: tuple[str, str] = ("one answer", "anot
         ):
             if text := "".join(shown[side][span]):
                 _append(pieces[side], text, change.tag != "equal")
-    for side, whole in zip(pieces, (left, right), strict=True):
-        side += [(" ...", False)] * (len(whole) > start + _MOST_SHOWN_WORDS)
+    for marked, whole in zip(pieces, (left, right), strict=True):
+        marked += [(" ...", False)] * (len(whole) > start + _MOST_SHOWN_WORDS)
     return Diff(Marked(pieces[0]), Marked(pieces[1]), None if left == right else shared + 1, titles)
 
 

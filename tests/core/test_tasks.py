@@ -66,6 +66,14 @@ def test_only_the_templates_columns_reach_the_model_and_as_typed():
     assert b"female" not in trace.path.read_bytes()
 
 
+def test_a_sheets_own_column_can_hold_the_right_decision():
+    write("question,Grade\na,low\nb,HIGH\n", "c.csv")
+    trace = harness.run(TASK | {"expected_column": "grade"}, low, 1, cases="c.csv")
+    assert [call["correct"] for call in trace] == [True, False]
+    with pytest.raises(InputError, match="Did you mean 'grade'"):
+        harness.run(TASK | {"expected_column": "grades"}, low, 1, cases="c.csv")
+
+
 def test_a_sample_is_seeded_and_keeps_row_numbers():
     cases = pd.DataFrame({"question": [f"q{n}" for n in range(1, 101)]})
     first, second = (harness.run({"name": "t"}, echo, 1, cases=cases, sample=5).records for _ in range(2))

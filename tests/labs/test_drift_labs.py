@@ -5,7 +5,6 @@ from statistics import fmean, mode
 
 import pytest
 
-import harness
 from harness import notebook as lab
 from harness.core.stats import rate
 
