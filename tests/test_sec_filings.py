@@ -126,10 +126,10 @@ def test_the_worked_examples_pass_the_checks_they_teach():
 
 
 def test_most_answers_are_retrieved_from_the_digests():
-    assert len(retrieved(DIGESTS)) >= 20
+    assert len(retrieved(DIGESTS)) >= 22
 
 
 def test_most_answers_are_retrieved_from_the_full_filings(eval_data, tmp_path):
     corpus = copy_full_filings(eval_data, tmp_path)
-    assert len(retrieved(corpus)) >= 14
-    assert len(retrieved(corpus, top_k=5, chunk_size=200, overlap=50)) >= 19
+    assert len(retrieved(corpus)) >= 19
+    assert len(retrieved(corpus, top_k=5, chunk_size=200, overlap=50)) >= 21
