@@ -63,13 +63,15 @@ def check_citations(answer: str, retrieval: Mapping[str, Any]) -> list[Check]:
 def has_answer(retrieval: Mapping[str, Any], reference: str) -> bool:
     """Whether a passage gives the figure `reference`, so that the model could have answered.
 
-    $58.5 billion counts for $58,471 million; a coarser rounding, or a nearby figure, does not.
+    A rounding counts if it keeps three digits: $58.5 billion for $58,471 million, but not 72% for 71.8%.
     """
     figures = read_figures(reference)
     if len(figures) != 1:
         raise InputError(f"Cannot read {reference!r} as one figure. Write it like '$1,577 million' or '1.9%'.")
     readings = (reading for chunk in retrieval["chunks"] for reading in _readings(chunk["text"]))
-    return any(_rounds_to(figures[0], reading, Decimal("0.005")) for reading in readings)
+    return any(
+        _rounds_to(figures[0], r, MAX_ROUNDING if abs(r.value) >= 100 * r.precision else Decimal(0)) for r in readings
+    )
 
 
 def _citations_exist(cited: list[str], passages: Mapping[str, str]) -> Check:

@@ -130,6 +130,7 @@ def test_has_answer_takes_a_close_rounding_only():
     assert has_answer(retrieval("It was $58.5 billion."), "$58,471 million")
     assert has_answer(retrieval(PROSE, TABLE), "$6,980 million")
     assert not has_answer(retrieval("It was $58 billion, or $58,470 million."), "$58,471 million")
+    assert not has_answer(retrieval("One segment's ratio was 72%."), "71.8%")
     with pytest.raises(InputError, match="one figure"):
         has_answer(retrieval(PROSE), "a lot")
 

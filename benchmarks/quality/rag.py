@@ -48,7 +48,7 @@ def is_supported(figure: str, retrieval: dict[str, Any]) -> bool:
 
 def measure(data: Path) -> dict[str, str]:
     total = len(rag_task()["prompts"])
-    figures = {}
+    figures: dict[str, str] = {}
     with TemporaryDirectory() as folder:
         corpora = {"digests": resource("data", "sec_filings"), "full filings": copy_full_filings(data, Path(folder))}
         for name, corpus in corpora.items():
