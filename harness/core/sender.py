@@ -24,6 +24,7 @@ class Sendable(Protocol):
     def repeat(self) -> int: ...
 
 
+T = TypeVar("T")
 CallT = TypeVar("CallT", bound=Sendable)
 
 
@@ -152,7 +153,7 @@ class Sender:
             self.stopped_by = self.stopped_by or error
 
 
-def run_blocking(coroutine: Coroutine[Any, Any, None]) -> None:
+def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run on a loop in another thread, since Jupyter's own is busy. An interrupt cancels it and lets it clean up."""
     loop = asyncio.new_event_loop()
     task = loop.create_task(coroutine)
@@ -176,4 +177,4 @@ def run_blocking(coroutine: Coroutine[Any, Any, None]) -> None:
     finally:
         if finished.is_set():
             loop.close()
-    task.result()
+    return task.result()

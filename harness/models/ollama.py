@@ -1,18 +1,21 @@
 """Ollama, whose OpenAI route hides which weights answered and cuts long prompts without a word."""
 
 import asyncio
+import json
+from contextlib import aclosing
 from typing import Any
 from urllib.parse import urlsplit
 
-import httpx2
-
+from harness.core.sender import run_blocking
 from harness.errors import InputError, unknown
 from harness.models.base import CallError, Reply, Request, digest
+from harness.models.connection import Connection
 from harness.models.providers import Provider
-from harness.models.remote import RemoteModel, is_loopback
+from harness.models.remote import RemoteModel
 
 _SMALLEST_DEFAULT_CONTEXT = 2048
 _TEMPLATE_TOKENS = 64
+_NO_LISTING = (CallError, TimeoutError, ValueError, LookupError, TypeError)
 
 
 class OllamaModel(RemoteModel):
@@ -23,8 +26,8 @@ class OllamaModel(RemoteModel):
         self.root = self.url.removesuffix(provider.path)
         self.tag = served_as if ":" in served_as.rpartition("/")[2] else f"{served_as}:latest"
         try:
-            installed = self._models("/api/tags")
-        except (httpx2.HTTPError, ValueError, KeyError):
+            installed = run_blocking(self._models("/api/tags"))
+        except _NO_LISTING:
             raise InputError(f"Ollama is not answering at {self.root}. Start it, or set OLLAMA_HOST.") from None
         if self.tag.lower() not in installed:
             raise InputError(f"{unknown('Ollama model', served_as, installed)} Or run: ollama pull {served_as}")
@@ -33,24 +36,24 @@ class OllamaModel(RemoteModel):
         self.fitting: set[str] = set()
         self.checking = asyncio.Lock()
 
-    def _models(self, route: str) -> dict[str, dict[str, Any]]:
-        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        response = httpx2.get(self.root + route, headers=headers, trust_env=not is_loopback(self.root), timeout=15)
-        return {model["name"].lower(): model for model in response.raise_for_status().json()["models"] or ()}
+    async def _models(self, route: str) -> dict[str, dict[str, Any]]:
+        async with aclosing(Connection(self.root)) as connection, asyncio.timeout(15):
+            response = await connection.send(self.root + route, None, self.signed_with(self.key), "GET")
+        return {model["name"].lower(): model for model in json.loads(response.text)["models"] or ()}
 
     async def answer(self, request: Request, repeat: int) -> Reply:
         reply = await super().answer(request, repeat)
         async with self.checking:
-            context = self.context = self.context or await asyncio.to_thread(self._loaded_context)
+            context = self.context = self.context or await self._loaded_context()
             if (reply.prompt_tokens or 0) + (reply.completion_tokens or 0) > context:
                 raise CallError("prompt_too_long", f"Prompt and answer outgrew Ollama's {context}-token context.")
             await self._check_fit(request["messages"], context)
         return reply
 
-    def _loaded_context(self) -> int:
+    async def _loaded_context(self) -> int:
         try:
-            return self._models("/api/ps")[self.tag.lower()]["context_length"]
-        except (httpx2.HTTPError, ValueError, KeyError):
+            return (await self._models("/api/ps"))[self.tag.lower()]["context_length"]
+        except _NO_LISTING:
             return _SMALLEST_DEFAULT_CONTEXT
 
     async def _check_fit(self, messages: list[dict[str, str]], context: int) -> None:

@@ -16,6 +16,7 @@ class Provider:
     token_cap: str = "max_tokens"
     unsupported: tuple[str, ...] = ()  # settings that it ignores or rejects, and so is not sent
     caveats: dict[str, str] = field(default_factory=dict)  # settings that are sent but may do nothing
+    header_variables: dict[str, str] = field(default_factory=dict)
 
     def address(self) -> str:
         url = os.environ.get(self.url_variable, "").strip() or self.url
@@ -70,6 +71,7 @@ PROVIDERS = {
         "OPENAI_BASE_URL",
         "",
         ("OPENAI_API_KEY",),
+        header_variables={"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"},
         token_cap="max_completion_tokens",
         caveats=_BEST_EFFORT,
     ),

@@ -3,42 +3,20 @@
 import os
 import re
 from typing import Any
-from urllib.parse import urlsplit
-
-import httpx2
-import openai
 
 from harness.errors import InputError
-from harness.models.base import CallError, Model, Reply, Request, redact, safe_error
-from harness.models.providers import PROVIDERS, Provider
+from harness.models.base import CallError, Model, Reply, Request, redact, safe_error, to_json
+from harness.models.connection import Connection, checked_url
+from harness.models.providers import Provider
 from harness.models.replies import failure_status, read_reply, requested_wait
 
 _OPTIONAL_SETTINGS = ("temperature", "seed", "top_p", "logprobs", "response_format")
-_OPENAI_HEADERS = ["OpenAI-Organization", "OpenAI-Project"]
 _OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
 _UNSUPPORTED = re.compile(
     r"unsupported|not support|deprecated|unknown|unrecogni[sz]ed|not (allowed|permitted|enabled|available)|"
     r"invalid schema|cannot (both )?be|only the default",
     re.IGNORECASE,
 )
-
-
-def checked_url(url: str) -> str:
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
-        raise InputError("A server's address must look like http://localhost:8000/v1.")
-    if parts.username or parts.query:
-        raise InputError("A server's address is saved in the trace, so it cannot hold a key. Use --api-key-env.")
-    return url.rstrip("/")
-
-
-def is_loopback(url: str) -> bool:
-    """Calls to this machine must not go by way of a proxy."""
-    return urlsplit(url).hostname in ("127.0.0.1", "localhost", "::1")
 
 
 class RemoteModel(Model):
@@ -55,33 +33,21 @@ class RemoteModel(Model):
         self.ignored = provider.caveats | dict.fromkeys(provider.unsupported, "not supported by this provider")
         self.provider = provider
         self.token_cap = provider.token_cap
-        self.client: openai.AsyncOpenAI | None = None
+        self.headers = {"Content-Type": "application/json", "User-Agent": "driftlab"}
+        if provider.header_variables and self.url == provider.address().rstrip("/"):
+            own = {header: os.environ.get(variable) for header, variable in provider.header_variables.items()}
+            self.headers |= {header: value.strip() for header, value in own.items() if value}
+        self.connection: Connection | None = None
 
     async def open(self) -> None:
-        # The SDK would send OpenAI's own credentials from the environment to any server.
-        ambient = [line.partition(":")[0].strip() for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").split("\n")]
-        is_openai = self.provider is PROVIDERS["openai"] and self.url == self.provider.address().rstrip("/")
-        foreign = [] if is_openai else ambient + _OPENAI_HEADERS
-        headers: dict[str, Any] = {name: openai.Omit() for name in foreign if name and name.lower() != "authorization"}
-        self.client = openai.AsyncOpenAI(
-            base_url=self.url,
-            api_key="none",
-            default_headers=headers | {"Authorization": "Bearer none"},
-            max_retries=0,
-            timeout=httpx2.Timeout(None, connect=15),  # the runner times the whole call
-            http_client=openai.DefaultAioHttpClient(
-                follow_redirects=False,
-                trust_env=not is_loopback(self.url),
-                limits=httpx2.Limits(max_connections=self.concurrency, keepalive_expiry=4),
-            ),
-        )
+        self.connection = Connection(self.url)
 
     async def close(self) -> None:
-        if self.client:
-            await self.client.close()
+        if self.connection:
+            await self.connection.aclose()
 
-    async def bearer(self) -> str:
-        return self.key or "none"
+    def signed_with(self, token: str) -> dict[str, str]:
+        return self.headers | {"Authorization": f"Bearer {token}"} if token else self.headers
 
     def body(self, request: Request) -> dict[str, Any]:
         body = {self.token_cap if name == "max_tokens" else name: value for name, value in request.items()}
@@ -93,7 +59,7 @@ class RemoteModel(Model):
 
     async def answer(self, request: Request, repeat: int) -> Reply:
         body = self.body(request)
-        text = await self.post(self.route, body)
+        text = await self.post(self.url + self.route, body)
         try:
             reply = read_reply(redact(text, self.secrets))
         except ValueError:
@@ -106,24 +72,16 @@ class RemoteModel(Model):
                 raise CallError("prompt_too_long", f"The server read only {read} tokens of a {words}-word prompt.")
         return reply
 
-    async def post(self, route: str, body: dict[str, Any]) -> str:
-        assert self.client
-        headers = {"Authorization": f"Bearer {await self.bearer()}"}
-        try:
-            response = await self.client.post(route, cast_to=httpx2.Response, body=body, options={"headers": headers})
-        except openai.APIStatusError as error:
-            raise self.failure(error.response, body) from None
-        except (openai.APIConnectionError, httpx2.TransportError) as error:
-            cause = safe_error(str(error.__cause__ or error), self.secrets)
-            raise CallError("unreachable", f"No reply from {self.url}: {cause}") from None
-        return response.content.decode(errors="replace")
-
-    def failure(self, response: httpx2.Response, body: dict[str, Any]) -> CallError:
-        status = failure_status(response.status_code, response.text)
-        message = safe_error(f"HTTP {response.status_code}: {response.text}", self.secrets)
+    async def post(self, url: str, body: dict[str, Any], token: str | None = None) -> str:
+        assert self.connection
+        response = await self.connection.send(url, to_json(body), self.signed_with(token or self.key))
+        if 200 <= response.status < 300:
+            return response.text
+        status = failure_status(response.status, response.text)
+        message = safe_error(f"HTTP {response.status}: {response.text}", self.secrets)
         if status == "rejected" and _UNSUPPORTED.search(message) and self._do_without(message, body):
-            return CallError("setting_rejected", message, wait=0)
-        return CallError(status, message, requested_wait(response.headers))
+            raise CallError("setting_rejected", message, wait=0)
+        raise CallError(status, message, requested_wait(response.headers))
 
     def _do_without(self, message: str, body: dict[str, Any]) -> bool:
         """Stop sending the setting that an error names first. True if there was one."""

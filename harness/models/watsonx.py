@@ -1,21 +1,20 @@
 """watsonx.ai, which has its own route and trades the key for a short-lived token."""
 
 import asyncio
+import json
 import os
 import time
-from contextvars import ContextVar
+from contextlib import aclosing
 from typing import Any
-
-import httpx2
 
 from harness.errors import InputError
 from harness.models.base import CallError, Request, safe_error
+from harness.models.connection import Connection, checked_url
 from harness.models.providers import Provider
-from harness.models.remote import RemoteModel, checked_url, is_loopback
+from harness.models.remote import RemoteModel
 from harness.models.replies import failure_status
 
 _IAM_URL = "https://iam.cloud.ibm.com/identity/token"
-_SENT_TOKEN: ContextVar[str] = ContextVar("sent_token")
 
 
 class WatsonxModel(RemoteModel):
@@ -41,33 +40,32 @@ class WatsonxModel(RemoteModel):
         body["model_id"] = body.pop("model")
         return body | self.scope
 
-    async def bearer(self) -> str:
+    async def post(self, url: str, body: dict[str, Any], token: str | None = None) -> str:
         async with self.renewing:
             if self.key and time.time() >= self.renew_at:
                 await self._renew()
-        _SENT_TOKEN.set(self.token)
-        return self.token
+        sent = self.token
+        try:
+            return await super().post(url, body, sent)
+        except CallError as error:
+            if not (self.key and "authentication_token_expired" in str(error)):
+                raise
+            if sent == self.token:  # or another call has renewed it already
+                self.renew_at = 0
+            raise CallError("token_expired", str(error), wait=0) from None
 
     async def _renew(self) -> None:
         form = {"apikey": self.key, "grant_type": "urn:ibm:params:oauth:grant-type:apikey"}
+        async with aclosing(Connection(self.iam_url)) as connection:
+            response = await connection.send(self.iam_url, form, {"Accept": "application/json"})
+        if response.status != 200:
+            status = failure_status(response.status, response.text)
+            message = safe_error(f"IBM Cloud gave no token: HTTP {response.status} {response.text}", self.secrets)
+            raise CallError("unauthorized" if status == "rejected" else status, message)
         try:
-            async with httpx2.AsyncClient(trust_env=not is_loopback(self.iam_url), timeout=30) as client:
-                response = await client.post(self.iam_url, data=form)
-            grant = response.raise_for_status().json()
-            self.token, lifetime = grant["access_token"], float(grant.get("expires_in", 3600))
-        except httpx2.HTTPStatusError:
-            status = failure_status(response.status_code, response.text)
-            message = safe_error(f"IBM Cloud gave no token: HTTP {response.status_code} {response.text}", self.secrets)
-            raise CallError("unauthorized" if status == "rejected" else status, message) from None
-        except (httpx2.HTTPError, ValueError, KeyError, TypeError) as error:
-            raise CallError("unreachable", safe_error(f"IBM Cloud gave no token: {error!r}", self.secrets)) from None
+            grant = json.loads(response.text)
+            self.token, lifetime = str(grant["access_token"]), float(grant.get("expires_in", 3600))
+        except (ValueError, LookupError, TypeError):
+            raise CallError("bad_reply", "IBM Cloud's reply holds no token.") from None
         self.secrets.append(self.token)
         self.renew_at = time.time() + 0.75 * lifetime
-
-    def failure(self, response: httpx2.Response, body: dict[str, Any]) -> CallError:
-        error = super().failure(response, body)
-        if self.key and "authentication_token_expired" in response.text:
-            if _SENT_TOKEN.get() == self.token:  # or another call has renewed it already
-                self.renew_at = 0
-            return CallError("token_expired", str(error), wait=0)
-        return error

@@ -1,10 +1,13 @@
 """Hosted providers, played by loopback servers that follow their documented replies."""
 
 import socket
+import ssl
+import sys
 from urllib.parse import parse_qs
 
 import pytest
-from scripted import completion, error
+import trustme
+from scripted import ScriptedServer, completion, error
 
 import harness
 from harness import InputError
@@ -61,6 +64,55 @@ def test_no_key_follows_a_base_url_unless_it_is_named(serve, monkeypatch, model)
     harness.run(TASK, model, 1, base_url=server.url, api_key_env="MINE")
     assert "secret" not in str(server.received[1].headers)
     assert server.received[1].headers["authorization"] == "Bearer my-own-key"
+
+
+def test_the_request_is_the_one_that_openais_own_client_sends(serve, monkeypatch):
+    import openai
+
+    monkeypatch.delenv("OPENAI_CUSTOM_HEADERS")
+    server = serve()
+    task = TASK | {"system_prompt": "Zo\u00eb", "top_p": 0.5, "top_logprobs": 2, "output_schema": {"type": "object"}}
+    request = run(monkeypatch, server, "openai", task=task).records[0]["request"]
+    with openai.OpenAI(http_client=openai.DefaultHttpxClient(trust_env=False)) as client:
+        client.chat.completions.create(
+            model="some/model:v1", max_completion_tokens=request.pop("max_tokens"), **request
+        )
+    ours, theirs = server.received
+    assert (ours.path, ours.body) == (theirs.path, theirs.body)
+    for header in ("authorization", "content-type", "openai-organization", "openai-project"):
+        assert ours.headers[header] == theirs.headers[header]
+
+
+def test_the_systems_proxy_carries_calls_to_other_computers(serve, monkeypatch):
+    proxy = serve()
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("http_proxy", proxy.root)
+    # Another loopback address, on the proxy's own port, stands in for another computer.
+    url = f"http://127.0.0.2:{proxy.server_port}/v1"
+    assert harness.run(TASK, "m", 1, base_url=url).answers() == ["Hello."]
+    assert proxy.received[0].path == f"{url}/chat/completions"
+
+
+def test_a_server_with_an_untrusted_certificate_gets_no_key(monkeypatch, tmp_path):
+    authority = trustme.CA()
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    server = ScriptedServer()
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    server.root = server.root.replace("http", "https")
+    with server:
+        assert "certificate" in run(monkeypatch, server, "groq", retries=0).records[0]["error"].lower()
+        assert not server.received
+        if sys.platform == "linux":  # elsewhere the system's store cannot be changed from the environment
+            authority.cert_pem.write_to_path(tmp_path / "roots.pem")
+            monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "roots.pem"))
+            assert run(monkeypatch, server, "groq").answers() == ["Hello."]
+
+
+def test_an_endless_reply_is_refused(serve, monkeypatch):
+    monkeypatch.setattr("harness.models.connection.MOST_REPLY_BYTES", 1000)
+    assert run(monkeypatch, serve(lambda received: "x" * 2000), "vllm").records[0]["status"] == "cut_off"
 
 
 def test_a_redirect_is_not_followed(serve, monkeypatch):
