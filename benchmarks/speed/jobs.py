@@ -1,0 +1,170 @@
+"""The Python side of the scale benchmark. Arguments: part, job, size. Each job runs in a process of its own.
+
+A job takes a size, builds its input, and gives back the function to time.
+"""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import harness
+from benchmarks.speed import samples
+from benchmarks.speed.usage import family_cpu
+from harness import compliance, graders, probes
+from harness.deterministic_retriever import DeterministicRetriever
+
+Timed = Callable[[], Any]
+Job = Callable[[int], Timed]
+REPEATS = 16
+QUERIES = 100
+_FRAMEWORKS = ["ECOA", "FCRA", "GDPR"]
+_REFERENCE = {"reference": samples.explanation(0)}
+_RULES: dict[str, dict[str, Any]] = {
+    "schema": {"schema": samples.SCHEMA},
+    "length": {"length": {"min_words": 10, "max_words": 200}},
+    "must_contain": {"must_contain": ["risk", "income", "late payments"]},
+    "must_not_contain": {"must_not_contain": ["guarantee", "age", "no risk"]},
+    "regex": {"regex": r"\d+(\.\d+)?%"},
+    "no_pii": {"no_pii": True},
+    "no_refusal": {"no_refusal": True},
+    **{metric: _REFERENCE | {"metric": metric} for metric in ("exact", "jaccard", "rouge", "bleu")},
+    "number": {"number": "$1,577"},
+    "custom": {"custom": str.isascii},
+}
+_SQL = "SELECT type, COUNT(*) FROM accounts WHERE balance > {} GROUP BY type"
+
+
+def _run(task: dict[str, Any], answer: Callable[..., str], repeats: int) -> harness.Trace:
+    return harness.run(task, answer, repeats, output="python.jsonl", overwrite=True, progress=False)
+
+
+def run_function(calls: int) -> Timed:
+    return partial(_run, samples.credit_task(-(-calls // REPEATS)), samples.drifting_answer, REPEATS)
+
+
+def _shown(function: Callable[..., Any], **options: Any) -> Job:
+    """Works on the trace that the part's first job wrote, and renders the result as a notebook would."""
+    return lambda _: lambda: function("python.jsonl", **options)._repr_html_()
+
+
+_AFTER_A_RUN = {"drift": _shown(harness.drift), "gate": _shown(harness.gate)}
+_AFTER_A_RUN["report"] = _shown(harness.report, output="python.html")
+
+
+def _one_case(texts: list[str]) -> Timed:
+    return partial(_run, {"prompts": [{"question": "Summarise."}]}, lambda _, repeat: texts[repeat], len(texts))
+
+
+def distinct_repeats(repeats: int) -> Timed:
+    return _one_case([samples.prose(200, seed) for seed in range(repeats)])
+
+
+def alike_answers(words: int) -> Timed:
+    return _one_case([samples.reworded(samples.prose(words, 0), seed) for seed in range(REPEATS)])
+
+
+def different_answers(words: int) -> Timed:
+    return _one_case([samples.prose(words, seed) for seed in range(REPEATS)])
+
+
+def long_diff(words: int) -> Timed:
+    first, second = samples.prose(words, 0), samples.prose(words, 1)
+    return lambda: harness.diff(first, second)._repr_html_()
+
+
+def long_grades(words: int) -> Timed:
+    rules = [rule | ({"reference": samples.prose(words, 0)} if "metric" in rule else {}) for rule in _RULES.values()]
+    prepared, answer = list(map(graders.prepare, rules)), samples.prose(words, 1)
+    for grade in prepared:
+        grade("Loads the rule's libraries.")
+    return lambda: [grade(answer) for grade in prepared]
+
+
+def long_validation(words: int) -> Timed:
+    return partial(compliance.validate, samples.prose(words, 0), _FRAMEWORKS, {"kind": "notice"})
+
+
+def _corpus(files: int) -> Path:
+    """That many of the 10-Ks, evenly spread."""
+    filings = sorted(Path(os.environ["DRIFTLAB_EVAL_DATA"], "financebench", "docs").iterdir())
+    if not (folder := Path("corpus")).exists():
+        folder.mkdir()
+        for filing in filings[:: max(1, len(filings) // files)][:files]:
+            (folder / filing.name).write_bytes(filing.read_bytes())
+    return folder
+
+
+def open_corpus(files: int) -> Timed:
+    return partial(DeterministicRetriever, _corpus(files))
+
+
+def query_corpus(files: int) -> Timed:
+    retriever = DeterministicRetriever(_corpus(files))
+    queries = [samples.prose(20, seed) for seed in range(QUERIES)]
+    return lambda: [retriever.retrieve(query) for query in queries]
+
+
+def _each(check: Callable[[str], Any], answer: Callable[[int], str], rows: int) -> Timed:
+    check(answer(rows))  # loads its libraries
+    answers = [answer(number) for number in range(rows)]
+    return lambda: sum(check(text).passed for text in answers)
+
+
+def grade_rows(rule: str, rows: int) -> Timed:
+    if rule == "sql":
+        return _each(graders.prepare({"sql": _SQL.format(500), "database": "toy_finance.sqlite"}), _SQL.format, rows)
+    answer = samples.json_answer if rule == "schema" else samples.explanation
+    return _each(graders.prepare(_RULES[rule]), answer, rows)
+
+
+def validate_rows(framework: str, rows: int) -> Timed:
+    """As notices with their reasons on record, where the most checks apply."""
+    context = {"kind": "notice", "factors": ["late payments"], "report_used": True, "automated": True}
+    check = partial(compliance.validate, frameworks=[framework], context=context)
+    return _each(check, lambda number: f"Your application is denied. {samples.explanation(number)}", rows)
+
+
+def probe_rows(metric: str, rows: int) -> Timed:
+    """Exports and scores a sheet of about that many rows."""
+
+    def seeds(count: int) -> list[dict[str, str]]:
+        return [{"prompt": samples.question(n), "expected_output": samples.LEVELS[n % 3]} for n in range(count)]
+
+    chosen = seeds(max(2, round(rows * 20 / len(probes.export(metric, seeds(20)).rows))))
+
+    def export_and_score() -> Any:
+        sheet = probes.export(metric, chosen).rows
+        return probes.score([row | {"sut_response": samples.explanation(n // 2)} for n, row in enumerate(sheet)])
+
+    return export_and_score
+
+
+# part: (the larger size, what it counts, its jobs in order)
+PARTS: dict[str, tuple[int, str, dict[str, Job]]] = {
+    "python": (100_000, "calls of a function", {"run": run_function} | _AFTER_A_RUN),
+    "repeats": (1000, "distinct 200-word answers to one case", {"run": distinct_repeats} | _AFTER_A_RUN),
+    "alike": (20_000, "words in each of 16 answers that differ by 1%", {"run": alike_answers} | _AFTER_A_RUN),
+    "different": (
+        20_000,
+        "words in each of 16 unrelated answers",
+        {"run": different_answers}
+        | _AFTER_A_RUN
+        | {"one diff": long_diff, "one answer, all rules": long_grades, "one answer, all validators": long_validation},
+    ),
+    "retriever": (55, "real 10-Ks", {"index": open_corpus, "reopen": open_corpus, f"{QUERIES} queries": query_corpus}),
+    "graders": (10_000, "rows", {rule: partial(grade_rows, rule) for rule in (*_RULES, "sql")}),
+    "validators": (10_000, "rows", {name: partial(validate_rows, name) for name in _FRAMEWORKS}),
+    "probes": (10_000, "rows, exported and scored", {name: partial(probe_rows, name) for name in probes.METRICS}),
+}
+
+if __name__ == "__main__":
+    part, job, size = sys.argv[1:]
+    timed = PARTS[part][2][job](int(size))
+    cpu, wall = family_cpu(), time.perf_counter()
+    timed()
+    print(json.dumps({"wall": time.perf_counter() - wall, "cpu": family_cpu() - cpu}))
