@@ -12,6 +12,7 @@ import sys
 import threading
 from contextlib import closing
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 from urllib.parse import quote
 
@@ -83,15 +84,25 @@ def _reply(file: Path, query: str) -> dict[str, Any]:
         return {"error": _ONLY_SELECT if code == "SQLITE_AUTH" else str(error)[:300]}
 
 
+def _keep_deadlines(events: SimpleQueue[float]) -> None:
+    """Events come in pairs: a query's time limit as it starts, and any other as it ends."""
+    try:
+        while True:
+            events.get(timeout=events.get())
+    except Empty:
+        os._exit(TIMED_OUT)
+
+
 def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # The deadline is kept here, so an endless query ends even if the parent has been killed.
+    events: SimpleQueue[float] = SimpleQueue()
+    threading.Thread(target=_keep_deadlines, args=[events], daemon=True).start()
     while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         file, query, seconds = marshal.load(sys.stdin.buffer)
-        # The deadline is kept here, so an endless query ends even if the parent has been killed.
-        deadline = threading.Timer(seconds, os._exit, [TIMED_OUT])
-        deadline.start()
+        events.put(seconds)
         reply = _reply(Path(file), query)
-        deadline.cancel()
+        events.put(0)
         marshal.dump(reply, sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
