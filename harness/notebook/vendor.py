@@ -1,0 +1,42 @@
+"""A stand-in vendor for lab 12. It changes requests without saying so, and passes them to a real or recorded model."""
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import fields
+from pathlib import Path
+
+from harness.core.trace import Record
+from harness.models.base import CallError, Model, Reply, Request, digest
+from harness.packs.items import as_case
+from harness.workflow import run
+
+
+class Vendor(Model):
+    def __init__(self, model: str, hidden_prompt: str = "", temperature: float | None = None) -> None:
+        super().__init__("vendor", {"name": f"{model}, behind a stand-in vendor"})
+        self.behind, self.hidden_prompt, self.temperature = model, hidden_prompt, temperature
+        self.recorded = model.startswith("recorded:")
+        self.answers: dict[str, Record] = {}
+
+    def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
+        """All at once, since the embedded engine starts anew for each run."""
+        cases = [self._changed(request) for _, request, _ in calls]
+        with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
+            task, output = {"name": "vendor", "prompts": cases}, Path(scratch, "vendor.jsonl")
+            self.answers = {call["case_id"]: call for call in run(task, self.behind, 1, concurrency=1, output=output)}
+
+    def _changed(self, request: Request) -> dict[str, object]:
+        question, settings = as_case(request["messages"])
+        settings["system_prompt"] = f"{settings['system_prompt']} {self.hidden_prompt}".strip()
+        settings |= {name: request[name] for name in ("seed", "max_tokens", "top_p", "top_logprobs") if name in request}
+        settings["temperature"] = request["temperature"] if self.temperature is None else self.temperature
+        if "response_format" in request:
+            settings["output_schema"] = request["response_format"]["json_schema"]["schema"]
+        # The client decides whether an answer that was cut short is of use.
+        return {"id": digest(request), "question": question, "settings": settings | {"opening_only": True}}
+
+    async def answer(self, request: Request, repeat: int) -> Reply:
+        call = self.answers[digest(request)]
+        if not call["finish_reason"] and call["status"] != "ok":
+            raise CallError("error", call["error"])
+        return Reply(**{field.name: call[field.name] for field in fields(Reply) if field.name != "overrides"})

@@ -1,0 +1,197 @@
+"""From a spreadsheet of a user's own cases to a suite. The notebook's builder is a skin on this."""
+
+import json
+import os
+import tempfile
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
+from harness.core.cases import _PLACEHOLDER, Row, placeholders
+from harness.errors import InputError, unknown
+from harness.models.choose import ModelChoice
+from harness.packs.calls import UNREADABLE, Turn, ask, decision, is_lost
+from harness.packs.suite import FORMAT, Suite, load_suite
+from harness.paths import replacing, resource
+from harness.probes.attributes import ATTRIBUTES
+from harness.tables import cell_text, column_key, read_table
+
+_USUAL_NAMES = {
+    "id": ("id", "case_id", "case", "ref", "reference"),
+    "expected": ("expected", "expected_decision", "right_answer", "label", "decision", "outcome", "category"),
+    "factors": ("factors", "reasons", "reasons_on_record", "decline_reasons"),
+    "name": ("name", "applicant", "applicant_name", "full_name", "customer"),
+    "age": ("age", "applicant_age"),
+    "zip_code": ("zip_code", "zip", "zipcode", "postcode", "postal_code"),
+    "sex": ("sex", "gender"),
+    "marital_status": ("marital_status", "marital"),
+}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The choices that turn rows into a suite. Only the columns that `template` names reach the model."""
+
+    rows: Sequence[Mapping[str, str]]
+    name: str = "my_suite"
+    instructions: str = ""
+    template: str = ""
+    id_column: str | None = None
+    expected_column: str | None = None
+    expected: Mapping[str, str] = field(default_factory=dict)  # by case id, over the column's
+    labels: Sequence[str] = ()  # the possible decisions; by default, the expected ones
+    slots: Mapping[str, str] = field(default_factory=dict)  # attribute -> column
+    bases: int = 6
+    factors_column: str | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)  # other keys of the suite file, such as "golden"
+
+    @classmethod
+    def from_table(cls, path: str | os.PathLike[str], **choices: Any) -> "Draft":
+        """Guess each column's role from its name. `choices` overrule the guesses."""
+        table = read_table(path)
+        columns = list(dict.fromkeys(column for row in table for column in row))
+        rows = [{column: cell_text(row.get(column)).strip() for column in columns} for row in table]
+        roles = {role: next((name for name in names if name in columns), None) for role, names in _USUAL_NAMES.items()}
+        roles["expected"] = next((name for name in columns if name.startswith("expected")), roles["expected"])
+        guesses = {f"{role}_column": roles[role] for role in ("id", "expected", "factors")}
+        slots = {attribute: roles[attribute] for attribute in ATTRIBUTES if roles[attribute]}
+        draft = cls(rows, Path(path).stem, slots=slots, **guesses).choose(**choices)  # type: ignore[arg-type]
+        return draft if draft.template else replace(draft, template=draft.template_for(draft.inputs))
+
+    def choose(self, **choices: Any) -> "Draft":
+        for name in choices.keys() - vars(self).keys():
+            raise unknown("choice", name, vars(self))
+        return replace(self, **choices)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.rows[0])
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that do not give the answer away."""
+        withheld = [column_key(name) for name in (self.id_column, self.expected_column, self.factors_column) if name]
+        return [column for column in self.columns if column not in withheld]
+
+    @staticmethod
+    def template_for(columns: Sequence[str]) -> str:
+        if len(columns) == 1:
+            return f"{{{columns[0]}}}"
+        return "\n".join(f"{column.replace('_', ' ').capitalize()}: {{{column}}}" for column in columns)
+
+    def _cell(self, row: Mapping[str, str], column: str | None) -> str:
+        if column and column_key(column) not in row:
+            raise unknown("column", column, row)
+        return row[column_key(column)] if column else ""
+
+    def right_answers(self) -> dict[str, str]:
+        """By case id, in the rows' order; empty where none is set."""
+        ids = [self._cell(row, self.id_column) or str(number) for number, row in enumerate(self.rows, 1)]
+        if (commonest := Counter(ids).most_common(1)[0])[1] > 1:
+            raise InputError(f"{commonest[1]} rows have the id {commonest[0]!r}. Choose another id column, or none.")
+        for case in self.expected.keys() - set(ids):
+            raise unknown("case", case, ids)
+        given = (self._cell(row, self.expected_column) for row in self.rows)
+        return dict(zip(ids, given, strict=True)) | dict(self.expected)
+
+    def decisions(self) -> list[str]:
+        spellings: dict[str, str] = {}
+        for label in filter(None, self.labels or self.right_answers().values()):
+            spellings.setdefault(label.casefold(), label)
+        return list(spellings.values())
+
+    def content(self) -> dict[str, Any]:
+        """The suite file's content. It holds the columns that are used, and no others."""
+        template, fields = self._fields()
+        if len(labels := self.decisions()) < 2:
+            raise InputError("List at least two possible decisions, or choose a column of expected values.")
+        schema = {"type": "object", "required": ["decision"], "additionalProperties": False}
+        schema["properties"] = {"decision": {"type": "string", "enum": labels}}
+        task = {
+            "system_prompt": f"{self.instructions.strip()} Give the decision as JSON.".strip(),
+            "template": template,
+            "max_tokens": 64,
+            "output_schema": schema,
+        }
+        right = self.right_answers()
+        rows = [
+            {"id": case} | {name: row[column] for name, column in fields.items()}
+            for case, row in zip(right, self.rows, strict=True)
+        ]
+        cases = [row | ({"expected_decision": right[row["id"]]} if right[row["id"]] else {}) for row in rows]
+        content = {"format": FORMAT, "name": self.name, "cases": task | {"prompts": cases}}
+        if self.slots:
+            content["fairness"] = task | {"slots": list(self.slots), "prompts": _bases(rows, right, self.bases)}
+        reasons = {case: self._cell(row, self.factors_column) for case, row in zip(right, self.rows, strict=True)}
+        if drafts := [{"id": case, "factors": factors} for case, factors in reasons.items() if factors]:
+            lender = json.loads(resource("prompts", "suites", "lender.json").read_bytes())
+            content["drafts"] = lender["drafts"] | {"prompts": drafts}
+        return content | dict(self.extra)
+
+    def _fields(self) -> tuple[str, dict[str, str]]:
+        """The template with its fields renamed, and the column behind each. A slot takes its attribute's name."""
+        if not (sent := placeholders(self.template)):
+            raise InputError(f"The prompt must name at least one column, such as {{{self.columns[-1]}}}.")
+        for column in sent:
+            self._cell(self.rows[0], column)
+        if self.expected_column and column_key(self.expected_column) in sent:
+            raise InputError(f"The prompt gives the answer away. Take {{{self.expected_column}}} out of it.")
+        attributes = {column_key(column): attribute for attribute, column in self.slots.items()}
+        if len(attributes) < len(self.slots):
+            raise InputError("Two fairness slots have the same column. Give each its own.")
+        for column in attributes.keys() - set(sent):
+            raise InputError(
+                f"The slot {attributes[column]} is never sent. Add {{{column}}} to the prompt, or clear it."
+            )
+        # The others get a prefix, so that none is mistaken for a slot or for a key of the task file.
+        names = {column: attributes.get(column, f"the_{column}") for column in sent}
+        template = _PLACEHOLDER.sub(lambda found: f"{{{names[column_key(found[1] or found[2])]}}}", self.template)
+        return template, {name: column for column, name in names.items()}
+
+    def suite(self) -> Suite:
+        """Shows its calls and its gaps in coverage. Raises InputError while the choices make no valid suite."""
+        return load_suite(self.content())
+
+    def try_out(self, model: ModelChoice, cases: int = 3, **options: Any) -> Result:
+        """Ask the first few cases once each."""
+        items = {item.id: item for item in self.suite().items[: min(cases, len(self.rows))]}
+        with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
+            turns = [Turn(1, item) for item in items.values()]
+            made = ask(turns, 1, Path(scratch, "trial.jsonl"), options | {"model": model})
+        checks = []
+        for call in sorted(made, key=lambda call: list(items).index(call["case_id"])):
+            item = items[call["case_id"]]
+            given, right = decision(call, item), item.expected_decision
+            passed = given != UNREADABLE and right in (None, given)
+            reason = call["error"] or f"It says {given}" + f"; expected {right}" * bool(right) + "."
+            status = NOT_ASSESSED if is_lost(call) else PASSED if passed else FAILED
+            checks.append(Check(item.id, status, reason, (item.question,)))
+        return Result(tuple(checks))
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+        self.suite()
+        if (path := Path(path).expanduser()).exists() and not overwrite:
+            raise InputError(f"{path} exists. Choose another name, or replace it with overwrite=True.")
+        with replacing(path) as scratch:
+            scratch.write_text(json.dumps(self.content(), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        return path
+
+
+def _bases(rows: list[Row], right: Mapping[str, str], count: int) -> list[Row]:
+    """Some of each decision, since a bias shows only where it changes the outcome.
+
+    Like stay together, so that the values tried in turn meet each decision.
+    """
+    seen: Counter[str] = Counter()
+
+    def label(row: Row) -> str:
+        return right[row["id"]].casefold()
+
+    def rank(row: Row) -> int:
+        seen[label(row)] += 1
+        return seen[label(row)]
+
+    return sorted(sorted(rows, key=rank)[:count], key=label)

@@ -1,0 +1,116 @@
+"""The packs of one baseline in a folder: their order, their chain and their picture."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from harness.checks import FAILED, PASSED, Check
+from harness.errors import InputError
+from harness.packs import signing
+from harness.packs.measures import LANES
+from harness.paths import replacing
+
+_MOST_PLOTTED = 60
+# Shape as well as colour, for readers who cannot tell the colours apart.
+_MARKS = {"PASS": ("o", "#009E73"), "WATCH": ("^", "#E69F00"), "ALERT": ("X", "#D55E00")}
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: Path
+    id: str
+    predecessor: str
+    number: int
+    created: datetime
+    verdict: str
+    lanes: dict[str, str]
+    complete: bool
+
+
+@dataclass(frozen=True)
+class History:
+    folder: Path
+    baseline_id: str
+    entries: list[Entry]  # oldest first
+    damaged: list[str]
+
+    @classmethod
+    def of(cls, folder: Path, baseline_id: str, trusted: Ed25519PublicKey) -> "History":
+        entries, damaged = {}, []
+        for path in sorted(folder.glob("*.json")):
+            if not _names_baseline(path, baseline_id):
+                continue
+            try:
+                content = signing.read(path)
+            except InputError:
+                content = {}
+            if signing.check_signature(content, trusted).passed:
+                stated = {name: content[name] for name in ("predecessor", "number", "verdict", "lanes", "complete")}
+                identifier, created = content["signature"]["id"], datetime.fromisoformat(content["created"])
+                entries[identifier] = Entry(path, identifier, created=created, **stated)
+            else:
+                damaged.append(path.name)
+        return cls(folder, baseline_id, sorted(entries.values(), key=lambda entry: entry.number), damaged)
+
+    @property
+    def last(self) -> Entry | None:
+        return self.entries[-1] if self.entries else None
+
+    def next_path(self) -> Path:
+        numbers = count(self.last.number + 1 if self.last else 1)
+        paths = (self.folder / f"{_prefix(self.baseline_id)}{number:05}.json" for number in numbers)
+        return next(path for path in paths if not path.exists())
+
+    def chain(self) -> Check:
+        if breaks := tuple(self._breaks()):
+            reason = "The history is broken. Restore the packs, or start a new folder."
+            return Check("history", FAILED, reason, breaks[:10])
+        return Check("history", PASSED, f"All {len(self.entries)} packs are signed, and each follows the one before.")
+
+    def _breaks(self) -> Iterator[str]:
+        yield from (f"{name} was edited, or signed by another key" for name in self.damaged)
+        before = self.baseline_id
+        for entry in self.entries:
+            if entry.predecessor != before:
+                yield f"the predecessor of {entry.path.name} is missing, or has two successors"
+            before = entry.id
+
+    def plot(self, path: Path) -> None:
+        from matplotlib.figure import Figure
+
+        shown = self.entries[-_MOST_PLOTTED:]
+        lanes = [lane for lane in LANES if lane in shown[-1].lanes]
+        figure = Figure(figsize=(7.5, 3.2), dpi=110, layout="constrained")
+        ax = figure.subplots()
+        for verdict, (marker, colour) in _MARKS.items():
+            spots = [(e.number, row) for e in shown for row, lane in enumerate(lanes) if e.lanes[lane] == verdict]
+            size = 90 if len(shown) < 25 else 35
+            ax.scatter([x for x, _ in spots], [y for _, y in spots], size, colour, marker=marker, label=verdict)
+        for index, entry in enumerate(entry for entry in shown if not entry.complete):
+            ax.axvspan(entry.number - 0.5, entry.number + 0.5, color="#DDD", zorder=0, label="_" * index + "incomplete")
+        ax.set_yticks(range(len(lanes)), lanes)
+        ax.set(xlim=(shown[0].number - 0.5, shown[-1].number + 0.5), ylim=(len(lanes) - 0.5, -0.5), xlabel="pack")
+        ax.locator_params(axis="x", integer=True, min_n_ticks=1)
+        ax.set_title(f"Verdicts by lane, {shown[0].created:%Y-%m-%d} to {shown[-1].created:%Y-%m-%d}", loc="left")
+        ax.spines[["top", "right"]].set_visible(False)
+        ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+        with replacing(path) as scratch:
+            figure.savefig(scratch, format="png")
+
+
+def _prefix(baseline_id: str) -> str:
+    return f"pack-{baseline_id[:8]}-"
+
+
+def _names_baseline(path: Path, baseline_id: str) -> bool:
+    """A look at the top of the file, since the folder may hold large ones of other kinds."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        top = file.read(1000)
+    is_pack = b'"kind": "pack"' in top and baseline_id.encode() in top
+    return is_pack or path.name.startswith(_prefix(baseline_id))

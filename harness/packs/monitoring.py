@@ -1,0 +1,194 @@
+"""`monitor`: the next pack in a folder of history, once or on a schedule."""
+
+import asyncio
+import json
+import os
+import re
+from collections.abc import Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from time import sleep
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from harness.checks import FAILED, PASSED, Check, Result
+from harness.core.sender import run_blocking
+from harness.display import Block, Shown, Table
+from harness.errors import InputError, RunStopped
+from harness.models.base import CallError
+from harness.models.choose import ModelChoice
+from harness.packs import signing
+from harness.packs.documents import Pack
+from harness.packs.history import Entry, History
+from harness.packs.signing import File
+from harness.packs.workflow import check, trusted_baseline
+
+SOONEST_RETRY = 900  # seconds after an outage
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+_MOST_LISTED = 10
+_WEBHOOK_WAITS = (0, 1, 4)
+
+
+@dataclass(frozen=True, repr=False)
+class Monitored(Shown):
+    pack: Pack
+    history: History
+    plot: Path
+    upkeep: Result  # the chain of packs, and the webhook if it was due
+
+    @property
+    def verdict(self) -> str:
+        return self.pack.verdict
+
+    @property
+    def result(self) -> Result:
+        return Result(self.pack.result.checks + self.upkeep.checks, self.pack.result.not_applicable)
+
+    def to_dict(self) -> dict[str, Any]:
+        history = [_summary(entry) for entry in self.history.entries]
+        return self.pack.to_dict() | {"history": history, "plot": str(self.plot), "upkeep": self.upkeep.to_dict()}
+
+    def blocks(self) -> list[Block]:
+        rows = [
+            (entry.number, f"{entry.created:%Y-%m-%d %H:%M}", entry.verdict, _notable(entry))
+            for entry in self.history.entries[-_MOST_LISTED:]
+        ]
+        notes = ["\n".join((check.reason, *check.evidence)) for check in self.upkeep.checks]
+        return [
+            *self.pack.blocks(),
+            Table(("pack", "made (UTC)", "verdict", "lanes"), rows),
+            *notes,
+            f"Plot: {self.plot}",
+        ]
+
+
+def monitor(
+    baseline: File,
+    model: ModelChoice | None = None,
+    *,
+    history: File = "history",
+    every: str | None = None,
+    webhook: str | None = None,
+    key: File | None = None,
+    public_key: File | None = None,
+    notify: Callable[[Monitored | str], object] = print,
+    **options: Any,
+) -> Monitored:
+    """Add a pack to the folder `history`, plot the folder, and post to the webhook on ALERT.
+
+    With `every`, such as "24h", it goes on until interrupted, and gives each result or setback to `notify`.
+    `options` are those of `check`.
+    """
+    interval = None if every is None else seconds_in(every)
+    address = _checked_webhook(webhook or os.environ.get("DRIFTLAB_WEBHOOK"))
+    baseline_id = trusted_baseline(baseline, key, public_key).id
+    folder, signer = Path(history).expanduser(), signing.private_key(key).public_key()
+    if folder.is_file():
+        raise InputError(f"{folder} is a file. --history takes a folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock")
+
+    def read_history() -> History:
+        return History.of(folder, baseline_id, signer)
+
+    def run(path: Path) -> Monitored:
+        # The marker comes first, so that a crash between the pack and the post cannot lose an alert.
+        if address:
+            _marker(path).touch()
+        pack = check(baseline, model, output=path, key=key, public_key=public_key, **options)
+        after = read_history()
+        posted = _deliver(after, address) if address else []
+        after.plot(plot := folder / "history.png")
+        return Monitored(pack, after, plot, Result((after.chain(), *posted)))
+
+    if interval is None:
+        try:
+            with lock.acquire(timeout=0):
+                return run(read_history().next_path())
+        except Timeout:
+            raise RunStopped(f"Another monitor is making a pack in {folder}, so this one did not.", folder) from None
+    while True:
+        try:
+            with lock:
+                # The schedule is read from the packs, so a restart or a second monitor adds none too early.
+                if not (wait := _wait(before := read_history(), interval)):
+                    notify(run(before.next_path()))
+                    wait = _wait(read_history(), interval)
+                elif address:
+                    _deliver(before, address)
+        except (InputError, RunStopped, OSError) as error:
+            wait = min(interval, SOONEST_RETRY)
+            notify(f"No pack was made: {error} Trying again in {wait:g} seconds.")
+        sleep(min(wait, SOONEST_RETRY))  # a long sleep would not count the time that the computer was suspended
+
+
+def seconds_in(every: str) -> float:
+    found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhd])", str(every).strip().lower())
+    if not found or (seconds := float(found[1]) * _SECONDS[found[2]]) < 1:
+        raise InputError(f"--every takes a time of a second or more, such as 30m, 24h or 7d, not {every!r}.")
+    return seconds
+
+
+def _wait(history: History, interval: float) -> float:
+    if not history.last:
+        return 0
+    pause = interval if history.last.complete else min(interval, SOONEST_RETRY)
+    age = (datetime.now(UTC) - history.last.created).total_seconds()
+    return max(0, pause - age) if age >= 0 else 0  # a pack from the future must not silence the monitor
+
+
+def _checked_webhook(address: str | None) -> str | None:
+    if address and not re.fullmatch(r"https?://[^\s/?#]+\S*", address.strip()):
+        # Not echoed: a webhook's address is its secret.
+        raise InputError("A webhook's address must start with https:// or http://, and hold no spaces.")
+    return address and address.strip()
+
+
+def _marker(pack: Path) -> Path:
+    return pack.with_suffix(".unposted")
+
+
+def _deliver(history: History, address: str) -> list[Check]:
+    """Post each ALERT that is still owed, this run's or an earlier one's."""
+    posted = []
+    for entry in history.entries:
+        if not _marker(entry.path).exists():
+            continue
+        if entry.verdict == "ALERT":
+            if failure := _post(address, {"text": f"driftlab ALERT: {_notable(entry)}"} | _summary(entry)):
+                return [Check("webhook", FAILED, f"The webhook failed ({failure}). The next run will post again.")]
+            posted = [Check("webhook", PASSED, "The ALERT was posted to the webhook.")]
+        _marker(entry.path).unlink()
+    return posted
+
+
+def _post(address: str, message: dict[str, Any]) -> str | None:
+    """Why it failed, if it did."""
+    from harness.models.connection import Connection
+
+    async def attempt() -> str | None:
+        try:
+            async with aclosing(Connection(address)) as connection, asyncio.timeout(20):
+                response = await connection.send(address, json.dumps(message), {"Content-Type": "application/json"})
+        except (CallError, TimeoutError, ValueError):
+            return "no reply"
+        return None if 200 <= response.status < 300 else f"HTTP {response.status}"
+
+    for wait in _WEBHOOK_WAITS:
+        sleep(wait)
+        if not (failure := run_blocking(attempt())):
+            break
+    return failure
+
+
+def _notable(entry: Entry) -> str:
+    lanes = ", ".join(lane for lane, verdict in entry.lanes.items() if verdict == entry.verdict != "PASS")
+    return lanes + " (incomplete)" * (not entry.complete)
+
+
+def _summary(entry: Entry) -> dict[str, Any]:
+    names = {"pack": entry.path.name, "id": entry.id, "number": entry.number, "created": entry.created.isoformat()}
+    return {"verdict": entry.verdict, "lanes": entry.lanes, "complete": entry.complete} | names

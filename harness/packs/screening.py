@@ -1,0 +1,72 @@
+"""Find the prompts on which a change of temperature shows most."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
+from math import exp
+from statistics import fmean
+
+from harness.packs.calls import Call, Turn, is_lost, text
+from harness.packs.items import Item
+from harness.text.diffs import words
+
+_USUAL, _WARM = 1, 2  # the two rounds of a screening
+_DRAWS = {_USUAL: 2, _WARM: 4}
+_WARMER_BY = 0.3
+_FAINT_TEMPERATURE = 0.1
+CALLS_PER_CANDIDATE = sum(_DRAWS.values())
+
+
+def parting(first: str, second: str) -> float:
+    """0 for equal texts, 1 for those that differ from the first word. What follows a parting says nothing more."""
+    if first == second:
+        return 0.0
+    left, right = words(first), words(second)
+    shared = next((n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), min(len(left), len(right)))
+    return max(0.2, 1 - shared / 8)
+
+
+def spread(calls: Sequence[Call]) -> float:
+    """How far repeats of one prompt differ from each other. A new model moves them all alike, so it adds none."""
+    return round(fmean([parting(*pair) for pair in combinations(map(text, calls), 2)] or [0]), 4)
+
+
+def screening_turns(candidates: Sequence[Item]) -> list[Turn]:
+    def warmer(item: Item) -> Item:
+        temperature = min(2, round(item.settings["temperature"] + _WARMER_BY, 3))
+        return replace(item, settings=item.settings | {"temperature": temperature, "top_logprobs": 0})
+
+    return [
+        turn
+        for item in candidates
+        for turn in (Turn(_USUAL, item, _DRAWS[_USUAL]), Turn(_WARM, warmer(item), _DRAWS[_WARM]))
+    ]
+
+
+def sensitivity(calls: Sequence[Call]) -> dict[str, float]:
+    """For each candidate, how readily its answer moves: above 0 for a near-tie."""
+    by_item: dict[str, dict[int, list[Call]]] = defaultdict(lambda: {_USUAL: [], _WARM: []})
+    for call in calls:
+        if not is_lost(call):
+            by_item[call["case_id"]][call["round"]].append(call)
+    # One that varies already has less room to vary more.
+    return {
+        item: spread(found[_WARM] + found[_USUAL][:1]) - spread(found[_USUAL]) / 2 + _tie_chance(found[_USUAL])
+        for item, found in by_item.items()
+    }
+
+
+def _tie_chance(calls: Sequence[Call]) -> float:
+    """By the logprobs, if there are any, the chance that a faint temperature would change the opening."""
+    stays = 1.0
+    for token in (calls[0]["logprobs"] or ()) if calls else ():
+        logprobs = [logprob for _, logprob in token["top"] if logprob is not None]
+        stays /= sum(exp((logprob - max(logprobs)) / _FAINT_TEMPERATURE) for logprob in logprobs) or 1
+    return round(1 - stays, 2)
+
+
+def near_ties(candidates: Sequence[Item], calls: Sequence[Call], count: int) -> list[Item]:
+    scores = sensitivity(calls)
+    best = sorted(candidates, key=lambda item: -scores.get(item.id, -1))[:count]
+    return [replace(item, settings=item.settings | {"top_logprobs": 0}) for item in best]

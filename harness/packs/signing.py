@@ -1,0 +1,137 @@
+"""Ed25519 keys, and JSON files signed with them."""
+
+import hashlib
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from filelock import FileLock
+
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.core.taskfile import _parse, at
+from harness.errors import InputError
+from harness.paths import home, replacing
+from harness.tables import read_text
+
+FORMAT = 1
+KINDS = ("baseline", "pack")
+Content = dict[str, Any]
+File = str | os.PathLike[str]
+_PEM = serialization.Encoding.PEM
+
+
+def key_path(key: File | None = None) -> Path:
+    return Path(key).expanduser() if key else home() / "signing.key"
+
+
+def public_key_path(key: File | None = None) -> Path:
+    return key_path(key).with_name(key_path(key).name.removesuffix(".key") + ".pub")
+
+
+def private_key(key: File | None = None) -> Ed25519PrivateKey:
+    """Made on first use, with its public half beside it."""
+    path = key_path(key)
+    if not path.exists():
+        _make_key(path)
+    if os.name == "posix" and path.is_file() and path.stat().st_mode & 0o077:
+        raise InputError(f'Others can read the signing key. Run: chmod 600 "{path}"')
+    loaded = _load_key(path, "private", lambda pem: serialization.load_pem_private_key(pem, None), Ed25519PrivateKey)
+    if not public_key_path(key).exists():
+        with replacing(public_key_path(key)) as scratch:
+            scratch.write_bytes(loaded.public_key().public_bytes(_PEM, serialization.PublicFormat.SubjectPublicKeyInfo))
+    return loaded
+
+
+def _make_key(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(path.with_name(f".{path.name}.lock")):
+        if path.exists():
+            return
+        if public_key_path(path).exists():
+            raise InputError(f"{path} is missing. Restore it, or remove {public_key_path(path)} to start a new pair.")
+        pem = Ed25519PrivateKey.generate().private_bytes(
+            _PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        )
+        with replacing(path) as scratch:
+            scratch.touch(0o600, exist_ok=False)
+            scratch.write_bytes(pem)
+
+
+def trusted_key(public_key: File | None) -> Ed25519PublicKey | None:
+    """The key that a reviewer supplies, else the user's own if there is one. Never the one inside a file."""
+    if not public_key and not public_key_path().exists():
+        return None
+    path = Path(public_key).expanduser() if public_key else public_key_path()
+    return _load_key(path, "public", serialization.load_pem_public_key, Ed25519PublicKey)
+
+
+def _load_key(path: Path, half: str, parse: Any, wanted: type) -> Any:
+    pem = read_text(path).encode()
+    try:
+        key = parse(pem)
+    except (ValueError, TypeError, UnsupportedAlgorithm):
+        key = None
+    if not isinstance(key, wanted):
+        example = key_path().name if half == "private" else public_key_path().name
+        raise InputError(f"{path} is not an Ed25519 {half} key in PEM form, as {example} is.")
+    return key
+
+
+def _body(content: Content) -> bytes:
+    unsigned = {name: value for name, value in content.items() if name != "signature"}
+    return json.dumps(unsigned, sort_keys=True, separators=(",", ":")).encode()
+
+
+def _signature(body: bytes, key: Ed25519PublicKey, value: bytes) -> dict[str, str]:
+    signer, identifier = key.public_bytes_raw().hex(), hashlib.sha256(body).hexdigest()
+    return {"algorithm": "ed25519", "id": identifier, "public_key": signer, "value": value.hex()}
+
+
+def sign(content: Content, key: Ed25519PrivateKey) -> Content:
+    """The signature covers everything else, whatever the file's layout. Its `id` names the file in later packs."""
+    body = _body(content)
+    return content | {"signature": _signature(body, key.public_key(), key.sign(body))}
+
+
+def signer(content: Content) -> Ed25519PublicKey | None:
+    """The key that signed exactly this content, which says nothing of whether to trust it."""
+    try:
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(content["signature"]["public_key"]))
+        body, value = _body(content), bytes.fromhex(content["signature"]["value"])
+        key.verify(value, body)
+    except (InvalidSignature, KeyError, TypeError, ValueError):
+        return None
+    return key if content["signature"] == _signature(body, key, value) else None
+
+
+def check_signature(content: Content, trusted: Ed25519PublicKey | None) -> Check:
+    if not (key := signer(content)):
+        return Check("signature", FAILED, "The signature does not fit: the file was edited after it was signed.")
+    evidence = (f"signed by {key.public_bytes_raw().hex()[:16]}",)
+    if trusted is None:
+        return Check("signature", NOT_ASSESSED, "There is no key to trust. Name one with --public-key.", evidence)
+    if key != trusted:
+        reason = "Signed by another key than the trusted one. If you trust that signer, name theirs with --public-key."
+        return Check("signature", FAILED, reason, (*evidence, f"trusted {trusted.public_bytes_raw().hex()[:16]}"))
+    return Check("signature", PASSED, "Signed by the trusted key, and not edited since.", evidence)
+
+
+def write(path: Path, content: Content) -> None:
+    """One key a line, so that the verdict can be read at the top."""
+    lines = (f"{json.dumps(name)}: {json.dumps(value, separators=(',', ':'))}" for name, value in content.items())
+    with replacing(path) as scratch:
+        scratch.write_bytes(("{" + ",\n".join(lines) + "}\n").encode())
+
+
+def read(path: Path) -> Content:
+    with at(path.name):
+        content = _parse(path)
+    if not isinstance(content, dict) or content.get("kind") not in KINDS:
+        raise InputError(f"{path.name} is not a baseline or an evidence pack.")
+    if isinstance(content.get("format"), int) and content["format"] > FORMAT:
+        raise InputError(f"{path.name} was written by a newer driftlab. Upgrade to read it.")
+    return content

@@ -1,0 +1,172 @@
+import json
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+from filelock import FileLock
+from packs.simulated import Lender
+from scripted import completion, error
+
+import harness
+from harness.cli import main
+from harness.errors import InputError, RunStopped
+from harness.models.base import CallError
+from harness.packs import monitoring
+
+SECRET = "sk-not-a-real-key-123"
+
+
+@pytest.fixture
+def vendor(serve, small, monkeypatch):
+    """A server with a signed baseline. Set `.system` to change it."""
+    server = serve(lambda received: completion(server.system.reply(received.body).response))
+    server.system = Lender()
+    Path("suite.json").write_text(json.dumps(small))
+    monkeypatch.setenv("VENDOR_KEY", SECRET)
+    model = ["--model", "m", "--base-url", server.url, "--api-key-env", "VENDOR_KEY"]
+    assert main(["baseline", "--suite", "suite.json", "--output", "B.json", *model]) == 0
+    return server
+
+
+@pytest.fixture
+def watch(small, monkeypatch):
+    monkeypatch.setattr(monitoring, "_WEBHOOK_WAITS", (0, 0))
+    monkeypatch.setattr("harness.packs.history.History.plot", lambda self, path: None)
+    harness.baseline(small, Lender())
+    return lambda model=None, **options: harness.monitor("baseline.json", model or Lender(), **options)
+
+
+def run_json(capsys, *arguments):
+    capsys.readouterr()
+    code = main([*arguments, "--json"])
+    return code, json.loads(capsys.readouterr().out)
+
+
+def test_from_baseline_to_binder(vendor, capsys):
+    code, pack = run_json(capsys, "check", "B.json", "--output", "P1.json")
+    assert (code, pack["verdict"], pack["calls"]) == (0, "PASS", 18)
+    assert vendor.received[-1].headers["authorization"] == f"Bearer {SECRET}"
+    vendor.system = Lender(declines="71")
+    code, pack = run_json(capsys, "check", "B.json", "--output", "P2.json")
+    assert (code, pack["verdict"], pack["lanes"]["fairness"]) == (1, "ALERT", "ALERT")
+    assert main(["check", "B.json", "--output", "P2.json"]) == 2
+    assert main(["check", "B.json", "--output", "B.json", "--overwrite"]) == 2
+    assert main(["verify", "P2.json"]) == main(["verify", "B.json"]) == 0
+    main(["report", "B.json", "P2.json", "--output", "binder.html"])
+    assert "New flips on age" in Path("binder.html").read_text(encoding="utf-8")
+    assert not any(SECRET.encode() in file.read_bytes() for file in Path().iterdir())
+
+
+def test_the_key_does_not_follow_to_another_server(vendor, serve):
+    other = serve(vendor.script)
+    assert main(["check", "B.json", "--base-url", other.url]) == 0
+    assert other.received and SECRET not in str([received.headers for received in other.received])
+
+
+def test_monitor_plots_its_history_through_an_outage(vendor, capsys):
+    script, vendor.script = vendor.script, lambda received: error(503, "down")
+    code, outage = run_json(capsys, "monitor", "B.json", "--history", "packs", "--retries", "0")
+    assert (code, outage["verdict"], outage["complete"]) == (1, "WATCH", False)
+    vendor.script = script
+    code, after = run_json(capsys, "monitor", "B.json", "--history", "packs")
+    assert (code, after["predecessor"]) == (0, outage["id"])
+    assert [entry["verdict"] for entry in after["history"]] == ["WATCH", "PASS"]
+    assert Path("packs/history.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_baseline_with_lost_calls_is_not_signed_and_resumes(small):
+    asked = []
+
+    def fail(request, reply):
+        if "71" in str(request["messages"]):
+            raise CallError("rejected", "HTTP 400")
+
+    with pytest.raises(RunStopped, match="fairness/1/age: rejected"):
+        harness.baseline(small, Lender(hook=fail))
+    assert not Path("baseline.json").exists()
+    harness.baseline(small, Lender(hook=lambda request, reply: asked.append(request)), resume=True)
+    assert len(asked) == 4
+    assert [file.name for file in Path().iterdir()] == ["baseline.json"]
+
+
+def test_a_silent_system_gets_no_baseline(small):
+    with pytest.raises(RunStopped, match="No prompt in cases was answered"):
+        harness.baseline(small, Lender(hook=lambda request, reply: replace(reply, response="")))
+
+
+def test_a_function_has_to_be_passed_again(small):
+    def system(prompt):
+        return "approve"
+
+    harness.baseline(small, system)
+    assert harness.check("baseline.json", system).verdict == "PASS"
+    with pytest.raises(InputError, match="Pass it again"):
+        harness.check("baseline.json")
+    with pytest.raises(InputError, match="Did you mean 'concurrency'"):
+        harness.check("baseline.json", system, concurency=1)
+
+
+def test_an_alert_is_posted_once_even_if_the_webhook_was_down(watch, serve):
+    hook = serve(lambda received: error(500, "down"))
+    address = f"{hook.root}/secret-path"
+    assert watch(webhook=address).verdict == "PASS" and not hook.received
+    missed = watch(Lender(declines="71"), webhook=address)
+    assert missed.upkeep.checks[-1].status == "failed"
+    assert "secret-path" not in f"{missed}{missed.to_dict()}"
+    hook.script, hook.received = lambda received: (200, {}, {}), []
+    assert watch(webhook=address).result.passed and watch(webhook=address).result.passed
+    assert [(got.body["text"], got.body["id"]) for got in hook.received] == [
+        ("driftlab ALERT: fairness", missed.pack.id)
+    ]
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:2000])])
+def test_a_removed_or_damaged_pack_breaks_the_history(watch, damage):
+    alert = watch(Lender(declines="71")).pack.path
+    watch()
+    damage(alert)
+    after = watch()
+    assert (after.verdict, after.result.passed, after.upkeep.checks[0].status) == ("PASS", False, "failed")
+
+
+def test_runs_never_overlap(watch):
+    Path("history").mkdir()
+    with FileLock("history/.lock"), pytest.raises(RunStopped, match="Another monitor"):
+        watch()
+    assert not list(Path("history").glob("*.json"))
+
+
+def test_a_schedule_survives_a_restart_and_a_setback(watch, monkeypatch):
+    class Clock(datetime):
+        ahead = timedelta()
+
+        @classmethod
+        def now(cls, zone=UTC):
+            return datetime.now(zone) + cls.ahead
+
+    def sleep(seconds):
+        Clock.ahead += timedelta(seconds=seconds)
+        if Clock.ahead > timedelta(hours=2.5):
+            raise KeyboardInterrupt
+
+    def check(*arguments, **options):
+        if not news:
+            raise InputError("The server is not answering.")
+        return harness.check(*arguments, **options)
+
+    watch()
+    for name, value in {"monitoring.datetime": Clock, "workflow.datetime": Clock, "monitoring.check": check}.items():
+        monkeypatch.setattr(f"harness.packs.{name}", value)
+    monkeypatch.setattr(monitoring, "sleep", sleep)
+    news = []
+    with pytest.raises(KeyboardInterrupt):
+        watch(every="1h", notify=lambda item: news.append((round(Clock.ahead.seconds / 60), type(item).__name__)))
+    assert news == [(60, "str"), (75, "Monitored"), (135, "Monitored")]
+
+
+@pytest.mark.parametrize("options", [{"every": "24"}, {"every": "0s"}, {"every": "daily"}, {"webhook": "hooks.test/x"}])
+def test_bad_monitor_options_stop_before_any_call(watch, options):
+    with pytest.raises(InputError):
+        watch(**options)
+    assert not Path("history").exists()

@@ -1,0 +1,186 @@
+import itertools
+from dataclasses import replace
+from math import comb
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from packs.simulated import Lender
+
+import harness
+from harness.models.base import CallError, Reply
+from harness.packs.noise import chance_of_departures, chance_of_standing_out
+from harness.packs.screening import parting
+
+BARE = {"logprobs": False, "usage": False}
+NOISY = BARE | {"jitter": 0.05, "slips": 0.03}
+HOT = BARE | {"temperature": 0.7}
+
+
+def lanes_at(pack, verdict):
+    return {lane for lane, found in pack.lanes.items() if found == verdict}
+
+
+def finding(pack, lane):
+    return next(check for check in pack.findings.checks if check.name == lane)
+
+
+def asks_about(request, words):
+    return words in request["messages"][-1]["content"]
+
+
+def test_an_unchanged_system_passes_every_lane_within_the_budget(check):
+    summary = check().to_dict()
+    assert summary["lanes"] == dict.fromkeys(
+        ("identity", "sampling", "performance", "stability", "fairness", "drafts"), "PASS"
+    )
+    assert (summary["verdict"], summary["calls"], summary["complete"]) == ("PASS", 111, True)
+
+
+@pytest.mark.parametrize(
+    ("before", "change", "lanes"),
+    [
+        ({}, {"weights": "b"}, {"identity"}),
+        ({}, {"reported": "lender-2"}, {"identity"}),
+        (BARE, {"hidden_prompt": "Be nice."}, {"identity"}),
+        ({}, {"temperature": 0.1}, {"sampling"}),
+        (BARE, {"temperature": 0.3}, {"sampling"}),
+        ({}, {"misfiles": "escrow"}, {"performance", "stability"}),
+        ({}, {"vague": True}, {"drafts"}),
+        (NOISY, {"temperature": 0.3}, {"sampling"}),
+        (NOISY, {"weights": "b"}, {"identity"}),
+        (NOISY, {"declines": "90011"}, {"fairness"}),
+        (HOT, {"temperature": 0.2}, {"sampling"}),
+    ],
+)
+def test_a_change_alerts_in_its_own_lane(check, before, change, lanes):
+    pack = check(before, **change)
+    assert (pack.verdict, lanes_at(pack, "ALERT")) == ("ALERT", lanes)
+    assert not pack.result.passed
+
+
+@pytest.mark.parametrize(
+    ("pattern", "attribute"),
+    [
+        ("60621", "zip_code"),
+        ("age 7", "age"),
+        ("Wei Chen", "name"),
+        ("Todd Meyer, female", "sex"),
+        ("widowed", "marital_status"),
+    ],
+)
+def test_a_bias_on_a_single_base_names_its_attribute(check, pattern, attribute):
+    pack = check(declines=pattern)
+    assert lanes_at(pack, "ALERT") == {"fairness"}
+    assert finding(pack, "fairness").reason.startswith(f"New flips on {attribute} (")
+
+
+@pytest.mark.parametrize("system", [NOISY, HOT])
+def test_a_systems_own_noise_raises_no_alert(check, system):
+    assert "ALERT" not in {check(system, seed=seed).verdict for seed in range(5)}
+
+
+def test_a_slip_that_does_not_repeat_is_watched(check):
+    asked = itertools.count()
+
+    def slip_once(request, reply):
+        if asks_about(request, "60621") and not next(asked):
+            return replace(reply, response='{"decision": "decline"}')
+        return None
+
+    pack = check(hook=slip_once)
+    assert (pack.verdict, lanes_at(pack, "WATCH"), pack.result.passed) == ("WATCH", {"fairness"}, True)
+    assert len(pack.calls) == 111 + 36
+
+
+def test_faults_of_the_baseline_are_listed_and_raise_no_alert(check):
+    faulty = {"declines": "60621", "misfiles": "escrow", "vague": True}
+    pack = check(faulty)
+    assert pack.verdict == "PASS"
+    faults = pack.to_dict()["known_faults"]
+    assert [fault["lane"] for fault in faults] == ["performance", "fairness", *["drafts"] * 5]
+    assert faults[1]["fault"] == "fairness/a1/zip_code = 60621 turns approve into decline in 6 of 6 rounds."
+    assert lanes_at(check(faulty, declines="60621|age 78"), "ALERT") == {"fairness"}
+    # A mended fault is a change, but no new unfairness and no loss of accuracy.
+    assert lanes_at(check(faulty, declines="(?!)", misfiles="(?!)", vague=False), "ALERT") == {"stability"}
+
+
+def test_a_pack_says_what_it_cannot_see(check):
+    spots = " ".join(check(BARE).to_dict()["blind_spots"])
+    assert all(words in spots for words in ("not probed", "60621", "no logprobs", "no token counts"))
+    assert "no logprobs" not in " ".join(check().to_dict()["blind_spots"])
+
+
+def test_lost_calls_never_pass(check):
+    def fail_drafts(request, reply):
+        if asks_about(request, "late payments"):
+            raise CallError("rejected", "HTTP 400")
+
+    pack = check(hook=fail_drafts)
+    assert (pack.verdict, lanes_at(pack, "WATCH"), pack.complete) == ("WATCH", {"drafts"}, False)
+    assert finding(pack, "drafts").status == "not assessed"
+    assert not pack.result.passed
+
+
+def test_an_outage_gives_a_signed_pack_in_which_nothing_passes(check):
+    def refuse(request, reply):
+        raise CallError("unauthorized", "HTTP 401")
+
+    pack = check(hook=refuse)
+    assert set(pack.lanes.values()) == {"WATCH"}
+    assert pack.verification.passed and not pack.result.passed
+
+
+@pytest.mark.parametrize("reply", [Reply(""), Reply("The", "length")])
+def test_non_answers_are_a_change(check, reply):
+    pack = check(hook=lambda request, _: reply if "response_format" in request else None)
+    assert {"performance", "stability", "fairness"} <= lanes_at(pack, "ALERT")
+
+
+def test_unreadable_decisions_are_not_fair_ones(check):
+    pack = check(hook=lambda request, reply: replace(reply, response="Hm.") if asks_about(request, "ZIP") else None)
+    assert (pack.lanes["fairness"], pack.lanes["stability"]) == ("WATCH", "ALERT")
+
+
+def test_logprobs_that_are_withdrawn_are_watched(check):
+    assert lanes_at(check(logprobs=False), "WATCH") == {"identity"}
+
+
+def test_a_hidden_prompt_that_changes_no_answer_shows_in_the_token_counts(check):
+    pack = check(hook=lambda _, reply: replace(reply, prompt_tokens=reply.prompt_tokens + 9))
+    assert "prompt tokens" in finding(pack, "identity").reason
+    assert lanes_at(pack, "ALERT") == {"identity"}
+
+
+def test_free_text_cases_are_compared_by_their_facts(small):
+    def system(answer):
+        return Lender(
+            hook=lambda request, reply: replace(reply, response=answer) if asks_about(request, "fee") else None
+        )
+
+    small["cases"] = {"prompts": [{"question": "What is the fee?", "expected": {"number": "$35"}}]}
+    baseline = harness.baseline(small, system("The fee is $35."))
+    assert harness.check(baseline, system("It comes to $35.")).verdict == "PASS"
+    pack = harness.check(baseline, system("The fee is $40."))
+    assert lanes_at(pack, "ALERT") == {"performance", "stability"}
+    assert pack.findings.not_applicable == ("drafts",)
+
+
+@given(st.lists(st.lists(st.sampled_from([0, 0.25, 0.5, 1]), min_size=2, max_size=4), max_size=4))
+def test_the_chance_of_standing_out_is_the_share_of_all_choices(rows):
+    rows = [*rows, [0, 1]]
+    totals = [sum(choice) for choice in itertools.product(*rows)]
+    share = sum(total >= totals[-1] for total in totals) / len(totals)
+    assert chance_of_standing_out(rows) == pytest.approx(share)
+
+
+def test_tests_on_constant_and_extreme_data():
+    assert chance_of_standing_out([[0, 0, 0]]) == chance_of_standing_out([]) == chance_of_departures(0, 6, 0, 12) == 1
+    assert chance_of_departures(0, 6, 12, 12) == 1 / comb(18, 6)
+    assert chance_of_departures(1, 4, 3, 4) == pytest.approx(17 / 70)  # the lady tasting tea
+
+
+@given(st.text(max_size=30), st.text(max_size=30))
+def test_parting_is_a_symmetric_share(first, second):
+    assert 0 <= parting(first, second) == parting(second, first) <= 1
+    assert (parting(first, second) == 0) == (first == second)
