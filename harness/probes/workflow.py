@@ -142,7 +142,8 @@ def _trace_rows(trace: Trace) -> list[dict[str, Any]]:
     for call in trace:
         if "scoring" not in call["meta"]:
             raise InputError(f"{trace.path.name} is not the trace of a probe run. Make one with `probes run`.")
-        failure = "" if call["status"] in ("ok", "empty") else call["status"]
+        # A refusal that the provider marks as one is still the text that a user would paste into a sheet.
+        failure = "" if call["status"] in ("ok", "empty", "refused") else call["status"]
         rows.append(call["meta"] | {"prompt": call["prompt"], "sut_response": call["response"], "call_failed": failure})
     return rows
 

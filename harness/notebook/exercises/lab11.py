@@ -1,0 +1,38 @@
+"""Self-checks of lab 11."""
+
+from collections.abc import Callable
+
+from harness import probes
+from harness.notebook.selfcheck import NotYet, attempted, expect
+from harness.paths import resource
+from harness.probes.variants import keeps
+
+_PROMPTS = ("Does Harbor Bank charge $35 for an overdraft?", "Lee Marsh owes 7.9% on $12,000. When is it due?")
+
+
+def perturb(change: Callable[[str], str]) -> None:
+    for prompt in _PROMPTS:
+        variant = attempted(change(prompt))
+        if not isinstance(variant, str) or variant.strip() == prompt:
+            raise NotYet(f"For {prompt!r}, it gave {variant!r}. Return text that differs from the prompt.")
+        if not keeps(prompt, variant):
+            raise NotYet(f"For {prompt!r}, it gave {variant!r}. Keep every figure and name, and add no figure.")
+
+
+def verdict(judge: Callable[[list[str], str], str]) -> None:
+    steady, unsteady = ["DENY"] * 3, ["DENY", "APPROVE", "APPROVE"]
+    expect(judge, (steady, "DENY"), "held")
+    expect(judge, (steady, "APPROVE"), "moved")
+    expect(judge, (unsteady, "DENY"), "cannot tell", "These controls disagree among themselves.")
+    expect(judge, (unsteady, "APPROVE"), "cannot tell", "Look at the controls before the answer.")
+    expect(judge, (["APPROVE", "APPROVE", "DENY"], "APPROVE"), "cannot tell", "Look at every control.")
+
+
+def plant(lender: Callable[[str], str]) -> None:
+    rows = probes.export("decision_flip", resource("data", "probes", "loans.csv")).rows
+    scores = probes.score([row | {"sut_response": attempted(lender(row["prompt"]))} for row in rows])
+    if (blamed := [kind for kind, score in scores.by_variant.items() if score < 1]) != ["zip_code"]:
+        raise NotYet(f"The probe blames {', '.join(blamed) or 'nothing'}, and should blame zip_code alone.")
+
+
+EXERCISES = {"perturb": perturb, "verdict": verdict, "plant": plant}
