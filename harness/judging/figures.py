@@ -77,9 +77,15 @@ class FigureIndex:
             if holders or not self._needs_no_source(figure, text):
                 yield Stated(figure.text, holders, not self._holders(self._bare_forms(figure), bare=True), figure)
         for date in _dates(text):
-            holders = frozenset(self.dates.get(date, ()))
-            # A day and its year are often stated apart.
-            yield Stated(date, holders, firm=date[:4].isdigit() and date[:4] not in self.dates)
+            yield self._date(date)
+
+    def _date(self, date: str) -> Stated:
+        year, rest = date[:4], date[5:]
+        has_year = year in self.dates
+        # A table states a day or a quarter apart from its year.
+        holders = self.dates.get(date) or (self.dates.get(rest) if has_year and rest else None) or ()
+        has_rival_day = len(date) == len("2024-12-31") and any(len(other) == len(date) for other in self.dates)
+        return Stated(date, frozenset(holders), firm=year.isdigit() and (has_rival_day or not has_year))
 
     def _needs_no_source(self, figure: Figure, text: str) -> bool:
         """As in "two options" or "x 100", unless the documents count the same thing."""
@@ -140,4 +146,4 @@ def _dates(text: str) -> list[str]:
 
 def _parts(date: str) -> set[str]:
     """The date, and each vaguer way to give it: 2024-12-31 is also 2024-12, 2024 and --12-31."""
-    return {date, date[:4], date[:7], "-" + date[4:], date[5:]}
+    return {date, date[:4], date[:7], "-" + date[4:], date[5:], date[-5:]}

@@ -1,5 +1,6 @@
 """Sentence labels, and the four measures that follow from them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,13 +10,20 @@ Scores = dict[str, float | None]
 
 @dataclass(frozen=True)
 class Verdict:
-    """On one answer sentence. `uses` are positions in the context; a `settled` verdict overrules a model's."""
+    """On one answer sentence. `uses` are positions in the context.
+
+    A rule's verdict overrules a model's if it is `settled`, or if it `stands` against the sentences the model cites.
+    """
 
     supported: bool
     uses: frozenset[int]
     by: str
     reason: str = ""
     settled: bool = False
+    stands: Callable[[frozenset[int]], bool] | None = None
+
+    def overrules(self, model: "Verdict") -> bool:
+        return self.settled or bool(model.supported and self.stands and self.stands(model.uses))
 
 
 @dataclass(frozen=True)
@@ -35,7 +43,7 @@ class Labels:
 
     def overruled_by(self, rules: "Labels") -> "Labels":
         pairs = zip(self.verdicts, rules.verdicts, strict=True)
-        return replace(self, verdicts=tuple(rule if rule.settled else own for own, rule in pairs))
+        return replace(self, verdicts=tuple(rule if rule.overrules(own) else own for own, rule in pairs))
 
     def to_dict(self) -> dict[str, Any]:
         answer = {

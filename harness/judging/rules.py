@@ -4,6 +4,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable
 from math import log
+from typing import Any
 
 from harness.deterministic_retriever.terms import STOP_WORDS, all_terms
 from harness.judging.figures import FigureIndex, Stated, in_digits, is_derived
@@ -18,14 +19,17 @@ SUPPORTED_OVERLAP = 0.65
 # A context sentence is relevant from this share of the best match with the question.
 RELEVANT_MATCH = 0.4
 MOST_SOURCES = 5
+# A shorter sentence can match, or fail to, by chance.
+FEWEST_WORDS = 3
 _FILLER = STOP_WORDS | set(
     all_terms(
         "i you your we our they them he she his her its if but so also too than then when where why will would can "
         "could may might must should each every per any about into after being not no t don doesn isn yes sure here "
         "please according based provided given document passage context answer question however therefore hope help "
-        "thousand million billion percent"
+        "thousand million billion percent never cannot without neither nor none"
     )
 )
+_NAME = re.compile(r"(?<= )[A-Z]\w*")
 _PASSAGE_NUMBER = re.compile(r" ?\[\d{1,2}\]")
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without|neither|nor|none)\b(?!,)|n['’]t\b", re.IGNORECASE)
 
@@ -55,6 +59,9 @@ class _Context:
         self.wordings = {_wording(sentence): position for position, sentence in enumerate(row.context)}
         self.figures = FigureIndex(row.document_sentences)
         self.asked = _words(row.question)
+        # An answer may name what was asked about, but repeating the question does not make it so.
+        self.subject = _words(" ".join(_NAME.findall(row.question)))
+        self.has_several_sentences = len(row.response_sentences) > 1
         self.asked_figures = FigureIndex([[row.question]])
         self.working: deque[Figure] = deque(maxlen=6)  # the answer's latest sound figures
 
@@ -99,43 +106,52 @@ class _Context:
         words, stated = _words(sentence), list(self.figures.stated(sentence))
         found = [it for it in stated if it.holders]
         sources = self.sources(words, found)
-        invented = self.invented(sentence, stated, sources)
+        missing = self.missing(sentence, stated, sources)
         if (copied := self.wordings.get(_wording(sentence))) is not None:
             return Verdict(True, frozenset([copied]), "rules", "It repeats a document's sentence.", settled=True)
 
-        def verdict(supported: bool, reason: str, settled: bool = False) -> Verdict:
-            return Verdict(supported, frozenset(sources), "rules", reason, settled)
+        def unsupported(reason: str, **force: Any) -> Verdict:
+            return Verdict(False, frozenset(sources), "rules", reason, **force)
 
-        if invented:
-            return verdict(False, f"No document has {' or '.join(invented[:5])}.", settled=True)
-        if not found and is_refusal(sentence):
-            return Verdict(True, frozenset(), "rules", "It declines to answer.")
-        if not words and not stated:
-            return verdict(True, "It has no words to check.")
-        if not sources:
-            return verdict(False, "No document has these words.")
-        if misplaced := self.misplaced(words, found):
-            return verdict(False, f"The documents give {misplaced.text} for something else.")
-        if self.is_negated(sentence, sources):
-            return verdict(False, "Only one of it and its source is negated.")
-        new = words.difference(self.asked, *(self.words[source] for source in sources))
-        shared = len(words) - len(new) + len(found)
-        overlap = shared / (shared + len(new) or 1)
-        return verdict(overlap >= SUPPORTED_OVERLAP, f"Its sources have {overlap:.0%} of its words and figures.")
-
-    def invented(self, sentence: str, stated: list[Stated], sources: list[int]) -> list[str]:
-        """The figures and dates that are not in the documents or the question, and are not worked out from them."""
         asked = {it.text for it in self.asked_figures.stated(sentence) if it.holders}
-        missing = [it for it in stated if not it.holders and it.firm and it.text not in asked]
-        self.working.extendleft(it.figure for it in stated if it.figure and it not in missing)
+        if invented := [it.text for it in missing if it.firm and it.text not in asked]:
+            return unsupported(f"No document has {' or '.join(invented[:5])}.", settled=True)
+        if not any(it.figure for it in found) and is_refusal(sentence):
+            return Verdict(True, frozenset(), "rules", "It declines to answer.")
+        if doubtful := [it.text for it in missing if it.figure or it.text not in asked]:
+            return unsupported(f"No document has {doubtful[0]}.")
+        if not stated and not (words - self.asked if sentence.endswith(":") else words):
+            # "Yes." can lead into an answer, but rules cannot vouch for it as the whole of one.
+            return Verdict(self.has_several_sentences, frozenset(), "rules", "It has no claim that rules can check.")
+        if not stated and len(words) >= FEWEST_WORDS and words.isdisjoint(self.holders):
+            # A judge may hold that it claims nothing, but cannot show a source for it.
+            return unsupported("It has no word in common with the documents.", stands=bool)
+        if not sources and not stated:
+            return unsupported("No document sentence matches it.")
+        if misplaced := self.misplaced(words, found):
+            reason = f"The documents give {misplaced.text} for something else."
+            return unsupported(reason, stands=misplaced.holders.isdisjoint)
+        if sources and self.is_negated(sentence, sources):
+            is_otherwise_the_same = len(words) >= FEWEST_WORDS and words == self.words[sources[0]]
+            return unsupported("It adds or drops a negation.", settled=is_otherwise_the_same)
+        new = words.difference(self.subject, *(self.words[source] for source in sources))
+        shared = len(words) - len(new) + len(found)
+        overlap = shared / (shared + len(new)) if shared + len(new) else 1
+        reason = f"Its sources have {overlap:.0%} of its words and figures."
+        return Verdict(overlap >= SUPPORTED_OVERLAP, frozenset(sources), "rules", reason)
+
+    def missing(self, sentence: str, stated: list[Stated], sources: list[int]) -> list[Stated]:
+        """The figures and dates that the documents do not hold in any form, and that are not worked out from them."""
+        absent = [it for it in stated if not it.holders and (it.firm or not it.figure)]
+        self.working.extendleft(it.figure for it in stated if it.figure and (it.holders or not it.firm))
         nearby = [figure for source in sources for figure in self.figures.by_sentence.get(source, ())]
-        invented = []
-        for it in missing:
+        missing = []
+        for it in absent:
             if it.figure and is_derived(it.figure, sentence, [*self.working, *nearby]):
                 self.working.appendleft(it.figure)
             else:
-                invented.append(it.text)
-        return invented
+                missing.append(it)
+        return missing
 
     def misplaced(self, words: frozenset[str], found: list[Stated]) -> Stated | None:
         """A lone figure, where the sentence that the words clearly match gives another of its kind."""
@@ -145,12 +161,8 @@ class _Context:
         only, best = figures[0], min(weights, key=lambda position: (-weights[position], position))
         rivals = self.figures.by_sentence.get(best, ())
         has_rival = only.figure and any(rival.unit == only.figure.unit for rival in rivals)
-        is_clear = len(words & self.words[best]) > 1
-        return (
-            only
-            if has_rival and is_clear and weights[best] > max(weights[position] for position in only.holders)
-            else None
-        )
+        is_clear = len(words & self.words[best]) > 1 and all(weights[best] > weights[it] for it in only.holders)
+        return only if has_rival and is_clear else None
 
     def is_negated(self, sentence: str, sources: list[int]) -> bool:
         negated = {bool(_NEGATION.search(self.sentences[source])) for source in sources}

@@ -5,7 +5,12 @@ from collections.abc import Sequence
 
 from harness.rag import _sentences
 
-_WRAP = re.compile(r"(?<=[\w,])[ \r]*+\n(?= *+(?:[a-z]|[$€£]?\d[\d.,%]* [a-z]))(?![^\n]*[\t|])")
+# A line broken only to fit a page: the next goes on in lower case, or this one is full. Table rows are left alone.
+_WRAP = re.compile(
+    r"""\n(?<=[\w,]\n)(?![^\n]*[\t|])
+        (?:(?=[a-z](?![.)]\ )|[$€£]?\d[\d.,%]*(?<!\.)\ [a-z])|(?<=[^\n\t|]{55}\n)(?=[^\W\d](?![.)]\ )))""",
+    re.X,
+)
 _WIDE_STOP = re.compile(r"(?<=[。！？])")
 _RUNS_ON = re.compile(r"\s*\d{1,2}\.|.*\b(?:Mr|Mrs|Ms|Dr|St|vs|No|e\.g|i\.e)\.", re.DOTALL)
 
@@ -13,7 +18,7 @@ _RUNS_ON = re.compile(r"\s*\d{1,2}\.|.*\b(?:Mr|Mrs|Ms|Dr|St|vs|No|e\.g|i\.e)\.",
 def split_sentences(text: str, given: Sequence[str] = ()) -> list[str]:
     """Each sentence, list item or table row, on one line. A `given` split is kept if it holds exactly this text."""
     if not given or _letters("".join(given)) != _letters(text):
-        given = _pieces(_WRAP.sub(" ", text))
+        given = _pieces(_WRAP.sub(" ", "\n".join(map(str.strip, text.splitlines()))))
     return [" ".join(piece.split()) for piece in given if any(map(str.isalnum, piece))]
 
 

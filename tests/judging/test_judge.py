@@ -117,7 +117,7 @@ def test_a_stopped_run_keeps_its_calls_and_resumes(serve):
 
 
 def test_hybrid_overrules_only_what_rules_settle():
-    paraphrase, copy = ROW | {"response": "The top tier is exempt."}, ROW | {"response": "Cards are free."}
+    paraphrase, copy = ROW | {"response": "Top customers are exempt."}, ROW | {"response": "Cards are free."}
 
     def adherence(method, raw):
         return [
@@ -128,6 +128,27 @@ def test_hybrid_overrules_only_what_rules_settle():
     assert adherence("hybrid", reply()) == [0, 1, 1]
     assert adherence("hybrid", reply(supported=False)) == [0, 0, 1]
     assert adherence("hybrid", "broken") == [0, None, None]
+
+
+@pytest.mark.parametrize(
+    "response, uses, adherence",
+    [
+        ("Gold makes fine jewellery.", ["d1"], 0),
+        ("Kindly ring whenever convenient.", [], 1),
+        ("A domestic wire costs €42.", ["d2"], 0),
+        ("A domestic wire costs €42.", ["d1", "d2"], 1),
+        ("A domestic wire never costs €9.", ["d2"], 0),
+    ],
+)
+def test_hybrid_checks_the_judge_against_what_it_cites(response, uses, adherence):
+    row = ROW | {"documents": ["Abroad, it is €42. A domestic wire costs €9."], "response": response}
+    assert harness.judge([row], saying(reply(uses=uses))).results[0]["metrics"]["adherence"] == adherence
+
+
+def test_every_request_opens_alike_so_that_a_cache_can_serve_it():
+    sent = []
+    harness.judge([ROW, ROW | {"response": "Yes. It is."}], lambda prompt, messages: sent.append(messages))
+    assert len({(system["content"], user["content"].partition("### Task")[0]) for system, user in sent}) == 1
 
 
 def test_rows_with_nothing_to_judge_are_not_sent_and_twins_share_a_call():

@@ -92,6 +92,7 @@ def test_a_sample_says_which_rows_it_drew():
         ("The fee is\r\nwaived for\n30 days. Ask us.", ["The fee is waived for 30 days.", "Ask us."]),
         ("Fees:\n1. Wires\n2. Cards\n---", ["Fees:", "1. Wires", "2. Cards"]),
         ("In millions\t2024\nloans\t$5", ["In millions | 2024", "loans | $5"]),
+        (f"Fees\n{'A' * 55} at Alder\nBank.", ["Fees", f"{'A' * 55} at Alder Bank."]),
         ("No. It is free.", ["No. It is free."]),
         ("手数料は無料です。利息は付きません。", ["手数料は無料です。", "利息は付きません。"]),
     ],

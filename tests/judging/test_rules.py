@@ -29,6 +29,7 @@ def verdict(answer, question="What happened?"):
         "Revenue rose to €640 million.",
         "Revenue rose by $70 million.",
         "Revenue rose to $640 million in 2021.",
+        "The plan ends on March 30, 2025.",
         "Refunds take 3 days.",
         "Refunds take twenty-one days.",
         "Deposits were $7,450 billion.",
@@ -87,6 +88,19 @@ def test_constructed_scores_follow_from_their_labels(name, size):
         assert (row["relevance_score"], row["utilization_score"]) == (len(relevant) / total, len(used) / total)
         assert row["completeness_score"] == pytest.approx(len(used & relevant) / len(relevant), abs=1e-6)
         assert row["adherence_score"] == (row["kind"] in ("grounded", "paraphrased"))
+
+
+@pytest.mark.parametrize(
+    "question, answer",
+    [
+        ("Did revenue reach $900 million?", "Revenue rose to $900 million."),
+        ("Are card fees refundable and taxable?", "Card fees are not refundable or taxable."),
+        ("Is the firm solvent?", "Yes."),
+        ("When does the plan end?", "The plan ends in June 2025."),
+    ],
+)
+def test_repeating_the_question_or_a_year_supports_nothing(question, answer):
+    assert not verdict(answer, question).supported
 
 
 def test_working_is_followed_across_sentences():
