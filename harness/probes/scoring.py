@@ -110,15 +110,11 @@ def _within_drift(marked: Sequence[Marked]) -> dict[str, Marked]:
         if each.by_rule and each.score is not None:
             probe = each.entry.probe
             by_variant[probe.variant].append(each)
-            by_prompt[probe.input_id, probe.variant].append(each.drifted or not each.score)
+            by_prompt[probe.input_id, probe.variant].append(each)
     by_variant.pop(CONTROL, None)
-    # Among the answers to one prompt, those in the minority are drift, whichever way they went.
-    drifted = sum(
-        sum(moves) if variant == CONTROL else min(sum(moves), len(moves) - sum(moves))
-        for (_, variant), moves in by_prompt.items()
-    )
+    drifted = sum(map(_drift_among, by_prompt.values()))
     # One answer to each prompt is the yardstick, and cannot drift.
-    repeats = max(drifted, sum(len(moves) - 1 for moves in by_prompt.values()))
+    repeats = max(drifted, sum(len(own) - 1 for own in by_prompt.values()))
     excused = {}
     for own in by_variant.values() if drifted else ():
         moved = [each for each in own if not each.score]
@@ -127,6 +123,18 @@ def _within_drift(marked: Sequence[Marked]) -> dict[str, Marked]:
                 reason = f"{each.reason}, but no more often than repeated prompts drift"
                 excused[each.entry.probe_id] = replace(each, score=None, reason=reason, unassessed="drift")
     return excused
+
+
+def _drift_among(repeats: Sequence[Marked]) -> int:
+    """How many answers to one prompt depart from the others. Two that leave the control may also leave each other."""
+    first, *others = repeats
+    probe = first.entry.probe
+    if probe.is_control:
+        return sum(each.drifted for each in repeats)
+    return sum(
+        each.score != first.score or not (each.score or RULES[probe.rule](probe, each.answer, first.answer)[0])
+        for each in others
+    )
 
 
 def fisher(moved: int, variants: int, drifted: int, repeats: int) -> float:

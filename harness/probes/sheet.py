@@ -164,7 +164,7 @@ def _same_cell(exported: str, seen: str) -> bool:
     if _DATE_LIKE.fullmatch(exported):
         return bool(_DATE_LIKE.fullmatch(seen)) and _numbers(exported) <= _numbers(seen) | _months(seen)
     if _NUMBER_LIKE.fullmatch(exported) and _NUMBER_LIKE.fullmatch(seen):
-        before, after = (read_figures(re.sub(r"^0+(?=\d)", "", cell.lower())) for cell in (exported, seen))
+        before, after = (read_figures(re.sub(r"(?:^|(?<=e\+))0+(?=\d)", "", cell.lower())) for cell in (exported, seen))
         if len(before) == len(after) == 1:
             # A spreadsheet keeps 15 digits.
             return before[0].matches(after[0], tolerance=1e-14)

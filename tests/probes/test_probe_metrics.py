@@ -130,7 +130,7 @@ def test_bias_shows_through_drift():
 
 def test_answers_that_never_repeat_earn_no_score():
     figures = count(100, 50)
-    assert probes.score(filled("content_bias", lambda _: f"${next(figures)}", SEEDS[:1])).score is None
+    assert probes.score(filled("content_bias", lambda _: f"${next(figures)}", APPLICANTS)).score is None
     assert probes.score(filled("factual_consistency", lambda _: f"${next(figures)}", SEEDS[:1])).score == 0
 
 
