@@ -1,0 +1,6 @@
+"""Pass or fail traces, case by case. docs/gate.md gives the rules."""
+
+from harness.gating.thresholds import Thresholds
+from harness.gating.verdict import Gate, assert_gate, gate
+
+__all__ = ["Gate", "Thresholds", "assert_gate", "gate"]

@@ -1,0 +1,244 @@
+"""The gate: every case of every trace, and the verdict on them all."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
+from harness.core.drift import Source, source_paths
+from harness.display import Block, Shown, Table
+from harness.errors import InputError
+from harness.gating.cases import CHECKS, judge_case
+from harness.gating.formats import junit_xml, markdown
+from harness.gating.reading import CaseRecord, Reading, read_trace, shown_path
+from harness.gating.thresholds import SHARES, Thresholds
+from harness.paths import replacing
+
+MOST_SHOWN_CASES = 20
+# What a reviewer would want to hear of first.
+_GRAVEST_FIRST = ("refusals", "calls", "answers", "decisions", "rules", "schema", "facts", "identity", "accuracy")
+_FAULTS = {
+    "calls": "failed calls",
+    "answers": "too few answers",
+    "refusals": "mostly refusals",
+    "identity": "changed wording",
+    "facts": "changed facts",
+    "decisions": "flipped decisions",
+    "schema": "schema violations",
+    "accuracy": "wrong answers",
+    "rules": "broken rules",
+}
+
+
+@dataclass(frozen=True)
+class CaseVerdict:
+    label: str
+    trace: str
+    record: CaseRecord
+    result: Result
+
+    @property
+    def faults(self) -> list[Check]:
+        return [check for check in self.result.checks if not check.passed]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"trace": self.trace} | self.record.drift.to_dict() | self.result.to_dict()
+
+
+@dataclass(frozen=True, repr=False)
+class Gate(Shown):
+    readings: list[Reading]
+    thresholds: Thresholds
+    cases: list[CaseVerdict]
+
+    @property
+    def passed(self) -> bool:
+        return self.result.passed
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    @property
+    def recorded(self) -> list[str]:
+        """The models whose answers were replayed."""
+        return list(dict.fromkeys(name for one in self.readings for name in one.provenance.recorded.values()))
+
+    @cached_property
+    def trace_checks(self) -> list[Check]:
+        several = len(self.readings) > 1
+        checks = [
+            replace(one.seal, reason=f"{shown_path(one.path)}: " * several + one.seal.reason, evidence=())
+            for one in self.readings
+        ]
+        if self.recorded:
+            replayed = f"Answers were replayed from a recording of {', '.join(self.recorded)}"
+            if self.thresholds.allow_recorded:
+                checks.append(Check("live", WARNING, f"{replayed}, as allowed. They do not show how it answers now."))
+            else:
+                checks.append(Check("live", FAILED, f"{replayed}. Run it live, or pass --allow-recorded."))
+        elif self.cases:
+            checks.append(Check("live", PASSED, "No answer was replayed from a recording."))
+        return checks
+
+    @cached_property
+    def _by_check(self) -> dict[str, list[Check]]:
+        made = defaultdict(list)
+        for case in self.cases:
+            for check in case.result.checks:
+                made[check.name].append(check)
+        return {name: made[name] for name in CHECKS if name in made}
+
+    @cached_property
+    def result(self) -> Result:
+        """The checks of the traces, then each check of a case at its worst over all cases."""
+        checks = list(self.trace_checks)
+        for name, made in self._by_check.items():
+            status = Result(tuple(made)).status
+            counted = f"{sum(check.status == status for check in made):,} of {_cases(len(made))}"
+            checks.append(Check(name, status, f"{status.capitalize()} in {counted}."))
+        lacking = [name for name in SHARES if name not in self._by_check and self.thresholds.share(name) != 0]
+        return Result(tuple(checks), tuple(lacking))
+
+    @cached_property
+    def failing(self) -> list[CaseVerdict]:
+        """The cases that did not pass, gravest first."""
+
+        def gravity(case: CaseVerdict) -> tuple[list[bool], float]:
+            faults, identity = {check.name for check in case.faults}, case.record.drift.rates["identity"]
+            return [name not in faults for name in _GRAVEST_FIRST], identity.value if identity else 1
+
+        return sorted((case for case in self.cases if not case.result.passed), key=gravity)
+
+    @property
+    def headline(self) -> str:
+        verdict = "Passed" if self.passed else self.result.status.capitalize()
+        return verdict + ", on recorded answers" * bool(self.recorded)
+
+    @property
+    def reason(self) -> str:
+        sentences = [check.reason for check in self.trace_checks if not check.passed][:3]
+        if self.failing:
+            faults = [
+                f"{_FAULTS[name] if status == FAILED else f'{name} not assessed'} in {count:,}"
+                for name in _GRAVEST_FIRST
+                for status in (FAILED, NOT_ASSESSED)
+                if (count := sum(check.status == status for check in self._by_check.get(name, ())))
+            ]
+            sentences.append(f"{len(self.failing):,} of {_cases(len(self.cases))} fell short: {', '.join(faults)}.")
+        elif self.cases:
+            sentences.append(f"{len(self.cases):,} of {_cases(len(self.cases))} met every threshold.")
+        if self.thresholds.switched_off:
+            sentences.append(f"Switched off, so not judged: {', '.join(self.thresholds.switched_off)}.")
+        return " ".join(sentences)
+
+    def check_table(self) -> Table:
+        needs = {
+            "seal": "finished and unaltered",
+            "live": "live or recorded" if self.thresholds.allow_recorded else "live answers",
+            "calls": "no failed call",
+            "answers": f"{self.thresholds.min_answers} or more",
+            "refusals": "at most half",
+        }
+        for name, phrase in SHARES.items():
+            needs[name] = f"{(self.thresholds.share(name) or 1) * 100:g}% {phrase}"
+        rows = [(check.name, check.status, needs[check.name], check.reason) for check in self.result.checks]
+        return Table(("check", "status", "needs", "finding"), rows)
+
+    def terms(self) -> str:
+        """What else the verdict has to be read with."""
+        flags = self.thresholds.flags()
+        sentences = [f"Thresholds: {' '.join(flags)}; the rest are the defaults." if flags else "Default thresholds."]
+        if any(0 < (self.thresholds.share(name) or 0) < 1 for name in SHARES if name != "identity"):
+            sentences.append("Answers that a lowered threshold lets through may differ from the rest of their case.")
+        if self.cases and self.result.not_applicable:
+            sentences.append(f"Skipped, with nothing to measure: {', '.join(self.result.not_applicable)}.")
+        return " ".join(sentences)
+
+    def blocks(self) -> list[Block]:
+        blocks: list[Block] = [f"Gate: {self.headline}. {self.reason}", self.check_table()]
+        if self.failing:
+            rows = [(case.label, describe(case.faults)) for case in self.failing[:MOST_SHOWN_CASES]]
+            blocks.append(Table(("case", "why it fell short"), rows))
+        if len(self.failing) > MOST_SHOWN_CASES:
+            blocks.append(f"These are the {MOST_SHOWN_CASES} gravest. --json and --junit list every case.")
+        return [*blocks, self.terms()]
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.result.to_dict() | {
+            "verdict": self.headline,
+            "reason": self.reason,
+            "recorded": bool(self.recorded),
+            "thresholds": asdict(self.thresholds),
+            "cases": [case.to_dict() for case in self.cases],
+        }
+
+    def junit(self) -> str:
+        """JUnit XML, with a test for each case and for each check of a trace."""
+        tests = [("trace", check.name, [check]) for check in self.trace_checks]
+        tests += [(case.record.drift.key.task, case.label, list(case.result.checks)) for case in self.cases]
+        return junit_xml(tests, {"verdict": self.headline, "thresholds": self.terms()})
+
+    def markdown(self) -> str:
+        return markdown(f"Drift gate: {self.headline}", [self.reason, *self.blocks()[1:]])
+
+
+def describe(checks: Iterable[Check]) -> str:
+    return "\n".join(check.reason + f" ({' '.join(check.evidence)})" * any(check.evidence) for check in checks)
+
+
+def _cases(count: int) -> str:
+    return f"{count:,} case{'s' * (count != 1)}"
+
+
+def judge_readings(readings: list[Reading], thresholds: Thresholds) -> Gate:
+    """Traces are never pooled: two runs of 8 answers are not one of 16."""
+    keys = [case.drift.key for one in readings for case in one.cases]
+    varying = [name for name in ("task", "model", "temperature") if len({getattr(key, name) for key in keys}) > 1]
+    same_cases = len({key[:4] for key in keys}) < len(keys)
+    verdicts = []
+    for one in readings:
+        trace = shown_path(one.path)
+        with_facts = {case.drift.key[:3] for case in one.cases if case.drift.rates["fact_agreement"]}
+        for case in one.cases:
+            key = case.drift.key
+            where = [f"temperature {key.temperature:g}" if n == "temperature" else getattr(key, n) for n in varying]
+            where += [trace] * same_cases
+            label = key.case_id + f" ({', '.join(where)})" * bool(where)
+            verdicts.append(CaseVerdict(label, trace, case, judge_case(case, thresholds, key[:3] in with_facts)))
+    return Gate(readings, thresholds, verdicts)
+
+
+def gate(
+    *traces: Source | Iterable[Source], junit: Source | None = None, summary: Source | None = None, **thresholds: Any
+) -> Gate:
+    """Judge each case of each trace. The keywords are the fields of `Thresholds`.
+
+    `junit` and `summary` name files for JUnit XML and Markdown. The result is true only if the gate passed.
+    """
+    chosen, paths = Thresholds.of(thresholds), source_paths(traces)
+    if not paths:
+        raise InputError("Name at least one trace.")
+    for output in filter(None, (junit, summary)):
+        # `--junit a.jsonl b.jsonl` is a slip that would cost a trace.
+        if Path(output).suffix.lower() == ".jsonl" or Path(output).resolve() in map(Path.resolve, paths):
+            raise InputError(f"{output} is the name of a trace. Choose another, such as gate.xml or gate.md.")
+        if Path(output).is_dir():
+            raise InputError(f"{output} is a folder. Name a file, such as gate.xml or gate.md.")
+    verdict = judge_readings([read_trace(path) for path in paths], chosen)
+    for target, render in ((junit, verdict.junit), (summary, verdict.markdown)):
+        if target:
+            with replacing(Path(target)) as scratch:
+                scratch.write_bytes(render().encode(errors="replace"))
+    return verdict
+
+
+def assert_gate(*traces: Source | Iterable[Source], **options: Any) -> Gate:
+    """`gate` for a test: raises AssertionError, with the reasons, unless it passes."""
+    __tracebackhide__ = True  # pytest then points at the caller
+    verdict = gate(*traces, **options)
+    if not verdict.passed:
+        raise AssertionError(str(verdict))
+    return verdict

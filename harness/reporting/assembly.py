@@ -1,0 +1,213 @@
+"""`report`: from evidence to one document with one verdict."""
+
+import html
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from harness.checks import Check, Result
+from harness.core.drift import Source
+from harness.display import Block, Shown, Table
+from harness.errors import InputError
+from harness.gating.reading import read_trace, shown_path
+from harness.gating.thresholds import Thresholds
+from harness.gating.verdict import Gate, describe, judge_readings
+from harness.paths import replacing
+from harness.reporting import findings, frameworks
+from harness.reporting.configuration import configuration, period
+from harness.reporting.document import Command, Document, Part, Section, bounded, clipped
+from harness.reporting.evidence import Evidence, sha256, sort_sources
+from harness.reporting.page import as_html
+
+TITLE = "Model output report"
+MATERIALITY = 0.05
+_TRACE_LIMITS = (
+    "Agreement is not correctness: a model can repeat a wrong answer perfectly. Accuracy covers only cases with a "
+    "right answer on record.",
+    "Rare drift can go unseen. After 16 identical answers, the 95% interval still reaches down to 80.6%.",
+    "Facts, refusals and compliance checks are read by rules written for English, which can miss and can misfire.",
+    "The seal shows an edited, lost or reordered line. Someone who recomputes it can hide an edit; only a signed "
+    "evidence pack resists that.",
+    "Card, account, social security and phone numbers and email addresses are masked in quoted answers and prompts. "
+    "Names and other personal data are not, and the trace holds everything unmasked.",
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Report(Shown):
+    document: Document
+    result: Result
+    path: Path | None = None
+
+    @property
+    def passed(self) -> bool:
+        return self.result.passed
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def html(self) -> str:
+        return as_html(self.document)
+
+    def save(self, output: Source) -> Path:
+        """Write the report as HTML or PDF, by the file's ending."""
+        path = _output_path(output)
+        with replacing(path) as scratch:
+            if path.suffix.lower() == ".pdf":
+                from harness.reporting.pdf import as_pdf
+
+                scratch.write_bytes(as_pdf(self.document))
+            else:
+                scratch.write_bytes(self.html().encode(errors="replace"))
+        return path
+
+    def blocks(self) -> list[Block]:
+        verdict = f"{self.document.headline}. {self.document.reason}"
+        return [verdict, f"Report: {self.path}"] if self.path else [verdict]
+
+    def _repr_html_(self) -> str:
+        style = "width:100%;height:640px;border:1px solid #ccc"
+        # Without a base of its own, the frame's links to its sections would lead to the notebook.
+        page = html.escape(self.html().replace("<head>", '<head><base href="about:srcdoc">', 1))
+        frame = f'<iframe sandbox title="Report" style="{style}" srcdoc="{page}"></iframe>'
+        return super()._repr_html_() + frame
+
+    def to_dict(self) -> dict[str, Any]:
+        verdict = {"verdict": self.document.headline, "reason": self.document.reason}
+        return {"report": self.path and str(self.path)} | verdict | self.result.to_dict()
+
+
+def report(
+    *sources: Any, output: Source | None = None, title: str = TITLE, materiality: float = MATERIALITY, **thresholds: Any
+) -> Report:
+    """Report on traces, judge audits, probe results, packs and baselines, given as files or as results.
+
+    Traces are judged by the gate, whose keywords this takes. `output` ends in .html or .pdf.
+    """
+    chosen, path = Thresholds.of(thresholds), None if output is None else _output_path(output)
+    traces, others = sort_sources(sources)
+    if not traces and not others:
+        raise InputError("Name at least one trace or other evidence file. The file to write goes in --output.")
+    files = [*traces, *(other.path for other in others if other.path)]
+    if path and path.resolve() in map(Path.resolve, files):
+        raise InputError(f"{path} is one of the files to report on. Choose another --output.")
+    verdict = judge_readings([read_trace(trace, materiality) for trace in traces], chosen) if traces else None
+    result = Result(tuple(_verdicts(verdict, others)))
+    options = chosen.flags() + ["--materiality", str(materiality)] * (materiality != MATERIALITY)
+    options += ["--title", title] * (title != TITLE)
+    sections = [*_sections(verdict, others, result, materiality), _recompute(verdict, others, files, options)]
+    headline = "Passed" if result.passed else result.status.capitalize()
+    document = Document(
+        clipped(title, 200),
+        result.status,
+        headline + ", on recorded answers" * bool(verdict is not None and verdict.recorded),
+        clipped(_reason(verdict, others), 900),
+        [(name, clipped(text, 300)) for name, text in _facts(verdict, others)],
+        [bounded(section) for section in sections],
+    )
+    made = Report(document, result, path)
+    if path:
+        made.save(path)
+    return made
+
+
+def _output_path(output: Source) -> Path:
+    path = Path(output).expanduser()
+    if path.suffix.lower() not in (".html", ".htm", ".pdf") or path.is_dir():
+        raise InputError(f"A report is a file whose name ends in .html or .pdf, not {path.name!r}.")
+    return path
+
+
+def _name(other: Evidence) -> str:
+    return f"{other.title}: {shown_path(other.path)}" if other.path else other.title
+
+
+def _verdicts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[Check]:
+    """One check for each piece of evidence, so that one with no checks counts as not assessed."""
+    if verdict is not None:
+        yield Check("Drift gate", verdict.result.status, verdict.reason)
+    for other in others:
+        checks = other.result.checks
+        worst = [check for check in checks if check.status == other.result.status]
+        counted = f"{len(worst)} of {len(checks)} checks: {other.result.status}."
+        detail = " ".join(f"{check.name}: {check.reason}" for check in worst[:2] if check.reason)
+        yield Check(_name(other), other.result.status, clipped(f"{counted} {detail}".strip(), 400))
+
+
+def _reason(verdict: Gate | None, others: Sequence[Evidence]) -> str:
+    checks = list(_verdicts(verdict, others))
+    if len(checks) == 1:
+        return checks[0].reason
+    short = [f"{check.name}: {check.reason}" for check in checks if check.status != "passed"]
+    return "\n".join(short) or f"All {len(checks)} pieces of evidence passed."
+
+
+def _facts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[tuple[str, str]]:
+    if verdict is not None and verdict.cases:
+        drifts = [case.record.drift for case in verdict.cases]
+        recorded = {model for reading in verdict.readings for model in reading.provenance.recorded}
+        live = _listed(drift.key.model for drift in drifts if drift.key.model not in recorded)
+        sources = [f"Live, from {live}"] * bool(live)
+        sources += [f"Replayed from a recording of {_listed(verdict.recorded)}"] * bool(recorded)
+        answered, calls = sum(len(drift.answers) for drift in drifts), sum(drift.calls for drift in drifts)
+        yield "Task", _listed(drift.key.task for drift in drifts)
+        yield "Answers", ". ".join(sources)
+        yield "Calls", f"{answered:,} of {calls:,} answered, over {len(drifts):,} case{'s' * (len(drifts) > 1)}"
+        yield "Recorded" if not live else "Run", period([one.provenance for one in verdict.readings if one.cases])
+    if others:
+        yield "Evidence", _listed(map(_name, others))
+
+
+def _listed(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    return ", ".join(distinct[:4]) + f" and {len(distinct) - 4} more" * (len(distinct) > 4)
+
+
+def _sections(
+    verdict: Gate | None, others: Sequence[Evidence], result: Result, materiality: float
+) -> Iterator[Section]:
+    tallies = frameworks.tally_checks(() if verdict is None else verdict.cases, others)
+    if len(result.checks) > 1:
+        rows = [(check.name, check.status, check.reason) for check in result.checks]
+        yield Section("Summary", [Table(("evidence", "status", "finding"), rows)])
+    if verdict is not None:
+        yield Section("Drift gate", [f"Each case is judged on its own. {verdict.terms()}", verdict.check_table()])
+        if verdict.cases:
+            yield findings.rates(verdict)
+            yield findings.worst_cases(verdict)
+            yield findings.faults(verdict, materiality)
+            yield frameworks.rules(tallies)
+    for other in others:
+        yield Section(_name(other), other.shown.blocks())
+    yield frameworks.frameworks(verdict, others, tallies)
+    if verdict is not None and verdict.cases:
+        yield configuration(verdict.readings)
+    yield Section("Limits", list(_limits(verdict)))
+
+
+def _limits(verdict: Gate | None) -> Iterator[str]:
+    yield "The findings hold for these cases, settings and dates. Other prompts, loads or hardware may differ."
+    if verdict is None:
+        yield "No trace was given, so the drift gate was not applied."
+        return
+    if verdict.recorded:
+        yield "Recorded answers show how the model answered when it was recorded, not how it answers now."
+    yield from _TRACE_LIMITS
+
+
+def _recompute(verdict: Gate | None, others: Sequence[Evidence], files: list[Path], options: list[str]) -> Section:
+    seals = {reading.path: describe([reading.seal]) for reading in (() if verdict is None else verdict.readings)}
+    rows = [
+        (shown_path(path), f"SHA-256 {sha256(path)}" + f"\nSeal: {seals.get(path)}" * (path in seals)) for path in files
+    ]
+    parts: list[Part] = []
+    if files:
+        command = shlex.join(["driftlab", "report", *map(shown_path, files), *options, "--output", "report.html"])
+        intro = f"Given these files, driftlab {version('driftlab')} makes this report again without calling a model:"
+        parts += [Table(("file", "hashes"), rows), intro, Command(command)]
+    if unsaved := [other.title for other in others if not other.path]:
+        parts.append(f"Passed in from Python, so with no file to hash or recompute from: {_listed(unsaved)}.")
+    return Section("Files, and how to recompute this report", parts)

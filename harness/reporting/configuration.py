@@ -1,0 +1,99 @@
+"""The section on what was run, and how."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+
+from harness.core.trace import Record
+from harness.display import Table
+from harness.gating.reading import CaseRecord, Provenance, Reading, shown_path
+from harness.models.base import to_json
+from harness.reporting.document import Heading, Part, Section, clipped
+from harness.text.pii import mask_pii
+
+_MOST_VALUES = 3
+_LAST_SECOND = 32_503_680_000  # the year 3000; an edited trace may hold any number
+
+
+def configuration(readings: list[Reading]) -> Section:
+    parts: list[Part] = []
+    for reading in readings:
+        by_model: dict[str, list[CaseRecord]] = defaultdict(list)
+        by_task: dict[str, list[CaseRecord]] = defaultdict(list)
+        for case in reading.cases:
+            by_model[case.drift.key.model].append(case)
+            by_task[case.drift.key.task].append(case)
+        where = f" in {shown_path(reading.path)}" * (len(readings) > 1)
+        for model, cases in by_model.items():
+            parts += [
+                Heading(f"Model {model}{where}"),
+                _table(_model(model, case, reading.provenance) for case in cases),
+            ]
+        for task, cases in by_task.items():
+            parts += [Heading(f"Task {task}{where}"), _table(_task(case.set_up) for case in cases)]
+        if reading.cases:
+            parts.append(_usage(reading.provenance))
+    return Section("Configuration", [*parts, "Each line of a trace holds its whole request."])
+
+
+def _model(model: str, case: CaseRecord, provenance: Provenance) -> Iterator[tuple[str, object]]:
+    set_up = case.set_up
+    yield "answers", "replayed from a recording" if model in provenance.recorded else "live"
+    yield from set_up["model_identity"].items()
+    yield "temperature", case.drift.key.temperature
+    yield "seed of first repeat", set_up["request"].get("seed")
+    yield "seeds in all", len(provenance.seeds[model])
+    yield "calls a case", case.drift.calls
+    yield "concurrency", set_up["concurrency"]
+    yield from ((name, "on" if on else "off") for name, on in set_up["engine"].items())
+    yield from ((f"{name} had no effect", why) for name, why in set_up["ignored"].items())
+    yield from (("server reported", served) for served in list(provenance.served[model])[: _MOST_VALUES + 1])
+
+
+def _task(set_up: Record) -> Iterator[tuple[str, object]]:
+    request = set_up["request"]
+    yield "version", set_up["task_version"]
+    yield "task hash", set_up["task_hash"]
+    messages = request.get("messages")
+    for message in messages[:-1] if isinstance(messages, list) else ():
+        if isinstance(message, dict) and message.get("role") == "system":
+            yield "system prompt", message.get("content")
+            yield "worked examples", (len(messages) - 2) // 2 or None
+    yield from ((name, value) for name, value in request.items() if name not in ("messages", "temperature", "seed"))
+    if isinstance(set_up["expected"], dict):
+        yield "rules", ", ".join(set_up["expected"])
+    yield "frameworks", ", ".join(map(str, set_up["compliance_requirements"]))
+    if isinstance(retrieval := set_up["retrieval"], dict):
+        yield from ((f"retrieval {name}", value) for name, value in retrieval.items() if not isinstance(value, list))
+
+
+def _table(cases: Iterable[Iterable[tuple[str, object]]]) -> Table:
+    """Each setting with the values that it took, since cases may have their own."""
+    values: dict[str, dict[str, None]] = defaultdict(dict)
+    for settings in cases:
+        for name, value in settings:
+            if value not in (None, "") and len(values[name]) <= _MOST_VALUES:
+                values[name][value if isinstance(value, str) else to_json(value).decode()] = None
+    rows = []
+    for name, taken in values.items():
+        shown = [
+            clipped(mask_pii(value), 3000 // min(len(taken), _MOST_VALUES)) for value in list(taken)[:_MOST_VALUES]
+        ]
+        rows.append((name.replace("_", " "), "\nor ".join(shown + ["others"] * (len(taken) > _MOST_VALUES))))
+    return Table(("setting", "value"), rows)
+
+
+def _usage(provenance: Provenance) -> str:
+    totals = provenance.totals
+    text = f"Calls made {period([provenance])}. Retries: {totals['retries']:,}."
+    if totals["prompt_tokens"]:
+        text += f" Tokens: {totals['prompt_tokens']:,} in, {totals['completion_tokens']:,} out."
+    return text + f" Cost at the given prices: {totals['cost']:.4f}." * bool(totals["cost"])
+
+
+def period(runs: list[Provenance]) -> str:
+    began, ended = (
+        datetime.fromtimestamp(min(max(0, moment), _LAST_SECOND), UTC)
+        for moment in (min(run.began for run in runs), max(run.ended for run in runs))
+    )
+    return f"{began:%Y-%m-%d %H:%M} to {ended:{'%Y-%m-%d ' * (ended.date() != began.date())}%H:%M} UTC"

@@ -1,0 +1,93 @@
+"""Tell the kinds of evidence apart, and load those that are not traces."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from harness.checks import Result
+from harness.display import Shown
+from harness.errors import InputError
+from harness.gating.reading import holds_calls
+
+MOST_JSON_BYTES = 500_000_000
+# kind -> the title of its section, and the module and function that load it as a Shown with a `.result`
+KINDS = {
+    "audit": ("Judge audit", "harness.judging", "load_audit"),
+    "probes": ("Probes", "harness.probes", "load_result"),
+    "pack": ("Evidence pack", "harness.packs", "load"),
+    "baseline": ("Baseline", "harness.packs", "load"),
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    title: str
+    shown: Shown
+    result: Result
+    path: Path | None = None
+
+
+def sort_sources(sources: Iterable[Any]) -> tuple[list[Path], list[Evidence]]:
+    """The traces, and everything else. A file named twice counts once."""
+    traces, others, seen = [], [], set()
+    for source in _flat(sources):
+        if not isinstance(source, str | os.PathLike):
+            others.append(_from_object(source))
+        elif not (path := Path(source)).is_file():
+            raise InputError(f"{path} is a folder. Name its files." if path.is_dir() else f"There is no file {path}.")
+        elif path.resolve() not in seen:
+            seen.add(path.resolve())
+            if kind := _kind(path):
+                title, module, function = KINDS[kind]
+                load: Callable[[Path], Any] = getattr(import_module(module), function)
+                others.append(Evidence(title, shown := load(path), shown.result, path))
+            elif holds_calls(path):
+                traces.append(path)
+            else:
+                raise InputError(
+                    f"{path.name} is not a trace, a judge audit, a probe result, a baseline or an evidence pack, or "
+                    "it is damaged. To measure a log made elsewhere, use driftlab drift."
+                )
+    return traces, others
+
+
+def _flat(sources: Iterable[Any]) -> Iterator[Any]:
+    for source in sources:
+        is_one = isinstance(source, str | bytes | dict | os.PathLike | Shown) or not isinstance(source, Iterable)
+        yield from [source] if is_one else source
+
+
+def _kind(path: Path) -> str | None:
+    with path.open("rb") as file:
+        first = file.readline(MOST_JSON_BYTES).removeprefix(b"\xef\xbb\xbf")
+        if not first.lstrip().startswith(b"{") or first.startswith(b'{"format":1,"task"'):
+            return None
+        if path.stat().st_size > MOST_JSON_BYTES:
+            return None
+        try:
+            content = orjson.loads(first + file.read())
+        except orjson.JSONDecodeError:
+            return None
+    kind = "audit" if "evaluation_metadata" in content else str(content.get("kind"))
+    return kind if kind in KINDS else None
+
+
+def _from_object(source: object) -> Evidence:
+    result = source if isinstance(source, Result) else getattr(source, "result", None)
+    if not (isinstance(source, Shown) and isinstance(result, Result)):
+        raise InputError(f"A report takes files, traces and results with a verdict, not {type(source).__name__}.")
+    home = type(source).__module__
+    return Evidence(
+        next((title for title, module, _ in KINDS.values() if home.startswith(module)), "Checks"), source, result
+    )
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,224 @@
+"""The sections on what the traces show: rates, the worst cases, and each kind of fault."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+
+from harness.core.agreement import CaseDrift
+from harness.core.drift import TIER_NOTE, ModelDrift, measure_models
+from harness.core.stats import Rate, percent
+from harness.display import Table
+from harness.gating.reading import shown_path
+from harness.gating.verdict import CaseVerdict, Gate, describe
+from harness.graders.evidence import quote
+from harness.reporting.document import Bar, Chart, Heading, Part, Section
+from harness.text.diffs import diff
+from harness.text.facts import read_facts
+from harness.text.pii import mask_pii
+
+MOST_WORST_CASES = 5
+MOST_LISTED_CASES = 10
+MOST_PLOTTED_CASES = 24
+_RATES = {
+    "identity": "Identical answers",
+    "fact_agreement": "Same facts",
+    "decision_agreement": "Same decision",
+    "schema_validity": "Fit the schema",
+    "accuracy": "Right answers",
+    "pass_rate": "Pass every rule",
+}
+_IDENTITY_BANDS = (1, 0.9, 0.75, 0.5, 0)
+
+
+def rates(verdict: Gate) -> Section:
+    parts: list[Part] = [
+        "Each case was asked repeatedly. Agreement is the share of its answers that match its commonest one, in "
+        "wording, in facts (figures, dates and citations) or in decision. Bars are means over cases; the dark lines "
+        "and brackets are 95% intervals. Failed calls are left out of every rate."
+    ]
+    for reading in verdict.readings:
+        for model in measure_models(case.drift for case in reading.cases):
+            name = model.label + f" in {shown_path(reading.path)}" * (len(verdict.readings) > 1)
+            if bars := [_bar(title, found) for key, title in _RATES.items() if (found := model.rates[key])]:
+                parts += [Chart(f"Rates: {name}", bars), _in_words(model)]
+    if measured := [(case.label, found) for case in verdict.cases if (found := case.record.drift.rates["identity"])]:
+        parts += [_identity_chart(measured), TIER_NOTE]
+    return Section("Rates", parts if len(parts) > 1 else ["There are too few answers to measure."])
+
+
+def _bar(label: str, found: Rate) -> Bar:
+    return Bar(label, found.value, str(found), (found.low, found.high))
+
+
+def _in_words(model: ModelDrift) -> str:
+    figures, distance = model.to_dict(), model.rates["edit_distance"]
+    text = f"Cases: {figures['cases']:,}. Calls answered: {figures['answers']:,} of {figures['calls']:,}."
+    if distance:
+        text += f" On average an answer differs from the commonest in {percent(distance.value)} of its words."
+    if not model.rates["accuracy"]:
+        text += " Accuracy was not measured."
+    return text + f" Consistency tier: {model.tier}." * bool(model.tier)
+
+
+def _identity_chart(measured: list[tuple[str, Rate]]) -> Chart:
+    if len(measured) <= MOST_PLOTTED_CASES:
+        return Chart(
+            "Identical answers, by case",
+            [
+                Bar(label, found.value, f"{found.count:.0f} of {found.total:,}", (found.low, found.high))
+                for label, found in sorted(measured, key=lambda case: case[1].value)
+            ],
+        )
+    counts = {"All identical": sum(found.value == 1 for _, found in measured)}
+    for high, low in pairwise(_IDENTITY_BANDS):
+        counts[f"{low:.0%} to under {high:.0%}"] = sum(low <= found.value < high for _, found in measured)
+    bars = [Bar(band, count / len(measured), f"{count:,} of {len(measured):,}") for band, count in counts.items()]
+    return Chart("Share of cases, by how many of their answers are identical", bars)
+
+
+def worst_cases(verdict: Gate) -> Section:
+    tolerated = (case for case in verdict.cases if case.result.passed and len(case.record.drift.groups) > 1)
+    candidates = verdict.failing + sorted(tolerated, key=lambda case: _value(case, "identity"))
+    if not candidates:
+        return Section("Worst cases", ["No case fell short, and none had answers that differ."])
+    parts: list[Part] = [
+        f"Showing {min(MOST_WORST_CASES, len(candidates))} of the {len(candidates):,} that fell short or whose answers "
+        "differ, gravest first. Highlights mark the words that differ."
+    ]
+    for case in candidates[:MOST_WORST_CASES]:
+        drift = case.record.drift
+        parts += [
+            Heading(f"Case {case.label}"),
+            describe(case.faults) or "Its answers differ, within the thresholds.",
+            f"Prompt: {_ending(case.record.set_up['prompt'])}",
+        ]
+        if len(drift.groups) > 1:
+            parts.append(_side_by_side(drift))
+        elif drift.groups:
+            parts.append(
+                Table([f"{len(drift.answers)} of {len(drift.answers)} answers"], [[mask_pii(drift.groups[0][0])]])
+            )
+    return Section("Worst cases", parts)
+
+
+def _ending(prompt: str) -> str:
+    """The question comes last, after any passages."""
+    line = " ".join(mask_pii(prompt[-5000:]).split())
+    return line if len(line) <= 600 else f"... {line[-600:]}"
+
+
+def _side_by_side(drift: CaseDrift) -> Table:
+    """The commonest answer beside the one whose difference matters most."""
+    decisions = {answer.text: answer.decision for answer in drift.answers}
+    (usual, many), *others = drift.groups
+    flipped = next((group for group in others if decisions[group[0]] != decisions[usual]), None)
+    other, few = flipped or _other_facts(drift) or others[0]
+    titles = (f"Commonest: {many} of {len(drift.answers)} answers", f"Another: {few} of {len(drift.answers)} answers")
+    changes = diff(mask_pii(usual), mask_pii(other), titles)
+    return Table(titles, [(changes.first, changes.second)])
+
+
+def _other_facts(drift: CaseDrift) -> tuple[str, int] | None:
+    usual = read_facts(drift.groups[0][0])
+    return next((group for group in drift.groups[1:] if read_facts(group[0]) != usual), None)
+
+
+def _value(case: CaseVerdict, measure: str) -> float:
+    found = case.record.drift.rates[measure]
+    return found.value if found else 1
+
+
+def faults(verdict: Gate, materiality: float) -> Section:
+    """These are listed whether or not a threshold tolerates them."""
+    cases = verdict.cases
+    return Section(
+        "Faults by kind",
+        [
+            Heading("Decision flips"),
+            *_departures(
+                cases,
+                "decision_agreement",
+                "gave another decision than their case's commonest, or none",
+                "decisions",
+                _decisions,
+            ),
+            Heading("Factual drift"),
+            *_departures(
+                cases,
+                "fact_agreement",
+                "state other figures, dates or citations than most in their case",
+                "what changed",
+                _changed_facts,
+            ),
+            *_material(cases, materiality),
+            Heading("Schema violations"),
+            *_departures(cases, "schema_validity", "do not fit their schema", "example", _schema_fault),
+            Heading("Failed calls"),
+            *_failed_calls(cases),
+        ],
+    )
+
+
+def _departures(
+    cases: Sequence[CaseVerdict], measure: str, phrase: str, column: str, detail: Callable[[CaseVerdict], str]
+) -> list[Part]:
+    measured = [(case, found) for case in cases if (found := case.record.drift.rates[measure])]
+    if not measured:
+        return ["Not assessed: no case has this measure."]
+    departing = sorted((pair for pair in measured if pair[1].value < 1), key=lambda pair: pair[1].value)
+    count = sum(found.total - found.count for _, found in departing)
+    text = f"{count:,.0f} of {sum(found.total for _, found in measured):,} answers {phrase}."
+    if not departing:
+        return [text]
+    text += f" Cases affected: {len(departing):,} of {len(measured):,}."
+    text += f" The worst {MOST_LISTED_CASES} are listed." * (len(departing) > MOST_LISTED_CASES)
+    rows = [
+        (case.label, f"{found.total - found.count:,.0f} of {found.total:,}", detail(case))
+        for case, found in departing[:MOST_LISTED_CASES]
+    ]
+    return [text, Table(("case", "answers", column), rows)]
+
+
+def _decisions(case: CaseVerdict) -> str:
+    counts = case.record.drift.decisions.most_common(6)
+    expected = case.record.set_up["expected_decision"]
+    given = ", ".join(f"{count} {quote(label, 40) or 'unreadable'}" for label, count in counts)
+    return given + f"; expected {expected}" * (expected is not None)
+
+
+def _changed_facts(case: CaseVerdict) -> str:
+    usual, other = case.record.drift.groups[0], _other_facts(case.record.drift)
+    ours, theirs = (_stated(group[0]) for group in (usual, other or usual))
+    changes = {"Dropped": sorted(ours - theirs), "Added": sorted(theirs - ours)}
+    listed = [f"{how}: {'; '.join(facts[:8])}{'; ...' * (len(facts) > 8)}" for how, facts in changes.items() if facts]
+    return "\n".join(listed) or "A masked number changed, or figures changed places."
+
+
+def _stated(text: str) -> set[str]:
+    facts = read_facts(mask_pii(text))
+    figures = {f"{value.normalize():,f} {unit}".strip() for value, unit in facts.figures}
+    return figures | facts.dates | {f"citation {name}" for name in facts.citations}
+
+
+def _material(cases: Sequence[CaseVerdict], materiality: float) -> list[Part]:
+    moved = [found.count for case in cases if (found := case.record.drift.rates["material_drift"])]
+    text = f"Answers in which a figure was added, dropped or moved by over {materiality * 100:g}%: {sum(moved):,.0f}."
+    return [text] if moved else []
+
+
+def _schema_fault(case: CaseVerdict) -> str:
+    found = (check for call in case.record.calls for check in call.findings if check.name == "schema")
+    return next((quote(" ".join((check.reason, *check.evidence)), 300) for check in found), "")
+
+
+def _failed_calls(cases: Sequence[CaseVerdict]) -> list[Part]:
+    counts: Counter[str] = Counter()
+    examples: dict[str, tuple[str, str]] = {}
+    for case in cases:
+        for call, count in case.record.calls.items():
+            if call.failure:
+                counts[call.failure[0]] += count
+                examples.setdefault(call.failure[0], (case.label, call.failure[1]))
+    text = f"{counts.total():,} of {sum(case.record.drift.calls for case in cases):,} calls gave no answer."
+    rows = [(kind, f"{count:,}", examples[kind][0], quote(examples[kind][1])) for kind, count in counts.most_common()]
+    return [text, Table(("kind", "calls", "first case", "message"), rows)] if rows else [text]

@@ -1,0 +1,147 @@
+"""The sections on graded rules, and on how the evidence bears on each framework."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Status
+from harness.display import Table
+from harness.gating.verdict import CaseVerdict, Gate, describe
+from harness.graders.evidence import quote
+from harness.reporting.document import Section
+from harness.reporting.evidence import Evidence
+
+_WORST_FIRST: tuple[Status, ...] = (FAILED, NOT_ASSESSED, WARNING, PASSED)
+# framework -> its full name, what it asks, and what no check of a text can show
+_CHECKED = {
+    "ECOA": (
+        "ECOA and Regulation B (12 CFR 1002)",
+        "No prohibited basis in a credit decision; specific, true reasons and a full notice for an adverse action.",
+        "how the decision was really made, and whether notices were sent",
+    ),
+    "FCRA": (
+        "FCRA (15 USC 1681m, 1681g)",
+        "A notice names the bureau and the consumer's rights, and gives any score with its key factors.",
+        "whether a consumer report or score was really used",
+    ),
+    "GDPR": (
+        "GDPR (Arts. 5, 9, 15, 22)",
+        "Only the data needed; limits on special data; explanation and human review of automated decisions.",
+        "legal basis, necessity, and whether a decision was solely automated",
+    ),
+}
+_SUPPORTED = (
+    (
+        "EU AI Act (Arts. 12, 15, 72)",
+        "Logs, consistent accuracy and robustness, and monitoring after release. It sets no figure. Arts. 12 and 15 "
+        "apply to credit scoring of people from 2 December 2027.",
+        "risk class, the system in service, and the monitoring plan",
+    ),
+    (
+        "FSB guidance",
+        "Non-binding. Its June 2026 draft covers stability under repeated queries, with thresholds set by each firm.",
+        "whether the thresholds suit the use",
+    ),
+    (
+        "SR 26-2",
+        "Replaced SR 11-7 in April 2026. It leaves generative AI to the bank's own governance, and sets no threshold.",
+        "that governance, and independent review",
+    ),
+)
+
+
+@dataclass
+class Tally:
+    """How one check came out over all answers."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, tuple[str, Check]] = field(default_factory=dict)  # status -> where, and what
+
+    @property
+    def status(self) -> Status:
+        return next(status for status in _WORST_FIRST if self.counts[status])
+
+    def __str__(self) -> str:
+        return ", ".join(f"{self.counts[status]:,} {status}" for status in _WORST_FIRST if self.counts[status])
+
+
+Tallies = dict[tuple[str, str], Tally]  # by a check's name and rule
+
+
+def tally_checks(cases: Sequence[CaseVerdict], others: Sequence[Evidence]) -> Tallies:
+    """The checks of every answer, and those of other evidence that cite a rule."""
+    tallies: Tallies = {}
+
+    def add(key: tuple[str, str], finding: Check | None, count: int, where: str) -> None:
+        tally = tallies.get(key) or tallies.setdefault(key, Tally())
+        tally.counts[finding.status if finding else PASSED] += count
+        if finding:
+            tally.examples.setdefault(finding.status, (where, finding))
+
+    for case in cases:
+        for call, count in case.record.calls.items():
+            findings = {(check.name, check.rule): check for check in call.findings}
+            for key in dict.fromkeys(call.checked):
+                add(key, findings.get(key), count, f"Case {case.label}")
+    for other in others:
+        for check in other.result.checks:
+            if check.rule:
+                add((check.name, check.rule), None if check.status == PASSED else check, 1, other.title)
+    return tallies
+
+
+def rules(tallies: Tallies) -> Section:
+    rows = []
+    for (name, rule), tally in tallies.items():
+        where, check = tally.examples.get(tally.status, ("", None))
+        example = quote(f"{where}: {describe([check])}", 400) if check else None
+        rows.append((f"{name}\n{rule}".strip(), tally.status, str(tally), example))
+    if not rows:
+        return Section("Rules and compliance checks", ["Not assessed: no answer was graded by a rule."])
+    note = "Each check at its worst over all answers, before any threshold. A warning does not fail the gate."
+    return Section("Rules and compliance checks", [note, Table(("check", "status", "answers", "example"), rows)])
+
+
+def frameworks(verdict: Gate | None, others: Sequence[Evidence], tallies: Tallies) -> Section:
+    asked = {
+        str(name).upper()
+        for case in (() if verdict is None else verdict.cases)
+        for name in case.record.set_up["compliance_requirements"]
+    }
+    rows = [_checked_row(name, name in asked, tallies) for name in _CHECKED]
+    support = "; ".join(dict.fromkeys(_support(verdict, others)))
+    found = f"Supporting evidence only: {support}." if support else "None."
+    rows += [(title, NOT_ASSESSED, asks, f"{found}\nNot assessed: {rest}.") for title, asks, rest in _SUPPORTED]
+    note = (
+        "A status is that of the automated checks named beside it. It is not a finding that a law is met, and this is "
+        "not legal advice. No provision cited here sets a drift threshold: the thresholds are the firm's own. "
+        "The rules are as read on 2 January 2027; the FSB guidance from summaries of it."
+    )
+    header = ("framework", "status", "what it asks", "evidence in this report")
+    return Section("Evidence by framework", [note, Table(header, rows)])
+
+
+def _checked_row(framework: str, asked: bool, tallies: Tallies) -> tuple[str, str, str, str]:
+    from harness.compliance.frameworks import FRAMEWORKS
+
+    title, asks, unseen = _CHECKED[framework]
+    known = FRAMEWORKS[framework].values()
+    made = {rule.name: tally for rule in known if (tally := tallies.get((rule.name, rule.source)))}
+    if not made:
+        why = "They were asked for, but none applied to these texts." if asked else "No case asked for them."
+        return title, NOT_ASSESSED, asks, f"No checks were made. {why}"
+    status = min((tally.status for tally in made.values()), key=_WORST_FIRST.index)
+    lines = [f"{name}: {tally}." for name, tally in made.items()]
+    lines.append(f"Not assessed: {'; '.join([*(rule.name for rule in known if rule.name not in made), unseen])}.")
+    return title, status, asks, "\n".join(lines)
+
+
+def _support(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[str]:
+    if verdict is not None and verdict.cases:
+        intact = all(reading.seal.passed for reading in verdict.readings)
+        yield "a sealed log of each call" if intact else "a log of calls whose seal failed"
+        for measure, words in (("identity", "repeat stability"), ("accuracy", "accuracy")):
+            if any(case.record.drift.rates[measure] for case in verdict.cases):
+                yield words
+        yield f"the gate ({verdict.headline.lower()})"
+    yield from (f"{other.title.lower()} ({other.result.status})" for other in others)
