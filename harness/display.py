@@ -48,6 +48,10 @@ def printable(value: object) -> str:
     return "-" if value is None else _CONTROL.sub("\ufffd", str(value).replace("\r\n", "\n"))
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def _as_text(block: Block) -> str:
     if isinstance(block, str):
         return printable(block)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from harness.assessment import prepare_task
-from harness.core.cases import select_rows
+from harness.core.cases import Row, select_rows
 from harness.core.estimate import Estimate, estimate
 from harness.core.runner import Plan, Task, execute
 from harness.core.sender import Pacing, Sender
@@ -100,16 +100,17 @@ def run(
     specs = [_pointed_at(spec, corpus, database) for choice in _several(task) for spec in load_tasks(choice)]
     if len(specs) > 1 and cases is not None:
         raise InputError("--cases needs one task. Choose it with FILE:NAME.")
-    tasks = [_task(spec, cases, sample, only, overrides) for spec in specs]
     choices = _several(os.environ.get("DRIFTLAB_MODEL") or "local" if model is None else model)
     if api_key_env and not base_url and len({str(choice).partition(":")[0] for choice in choices}) > 1:
         raise InputError("--api-key-env would send one key to several providers. Use each one's usual variable.")
     if scheduler and (max_calls or stop_early is not False):
         raise InputError("--max-calls and --stop-early do not work with --scheduler.")
-    all_cases = [case for task in tasks for case in task.cases]
-    if (planned := len(all_cases) * len(temperatures) * repeats * len(choices)) > MOST_CALLS:
+    rows = [select_rows(spec, cases, sample, only) for spec in specs]
+    if (planned := sum(map(len, rows)) * len(temperatures) * repeats * len(choices)) > MOST_CALLS:
         raise InputError(f"That is {planned:,} calls; the limit for one run is {MOST_CALLS:,}. Use --sample.")
+    tasks = [_task(spec, its_rows, overrides) for spec, its_rows in zip(specs, rows, strict=True)]
     if dry_run:
+        all_cases = [case for task in tasks for case in task.cases]
         names = [str(choice) for choice in choices]
         answered = Trace(output).summary["answers"] if output and resume and Path(output).exists() else 0
         return estimate(all_cases, len(temperatures) * repeats, [*map(_prices(prices, names).get, names)], answered)
@@ -174,9 +175,9 @@ def _pointed_at(spec: Spec, corpus: Any, database: Any) -> Spec:
     return spec
 
 
-def _task(spec: Spec, cases: Any, sample: int | None, only: Sequence[str] | None, overrides: Spec) -> Task:
+def _task(spec: Spec, rows: list[Row], overrides: Spec) -> Task:
     with at(f"task {spec['name']!r}"):
-        task = prepare_task(spec, select_rows(spec, cases, sample, only), overrides)
+        task = prepare_task(spec, rows, overrides)
         for case in task.cases:
             _check_ranges(**case.settings)
         return task

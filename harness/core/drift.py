@@ -11,7 +11,7 @@ from harness.core.agreement import MEASURES, Answer, CaseDrift, CaseKey, flatten
 from harness.core.logs import Observation, is_trace, observe, read_log
 from harness.core.stats import Rate, mean_rate, percent
 from harness.core.trace import Record, Trace, check_seal
-from harness.display import Block, Shown, Table
+from harness.display import Block, Shown, Table, counted
 from harness.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -108,7 +108,8 @@ class Drift(Shown):
             notes.insert(0, f"These are the {MOST_SHOWN_CASES} least stable of {len(self.cases):,} cases.")
         if rerouted := [case.key.case_id for case in self.cases if case.same_decision_other_path]:
             examples = ", ".join(list(dict.fromkeys(rerouted))[:8])
-            notes.append(f"{len(rerouted)} cases reach one decision by different tool paths, such as {examples}.")
+            more = ", ..." * (len(rerouted) > 8)
+            notes.append(f"One decision by different tool paths in {counted(len(rerouted), 'case')}: {examples}{more}.")
         if drifted := next((case for case in self.least_stable() if len(case.groups) > 1), None):
             blocks += [f"Two answers of {drifted.key.model} to case {drifted.key.case_id}:", *drifted.diff().blocks()]
         return [*blocks, "\n".join(notes)]
@@ -116,7 +117,10 @@ class Drift(Shown):
     def model_table(self) -> Table:
         figures = [model.to_dict() for model in self.models]
         rows: list[list[object]] = [
-            ["answers", *(f"{row['answers']:,} of {row['calls']:,} calls, {row['cases']:,} cases" for row in figures)]
+            [
+                "answers",
+                *(f"{row['answers']:,} of {row['calls']:,} calls, {counted(row['cases'], 'case')}" for row in figures),
+            ]
         ]
         for name in MEASURES:
             rates = [model.rates[name] for model in self.models]

@@ -55,7 +55,7 @@ def at(place: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise InputError(str(error) if str(error).startswith(f"{place} ") else f"{place}: {error}") from None
 
 
 def check_types(spec: Mapping[str, Any], types: Mapping[str, tuple[tuple[type, ...], str]]) -> None:

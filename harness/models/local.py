@@ -72,9 +72,9 @@ class LocalModel(RemoteModel):
         }
         log = self.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         command = [sys.executable, "-P", str(Path(__file__).with_name("engine.py"))]
-        # Its own session keeps Ctrl-C for the runner, which then stops the engine.
+        # Its own process group keeps Ctrl-C for the runner, which then stops the engine.
         process = self.cleanup.enter_context(
-            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, start_new_session=True)
+            subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log, process_group=0)
         )
         self.cleanup.callback(process.kill)
         assert process.stdin and process.stdout

@@ -61,7 +61,7 @@ def rates(series: Mapping[str, Mapping[str, Rate | None]], title: str, xlabel: s
         ax.set_xlim(-2, 102)
         ax.grid(axis="x", alpha=0.3)
         if len(series) > 1:
-            ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+            ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1))
 
 
 def by_case(figures: Drift, *measures: str) -> None:

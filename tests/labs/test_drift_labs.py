@@ -5,6 +5,7 @@ from statistics import fmean, mode
 
 import pytest
 
+import harness
 from harness import notebook as lab
 from harness.core.stats import rate
 
@@ -62,3 +63,30 @@ def test_a_check_tells_right_from_wrong(exercise):
     assert lab.check(exercise, (lambda *_: ...) if callable(right) else ...).state == "not attempted"
     assert lab.check(exercise, right).state == "correct"
     assert [lab.check(exercise, answer).state for answer in wrong] == ["not yet"] * len(wrong)
+
+
+def test_labs_00_and_01_find_flips_steady_cases_and_stable_wrong_ones():
+    figures = harness.drift(harness.run("summary", "recorded:135m"))
+    assert figures.case("college_fund").flips > 0
+    assert any(len(case.groups) == 1 for case in figures.cases)
+    assert any(case.flips == 0 and case.rates["accuracy"].value == 0 for case in figures.cases)
+
+
+def test_lab_02_needs_two_switches():
+    def identity(**settings):
+        cases = ["inheritance", "stock_options", "college_fund", "fee_complaint"]
+        trace = harness.run("summary", "recorded:135m", 8, only=cases, max_tokens=200, **{"concurrency": 8} | settings)
+        return harness.drift(trace).models[0].rates["identity"].value
+
+    assert identity(temperature=0.7) < identity(temperature=0.7, fixed_seed=True)
+    assert identity(prompt_cache=False) < identity() < 1 and identity(flash_attention=False) < 1
+    assert identity(concurrency=1) == 30 / 32
+    assert identity(concurrency=1, prompt_cache=False) == identity(flash_attention=False, prompt_cache=False) == 1
+
+
+def test_lab_09s_small_models_give_one_label_each_and_its_providers_differ():
+    for size, label in (("135m", "HIGH"), ("360m", "LOW")):
+        assert {call["decision"] for call in harness.run("credit_risk", f"recorded:{size}", 3)} == {label}
+    (pair,) = harness.compare(harness.run("summary", ["recorded:135m", "recorded:ollama-135m"], 4)).pairs
+    assert [test.verdict for test in pair.tests[:3]] == ["beyond noise", "beyond noise", "not shown"]
+    assert sum(case.decision for case in pair.cases) == 1
