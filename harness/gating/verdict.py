@@ -19,7 +19,7 @@ from harness.paths import replacing
 
 MOST_SHOWN_CASES = 20
 # What a reviewer would want to hear of first.
-_GRAVEST_FIRST = ("refusals", "calls", "answers", "decisions", "rules", "schema", "facts", "identity", "accuracy")
+_GRAVEST_FIRST = ("refusals", "rules", "decisions", "calls", "answers", "schema", "facts", "identity", "accuracy")
 _FAULTS = {
     "calls": "failed calls",
     "answers": "too few answers",

@@ -31,7 +31,7 @@ _TRACE_LIMITS = (
     "Facts, refusals and compliance checks are read by rules written for English, which can miss and can misfire.",
     "The seal shows an edited, lost or reordered line. Someone who recomputes it can hide an edit; only a signed "
     "evidence pack resists that.",
-    "Card, account, social security and phone numbers and email addresses are masked in quoted answers and prompts. "
+    "Card, IBAN, social security and phone numbers and email addresses are masked in quoted answers and prompts. "
     "Names and other personal data are not, and the trace holds everything unmasked.",
 )
 
@@ -81,14 +81,20 @@ class Report(Shown):
 
 
 def report(
-    *sources: Any, output: Source | None = None, title: str = TITLE, materiality: float = MATERIALITY, **thresholds: Any
+    *sources: Any,
+    output: Source | None = None,
+    title: str = TITLE,
+    materiality: float = MATERIALITY,
+    public_key: Source | None = None,
+    **thresholds: Any,
 ) -> Report:
     """Report on traces, judge audits, probe results, packs and baselines, given as files or as results.
 
-    Traces are judged by the gate, whose keywords this takes. `output` ends in .html or .pdf.
+    Traces are judged by the gate, whose keywords this takes. `output` ends in .html or .pdf. Packs and baselines
+    must be signed by `public_key`, by default your own.
     """
     chosen, path = Thresholds.of(thresholds), None if output is None else _output_path(output)
-    traces, others = sort_sources(sources)
+    traces, others = sort_sources(sources, public_key)
     if not traces and not others:
         raise InputError("Name at least one trace or other evidence file. The file to write goes in --output.")
     files = [*traces, *(other.path for other in others if other.path)]
@@ -98,6 +104,7 @@ def report(
     result = Result(tuple(_verdicts(verdict, others)))
     options = chosen.flags() + ["--materiality", str(materiality)] * (materiality != MATERIALITY)
     options += ["--title", title] * (title != TITLE)
+    options += ["--public-key", shown_path(Path(public_key))] if public_key else []
     sections = [*_sections(verdict, others, result, materiality), _recompute(verdict, others, files, options)]
     headline = "Passed" if result.passed else result.status.capitalize()
     document = Document(
@@ -132,7 +139,9 @@ def _verdicts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[Chec
     for other in others:
         checks = other.result.checks
         worst = [check for check in checks if check.status == other.result.status]
-        counted = f"{len(worst)} of {len(checks)} checks: {other.result.status}."
+        counted = (
+            f"{other.result.status.capitalize()} in {len(worst)} of {len(checks)} check{'s' * (len(checks) != 1)}."
+        )
         detail = " ".join(f"{check.name}: {check.reason}" for check in worst[:2] if check.reason)
         yield Check(_name(other), other.result.status, clipped(f"{counted} {detail}".strip(), 400))
 

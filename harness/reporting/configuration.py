@@ -96,4 +96,5 @@ def period(runs: list[Provenance]) -> str:
         datetime.fromtimestamp(min(max(0, moment), _LAST_SECOND), UTC)
         for moment in (min(run.began for run in runs), max(run.ended for run in runs))
     )
-    return f"{began:%Y-%m-%d %H:%M} to {ended:{'%Y-%m-%d ' * (ended.date() != began.date())}%H:%M} UTC"
+    first, last = f"{began:%Y-%m-%d %H:%M}", f"{ended:%Y-%m-%d %H:%M}"
+    return f"{first} UTC" if first == last else f"{first} to {last.removeprefix(first[:11])} UTC"

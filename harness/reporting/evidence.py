@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -11,11 +12,13 @@ from typing import Any
 import orjson
 
 from harness.checks import Result
+from harness.core.drift import Source
 from harness.display import Shown
 from harness.errors import InputError
 from harness.gating.reading import holds_calls
 
 MOST_JSON_BYTES = 500_000_000
+_TRACE_OPENING = re.compile(rb'{"format": ?\d+, ?"task":')
 # kind -> the title of its section, and the module and function that load it as a Shown with a `.result`
 KINDS = {
     "audit": ("Judge audit", "harness.judging", "load_audit"),
@@ -33,7 +36,7 @@ class Evidence:
     path: Path | None = None
 
 
-def sort_sources(sources: Iterable[Any]) -> tuple[list[Path], list[Evidence]]:
+def sort_sources(sources: Iterable[Any], public_key: Source | None) -> tuple[list[Path], list[Evidence]]:
     """The traces, and everything else. A file named twice counts once."""
     traces, others, seen = [], [], set()
     for source in _flat(sources):
@@ -44,9 +47,7 @@ def sort_sources(sources: Iterable[Any]) -> tuple[list[Path], list[Evidence]]:
         elif path.resolve() not in seen:
             seen.add(path.resolve())
             if kind := _kind(path):
-                title, module, function = KINDS[kind]
-                load: Callable[[Path], Any] = getattr(import_module(module), function)
-                others.append(Evidence(title, shown := load(path), shown.result, path))
+                others.append(_load(kind, path, public_key))
             elif holds_calls(path):
                 traces.append(path)
             else:
@@ -57,6 +58,15 @@ def sort_sources(sources: Iterable[Any]) -> tuple[list[Path], list[Evidence]]:
     return traces, others
 
 
+def _load(kind: str, path: Path, public_key: Source | None) -> Evidence:
+    title, module, function = KINDS[kind]
+    home = import_module(module)
+    shown = getattr(home, function)(*((path, public_key) if kind in ("pack", "baseline") else (path,)))
+    # A pack checks its own signature as it loads. An audit's scores could have been edited.
+    doubts = tuple(check for check in home.verify_audit(path).checks if not check.passed) if kind == "audit" else ()
+    return Evidence(title, shown, Result(doubts + shown.result.checks), path)
+
+
 def _flat(sources: Iterable[Any]) -> Iterator[Any]:
     for source in sources:
         is_one = isinstance(source, str | bytes | dict | os.PathLike | Shown) or not isinstance(source, Iterable)
@@ -65,13 +75,13 @@ def _flat(sources: Iterable[Any]) -> Iterator[Any]:
 
 def _kind(path: Path) -> str | None:
     with path.open("rb") as file:
-        first = file.readline(MOST_JSON_BYTES).removeprefix(b"\xef\xbb\xbf")
-        if not first.lstrip().startswith(b"{") or first.startswith(b'{"format":1,"task"'):
+        opening = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
+        if not opening.startswith(b"{") or _TRACE_OPENING.match(opening):
             return None
         if path.stat().st_size > MOST_JSON_BYTES:
-            return None
+            raise InputError(f"{path.name} is over the limit of {MOST_JSON_BYTES // 10**6} MB for a JSON file.")
         try:
-            content = orjson.loads(first + file.read())
+            content = orjson.loads(opening + file.read())
         except orjson.JSONDecodeError:
             return None
     kind = "audit" if "evaluation_metadata" in content else str(content.get("kind"))
@@ -82,10 +92,9 @@ def _from_object(source: object) -> Evidence:
     result = source if isinstance(source, Result) else getattr(source, "result", None)
     if not (isinstance(source, Shown) and isinstance(result, Result)):
         raise InputError(f"A report takes files, traces and results with a verdict, not {type(source).__name__}.")
-    home = type(source).__module__
-    return Evidence(
-        next((title for title, module, _ in KINDS.values() if home.startswith(module)), "Checks"), source, result
-    )
+    titles = [title for title, module, _ in KINDS.values() if type(source).__module__.startswith(module)]
+    title = type(source).__name__ if type(source).__name__ in titles else next(iter(titles), "Checks")
+    return Evidence(title, source, result)
 
 
 def sha256(path: Path) -> str:

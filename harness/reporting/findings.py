@@ -87,10 +87,11 @@ def worst_cases(verdict: Gate) -> Section:
     ]
     for case in candidates[:MOST_WORST_CASES]:
         drift = case.record.drift
+        shortfalls = [(check.name, describe([check])) for check in case.faults]
         parts += [
             Heading(f"Case {case.label}"),
-            describe(case.faults) or "Its answers differ, within the thresholds.",
             f"Prompt: {_ending(case.record.set_up['prompt'])}",
+            Table(("check", "finding"), shortfalls) if shortfalls else "Its answers differ, within the thresholds.",
         ]
         if len(drift.groups) > 1:
             parts.append(_side_by_side(drift))

@@ -149,7 +149,7 @@ def _grid(rows: list[Any], widths: list[float], look: list[Any], *more: Any, hea
     """`look` applies to every cell. A row is split across pages only if it must be."""
     padding = [(f"{side}PADDING", _PADDING) for side in ("LEFT", "RIGHT")]
     everywhere = [(name, (0, 0), (-1, -1), *values) for name, *values in [("VALIGN", "TOP"), *padding, *look]]
-    return platypus.Table(rows, widths, style=[*everywhere, *more], repeatRows=int(headed), splitInRow=60, spaceAfter=7)
+    return platypus.Table(rows, widths, style=[*everywhere, *more], repeatRows=int(headed), splitInRow=1, spaceAfter=7)
 
 
 def _table(table: Table) -> Flowable:
