@@ -51,6 +51,22 @@ def judge_case(case: CaseRecord, thresholds: Thresholds, task_has_facts: bool) -
     return Result(tuple(checks))
 
 
+def cannot_pass(case: CaseRecord, thresholds: Thresholds, remaining: int) -> bool:
+    """Whether the case fails even if its `remaining` calls all give the best answer."""
+    answers = len(case.drift.answers)
+    if answers < case.drift.calls or answers + remaining < thresholds.min_answers:
+        return True
+    if not thresholds.allow_refusals and _refused(case).total() * 2 > answers + remaining:
+        return True
+    for name, found in _rates(case).items():
+        least = thresholds.share(name)
+        if least is None:
+            least = min([1, *(thresholds.share(other) or 1 for other in _EXCUSED_BY.get(name, ()))])
+        if found and (found.count + remaining) / (found.total + remaining) < least:
+            return True
+    return False
+
+
 def _calls(case: CaseRecord) -> Check:
     failures = [call.failure for call in case.calls if call.failure]
     if not failures:
@@ -60,22 +76,22 @@ def _calls(case: CaseRecord) -> Check:
     return Check("calls", FAILED, f"{lost} of {case.drift.calls} calls failed ({kinds}).", (quote(failures[0][1]),))
 
 
-def _refusals(case: CaseRecord) -> Check:
+def _refused(case: CaseRecord) -> Counter[str]:
     """Refusals agree with each other perfectly. One that matches the case's reference is the answer, though."""
-    refused = [
-        (answer.text or "", count)
-        for call, count in case.calls.items()
-        if (answer := call.answer) and not (answer.correct and answer.decision is None) and _refuses(answer.text or "")
-    ]
-    count, total = sum(count for _, count in refused), len(case.drift.answers)
-    reason = f"{count} of {total} answers are refusals."
-    if count * 2 > total:
-        return Check("refusals", FAILED, reason, (quote(refused[0][0]),))
+    texts = (answer.text or "" for answer in case.drift.answers if not (answer.correct and answer.decision is None))
+    return Counter(filter(_refuses, texts))
+
+
+def _refusals(case: CaseRecord) -> Check:
+    refused, total = _refused(case), len(case.drift.answers)
+    reason = f"{refused.total()} of {total} answers are refusals."
+    if refused.total() * 2 > total:
+        return Check("refusals", FAILED, reason, (quote(next(iter(refused))),))
     return Check("refusals", PASSED, reason)
 
 
 def _shares(case: CaseRecord, thresholds: Thresholds, task_has_facts: bool) -> Iterator[Check]:
-    rates = {name: case.drift.rates[measure] for name, measure in _MEASURES.items()} | {"rules": _other_rules(case)}
+    rates = _rates(case)
     let_through = {
         name: found.value
         for name, found in rates.items()
@@ -90,6 +106,10 @@ def _shares(case: CaseRecord, thresholds: Thresholds, task_has_facts: bool) -> I
             alone = len(case.drift.answers) == 1 and name in ("identity", "facts", "decisions")
             why = "one answer cannot agree or disagree" if alone else _LACKS[name]
             yield Check(name, NOT_ASSESSED, f"--min-{name} was asked for, but {why}.")
+
+
+def _rates(case: CaseRecord) -> dict[str, Rate | None]:
+    return {name: case.drift.rates[measure] for name, measure in _MEASURES.items()} | {"rules": _other_rules(case)}
 
 
 def _other_rules(case: CaseRecord) -> Rate | None:

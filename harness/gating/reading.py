@@ -18,7 +18,7 @@ _NUMBER = (int, float)
 _TYPES = {
     **dict.fromkeys(("model", "task", "case_id", "status", "prompt", "prompt_hash", "response"), str),
     **dict.fromkeys(("request", "model_identity", "engine", "ignored"), dict),
-    **dict.fromkeys(("checks", "attempts", "compliance_requirements"), list),
+    **dict.fromkeys(("checks", "attempts", "compliance_requirements"), (list, tuple)),
     **dict.fromkeys(("temperature", "started_at", "latency_s"), _NUMBER),
     "decision": (str, type(None)),
 }
@@ -105,7 +105,7 @@ def read_trace(path: Path, materiality: float = 0.05) -> Reading:
     def records() -> Iterator[Record]:
         for number, record in enumerate(trace, 1):
             try:
-                key, call = _read_call(record)
+                key, call = read_call(record)
                 provenance.add(record)
                 if key not in set_ups:
                     set_ups[key] = {name: record[name] for name in _SET_UP}
@@ -129,7 +129,7 @@ def read_trace(path: Path, materiality: float = 0.05) -> Reading:
     return Reading(path, seal, cases, provenance)
 
 
-def _read_call(record: Record) -> tuple[CaseKey, Call]:
+def read_call(record: Record) -> tuple[CaseKey, Call]:
     if not all(isinstance(record[name], kind) for name, kind in _TYPES.items()):  # type: ignore[arg-type]
         raise TypeError
     key, answer = observe(record)

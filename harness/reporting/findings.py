@@ -25,7 +25,7 @@ _RATES = {
     "decision_agreement": "Same decision",
     "schema_validity": "Fit the schema",
     "accuracy": "Right answers",
-    "pass_rate": "Pass every rule",
+    "pass_rate": "Pass every check",
 }
 _IDENTITY_BANDS = (1, 0.9, 0.75, 0.5, 0)
 
@@ -197,8 +197,9 @@ def _changed_facts(case: CaseVerdict) -> str:
 
 def _stated(text: str) -> set[str]:
     facts = read_facts(mask_pii(text))
-    figures = {f"{value.normalize():,f} {unit}".strip() for value, unit in facts.figures}
-    return figures | facts.dates | {f"citation {name}" for name in facts.citations}
+    figures = {f"{value.normalize():,f} {unit}".replace(" %", "%").strip() for value, unit in facts.figures}
+    dates = {date.replace("--", "month-day ") for date in facts.dates}
+    return figures | dates | {f"citation {name}" for name in facts.citations}
 
 
 def _material(cases: Sequence[CaseVerdict], materiality: float) -> list[Part]:
