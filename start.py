@@ -17,6 +17,13 @@ ENVIRONMENT = ROOT / ".venv"
 SCRIPTS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
 ENGINE = "xllamacpp"
+LAB_OPTIONS = (
+    "--allow-root",  # as in a container
+    # JupyterLab would otherwise look online for news, updates and extensions.
+    "--LabApp.news_url=None",
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+    "--LabApp.extension_manager=readonly",
+)
 CHECKS = (
     ("ruff", "check", "."),
     ("ruff", "format", "--check", "--exclude", "labs", "."),
@@ -59,6 +66,9 @@ def set_up() -> None:
     install = ("pip", "install", "--quiet", "--disable-pip-version-check")
     if run_module(*install, "--no-compile", "-r", str(rest), "-e", "."):
         sys.exit("The installation failed; pip's reason is above. Check the connection and run this again.")
+    no_news_prompt = ENVIRONMENT / "share" / "jupyter" / "lab" / "settings" / "overrides.json"
+    no_news_prompt.parent.mkdir(parents=True, exist_ok=True)
+    no_news_prompt.write_bytes(b'{"@jupyterlab/apputils-extension:notification": {"fetchNews": "false"}}')
     if run_module(*install, "--only-binary", ENGINE, *(line for line in lines if line.startswith(ENGINE))):
         print("The embedded engine could not be installed. The labs still work on recordings.", flush=True)
     else:
@@ -81,8 +91,7 @@ def start() -> int:
     lab = ("jupyterlab", str(ROOT / "labs" / "00_set_up.ipynb"))
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
         print("\nOpening JupyterLab. Press Ctrl-C here to stop it.", flush=True)
-        as_root = hasattr(os, "geteuid") and os.geteuid() == 0  # as in a container
-        return run_module(*lab, "--log-level=WARN", *["--allow-root"] * as_root)
+        return run_module(*lab, *LAB_OPTIONS)
     quote = subprocess.list2cmdline if os.name == "nt" else shlex.join
     print(f"\nOpen the first lab with:\n  {quote([str(SCRIPTS / 'jupyter'), 'lab', lab[1]])}")
     return 0

@@ -34,6 +34,7 @@ def lab_of(solution: NotebookNode) -> NotebookNode:
             cell.source = _SOLUTION.sub(
                 lambda match: f"{match[1]}{match[2] or 'return ...'}  # your answer", cell.source
             )
+            cell.source = cell.source.removeprefix("# NBVAL_IGNORE_OUTPUT\n")
             cell.outputs, cell.execution_count = [], None
     return lab
 

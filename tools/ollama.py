@@ -31,7 +31,7 @@ def serving(context: int = 2048) -> Iterator[str]:
             ["ollama", "serve"], env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.STDOUT
         )
         try:
-            _wait_for(port)
+            wait_for(port)
             Path(home, "Modelfile").write_text(f'FROM "{weights}"\n', encoding="utf-8")
             subprocess.run(["ollama", "create", MODEL], cwd=home, env=environment, check=True, capture_output=True)
             yield settings["OLLAMA_HOST"]
@@ -40,13 +40,13 @@ def serving(context: int = 2048) -> Iterator[str]:
             server.wait()
 
 
-def _wait_for(port: int) -> None:
-    for _ in range(300):
+def wait_for(port: int) -> None:
+    for _ in range(600):
         with socket.socket() as client:
             if client.connect_ex(("127.0.0.1", port)) == 0:
                 return
         time.sleep(0.1)
-    raise TimeoutError("Ollama did not start within 30 seconds.")
+    raise TimeoutError(f"Nothing listened on port {port} within a minute.")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,69 @@
+"""The widgets, worked in real JupyterLab in Chromium."""
+
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+import harness
+from start import LAB_OPTIONS
+from tools.labs import SOLUTIONS, lab_of
+from tools.ollama import wait_for
+
+PATIENCE = 120_000
+
+
+@pytest.fixture(scope="module")
+def run_lab(chromium, tmp_path_factory):
+    """Opens an untouched lab, runs all its cells, and gives the page."""
+    folder, token = tmp_path_factory.mktemp("jupyterlab"), secrets.token_hex()
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    settings = folder / "settings" / "@jupyterlab" / "notebook-extension" / "tracker.jupyterlab-settings"
+    settings.parent.mkdir(parents=True)
+    settings.write_text('{"windowingMode": "none"}')  # or cells out of view are not in the page
+    own = {"JUPYTERLAB_SETTINGS_DIR": "settings", "JUPYTERLAB_WORKSPACES_DIR": "spaces", "DRIFTLAB_HOME": "home"}
+    environment = os.environ | {name: str(folder / part) for name, part in own.items()}
+    environment |= {"JUPYTER_TOKEN": token, "DRIFTLAB_MODEL": ""}
+    command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--ip=127.0.0.1", f"--port={port}", *LAB_OPTIONS]
+    with subprocess.Popen(command, cwd=folder, env=environment) as server, sync_playwright() as playwright:
+        try:
+            wait_for(port)
+            browser = playwright.chromium.launch(executable_path=chromium)
+
+            def run(number):
+                (path,) = SOLUTIONS.glob(f"{number}_*.ipynb")
+                nbformat.write(lab_of(nbformat.read(path, 4)), folder / path.name)
+                page = browser.new_page(viewport={"width": 1280, "height": 900})
+                page.set_default_timeout(PATIENCE)
+                page.goto(f"http://127.0.0.1:{port}/doc/workspaces/lab{number}/tree/{path.name}?token={token}")
+                page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
+                page.get_by_role("menuitem", name="Run", exact=True).click()
+                page.locator("[data-command='runmenu:run-all']").click()
+                page.locator(".jp-OutputArea", has_text="exercises done").wait_for()
+                assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
+                return page
+
+            yield run
+        finally:
+            server.terminate()
+
+
+def test_the_picker_explorer_and_quiz(run_lab):
+    page = run_lab("01")
+    expect(page.locator(".jp-OutputArea", has_text="Not attempted")).to_have_count(3)
+    page.get_by_label("Case", exact=True).select_option(label="mortgage_arrears: 1 distinct")
+    page.get_by_text("They are identical.").wait_for()
+    question = json.loads(harness.resource("prompts", "quizzes", "01.json").read_bytes())[0]
+    for option in question["options"]:
+        page.get_by_label(option["text"], exact=True).check()
+        page.get_by_text(option["why"]).wait_for()
+    page.get_by_label("Model", exact=True).select_option(index=1)
+    page.get_by_text("from now on call a real model").wait_for()
