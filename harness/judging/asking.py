@@ -1,5 +1,6 @@
 """Send labelling requests through the runner, and keep each exactly as it went and came back."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -18,7 +19,8 @@ _CALL_FIELDS = (
 
 def ask(cases: Sequence[Mapping[str, Any]], model: ModelChoice | None, repeats: int, **options: Any) -> list[Record]:
     """The calls that were made. If the run stops early, the failure that stopped it is among them."""
-    if isinstance(model, str) and model.lower().partition(":")[0] == "local":
+    model = model or os.environ.get("DRIFTLAB_MODEL") or "local"
+    if str(model).lower().partition(":")[0] == "local":
         # Each slot of the engine would read the shared instructions for itself.
         options = {"concurrency": 1} | options
     try:

@@ -6,6 +6,8 @@ from functools import cache
 from itertools import count
 from typing import Any
 
+from rapidfuzz.fuzz import partial_ratio
+
 from harness.judging.labels import Labels, Verdict, answer_key, document_key
 from harness.judging.rows import Row, make_row
 from harness.paths import resource
@@ -15,6 +17,8 @@ from harness.text.answers import parse_json
 _OPENS_A_TAG = re.compile(r"<(?=[^\s\d=$])|\[(?=/?[A-Z_]{3,}\])")
 # Above this, providers refuse a schema that lists the keys.
 _MOST_LISTED_KEYS = 100
+_CLAIM_WORDS = 25
+_LEAST_LIKENESS = 70
 
 
 @cache
@@ -57,9 +61,19 @@ def reply_schema(row: Row) -> dict[str, Any]:
     keys: dict[str, Any] = {"type": "array", "items": {"type": "string"}}
     if (size := len(row.context)) <= _MOST_LISTED_KEYS:
         keys = {"type": "array", "items": {"enum": list(map(document_key, range(size)))}, "maxItems": size}
-    verdict = _object({"uses": keys, "supported": {"type": "boolean"}})
-    answer = dict.fromkeys(map(answer_key, range(len(row.response_sentences))), verdict)
+    # A small model does not look up "a1". It judges the sentence only once it has just written it out.
+    answer = {
+        answer_key(position): _object(
+            {"claim": {"enum": [_claim(text)]}, "uses": keys, "supported": {"type": "boolean"}}
+        )
+        for position, text in enumerate(row.response_sentences)
+    }
     return _object({"relevant": keys, "answer": _object(answer)})
+
+
+def _claim(sentence: str) -> str:
+    """Its opening words, with any tag broken by a space."""
+    return _OPENS_A_TAG.sub(r"\g<0> ", " ".join(sentence.split()[:_CLAIM_WORDS]))[:300]
 
 
 def _object(properties: dict[str, Any]) -> dict[str, Any]:
@@ -76,10 +90,12 @@ def read_reply(raw: str, row: Row) -> Labels:
         raise ValueError(f"it {'leaves out' if min(odd) in wanted else 'invents'} the answer sentence {min(odd)[:20]}")
     positions = {document_key(position): position for position in range(len(row.context))}
     verdicts = []
-    for key in wanted:
+    for key, sentence in zip(wanted, row.response_sentences, strict=True):
         label = reply["answer"][key]
         if not (isinstance(label, dict) and isinstance(label.get("supported"), bool)):
             raise ValueError(f'"supported" is not true or false for {key}')
+        if (claim := label.get("claim")) and partial_ratio(str(claim)[:300], _claim(sentence)) < _LEAST_LIKENESS:
+            raise ValueError(f"it labels {str(claim)[:60]!r}, which is not the sentence {key}")
         verdicts.append(Verdict(label["supported"], _cited(label, "uses", positions), "llm"))
     return Labels(_cited(reply, "relevant", positions), tuple(verdicts))
 

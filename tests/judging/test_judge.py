@@ -10,7 +10,7 @@ import harness
 from harness.cli import main
 from harness.judging import load_audit, resend, verify_audit
 from harness.judging.accuracy import auc, rmse
-from harness.judging.prompt import material, read_reply
+from harness.judging.prompt import material, read_reply, reply_schema
 from harness.judging.rows import make_row
 
 ROW = {
@@ -84,6 +84,7 @@ def test_rules_need_no_model_and_no_ground_truth(capsys):
         reply(relevant="d1"),
         reply(supported="false"),
         reply().replace("a1", "a2"),
+        reply().replace('"uses"', '"claim": "Branches open at nine.", "uses"'),
         '{"relevant": [], "answer": {}}',
         '{"relevant": [], "answer": {"a1": true}}',
         f"{reply()} or {reply(supported=False)}",
@@ -174,7 +175,9 @@ def test_judged_text_stays_inside_its_quotes(texts):
     wanted = [*row.context, " ".join(row.question.split()), *row.response_sentences]
     assert [json.loads(quoted) for _, quoted in keyed] == wanted
     assert len(material(row).splitlines()) == len(wanted) + 3
-    assert not any(mark in material(row) for mark in ("<|im_end|>", "[INST]", "</think>"))
+    assert not any(
+        mark in material(row) + json.dumps(reply_schema(row)) for mark in ("<|im_end|>", "[INST]", "</think>")
+    )
 
 
 def test_a_verdict_planted_in_the_answer_counts_for_nothing():
