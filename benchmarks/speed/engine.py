@@ -3,6 +3,7 @@
 import shutil
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -21,7 +22,7 @@ _SLOT_TOKENS = 512
 _TOPICS = ["bonds", "mortgages", "inflation", "audits", "dividends", "liquidity", "pensions", "insurance"]
 # Every answer reaches the token limit, so both engines do the same work even where their words differ.
 _TASK = {
-    "max_tokens": 40,
+    "max_tokens": 24,
     "opening_only": True,
     "prompts": [{"question": f"Write a long essay on {topic} for a new bank analyst."} for topic in _TOPICS],
 }
@@ -37,27 +38,30 @@ def compare(folder: Path, program: str, rounds: int) -> Iterator[Block]:
     if not shutil.which(program):
         raise InputError(f"There is no {program}. Install conda-forge's llama.cpp, and name it with --llama-server.")
     weights, _ = fetch("135m")
-    rows = []
-    for name, (slots, settings) in _WORKLOADS.items():
-        ours, theirs = [], []
-        for _ in range(rounds):  # in turns, so that a busy spell slows both
-            ours.append(_run(folder, settings, model="local:135m", concurrency=slots))
+    speeds: dict[str, list[tuple[float, float]]] = {name: [] for name in _WORKLOADS}
+    for _ in range(rounds):  # in turns, so that a busy spell slows both
+        for name, (slots, settings) in _WORKLOADS.items():
+            ours = _speed(folder, settings, model="local:135m", concurrency=slots)
             with _llama_server(program, weights, slots) as url:
-                theirs.append(_run(folder, settings, model="135m", base_url=url, concurrency=slots))
-        speeds = [[speed for speed, _ in runs] for runs in (ours, theirs)]
-        shown = [f"{median(each):.0f} ({min(each):.0f}-{max(each):.0f})" for each in speeds]
-        tokens = f"{ours[0][1]} / {theirs[0][1]}"
-        rows.append([name, *shown, f"{median(speeds[0]) / median(speeds[1]):.2f}", tokens])
-    yield f"Generated tokens a second, loading aside: median (range) of {rounds} rounds."
-    yield Table(["Workload", "Embedded", "llama-server", "Ratio", "Tokens"], rows)
+                theirs = _speed(folder, settings, model="135m", base_url=url, concurrency=slots)
+            speeds[name].append((ours, theirs))
+            print(f"{name}: {ours:.0f} against {theirs:.0f}", file=sys.stderr)
+    yield f"Generated tokens a second, with prompts read but loading aside: median (range) of {rounds} rounds."
+    yield Table(["Workload", "Embedded", "llama-server", "Ratio"], [_row(*workload) for workload in speeds.items()])
 
 
-def _run(folder: Path, settings: dict[str, Any], **model: Any) -> tuple[float, int]:
+def _row(name: str, speeds: list[tuple[float, float]]) -> list[str]:
+    ours, theirs = zip(*speeds, strict=True)
+    shown = (f"{median(each):.0f} ({min(each):.0f}-{max(each):.0f})" for each in (ours, theirs))
+    return [name, *shown, f"{median(ours) / median(theirs):.2f}"]
+
+
+def _speed(folder: Path, settings: dict[str, Any], **model: Any) -> float:
     options = {"repeats": 1, "output": folder / "trace.jsonl", "overwrite": True, "progress": False}
     summary = harness.run(_TASK | settings, **model, **options).summary
     if summary["failures"]:
         raise RuntimeError(f"Calls failed: {summary['failures']}")
-    return summary["completion_tokens"] / summary["seconds"], summary["completion_tokens"]
+    return summary["completion_tokens"] / summary["seconds"]
 
 
 @contextmanager

@@ -44,7 +44,7 @@ _EXCESSES = [
     Excess("task file of 600 MB", f"{_RUN} big.json", "500 MB", {"big.json": 600_000_000}),
     Excess("cases file of 600 MB", f"{_CASES} big.csv", "500 MB", {"big.csv": 600_000_000}),
     Excess("cases file of 2.1 million rows", f"{_CASES} a.csv", "2,000,000 rows", {"a.csv": _questions(2_100_000)}),
-    Excess("report on a file of 600 MB", "report big.json", "limit|MB", {"big.json": 600_000_000}),
+    Excess("report on a file of 600 MB", "report big.json", "500 MB", {"big.json": 600_000_000}),
     Excess("trace line of 70 MB", "drift t.jsonl", "Line 1", {"t.jsonl": lambda: _TRACE_START + "x" * 70_000_000}),
     Excess("task nested 100,000 deep", f"{_RUN} deep.json", "nested", {"deep.json": _nested}),
     Excess("case nested 100,000 deep", f"{_CASES} deep.jsonl", "nest", {"deep.jsonl": _nested}),
@@ -96,7 +96,11 @@ def _try(excess: Excess, folder: Path) -> list[str]:
     folder.mkdir()
     for name, content in {"task.json": lambda: _TASK, **excess.files}.items():
         with (folder / name).open("wb") as file:
-            file.truncate(content) if isinstance(content, int) else file.write(content().encode())
+            if isinstance(content, int):
+                file.write(b"{")  # the rest is left blank, which takes no time to write
+                file.truncate(content)
+            else:
+                file.write(content().encode())
     with ExitStack() as stack:
         if excess.command.startswith("harness."):
             command = [sys.executable, "-c", _PYTHON.format(excess.command)]
