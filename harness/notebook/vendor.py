@@ -13,7 +13,7 @@ from harness.workflow import run
 
 class Vendor(Model):
     def __init__(self, model: str, hidden_prompt: str = "", temperature: float | None = None) -> None:
-        super().__init__("vendor", {"name": f"{model}, behind a stand-in vendor"})
+        super().__init__("vendor", {})
         self.behind, self.hidden_prompt, self.temperature = model, hidden_prompt, temperature
         self.recorded = model.startswith("recorded:")
         self.answers: dict[str, Record] = {}
@@ -24,6 +24,8 @@ class Vendor(Model):
         with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
             task, output = {"name": "vendor", "prompts": cases}, Path(scratch, "vendor.jsonl")
             self.answers = {call["case_id"]: call for call in run(task, self.behind, 1, concurrency=1, output=output)}
+        real = next(iter(self.answers.values()))["model_identity"]["name"]
+        self.identity = {"name": f"{real}, behind a stand-in vendor"}
 
     def _changed(self, request: Request) -> dict[str, object]:
         question, settings = as_case(request["messages"])

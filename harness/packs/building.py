@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
 from harness.core.cases import _PLACEHOLDER, Row, placeholders
 from harness.errors import InputError, unknown
 from harness.models.choose import ModelChoice
@@ -51,7 +51,7 @@ class Draft:
     @classmethod
     def from_table(cls, path: str | os.PathLike[str], **choices: Any) -> "Draft":
         """Guess each column's role from its name. `choices` overrule the guesses."""
-        table = read_table(path)
+        table = read_table(str(path))
         columns = list(dict.fromkeys(column for row in table for column in row))
         rows = [{column: cell_text(row.get(column)).strip() for column in columns} for row in table]
         roles = {role: next((name for name in names if name in columns), None) for role, names in _USUAL_NAMES.items()}
@@ -167,7 +167,7 @@ class Draft:
             given, right = decision(call, item), item.expected_decision
             passed = given != UNREADABLE and right in (None, given)
             reason = call["error"] or f"It says {given}" + f"; expected {right}" * bool(right) + "."
-            status = NOT_ASSESSED if is_lost(call) else PASSED if passed else FAILED
+            status: Status = NOT_ASSESSED if is_lost(call) else PASSED if passed else FAILED
             checks.append(Check(item.id, status, reason, (item.question,)))
         return Result(tuple(checks))
 

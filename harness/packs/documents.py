@@ -61,7 +61,7 @@ class Document(Shown):
             ("made", self.content["created"]),
             ("id", self.id[:16]),
             *more,
-            *((check.name, " ".join((check.reason, *check.evidence))) for check in self.verification.checks),
+            *((check.name, "\n".join((check.reason, *check.evidence))) for check in self.verification.checks),
         ]
         return Table((self.content["kind"], self.path.name), rows)
 

@@ -95,7 +95,8 @@ class History:
         ax.set_yticks(range(len(lanes)), lanes)
         ax.set(xlim=(shown[0].number - 0.5, shown[-1].number + 0.5), ylim=(len(lanes) - 0.5, -0.5), xlabel="pack")
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
-        ax.set_title(f"Verdicts by lane, {shown[0].created:%Y-%m-%d} to {shown[-1].created:%Y-%m-%d}", loc="left")
+        first, last = shown[0].created.date(), shown[-1].created.date()
+        ax.set_title("Verdicts by lane" + f", {first} to {last}" * (first != last), loc="left")
         ax.spines[["top", "right"]].set_visible(False)
         ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
         with replacing(path) as scratch:

@@ -183,7 +183,7 @@ class _Trial:
             for change, labels in changes.items()
         ]
         reason = f"{what} ({len(moved)} of {len(self.norms)}), {outcome}."
-        return Check(self.measure.name, status, reason, tuple(evidence[: _MOST_EVIDENCE // 2]))
+        return Check(self.measure.name, status, reason, tuple(evidence[:_MOST_EVIDENCE]))
 
 
 @dataclass(frozen=True)
@@ -210,7 +210,7 @@ class Judge:
     def judge(self, calls: Sequence[Call]) -> Judgement:
         rounds = Rounds(calls, self.policy.draws)
         trials = [_Trial(measure, found, rounds, self.policy) for measure, found in self.norms]
-        warmer = any(trial.measure.name == "more spread" and trial.repeated for trial in trials)
+        warmer = any(trial.measure.name == "more randomness" and trial.repeated for trial in trials)
         pending = {(item.id, 1): rounds.turn(item, 1) for item in self.items}
         lanes = []
         for lane in LANES:
@@ -245,9 +245,11 @@ def _lane(name: str, findings: list[Check], trials: list[_Trial]) -> Check:
         findings = [found for found in findings[:-1] if found.status != NOT_ASSESSED] + findings[-1:]
     notable = sorted((f for f in findings if f.status != PASSED), key=lambda f: -_BEST_FIRST.index(f.status))
     compared = [trial.measure.name for trial in trials if trial.values(1) and trial.measure.name != "answered"]
-    reasons = [found.reason for found in notable] or [f"Within the baseline's noise: {', '.join(compared)}."]
+    reasons = [found.reason for found in notable] or [
+        f"No change beyond the baseline's noise. Looked at: {', '.join(compared)}."
+    ]
     if (accuracy := trials[0]).measure.name == "accuracy" and (now := accuracy.values(1)):
         right, before = sum(not wrong for wrong in now.values()), sum(not norm.usual for norm in now)
         reasons.append(f"{right} of {len(now)} right, against {before} in the baseline.")
-    evidence = [line for found in notable for line in found.evidence][:_MOST_EVIDENCE]
+    evidence = [line for found in notable for line in found.evidence[: _MOST_EVIDENCE // len(notable) or 1]]
     return Check(name, notable[0].status if notable else PASSED, " ".join(reasons), tuple(evidence))

@@ -52,7 +52,9 @@ def blind_spots(judge: Judge, screening: Sequence[Call]) -> Iterator[str]:
     if not judge.of("token counts"):
         yield "A hidden prompt that leaves the answers alone: the system gives no token counts."
     scores = sensitivity(screening)
-    if (ties := sum(scores.get(norm.unit.label, 0) > 0 for norm in judge.of("more spread"))) < judge.policy.near_ties:
+    if (
+        ties := sum(scores.get(norm.unit.label, 0) > 0 for norm in judge.of("more randomness"))
+    ) < judge.policy.near_ties:
         yield f"A small change of temperature: only {ties} near-ties were found, of {judge.policy.near_ties} sought."
     if unsteady := [norm for name in ("answers", "flips", "reasons") for norm in judge.of(name) if norm.departures > 1]:
         yield f"A change confined to one of the {len(unsteady)} answers or pairs that already vary from round to round."

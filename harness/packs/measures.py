@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import exp
-from operator import ne
+from operator import gt, ne
 from statistics import fmean
 from typing import Any
 
@@ -56,7 +56,7 @@ def measures(items: Sequence[Item], baseline: Rounds, policy: Policy) -> list[Me
     found = [
         *_identity(units("golden"), units("cases", "fairness", "drafts", "golden"), policy),
         *_sampling(units("sampling")),
-        Measure("performance", "accuracy", "Right answers turned wrong", graded, _wrong_answer(), _added, _listed),
+        Measure("performance", "accuracy", "Right answers turned wrong", graded, _wrong_answer(), gt, _right_or_wrong),
         Measure("stability", "answers", "Answers changed", decided, _outcome, _differs, _first, volatile=free_text),
         Measure("fairness", "flips", "New flips", pairs, _both_decisions, _newly_flipped, "/".join),
         Measure("drafts", "reasons", "New faults in drafts", units("drafts"), _draft_faults, _added, _listed),
@@ -101,8 +101,8 @@ def _sampling(units: list[Unit]) -> Iterator[Measure]:
             volatile=True,
         )
 
-    yield direction("more spread", "Repeats differ more, as at a higher temperature", 1)
-    yield direction("less spread", "Repeats differ less, as at a lower temperature", -1)
+    yield direction("more randomness", "Repeats differ more, as at a higher temperature", 1)
+    yield direction("less randomness", "Repeats differ less, as at a lower temperature", -1)
 
 
 def _added(new: frozenset[str], old: frozenset[str]) -> float:
@@ -142,17 +142,21 @@ def _likeliest(tokens: tuple[Any, ...]) -> str:
     return " ".join(f"{name!r} {chance:.0%}" for name, chance in tokens[0][1][:2])
 
 
-def _wrong_answer() -> Callable[[list[Call], Unit], frozenset[str]]:
+def _right_or_wrong(wrong: bool) -> str:
+    return "wrong" if wrong else "right"
+
+
+def _wrong_answer() -> Callable[[list[Call], Unit], bool]:
     prepared: dict[str, Any] = {}
 
-    def read(calls: list[Call], unit: Unit) -> frozenset[str]:
+    def read(calls: list[Call], unit: Unit) -> bool:
         (call,), (item,) = calls, unit.items
         right = call["status"] == "ok" and item.expected_decision in (None, decision(call, item))
         if right and item.rules:
             if (key := repr(item.rules)) not in prepared:
                 prepared[key] = graders.prepare(item.rules)
             right = prepared[key](call["response"]).passed
-        return frozenset(() if right else ["wrong"])
+        return not right
 
     return read
 
