@@ -4,8 +4,9 @@ import os
 from pathlib import Path
 
 from harness.checks import Result
+from harness.core.trace import Trace
 from harness.errors import InputError
-from harness.gating.reading import read_trace
+from harness.gating.reading import holds_calls
 from harness.reporting.evidence import _kind
 
 
@@ -28,4 +29,6 @@ def verify(file: str | os.PathLike[str], public_key: str | os.PathLike[str] | No
         from harness.judging import verify_audit
 
         return verify_audit(path)
-    return Result((read_trace(path).seal,))
+    if not holds_calls(path):
+        raise InputError(f"{path.name} is not a trace, a judge audit, a baseline or a pack, or it is damaged.")
+    return Result((Trace(path).verify(),))

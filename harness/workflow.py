@@ -145,7 +145,9 @@ def _settles(stop_early: bool | Mapping[str, Any], repeats: int) -> Callable[[Re
     from harness.gating.stopping import EarlyStop
     from harness.gating.thresholds import Thresholds
 
-    return EarlyStop(Thresholds.of({} if stop_early is True else dict(stop_early)), repeats)
+    # With fewer repeats than the gate's default, every case would be given up at its first call.
+    chosen = {"min_answers": min(repeats, Thresholds.min_answers), **({} if stop_early is True else stop_early)}
+    return EarlyStop(Thresholds.of(chosen), repeats)
 
 
 def _several(value: Any) -> list[Any]:

@@ -56,9 +56,10 @@ def test_stopping_early_never_changes_the_verdict(answers, thresholds):
 
 
 def test_stopping_early_saves_the_calls_of_failing_cases_only(serve):
-    server = serve(lambda received: "same" if b"One" in received.raw else f"answer {received.number}")
+    server = serve(lambda received: "same" if b"One" in received.raw else "ha" * received.number)
     Path("t.json").write_text(json.dumps({"t": TASK}))
     command = f"run --task t.json --model m --base-url {server.url} --concurrency 1 --stop-early".split()
     assert (main(command), len(server.received)) == (0, 16 + 2)
     assert (main([*command, "--min-identity", "0.75"]), len(server.received)) == (0, 18 + 16 + 6)
+    assert (main([*command, "--repeats", "4"]), len(server.received)) == (0, 40 + 4 + 2)
     assert main([*command[:-1], "--min-identity", "0.75"]) == 2

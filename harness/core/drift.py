@@ -178,11 +178,10 @@ def measure_cases(observations: Iterable[Observation], materiality: float = 0.05
         raise InputError(f"Materiality is a share, such as 0.05 for 5%, not {materiality}.")
     calls: Counter[CaseKey] = Counter()
     answers: dict[CaseKey, list[Answer]] = defaultdict(list)
-    shared: dict[Answer, Answer] = {}  # most repeats are equal, so one copy serves
     for key, answer in observations:
         calls[key] += 1
         if answer:
-            answers[key].append(shared.setdefault(answer, answer))
+            answers[key].append(answer)
     return [measure_case(key, count, answers[key], materiality) for key, count in calls.items()]
 
 
@@ -203,12 +202,13 @@ def measure_models(cases: Iterable[CaseDrift]) -> list[ModelDrift]:
 
 def _read_trace(path: Path, notes: dict[str, None]) -> Iterator[Observation]:
     # An unfinished trace may hold a failed call and, later, its second try.
-    latest: dict[tuple[CaseKey, int], Answer | None] = {}
+    latest: dict[CaseKey, dict[int, Answer | None]] = defaultdict(dict)
+    shared: dict[Answer | None, Answer | None] = {}  # most repeats are equal, so one copy serves
 
     def records() -> Iterator[Record]:
         for record in Trace(path):
             key, answer = observe(record)
-            latest[key, record["repeat"]] = answer
+            latest[key][record["repeat"]] = shared.setdefault(answer, answer)
             if record["recorded"]:
                 notes[f"{key.model}: replayed from a recording of {record['model_identity']['name']}."] = None
             for setting, why in record["ignored"].items():
@@ -220,4 +220,4 @@ def _read_trace(path: Path, notes: dict[str, None]) -> Iterator[Observation]:
         notes[f"Warning: {path.name}: {seal.reason}"] = None
     for _ in stream:
         pass
-    return ((key, answer) for (key, _), answer in latest.items())
+    return ((key, answer) for key, answers in latest.items() for answer in answers.values())

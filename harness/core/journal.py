@@ -1,5 +1,6 @@
 """Write a trace so that no finished call is lost: append, resume, seal."""
 
+from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby, takewhile
@@ -14,6 +15,8 @@ from harness.errors import InputError
 from harness.models.base import digest, to_json
 from harness.paths import cache, replacing
 
+_ABSENT = -1
+
 
 class Journal:
     """An open trace file. A later line for a call replaces an earlier one when the trace is sealed."""
@@ -21,7 +24,9 @@ class Journal:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self.path = path
         self.file = file
-        self.offsets: dict[CallKey, int] = {}
+        # Each case's offsets by repeat, which takes eight bytes a call.
+        self.offsets: dict[tuple[object, ...], array[int]] = {}
+        self.saved = 0
         self.earlier_attempts: dict[CallKey, list[Record]] = {}
         self.end = 0
 
@@ -36,7 +41,7 @@ class Journal:
         for last, record in read_lines(self.path):
             check(record)
             key = call_key(record)
-            self.offsets[key] = last
+            self._place(key, last)
             self.earlier_attempts.pop(key, None)
             if record["status"] != "ok":
                 failure = {name: record[name] for name in ("status", "error", "response", "started_at")}
@@ -51,14 +56,24 @@ class Journal:
             self._write(b"\n")
 
     def is_answered(self, key: CallKey) -> bool:
-        return key in self.offsets and key not in self.earlier_attempts
+        return self._offset(key) != _ABSENT and key not in self.earlier_attempts
+
+    def _offset(self, key: CallKey) -> int:
+        offsets, repeat = self.offsets.get(key[:4], ()), key[4]
+        return offsets[repeat] if repeat < len(offsets) else _ABSENT
+
+    def _place(self, key: CallKey, offset: int) -> None:
+        offsets, repeat = self.offsets.setdefault(key[:4], array("q")), key[4]
+        offsets.extend([_ABSENT] * (repeat + 1 - len(offsets)))
+        self.saved += offsets[repeat] == _ABSENT
+        offsets[repeat] = offset
 
     def append(self, record: Record) -> None:
         key = call_key(record)
         record["attempts"] = self.earlier_attempts.get(key, []) + record["attempts"]
         offset = self.end
         self._write(to_json(record, orjson.OPT_APPEND_NEWLINE))
-        self.offsets[key] = offset
+        self._place(key, offset)
 
     def _write(self, data: bytes) -> None:
         try:
@@ -73,13 +88,14 @@ class Journal:
     def seal(self, keys: Iterable[CallKey], finish_case: Callable[[list[Record]], None]) -> None:
         """Rewrite the trace in the order of `keys`, one case at a time, as a chain of hashes."""
         self.file.close()
-        count, previous = len(self.offsets), ""
+        count, previous = self.saved, ""
         with replacing(self.path) as scratch, self.path.open("rb") as source, scratch.open("wb") as target:
-            for _, case_keys in groupby(filter(self.offsets.__contains__, keys), key=lambda key: key[:4]):
+            for _, case_keys in groupby(keys, key=lambda key: key[:4]):
                 records = []
-                for key in case_keys:
-                    source.seek(self.offsets[key])
-                    records.append(orjson.loads(source.readline()))
+                for offset in map(self._offset, case_keys):
+                    if offset != _ABSENT:
+                        source.seek(offset)
+                        records.append(orjson.loads(source.readline()))
                 finish_case(records)
                 for record in records:
                     previous = link(previous, record, count)

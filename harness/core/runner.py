@@ -96,7 +96,7 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
             journal.load(_same_run_check(plan, path))
         else:
             journal.file.truncate(0)
-        done = sum(map(journal.is_answered, journal.offsets))
+        done = journal.saved - len(journal.earlier_attempts)
         quiet = not progress or all(model.recorded for model in plan.models)
         try:
             # With disable=None the bar shows in a terminal or a notebook, and stays out of logs.
@@ -116,7 +116,7 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
 
 def _how_to_resume(journal: Journal, plan: Plan) -> str:
     return (
-        f"{len(journal.offsets)} of {len(plan)} calls are saved. To finish, run it again with "
+        f"{journal.saved} of {len(plan)} calls are saved. To finish, run it again with "
         f'--output "{journal.path}" --resume (in Python: output=..., resume=True).'
     )
 
@@ -141,30 +141,30 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, advance: Callabl
     if next(missing(), None) is None:
         return
     sender.send_all(missing(), save)
-    if (error := sender.stopped_by) and len(journal.offsets) < len(plan):
+    if (error := sender.stopped_by) and journal.saved < len(plan):
         raise RunStopped(f"{sender.model.name}: {error.status}. {error} {_how_to_resume(journal, plan)}", journal.path)
 
 
 def _same_run_check(plan: Plan, path: Path) -> Callable[[Record], None]:
-    planned = {
-        call.key: (model, call.task, call.request["seed"]) for model in plan.models for call in plan.calls(model)
-    }
+    first_calls = {call.key[:4]: call for model in plan.models for call in plan.calls(model) if call.repeat == 0}
 
     def check(record: Record) -> None:
-        model, task, seed = planned.get(call_key(record), (None, None, None))
-        if model is None or task is None:
-            change = "this run does not include its call {} at temperature {} on {}/{}, repeat {}".format(
-                *call_key(record)
-            )
-        elif record.get("task_hash") != task.hash or record.get("seed") != seed:
-            change = f"the task {task.name!r} or its settings have changed"
-        elif record.get("model_identity") != model.identity or record.get("engine") not in (model.engine, {}):
-            change = f"the model {model.name} or its engine settings have changed"
-        else:
-            return
-        raise InputError(f"{path.name} cannot be resumed: {change}. Run it as it was, or choose a new --output.")
+        if change := _what_changed(record, first_calls.get(call_key(record)[:4]), plan):
+            raise InputError(f"{path.name} cannot be resumed: {change}. Run it as it was, or choose a new --output.")
 
     return check
+
+
+def _what_changed(record: Record, call: Call | None, plan: Plan) -> str | None:
+    model, temperature, task, case_id, repeat = call_key(record)
+    if call is None or repeat not in range(plan.repeats):
+        return f"this run leaves out repeat {repeat} of {task}/{case_id} on {model} at temperature {temperature}"
+    seed = call.case.request(temperature, repeat, plan.fixed_seed)["seed"]
+    if (record.get("task_hash"), record.get("seed")) != (call.task.hash, seed):
+        return f"the task {task!r} or its settings have changed"
+    if record.get("model_identity") != call.model.identity or record.get("engine") not in (call.model.engine, {}):
+        return f"the model {model} or its engine settings have changed"
+    return None
 
 
 def _record(call: Call, outcome: Outcome, plan: Plan) -> Record:

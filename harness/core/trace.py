@@ -103,7 +103,10 @@ class Trace(Shown):
         return pd.DataFrame([record | record["compliance_metrics"] for record in self])
 
     def verify(self) -> Check:
-        return check_seal(self)
+        try:
+            return check_seal(self)
+        except InputError as damage:
+            return Check("seal", FAILED, str(damage))
 
     @cached_property
     def summary(self) -> dict[str, Any]:

@@ -158,6 +158,7 @@ def test_a_journal_cut_at_any_byte_resumes_whole(share):
         lambda lines: lines + lines[-1:],
         lambda lines: [lines[1], lines[0], *lines[2:]],
         lambda lines: [*lines[:-1], lines[-1][:-40]],
+        lambda lines: [lines[0], b"garbled\n", *lines[1:]],
         lambda lines: [*lines[:-1], lines[-1].replace(b'"passed":null', b'"passed":true')],
         lambda lines: [line.replace(b'"calls":4', b'"calls":3') for line in lines[:-1]],
     ],
@@ -166,7 +167,7 @@ def test_the_seal_shows_an_edited_lost_or_moved_line(damage):
     trace = harness.run(TASK, echo, 2)
     assert trace.verify().passed
     trace.path.write_bytes(b"".join(damage(trace.path.read_bytes().splitlines(keepends=True))))
-    assert not trace.verify().passed
+    assert not trace.verify().passed and not harness.verify(trace.path).passed
 
 
 def test_the_seal_survives_windows_line_endings():

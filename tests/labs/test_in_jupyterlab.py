@@ -6,7 +6,6 @@ import secrets
 import socket
 import subprocess
 import sys
-from pathlib import Path
 
 import nbformat
 import pytest
