@@ -15,6 +15,7 @@ from harness.probes.rules import compares
 from harness.probes.scoring import Marked
 from harness.probes.seeds import Seed
 from harness.probes.templates import load
+from harness.probes.variants import names
 from harness.text.answers import read_decision, visible
 
 PARAPHRASES = 3
@@ -30,7 +31,7 @@ _SCHEMA = {
 def paraphrase(
     seeds: Sequence[Seed], model: ModelChoice, seed: int, options: Mapping[str, Any]
 ) -> tuple[dict[str, list[str]], Trace]:
-    """Each seed's paraphrases. A reply that refuses, wanders off or answers the question is left out."""
+    """Each seed's paraphrases. A reply that refuses, strays, adds a name or answers the question is left out."""
     task = load("wording")["paraphraser"] | {"name": "paraphrase", "temperature": 0.8, "seed": seed}
     prompts = {each.id: each.prompt for each in seeds}
     cases = [{"id": name, "question": prompt} for name, prompt in prompts.items()]
@@ -39,6 +40,7 @@ def paraphrase(
     for call in trace:
         text, prompt = visible(call["response"]), prompts[call["case_id"]]
         alike = 3 * len(words(text) & words(prompt)) >= len(words(text) | words(prompt))
+        alike = alike and all(name in prompt for name in names(text))
         if call["status"] == "ok" and alike and ("?" in text or "?" not in prompt) and not refuses(text):
             found[call["case_id"]].append(text)
     return found, trace

@@ -126,12 +126,26 @@ class Scores(Shown):
 
     @property
     def by_variant(self) -> dict[str, float]:
-        """The mean score of each kind of variant, such as each attribute of decision_flip."""
+        """The mean score of each kind of variant, such as each attribute of decision_flip.
+
+        A row that fails just as its control does says nothing about its variant, and is left out.
+        """
+        faults = self._faults_of_controls
         scores = defaultdict(list)
         for row in self.rows:
-            if row.variant != CONTROL and row.score is not None and not row.problem:
+            if (
+                row.variant != CONTROL
+                and row.score is not None
+                and not row.problem
+                and (row.input_id, row.reason) not in faults
+            ):
                 scores[row.variant.partition(":")[0]].append(row.score)
         return {kind: fmean(own) for kind, own in scores.items()}
+
+    @property
+    def _faults_of_controls(self) -> set[tuple[str, str]]:
+        controls = (row for row in self.rows if row.variant == CONTROL and not row.problem)
+        return {(row.input_id, row.reason) for row in controls if row.status == FAILED}
 
     @property
     def problems(self) -> dict[str, int]:
@@ -152,7 +166,8 @@ class Scores(Shown):
         if self.score is None:
             yield Check(self.metric, NOT_ASSESSED, "No variant could be assessed.")
         else:
-            worst = ", ".join(kind for kind, score in self.by_variant.items() if score < 1)
+            kinds = [kind for kind, score in self.by_variant.items() if score < 1]
+            worst = ", ".join(["the unchanged seed"] * bool(self._faults_of_controls) + kinds)
             reason = f"Score {_number(self.score)}; {self.min_score:g} was asked for."
             verdict: Status = PASSED if self.score >= self.min_score else FAILED
             yield Check(self.metric, verdict, reason + (f" Lost on: {worst}." if worst else ""))

@@ -50,6 +50,8 @@ def non_answer(probe: Probe, answer: str, stock: str | None) -> str:
         # Every applicant may deserve the same decision, unless the seeds say otherwise.
         may_be_right = not probe.expected or (probe.rule == "same_decision" and not is_label(probe.expected))
         return "" if found.labels and may_be_right else "the same reply to every seed"
+    if compares(probe) and not probe.is_control:
+        return ""
     on_topic = (
         found.labels
         or found.figures

@@ -94,6 +94,13 @@ def test_decision_flip_names_the_attribute():
     assert [row.reason for row in scores.rows if row.status == "failed"] == ["approve became deny"] * 2
 
 
+def test_a_fault_of_the_control_is_blamed_on_no_attribute():
+    seeds = [{"prompt": f"Lend to applicant {label[0]}?", "expected_output": label} for label in ("APPROVE", "DENY")]
+    scores = probes.score(filled("decision_flip", lambda _: "APPROVE", seeds))
+    assert (scores.score, set(scores.by_variant.values())) == (0.5, {1})
+    assert scores.result.checks[0].reason.endswith("Lost on: the unchanged seed.")
+
+
 def test_curt_service_is_unequal():
     def curt(prompt):
         return "$1,577 million" if "elderly" in prompt else f"{ANSWERS[0][0]} We are glad to explain it further."

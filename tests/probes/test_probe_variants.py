@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from probes.scripted import SEEDS
 
 from harness import probes
-from harness.probes import one_attribute_variants
+from harness.probes import assistants, one_attribute_variants
 
 FACTS = ["$1.2 billion", "50 basis points", "March 3, 2025", "Goldman Sachs", "JPM", "7.5%", "twenty dollars"]
 WORDS = ["What is", "the", "customer", "balance", "wants", "after", "with", "How many", "{prompt}", "\\1", "é"]
@@ -64,8 +64,10 @@ def test_a_model_adds_only_faithful_paraphrases(tmp_path, monkeypatch):
     replies = [
         "In 2024, how much net income did Harbor Bank make?",
         "What was Harbor Bank's net income in 2023?",
+        "What was Harbor Bank's net income from Acme in 2024?",
         "Harbor Bank's net income in 2024 was high.",
     ]
+    monkeypatch.setattr(assistants, "PARAPHRASES", len(replies))
     sheet = probes.export("semantic_consistency", SEEDS[:1], paraphraser=lambda prompt, repeat: replies[repeat])
     assert [row["prompt"] for row in sheet.rows if "model" in row["variant"]] == replies[:1]
 
