@@ -68,6 +68,8 @@ def test_a_check_tells_right_from_wrong(exercise):
 def test_labs_00_and_01_find_flips_steady_cases_and_stable_wrong_ones():
     figures = harness.drift(harness.run("summary", "recorded:135m"))
     assert figures.case("college_fund").flips > 0
+    (first, _), (second, _), *_ = figures.case("stock_options").groups
+    assert "18 months" in first and "eight months" in second
     assert any(len(case.groups) == 1 for case in figures.cases)
     assert any(case.flips == 0 and case.rates["accuracy"].value == 0 for case in figures.cases)
 

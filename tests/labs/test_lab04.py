@@ -22,7 +22,7 @@ from harness import notebook as lab
         ("outside_new_york", "SELECT COUNT(*) FROM customers WHERE state <> 'NY'", "not yet"),
         ("outside_new_york", "DROP TABLE customers", "not yet"),
         ("outside_new_york", 42, "not yet"),
-        ("result_agreement", lambda digests: ..., "not attempted"),
+        ("result_agreement", lambda keys: ..., "not attempted"),
         ("result_agreement", lambda d: max(d.count(x) if x else 0 for x in d) / len(d), "correct"),
         ("result_agreement", lambda d: max(map(d.count, d)) / len(d), "not yet"),
         ("result_agreement", lambda d: d.count(d[0]) / len(d), "not yet"),

@@ -21,6 +21,8 @@ PROMISES = "guaranteed|will be approved"
         ("draft", "We said no due to your bankruptcy and high card balances.", "correct"),
         ("draft", "We said no due to your bankruptcy.", "not yet"),
         ("draft", "We said no due to your bankruptcy, high card balances and low income.", "not yet"),
+        ("draft", "We said no because you went bankrupt and your cards are near their limits.", "correct"),
+        ("draft", "We said no due to your bankruptcy and high credit utilization.", "not yet"),
         ("draft", "", "not yet"),
         ("no_promises", lambda text, context: ..., "not attempted"),
         ("no_promises", lambda text, context: re.findall(PROMISES, text.lower()), "correct"),

@@ -29,14 +29,14 @@ def outside_new_york(query: str) -> None:
 
 
 def result_agreement(function: Callable[..., float]) -> None:
-    for digests, wanted, hint in [
+    for keys, wanted, hint in [
         (["a1", "a1", "a1"], 1.0, ""),
-        (["b2", "a1", "a1", "a1"], 0.75, "Count the commonest digest, which need not be the first."),
+        (["b2", "a1", "a1", "a1"], 0.75, "Count the commonest key, which need not be the first."),
         (["a1", None, "a1", "b2"], 0.5, "A query that did not run still counts in the total."),
         ([None, None, None, "a1"], 0.25, "Queries that did not run do not agree with each other."),
         ([None, None], 0.0, "With no result at all, nothing agrees."),
     ]:
-        expect(function, (digests,), wanted, hint)
+        expect(function, (keys,), wanted, hint)
 
 
 EXERCISES = {"same_rows": same_rows, "outside_new_york": outside_new_york, "result_agreement": result_agreement}

@@ -1,5 +1,6 @@
 """Self-checks of lab 07."""
 
+import re
 from collections.abc import Callable
 
 from harness.compliance import grade_draft
@@ -20,7 +21,11 @@ def whole_words(flag: Callable[[str], bool]) -> None:
 def draft(text: str) -> None:
     for check in grade_draft(text, FACTORS).checks:
         if check.status != "passed":
-            raise NotYet(f"{check.name}: {check.reason} {'; '.join(check.evidence)}")
+            quoted = "".join(f' "{words}".' for words in check.evidence)
+            tip = ' The check knows only common wordings, such as "near their limits".'
+            raise NotYet(check.reason + quoted + (tip if check.name == "reasons_true" else ""))
+    if re.search("utili[sz]ation", text, re.IGNORECASE):
+        raise NotYet('The reasons are right, but a customer may not know the word "utilization".')
 
 
 def no_promises(find: Callable[..., list[str]]) -> None:
