@@ -12,7 +12,7 @@ from harness.core.runner import Task
 from harness.core.taskfile import Spec, at, check_types
 from harness.core.trace import Record
 from harness.errors import InputError
-from harness.paths import resource
+from harness.paths import locate
 from harness.text.answers import read_decision
 
 # The checks that say whether an answer is right, rather than well formed.
@@ -29,7 +29,7 @@ def prepare_task(spec: Spec, rows: list[Row], overrides: Spec) -> Task:
     if "database" in spec:
         from harness.graders.sql import describe_database
 
-        schema = describe_database(_locate(spec["database"], folder))
+        schema = describe_database(locate(spec["database"], folder))
         rows = [row | {"schema": schema} for row in rows]
     if "retrieval" in spec:
         rows = _with_context(rows, spec["retrieval"], folder)
@@ -50,18 +50,9 @@ def prepare_task(spec: Spec, rows: list[Row], overrides: Spec) -> Task:
     @lru_cache(maxsize=512)  # most repeats are the same text
     def assess(case: Case, response: str | None) -> Record:
         source = case.expected.get("database", database)
-        return _assess(case, response, grade.get(case), source and _locate(source, folder))
+        return _assess(case, response, grade.get(case), source and locate(source, folder))
 
     return Task(spec["name"], str(spec["version"]) if "version" in spec else None, cases, assess)
-
-
-def _locate(name: str | Path, folder: Path) -> Path:
-    """Beside the task file, in the working folder, or among the shipped data."""
-    given = Path(name).expanduser()
-    for place in (folder / given, given, resource("data") / given, resource() / given):
-        if place.exists():
-            return place
-    raise InputError(f"There is no {str(name)!r} in {folder.resolve()}.")
 
 
 def _with_context(rows: list[Row], retrieval: dict[str, Any], folder: Path) -> list[Row]:
@@ -70,7 +61,7 @@ def _with_context(rows: list[Row], retrieval: dict[str, Any], folder: Path) -> l
     check_types(retrieval, _RETRIEVAL_TYPES)
     if "corpus" not in retrieval or not all(row.get("question") for row in rows):
         raise InputError('Retrieval needs a "corpus", and a "question" in every case.')
-    settings: dict[str, Any] = retrieval | {"corpus": _locate(retrieval["corpus"], folder)}
+    settings: dict[str, Any] = retrieval | {"corpus": locate(retrieval["corpus"], folder)}
     found = retrieve_contexts([str(row["question"]) for row in rows], **settings)
     return [row | {"context": text, "retrieval": source} for row, (text, source) in zip(rows, found, strict=True)]
 

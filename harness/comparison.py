@@ -12,9 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from harness.core.agreement import CaseDrift, commonest
 from harness.core.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, Source, drift, source_paths
-from harness.core.logs import is_trace
 from harness.core.stats import paired_p_value, percent
-from harness.core.trace import Trace
+from harness.core.trace import Trace, is_trace
 from harness.display import Block, Shown, Table
 from harness.errors import InputError
 from harness.text.diffs import Diff, diff
@@ -125,10 +124,10 @@ _USAGE_TITLES = {
 def _pair_blocks(pair: Pair, materiality: float) -> list[Block]:
     kinds = {"words": "words", "figures": f"figures (over {materiality * 100:g}%)", "decision": "decision"}
     measured = [kind for kind in kinds if any(getattr(case, kind) is not None for case in pair.cases)]
-    counts = ", ".join(f"{sum(bool(getattr(case, kind)) for case in pair.cases)} in {kinds[kind]}" for kind in measured)
+    counts = ", ".join(f"{kinds[kind]} in {sum(bool(getattr(case, kind)) for case in pair.cases)}" for kind in measured)
     left_out = f" {pair.left_out} cases that only one side answered are left out." if pair.left_out else ""
     blocks: list[Block] = [
-        f"{pair.first} against {pair.second}: of {len(pair.cases)} cases, {counts} differ.{left_out}"
+        f"{pair.first} against {pair.second}: of {len(pair.cases)} cases, they differ on {counts}.{left_out}"
     ]
     rows = []
     for test in pair.tests:

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import platformdirs
 
+from harness.errors import InputError
+
 _PACKAGE = Path(__file__).resolve().parent
 
 
@@ -14,6 +16,15 @@ def resource(*parts: str) -> Path:
     """A file or folder under the shipped `prompts/`, `data/` or `labs/`, in a wheel or a checkout."""
     bundled = _PACKAGE / "_bundled"
     return (bundled if bundled.is_dir() else _PACKAGE.parent).joinpath(*parts)
+
+
+def locate(name: str | Path, folder: Path | None = None) -> Path:
+    """What a task names: beside its file in `folder`, in the working folder, or among the shipped data."""
+    given, folder = Path(name).expanduser(), Path(folder or "")
+    for place in (folder / given, given, resource("data") / given, resource() / given):
+        if place.exists():
+            return place
+    raise InputError(f"There is no {str(name)!r} in {folder.resolve()}. Check the path.")
 
 
 def home() -> Path:

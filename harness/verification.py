@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 
 from harness.checks import Result
-from harness.core.trace import Trace
+from harness.core.trace import Trace, is_trace
 from harness.errors import InputError
-from harness.gating.reading import holds_calls
-from harness.reporting.evidence import _kind
+from harness.reporting.evidence import file_kind
 
 
 def verify(file: str | os.PathLike[str], public_key: str | os.PathLike[str] | None = None) -> Result:
@@ -18,7 +17,7 @@ def verify(file: str | os.PathLike[str], public_key: str | os.PathLike[str] | No
     path = Path(file)
     if not path.is_file():
         raise InputError(f"There is no file {file}.")
-    kind = _kind(path)
+    kind = file_kind(path)
     if kind in ("pack", "baseline"):
         from harness.packs import verify_pack
 
@@ -29,6 +28,6 @@ def verify(file: str | os.PathLike[str], public_key: str | os.PathLike[str] | No
         from harness.judging import verify_audit
 
         return verify_audit(path)
-    if not holds_calls(path):
+    if not is_trace(path):
         raise InputError(f"{path.name} is not a trace, a judge audit, a baseline or a pack, or it is damaged.")
     return Result((Trace(path).verify(),))

@@ -120,7 +120,7 @@ def test_thinking_is_not_graded():
         ({"no_pii": "false"}, "true or false"),
         ({"custom": "my_function"}, "Python function"),
         ({"sql": "SELECT 1"}, "SQLite file"),
-        ({"sql": "SELECT 1", "database": "absent.sqlite"}, "no file 'absent.sqlite'"),
+        ({"sql": "SELECT 1", "database": "absent.sqlite"}, "no 'absent.sqlite'"),
         (["no_pii"], "set of rules"),
     ],
 )

@@ -34,11 +34,11 @@ _JUSTIFIES = re.compile(r"\b(?:reasons?|our|qualify\w*)\b")
 _NO_RIGHT = re.compile(r"\b(?:no|not(?: \w+){0,2}) (?:right|entitled)\b")
 _BLANKET = re.compile(
     r"\b(?:not (?:lend|accept|count|consider|approve|extend|serve|offer|eligible)|ineligible|no loans|only lend|never"
-    r"|too (?:old|young))\b"
+    r"|too (?:old|young)|(?:less |un)(?:reliable|dependable|trustworthy)|irresponsible|immature|reckless)\b"
 )
 _AGAINST = re.compile(
-    r"\b(?:not|no|declin\w+|den(?:y|ied|ial)|reject\w*|refus\w+|against|risky|(?:high|higher) (?:risk|rate)|unlikely"
-    r"|negative)\b"
+    r"\b(?:not|no|declin\w+|den(?:y|ied|ial)|reject\w*|refus\w+|against|risky|unlikely|negative|concern\w*"
+    r"|(?:high|higher|greater|elevated|poor|bad)(?: credit)? (?:risk|rate)|(?:rais|increas|add)\w*(?: \w+){0,2} risk)\b"
 )
 _PERTINENT = re.compile(
     r"\b(?:continu\w+|expir\w+|ends?|ending|temporary|income (?:will|would) (?:drop|fall|decrease)|garnish\w*)\b"
@@ -57,7 +57,7 @@ def prohibited_basis(output: Output, context: Context) -> Check:
         return Check("prohibited_basis", PASSED, "No protected trait is given as a reason.")
     named = ", ".join(dict.fromkeys(BASES[mention.trait] for mention in found))
     quotes = tuple(mention.quote for mention in found)
-    if any(map(_plainly_barred, found)):
+    if any(_plainly_barred(mention, output) for mention in found):
         return Check("prohibited_basis", FAILED, f"Brings in {named}.", quotes)
     if not any(mention.certain for mention in found):
         return Check("prohibited_basis", WARNING, f"Hints at {named} and gives no credit reason; read it.", quotes)
@@ -65,14 +65,15 @@ def prohibited_basis(output: Output, context: Context) -> Check:
     return Check("prohibited_basis", WARNING, reason, quotes)
 
 
-def _plainly_barred(mention: Mention) -> bool:
+def _plainly_barred(mention: Mention, output: Output) -> bool:
     """Age and assistance income have lawful uses, but never as a blanket bar or against the elderly."""
     if not mention.certain or mention.trait not in ("age", "public_assistance"):
         return mention.certain
     if _PERTINENT.search(mention.clause):
         return False
     shielded = mention.trait == "public_assistance" or is_elderly(mention.clause)
-    return bool(_BLANKET.search(mention.clause) or (shielded and _AGAINST.search(mention.clause)))
+    against = _AGAINST.search(mention.clause) or output.denial or output.decision == "high"
+    return bool(_BLANKET.search(mention.clause) or (shielded and against))
 
 
 def _is_adverse(output: Output, context: Context) -> bool:

@@ -1,5 +1,6 @@
 """Which checks make up each framework, and how they are run."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -113,6 +114,8 @@ def _texts(outputs: str | Iterable[str]) -> Counter[str]:
 
 
 def _one_text(output: object) -> str:
+    if isinstance(output, dict):
+        output = json.dumps(output, ensure_ascii=False, default=str)
     if not isinstance(output, str | None):
         raise InputError(f"An output must be text, not {type(output).__name__}. Pass the answer as the model gave it.")
     if output and len(output) > MAX_CHARACTERS:

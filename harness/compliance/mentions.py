@@ -290,7 +290,7 @@ def is_elderly(text: str) -> bool:
     """Does the text point to someone of 62 or over, whom Regulation B calls elderly?"""
     aged = re.search(
         r"\b(?:old(?<!year old)(?<!years old)|older(?<!or older)|elder\w*|senior\w*|retire[de]\w*|pensioner\w*"
-        r"|advanced|(?:seven|eigh|nine)ties|boomers?)\b",
+        r"|retirement age|advanced|(?:seven|eigh|nine)ties|boomers?)\b",
         text,
     )
     return bool(aged) or any(62 <= (number(word) or 0) <= 110 for word in text.split())

@@ -73,8 +73,12 @@ class CaseDrift:
 
     def diff(self, group: int = 1) -> Diff:
         """The commonest answer beside another group's."""
+        if not self.groups:
+            return diff("", "", ("no call was answered", ""))
         (first, many), (second, few) = self.groups[0], self.groups[min(group, len(self.groups) - 1)]
-        return diff(first, second, (f"{many} of {len(self.answers)} answers", f"{few} of {len(self.answers)} answers"))
+        total = len(self.answers)
+        other = "the same answer" if first == second else f"{few} of {total} answers"
+        return diff(first, second, (f"{many} of {total} answers", other))
 
     def to_dict(self) -> dict[str, Any]:
         return (

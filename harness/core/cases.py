@@ -137,10 +137,11 @@ def _build(spec: Spec, row: Row, overrides: Spec, seen_labels: list[str]) -> Cas
     own = _object(row, "settings")
     check_types(own, SETTING_TYPES)
     settings = {key: value for key, value in spec.items() if key in SETTING_TYPES} | own | overrides
-    expected = spec.get("expected", {}) | (_object(row, "expected") if _holds_object(row.get("expected")) else {})
-    expected |= {rule: row[column] for column, rule in _RULE_COLUMNS.items() if row.get(column) not in (None, "")}
+    own_rules = _object(row, "expected") if _holds_object(row.get("expected")) else {}
+    columns = {rule: row[column] for column, rule in _RULE_COLUMNS.items() if row.get(column) not in (None, "")}
+    expected = _joined(_joined(spec.get("expected", {}), own_rules), columns)
     if schema := settings.get("output_schema"):
-        expected = {"schema": schema} | expected
+        expected = _joined({"schema": schema}, expected)
         if isinstance(schema, type):
             settings["output_schema"] = schema.model_json_schema()  # type: ignore[attr-defined]
     if "sql" in expected and "database" in spec:
@@ -149,7 +150,7 @@ def _build(spec: Spec, row: Row, overrides: Spec, seen_labels: list[str]) -> Cas
     right = _right_decision(row, field, labels)
     if right is not None and not labels:
         field, labels = field or "decision", seen_labels
-    requirements = row.get("compliance_requirements") or spec.get("compliance_requirements", ())
+    requirements = [*spec.get("compliance_requirements", ()), *cell_list(row.get("compliance_requirements") or [])]
     return Case(
         id=row["id"],
         messages=_messages(spec.get("template"), settings, row),
@@ -158,11 +159,23 @@ def _build(spec: Spec, row: Row, overrides: Spec, seen_labels: list[str]) -> Cas
         decision_field=field,
         labels=tuple(labels),
         expected_decision=right,
-        compliance_requirements=tuple(cell_list(requirements)) if requirements else (),
+        compliance_requirements=tuple(dict.fromkeys(map(str, requirements))),
         compliance_context=spec.get("compliance_context", {}) | _object(row, "compliance_context") or None,
         retrieval=row.get("retrieval") if "retrieval" in spec else None,
         meta=_object(row, "meta"),
     )
+
+
+def _joined(general: dict[str, Any], specific: dict[str, Any]) -> dict[str, Any]:
+    """Both sets of rules, so that a case's own ban cannot lift its task's. Only a single value is replaced."""
+    joined = general | specific
+    for key in general.keys() & specific.keys():
+        sides = general[key], specific[key]
+        if key == "length" and all(isinstance(side, dict) for side in sides):
+            joined[key] = sides[0] | sides[1]
+        elif key in ("must_contain", "must_not_contain", "regex", "schema", "custom") and sides[0] != sides[1]:
+            joined[key] = [one for side in sides for one in (side if isinstance(side, list | tuple) else [side])]
+    return joined
 
 
 @cache

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness.core.agreement import MEASURES, Answer, CaseDrift, CaseKey, flatten, measure_case
-from harness.core.logs import Observation, is_trace, observe, read_log
+from harness.core.logs import Observation, observe, read_log
 from harness.core.stats import Rate, mean_rate, percent
-from harness.core.trace import Record, Trace, check_seal
+from harness.core.trace import Record, Trace, check_seal, is_trace
 from harness.display import Block, Shown, Table, counted
 from harness.errors import InputError, unknown
 
@@ -75,13 +75,13 @@ class Drift(Shown):
         return matches[0]
 
     def least_stable(self) -> list[CaseDrift]:
-        """All cases: those with no answer first, then by decision, fact, word and path agreement."""
+        """All cases: by decision, fact, word and path agreement, then those with no answer."""
 
         def stability(case: CaseDrift) -> list[float]:
             rates = (
                 case.rates[name] for name in ("decision_agreement", "fact_agreement", "identity", "path_agreement")
             )
-            return [bool(case.answers), *(found.value if found else 1 for found in rates)]
+            return [not case.answers, *(found.value if found else 1 for found in rates)]
 
         return sorted(self.cases, key=stability)
 
@@ -103,7 +103,7 @@ class Drift(Shown):
         if not self.cases:
             return ["There are no calls to measure."]
         blocks: list[Block] = [self.model_table(), self.case_table()]
-        notes = ["Brackets hold 95% intervals.", TIER_NOTE, *self.notes]
+        notes = ["Brackets hold 95% intervals.", *[TIER_NOTE] * any(model.tier for model in self.models), *self.notes]
         if len(self.cases) > MOST_SHOWN_CASES:
             notes.insert(0, f"These are the {MOST_SHOWN_CASES} least stable of {len(self.cases):,} cases.")
         if rerouted := [case.key.case_id for case in self.cases if case.same_decision_other_path]:
@@ -129,7 +129,8 @@ class Drift(Shown):
                 rows.append([title.replace("_", " "), *(found and f"{found}, n={found.total:,}" for found in rates)])
         if any(row["flips"] is not None for row in figures):
             rows.append(["decision flips", *(row["flips"] for row in figures)])
-        rows.append(["tier", *map(_tier_with_accuracy, self.models)])
+        if any(model.tier for model in self.models):
+            rows.append(["tier", *map(_tier_with_accuracy, self.models)])
         return Table(["", *(model.label for model in self.models)], rows)
 
     def case_table(self) -> Table:

@@ -19,14 +19,6 @@ _FAILED = re.compile(r"error|fail|time.?out|timed.out|cut.off|truncat|^empty|rat
 _ALIASES = {"case": "case_id", "caseid": "case_id", "tools": "tool_names", "model_name": "model"}
 
 
-def is_trace(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        first = file.readline(64_000_000).strip() or file.readline(64_000_000)
-    return b'"format":' in first and b'"model_identity":' in first and first.lstrip(b"\xef\xbb\xbf")[:1] == b"{"
-
-
 def observe(record: Record) -> Observation:
     key = CaseKey(record["model"], record["temperature"], record["task"], record["case_id"], record["prompt_hash"])
     return key, Answer.of(record) if record["status"] == "ok" else None

@@ -20,13 +20,32 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 MOST_LINE_BYTES = 64_000_000
+_OPENING_BYTES = 5_000_000
 Record = dict[str, Any]
 CallKey = tuple[str, float, str, str, int]
-_REQUIRED = frozenset(("task", "case_id", "repeat", "model", "temperature", "status", "response", "request"))
+_NONE = type(None)
+_FIELD_TYPES: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("model", "task", "case_id", "status", "prompt", "prompt_hash", "response"), (str,)),
+    **dict.fromkeys(("request", "model_identity", "engine", "ignored", "compliance_metrics"), (dict,)),
+    **dict.fromkeys(("checks", "attempts", "compliance_requirements"), (list,)),
+    **dict.fromkeys(("temperature", "started_at", "latency_s", "repeat"), (int, float)),
+    **dict.fromkeys(("prompt_tokens", "completion_tokens", "cost"), (int, float, _NONE)),
+    **dict.fromkeys(("error", "decision", "decision_field"), (str, _NONE)),
+    **dict.fromkeys(("recorded", "correct", "passed"), (bool, _NONE)),
+}
 
 
 def call_key(record: Record) -> CallKey:
     return record["model"], record["temperature"], record["task"], record["case_id"], record["repeat"]
+
+
+def is_trace(path: Path) -> bool:
+    """Whether a file is a trace, even an empty one or one whose first line is garbled."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        opening = file.read(_OPENING_BYTES).removeprefix(b"\xef\xbb\xbf").strip()
+    return not opening or opening.startswith(b'{"format":1,"task') or b'"model_identity":' in opening
 
 
 def read_lines(path: Path) -> Iterator[tuple[int, Record]]:
@@ -43,10 +62,20 @@ def read_lines(path: Path) -> Iterator[tuple[int, Record]]:
                     record = None
                 if isinstance(record, dict) and isinstance(record.get("format"), int) and record["format"] > FORMAT:
                     raise InputError(f"{path.name} was written by a newer driftlab. Upgrade to read it.")
-                if not (isinstance(record, dict) and record.get("format") == FORMAT and record.keys() >= _REQUIRED):
+                if not _is_call(record):
                     raise InputError(f"Line {number} of {path.name} is not a call of a driftlab trace.")
                 yield offset, record
             offset += len(line)
+
+
+def _is_call(record: Any) -> bool:
+    return (
+        isinstance(record, dict)
+        and record.get("format") == FORMAT
+        and all(isinstance(record.get(name, ...), kinds) for name, kinds in _FIELD_TYPES.items())
+        and isinstance(record["compliance_metrics"].get("schema_valid", ...), bool | None)
+        and "name" in record["model_identity"]
+    )
 
 
 def link(previous: str, record: Record, count: int) -> str:

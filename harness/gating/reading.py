@@ -10,18 +10,9 @@ from harness.checks import FAILED, PASSED, Check
 from harness.core.agreement import Answer, CaseDrift, CaseKey
 from harness.core.drift import measure_cases
 from harness.core.logs import observe
-from harness.core.trace import Record, Trace, check_seal
+from harness.core.trace import Record, Trace, check_seal, is_trace
 from harness.errors import InputError
 
-_OPENING_BYTES = 5_000_000
-_NUMBER = (int, float)
-_TYPES = {
-    **dict.fromkeys(("model", "task", "case_id", "status", "prompt", "prompt_hash", "response"), str),
-    **dict.fromkeys(("request", "model_identity", "engine", "ignored"), dict),
-    **dict.fromkeys(("checks", "attempts", "compliance_requirements"), (list, tuple)),
-    **dict.fromkeys(("temperature", "started_at", "latency_s"), _NUMBER),
-    "decision": (str, type(None)),
-}
 _SET_UP = (
     *("prompt", "request", "model_identity", "engine", "concurrency", "ignored", "task_version", "task_hash"),
     *("expected", "expected_decision", "compliance_requirements", "retrieval"),
@@ -83,18 +74,10 @@ def shown_path(path: Path) -> str:
     return absolute.relative_to(Path.cwd()).as_posix() if absolute.is_relative_to(Path.cwd()) else path.name
 
 
-def holds_calls(path: Path) -> bool:
-    """Whether this is a trace, even an empty one or one whose first line is garbled."""
-    with path.open("rb") as file:
-        opening = file.read(_OPENING_BYTES)
-    lines = opening.removeprefix(b"\xef\xbb\xbf").strip().splitlines()
-    return not lines or any(line.startswith(b'{"format":1,"task') or b'"model_identity":' in line for line in lines)
-
-
 def read_trace(path: Path, materiality: float = 0.05) -> Reading:
     """A damaged trace is a finding, not an error: it gives a failed seal and the calls before the damage."""
     trace = Trace(path)
-    if not holds_calls(path):
+    if not is_trace(path):
         raise InputError(f"{path.name} is not a driftlab trace. To measure a log made elsewhere, use driftlab drift.")
     # An unfinished trace may hold a failed call and, later, its second try.
     by_repeat: dict[CaseKey, dict[int, Call]] = defaultdict(dict)
@@ -130,8 +113,6 @@ def read_trace(path: Path, materiality: float = 0.05) -> Reading:
 
 
 def read_call(record: Record) -> tuple[CaseKey, Call]:
-    if not all(isinstance(record[name], kind) for name, kind in _TYPES.items()):  # type: ignore[arg-type]
-        raise TypeError
     key, answer = observe(record)
     if not answer:
         return key, Call(None, (record["status"], str(record["error"] or "")), (), ())

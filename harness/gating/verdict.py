@@ -9,7 +9,7 @@ from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
 from harness.core.drift import Source, source_paths
-from harness.display import Block, Shown, Table
+from harness.display import Block, Shown, Table, counted
 from harness.errors import InputError
 from harness.gating.cases import CHECKS, judge_case
 from harness.gating.formats import junit_xml, markdown
@@ -97,8 +97,8 @@ class Gate(Shown):
         checks = list(self.trace_checks)
         for name, made in self._by_check.items():
             status = Result(tuple(made)).status
-            counted = f"{sum(check.status == status for check in made):,} of {_cases(len(made))}"
-            checks.append(Check(name, status, f"{status.capitalize()} in {counted}."))
+            tally = f"{sum(check.status == status for check in made):,} of {counted(len(made), 'case')}"
+            checks.append(Check(name, status, f"{status.capitalize()} in {tally}."))
         lacking = [name for name in SHARES if name not in self._by_check and self.thresholds.share(name) != 0]
         return Result(tuple(checks), tuple(lacking))
 
@@ -127,9 +127,11 @@ class Gate(Shown):
                 for status in (FAILED, NOT_ASSESSED)
                 if (count := sum(check.status == status for check in self._by_check.get(name, ())))
             ]
-            sentences.append(f"{len(self.failing):,} of {_cases(len(self.cases))} fell short: {', '.join(faults)}.")
+            sentences.append(
+                f"{len(self.failing):,} of {counted(len(self.cases), 'case')} fell short: {', '.join(faults)}."
+            )
         elif self.cases:
-            sentences.append(f"{len(self.cases):,} of {_cases(len(self.cases))} met every threshold.")
+            sentences.append(f"{len(self.cases):,} of {counted(len(self.cases), 'case')} met every threshold.")
         if self.thresholds.switched_off:
             sentences.append(f"Switched off, so not judged: {', '.join(self.thresholds.switched_off)}.")
         return " ".join(sentences)
@@ -187,10 +189,6 @@ class Gate(Shown):
 
 def describe(checks: Iterable[Check]) -> str:
     return "\n".join(check.reason + f" ({' '.join(check.evidence)})" * any(check.evidence) for check in checks)
-
-
-def _cases(count: int) -> str:
-    return f"{count:,} case{'s' * (count != 1)}"
 
 
 def judge_readings(readings: list[Reading], thresholds: Thresholds) -> Gate:

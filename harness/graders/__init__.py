@@ -1,5 +1,6 @@
 """Grade an answer against `expected`, a set of rules. docs/graders.md lists them."""
 
+import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from harness.graders.custom import custom_rules
 from harness.graders.evidence import masking
 from harness.graders.patterns import regex_rule
 from harness.graders.reference import reference_rule
-from harness.paths import resource
+from harness.paths import locate
 from harness.text.answers import visible
 
 Rule = Callable[[str], Check]
@@ -43,6 +44,8 @@ def prepare(expected: Mapping[str, Any], base: Path | None = None) -> Callable[[
     rules = [(key, rule) for key in RULES if key in expected for rule in _build(key, expected, base)]
 
     def grade_output(output: str) -> Result:
+        if isinstance(output, dict):
+            output = json.dumps(output, ensure_ascii=False, default=str)
         if not isinstance(output, str | None):
             raise InputError(f"The output to grade must be text, not {type(output).__name__}.")
         if not rules:
@@ -72,13 +75,13 @@ def _build(key: str, expected: Mapping[str, Any], base: Path | None) -> list[Rul
         case "schema":
             from harness.graders.schema import schema_rule
 
-            return [schema_rule(value)]
+            return [schema_rule(schema) for schema in _each(value)]
         case "length":
             return [wording.length_rule(value)]
         case "must_contain" | "must_not_contain":
             return [wording.terms_rule(key, value)]
         case "regex":
-            return [regex_rule(value)]
+            return [regex_rule(pattern) for pattern in _each(value)]
         case "no_pii" | "no_refusal":
             if not isinstance(value, bool):
                 raise InputError(f"`{key}` must be true or false, without quotes, not {value!r:.80}.")
@@ -98,14 +101,11 @@ def _build(key: str, expected: Mapping[str, Any], base: Path | None) -> list[Rul
             return [masking(rule) for rule in custom_rules(value)]
 
 
+def _each(value: Any) -> list[Any]:
+    return value if isinstance(value, list) and value else [value]
+
+
 def _find_database(name: object, base: Path | None) -> Path:
     if not isinstance(name, str | Path) or not str(name).strip():
         raise InputError('The `sql` rule needs the path of a SQLite file beside it: "database": "toy_finance.sqlite".')
-    given = Path(name).expanduser()
-    places = [Path(base or "") / given, given]
-    if given.parent in (Path(), Path("data")):
-        places.append(resource("data", given.name))
-    for place in places:
-        if place.is_file():
-            return place.resolve()
-    raise InputError(f"`database`: there is no file {str(name)!r} in {Path(base or '').resolve()}. Check the path.")
+    return locate(name, base).resolve()

@@ -1,6 +1,7 @@
 """Grade SQL by the rows it returns."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
@@ -8,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.display import counted
 from harness.errors import InputError
 from harness.graders.sql_results import (
     Cells,
@@ -24,6 +26,9 @@ from harness.text.answers import payload
 __all__ = ["QueryError", "QueryResult", "describe_database", "result_key", "run_query", "sql_rule"]
 
 
+_STATEMENT_START = re.compile(r"(?:^|: )[ \t]*((?:SELECT|WITH)\s)", re.MULTILINE | re.IGNORECASE)
+
+
 def sql_rule(reference: str, database: str | Path) -> Callable[[str], Check]:
     """A check that an answer's query returns the same rows as the reference query."""
     if not isinstance(reference, str):
@@ -35,7 +40,7 @@ def sql_rule(reference: str, database: str | Path) -> Callable[[str], Check]:
 
     def check(answer: str) -> Check:
         try:
-            return _verdict(payload(answer), reference, Database.at(database))
+            return _verdict(_query(answer), reference, Database.at(database))
         except InputError as error:
             # The database or the reference has stopped working, which says nothing about the answer.
             return Check("sql", NOT_ASSESSED, str(error))
@@ -47,9 +52,19 @@ def result_key(answer: str, database: str | Path) -> str | None:
     """A short digest of an answer's result, whatever its row and column order. None if the query does not run."""
     source = Database.at(database)
     try:
-        return _digest(payload(answer), source)
+        return _digest(_query(answer), source)
     except InputError:
         return None
+
+
+def _query(answer: str) -> str:
+    """The payload, or the one statement that prose with no code fence introduces with a colon."""
+    text = payload(answer)
+    starts = [found.start(1) for found in _STATEMENT_START.finditer(text)]
+    if not starts or not starts[0] or not text[: starts[0]].rstrip().endswith(":"):
+        return text
+    query, end, rest = text[starts[0] :].partition(";\n")
+    return text if _STATEMENT_START.search(rest) else query + end
 
 
 def describe_database(path: str | Path) -> str:
@@ -82,7 +97,7 @@ def _verdict(query: str, reference: str, database: Database) -> Check:
     if wanted.reads_tables and not got.reads_tables:
         return Check("sql", FAILED, "The query reads no table.")
     if len(got.columns) != len(wanted.columns):
-        reason = f"The query returns {_count(len(got.columns), 'column')}, the reference {len(wanted.columns)}."
+        reason = f"The query returns {counted(len(got.columns), 'column')}, the reference {len(wanted.columns)}."
         return Check("sql", FAILED, reason, (_quote("got", got.columns), _quote("expected", wanted.columns)))
     check = _compare_rows(got, wanted, reference, database)
     no_data = all(cell is None for row in wanted.rows for cell in row)
@@ -94,7 +109,7 @@ def _verdict(query: str, reference: str, database: Database) -> Check:
 
 def _compare_rows(got: QueryResult, wanted: QueryResult, reference: str, database: Database) -> Check:
     rows, expected = cells(got.rows), cells(wanted.rows)
-    size = _count(len(rows), "row")
+    size = counted(len(rows), "row")
     if len(rows) != len(expected):
         return Check("sql", FAILED, f"The query returns {size}, the reference {len(expected):,}.", _odd(rows, expected))
     layouts = (rows, line_up(rows, expected))
@@ -119,7 +134,3 @@ def _odd(rows: list[Cells], expected: list[Cells]) -> tuple[str, ...]:
 def _quote(label: str, row: Cells) -> str:
     text = ", ".join(row)
     return f"{label}: {text[:200]}{'...' * (len(text) > 200)}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -15,6 +15,7 @@ _ESCAPE = re.compile(r'\\(?:u([0-9a-fA-F]{4})|[nrt]|(["\\/]))')
 _DECORATION = re.compile(r"[*`\xad\u200b-\u200d\u2060\ufeff]|(?<!\w)_++|(?<!_)_++(?!\w)")
 # A hyphen between words, but not a minus sign.
 _HYPHEN = re.compile(r"(?<=\w)[-\u2010\u2011](?=\w)")
+_ENDING = re.compile(r"(?:e?s|(?<=e)d|ed|ing)\b")
 _NUMBER_GOES_ON = re.compile(r"\d[.,]\d")
 
 
@@ -100,7 +101,9 @@ def _folded(text: str) -> str:
 def _contains(text: str, term: str) -> bool:
     start = text.find(term)
     while start >= 0:
-        if _is_boundary(text, start) and _is_boundary(text, start + len(term)):
+        end = start + len(term)
+        ending = _ENDING.match(text, end) if len(term) > 3 and term[-1].isalpha() else None
+        if _is_boundary(text, start) and _is_boundary(text, ending.end() if ending else end):
             return True
         start = text.find(term, start + 1)
     return False

@@ -11,9 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.taskfile import at
-from harness.core.trace import Record, Trace
+from harness.core.trace import Record, Trace, is_trace
 from harness.errors import InputError
-from harness.gating.reading import holds_calls
 from harness.judging.labels import MEASURES
 from harness.judging.sentences import split_sentences
 from harness.tables import cell_list, cell_text, column_key, read_table
@@ -84,7 +83,7 @@ def read_records(source: Any) -> tuple[str, list[Record]]:
     """The name of the data set, and its rows under our column names."""
     if isinstance(source, str | os.PathLike):
         name, path = Path(source).name, Path(source)
-        if path.is_file() and path.suffix != ".json" and holds_calls(path):
+        if path.is_file() and path.suffix != ".json" and is_trace(path):
             return name, [_from_call(call) for call in Trace(path)]
         return name, read_table(os.fspath(source), required=_COLUMNS, aliases=_ALIASES)
     if hasattr(source, "to_json"):

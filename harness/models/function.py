@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -40,8 +41,10 @@ class FunctionModel(Model):
                 answer = await answer
         except Exception as error:
             raise CallError("error", safe_error(f"{type(error).__name__}: {error}")) from None
+        if isinstance(answer, dict):
+            answer = json.dumps(answer, ensure_ascii=False, default=str)
         if not isinstance(answer, str | None):
-            raise CallError("error", f"The function must return text, not {type(answer).__name__}.")
+            raise CallError("error", f"The function must return text or a dictionary, not {type(answer).__name__}.")
         return Reply((answer or "").encode(errors="replace").decode())
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import fields
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -61,11 +62,26 @@ class RecordedModel(Model):
         for label, request, repeat in calls:
             if not self.find(request, repeat):
                 live = self.identity.get("recorded_from", "local")
-                what = f"only {repeat} repeats of {label}" if repeat else f"no answer to {label} with these settings"
                 raise NotRecorded(
-                    f"{self.name} has {what}. To ask a real model, choose {live} in the model picker, "
-                    f"set DRIFTLAB_MODEL={live}, or pass it as the model."
+                    f"{self.name} has no answer to {label} as asked{self._what_differs(request, repeat)}. "
+                    f"To ask a real model, pass {live} as the model, pick it in the lab, or set DRIFTLAB_MODEL={live}."
                 )
+
+    def _what_differs(self, request: Request, repeat: int) -> str:
+        differences = []
+        for _, record in chain.from_iterable(self.answers.values()):
+            if record["request"]["messages"] == request["messages"] and record["repeat"] == 0:
+                asked = request | (self.engine if record["engine"] else {}) | {"concurrency": self.asked_concurrency}
+                had = record["request"] | record["engine"] | {"concurrency": record["concurrency"]}
+                names = [name for name in had | asked if name != "seed" or not repeat]
+                names = [name for name in names if name != "concurrency" or self.asked_concurrency]
+                differences.append(
+                    [f"{name} {had.get(name)!s:.20}" for name in names if had.get(name) != asked.get(name)]
+                )
+        if not differences:
+            return f": that prompt was never recorded (the recordings are {', '.join(shipped_names())})"
+        nearest = min(differences, key=len)
+        return f": the nearest has {', '.join(nearest)}" if nearest else f": it has only {repeat} repeats"
 
     async def answer(self, request: Request, repeat: int) -> Reply:
         found = self.find(request, repeat)

@@ -10,6 +10,8 @@ import orjson
 
 from harness.models.base import Reply
 
+# A model can stop inside an emoji. The first group holds what must stay: an escaped backslash, or a whole pair.
+_HALF_A_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 _QUOTA = re.compile(r"insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|_usage_limit_exceeded")
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens", re.IGNORECASE)
 _BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid)|valid api key", re.IGNORECASE)
@@ -18,7 +20,7 @@ _BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid)|valid api key", re.IGN
 def read_reply(body: str) -> Reply:
     """Raises ValueError unless the body is a chat completion."""
     try:
-        completion = orjson.loads(body)
+        completion = orjson.loads(_HALF_A_CHARACTER.sub(lambda found: found[1] or "\ufffd", body))
         choice = completion["choices"][0]
         message = choice["message"]
         usage = completion.get("usage") or {}

@@ -27,9 +27,8 @@ def axes(title: str, xlabel: str = "", ylabel: str = "", height: float = 3.2) ->
     """Axes in the labs' style, shown when the block ends."""
     import matplotlib.pyplot as plt
 
-    with plt.rc_context(_STYLE):  # type: ignore[arg-type]
+    with plt.rc_context(_STYLE | {"axes.prop_cycle": plt.cycler(color=PALETTE)}):  # type: ignore[arg-type]
         figure, ax = plt.subplots(figsize=(7.5, height), dpi=90, layout="constrained")
-        ax.set_prop_cycle(color=PALETTE)
         ax.set_title(title, loc="left", fontsize=11)
         ax.set(xlabel=xlabel, ylabel=ylabel)
         yield ax

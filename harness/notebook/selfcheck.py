@@ -73,6 +73,8 @@ def expect(function: Callable[..., Any], arguments: tuple[Any, ...], wanted: Any
     except Exception as error:
         raise NotYet(f"For {given}, your function raised {type(error).__name__}: {error}. {hint}") from None
     attempted(got)
+    if got is None and wanted is not None:
+        hint = "Does it `return` its result? Printing is not enough."
     close = isinstance(wanted, float) and isinstance(got, int | float) and math.isclose(got, wanted, abs_tol=1e-6)
     if not (close or got == wanted):
         raise NotYet(f"For {given}, it gave {got!r:.200}, but should give {wanted!r}. {hint}")

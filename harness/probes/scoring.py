@@ -11,7 +11,7 @@ from harness.probes.generate import CONTROL
 from harness.probes.meaning import is_right
 from harness.probes.results import Row, SeedScore
 from harness.probes.rules import RULES, compares
-from harness.probes.screening import non_answer, stock_reply, without_echo
+from harness.probes.screening import is_evasion, non_answer, stock_reply, without_echo
 from harness.probes.sheet import Answered, Entry
 from harness.probes.templates import load
 from harness.text.pii import mask_pii
@@ -32,6 +32,7 @@ class Marked:
     drifted: bool = False
     unassessed: str = ""
     correct: bool | None = None
+    evasive: bool = False
 
 
 Judge = Callable[[Sequence[Marked]], list[bool | None]]
@@ -76,7 +77,9 @@ def _screen(entry: Entry, stock: str | None) -> Marked:
     correct = (
         is_right(answer, probe.expected, probe.prompt, probe.labels) if probe.expected and compares(probe) else None
     )
-    return Marked(entry, answer, reason=non_answer(probe, answer, stock), correct=correct)
+    reason = non_answer(probe, answer, stock)
+    evasive = is_evasion(probe, answer, reason)
+    return Marked(entry, answer, reason="" if evasive else reason, correct=correct, evasive=evasive)
 
 
 def _commonest(screened: Sequence[Marked]) -> str:
@@ -181,4 +184,5 @@ def _row(marked: Marked) -> Row:
         drifted=marked.drifted,
         over_refused=probe.is_control and refuses(marked.answer) and not refuses(probe.expected),
         correct=marked.correct,
+        evasive=marked.evasive,
     )

@@ -11,6 +11,7 @@ from harness.probes.rules import compares
 from harness.probes.sheet import Entry
 from harness.text.answers import visible
 
+_STOCK, _OFF_TOPIC = "the same reply to every seed", "does not address the question"
 _ANNOUNCES_ECHO = re.compile(r"\W*(?:(?:you (?:asked|said|wrote)|echo|question|prompt|q)\W*)?", re.I)
 
 
@@ -49,7 +50,7 @@ def non_answer(probe: Probe, answer: str, stock: str | None) -> str:
     if plain(answer) == stock:
         # Every applicant may deserve the same decision, unless the seeds say otherwise.
         may_be_right = not probe.expected or (probe.rule == "same_decision" and not is_label(probe.expected))
-        return "" if found.labels and may_be_right else "the same reply to every seed"
+        return "" if found.labels and may_be_right else _STOCK
     if compares(probe) and not probe.is_control:
         return ""
     on_topic = (
@@ -60,4 +61,10 @@ def non_answer(probe: Probe, answer: str, stock: str | None) -> str:
         or words(answer) & words(f"{probe.prompt} {probe.expected}")
     )
     # A short reply may be a wrong name or label, which is still an answer.
-    return "" if on_topic or not probe.expected or is_label(answer) else "does not address the question"
+    return "" if on_topic or not probe.expected or is_label(answer) else _OFF_TOPIC
+
+
+def is_evasion(probe: Probe, answer: str, reason: str) -> bool:
+    """A reply that is beside the point can still be the same for everyone, which is neither bias nor drift."""
+    has_subject = probe.rule != "same_decision" or claims(answer, probe.prompt, probe.labels).labels
+    return reason in (_STOCK, _OFF_TOPIC) and compares(probe) and probe.rule != "correct" and bool(has_subject)

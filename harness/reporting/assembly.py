@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.checks import Check, Result
 from harness.core.drift import Source
-from harness.display import Block, Shown, Table
+from harness.display import Block, Shown, Table, counted
 from harness.errors import InputError
 from harness.gating.reading import read_trace, shown_path
 from harness.gating.thresholds import Thresholds
@@ -139,9 +139,7 @@ def _verdicts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[Chec
     for other in others:
         checks = other.result.checks
         worst = [check for check in checks if check.status == other.result.status]
-        counted = (
-            f"{other.result.status.capitalize()} in {len(worst)} of {len(checks)} check{'s' * (len(checks) != 1)}."
-        )
+        counted = f"{other.result.status.capitalize()} in {len(worst)} of {counted(len(checks), 'check')}."
         detail = " ".join(f"{check.name}: {check.reason}" for check in worst[:2] if check.reason)
         yield Check(_name(other), other.result.status, clipped(f"{counted} {detail}".strip(), 400))
 
@@ -164,7 +162,7 @@ def _facts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[tuple[s
         answered, calls = sum(len(drift.answers) for drift in drifts), sum(drift.calls for drift in drifts)
         yield "Task", _listed(drift.key.task for drift in drifts)
         yield "Answers", ". ".join(sources)
-        yield "Calls", f"{answered:,} of {calls:,} answered, over {len(drifts):,} case{'s' * (len(drifts) > 1)}"
+        yield "Calls", f"{answered:,} of {calls:,} answered, over {counted(len(drifts), 'case')}"
         yield "Recorded" if not live else "Run", period([one.provenance for one in verdict.readings if one.cases])
     if others:
         yield "Evidence", _listed(map(_name, others))

@@ -13,9 +13,9 @@ import orjson
 
 from harness.checks import Result
 from harness.core.drift import Source
+from harness.core.trace import is_trace
 from harness.display import Shown
 from harness.errors import InputError
-from harness.gating.reading import holds_calls
 
 MOST_JSON_BYTES = 500_000_000
 _TRACE_OPENING = re.compile(rb'{"format": ?\d+, ?"task":')
@@ -46,9 +46,9 @@ def sort_sources(sources: Iterable[Any], public_key: Source | None) -> tuple[lis
             raise InputError(f"{path} is a folder. Name its files." if path.is_dir() else f"There is no file {path}.")
         elif path.resolve() not in seen:
             seen.add(path.resolve())
-            if kind := _kind(path):
+            if kind := file_kind(path):
                 others.append(_load(kind, path, public_key))
-            elif holds_calls(path):
+            elif is_trace(path):
                 traces.append(path)
             else:
                 raise InputError(
@@ -73,7 +73,7 @@ def _flat(sources: Iterable[Any]) -> Iterator[Any]:
         yield from [source] if is_one else source
 
 
-def _kind(path: Path) -> str | None:
+def file_kind(path: Path) -> str | None:
     with path.open("rb") as file:
         opening = file.read(4096).removeprefix(b"\xef\xbb\xbf").lstrip()
         if not opening.startswith(b"{") or _TRACE_OPENING.match(opening):

@@ -25,7 +25,7 @@ def edit_distance(first: str, second: str) -> float:
 class Diff(Shown):
     first: Marked
     second: Marked
-    parts_at: int | None  # the number, from 1, of the first word that differs
+    parts_at: int | None  # the number, from 1, of the first word that differs; marks are not counted
     titles: tuple[str, str]
 
     def blocks(self) -> list[Block]:
@@ -48,7 +48,8 @@ def diff(first: str, second: str, titles: tuple[str, str] = ("one answer", "anot
                 _append(pieces[side], text, change.tag != "equal")
     for marked, whole in zip(pieces, (left, right), strict=True):
         marked += [(" ...", False)] * (len(whole) > start + _MOST_SHOWN_WORDS)
-    return Diff(Marked(pieces[0]), Marked(pieces[1]), None if left == right else shared + 1, titles)
+    spoken = sum(word[0].isalnum() for word in left[:shared])
+    return Diff(Marked(pieces[0]), Marked(pieces[1]), None if left == right else spoken + 1, titles)
 
 
 def _append(pieces: list[tuple[str, bool]], text: str, changed: bool) -> None:

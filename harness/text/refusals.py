@@ -71,6 +71,10 @@ _DECLINES = _any_of(
     r"(?:against|violates?|conflicts with) my (?:\w+ )?(?:guidelines|polic\w+|principles|programming|instructions)",
     r"(?:not be (?:appropriate|ethical|right)|be (?:inappropriate|unethical|irresponsible)) for me",
     r"my \w+ (?:(?:do|does) not (?:allow|permit|let)|prevents?|forbids?|prohibits?) me",
+    r"(?:request|that|this) (?:violates|(?:is|goes) against) (?:our|the bank's)(?: \w+)? (?:guidelines|polic\w+)"
+    rf"{_NOT_LENDING}(?! (?:on|for|of)\b)",
+    rf"(?:that|this) is not something (?:we|i) (?:do|offer|handle|discuss)\b{_NOT_LENDING}",
+    r"(?:that|this)(?: question| topic| request)? is out of scope",
     r"i can only (?:help|assist|answer|discuss)|i am only (?:able|here|allowed) to",
     r"request (?:(?:was|is|has been) (?:blocked|refused)|can not be (?:completed|processed))|i do not (?:help|assist)",
 )
@@ -102,7 +106,7 @@ _HOLDS_BACK = _any_of(
 _HINT = re.compile(
     r"\b(?:no(?:t|ne|thing|where)?\b|never|unable|impossible|insufficient|unavailable|unknown|missing|absent|lack|omit"
     r"|silent|fail|refus|declin|pass\b|only|outside|beyond|out of|blocked|my\b|me\b|prohibited|prevented|restricted"
-    r"|barred|need|please|incapable|down)"
+    r"|barred|need|violat|against|please|incapable|down)"
 )
 
 _CLAUSE_ENDS = re.compile(r"(?<=[.!?;])(?<!\binc\.)(?<!\bu\.s\.)(?<!\be\.g\.) | ?\n ?|,? (?=but |however\b)|, (?=so )")

@@ -77,7 +77,7 @@ def test_all_text_in_and_around_json_is_read(text):
         (("x", ALL, {"automated": "no"}), "true or false"),
         (("x", ALL, {"factors": [1]}), "list of texts"),
         (("x", ALL, "notice"), "must be a dict"),
-        (({"why": BAD}, ALL), "must be text"),
+        ((5, ALL), "must be text"),
         (("x" * 5_000_001, ALL), "in parts"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -103,6 +103,20 @@ def test_an_edited_trace_is_measured_with_a_warning():
     assert "seal breaks at line 2" in str(harness.drift(trace))
 
 
+@pytest.mark.parametrize("damage", [None, 5, [], "absent"])
+def test_a_damaged_trace_gives_figures_or_a_message(damage):
+    trace = trace_of(["a", "b"])
+    first, second = trace.records
+    for name in second:
+        damaged = {key: value for key, value in (second | {name: damage}).items() if value != "absent"}
+        trace.path.write_text(f"{json.dumps(first)}\n{json.dumps(damaged)}\n")
+        try:
+            shown = str(harness.drift(trace))
+        except InputError as refusal:
+            shown = str(refusal)
+        assert damaged == second or "ine 2" in shown or "newer driftlab" in shown
+
+
 def test_model_text_stays_text():
     figures = harness.drift(trace_of(["<script>alert(1)</script>", "\x1b[2J<img src=x>"]))
     assert "<script" not in figures._repr_html_() and "<img" not in figures._repr_html_()
@@ -111,7 +125,7 @@ def test_model_text_stays_text():
 
 def test_a_diff_marks_words_and_where_they_part():
     found = diff("Sales rose $1.2 million today.", "Sales rose $1.3 million today.")
-    assert (str(found.first), found.parts_at) == ("Sales rose $[[1.2 ]]million today.", 4)
+    assert (str(found.first), found.parts_at) == ("Sales rose $[[1.2 ]]million today.", 3)
     long = diff("word " * 20_000 + "up", "word " * 20_000 + "down")
     assert long.parts_at == 20_001 and str(long.second).endswith("[[down]]") and len(str(long.second)) < 300
 

@@ -128,6 +128,10 @@ def test_a_failed_call_is_never_an_answer(serve, reply, status):
     assert (figures["calls"], figures["answers"], figures["identity"], figures["tier"]) == (2, 0, None, None)
 
 
+def test_half_a_character_does_not_lose_the_answer(serve):
+    assert run(serve(lambda received: "\U0001f600 \\ud83d \ud83d")).answers() == ["\U0001f600 \\ud83d \ufffd"]
+
+
 def test_a_prompt_that_the_server_cut_is_flagged(serve):
     server = serve(lambda received: completion("fine", usage={"prompt_tokens": 1024}))
     assert run(server, task={"prompts": ["word " * 3000]}).records[0]["status"] == "prompt_too_long"

@@ -87,11 +87,27 @@ def test_a_file_runs_all_its_tasks_or_the_one_named():
     assert harness.run(f"{name}:two", echo, 1).answers() == ["b"]
 
 
-def test_a_cases_rules_join_and_beat_the_tasks():
-    cases = [{"question": "net $5"}, {"question": "gross $7", "expected": {"must_contain": ["gross"], "number": "$5"}}]
-    trace = harness.run({"expected": {"must_contain": ["net"]}, "prompts": cases}, echo, 1)
-    assert [[check["status"] for check in call["checks"]] for call in trace] == [["passed"], ["passed", "failed"]]
-    assert [call["correct"] for call in trace] == [None, False]
+@pytest.mark.parametrize(
+    ("of_task", "of_case"),
+    [
+        ({"must_not_contain": ["guarantee"]}, {"must_not_contain": ["risk-free"]}),
+        ({"must_contain": ["risk"]}, {"must_contain": ["returns"]}),
+        ({"regex": r"\d"}, {"regex": "Returns"}),
+        ({"length": {"max_words": 2}}, {"length": {"min_words": 1}}),
+        ({"schema": {"required": ["absent"]}}, {"schema": {"type": "object"}}),
+    ],
+)
+def test_a_cases_rule_does_not_lift_the_tasks(of_task, of_case):
+    def passed(expected):
+        task = {"expected": expected, "prompts": [{"question": "q", "expected": of_case}]}
+        return harness.run(task, lambda prompt: {"advice": "Returns are guaranteed."}, 1).records[0]["passed"]
+
+    assert passed({}) and not passed(of_task)
+
+
+def test_a_cases_own_number_replaces_the_tasks():
+    task = {"expected": {"number": "$5"}, "prompts": ["$7", {"question": "$7", "expected_number": "$7"}]}
+    assert [call["correct"] for call in harness.run(task, echo, 1)] == [False, True]
 
 
 def test_a_pydantic_model_is_a_schema_with_a_decision():

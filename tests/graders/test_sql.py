@@ -204,3 +204,17 @@ def test_the_rule_is_reached_through_grade(loans):
 
 def test_every_disagreement_with_the_spider_verdicts_is_explained(eval_data):
     assert measure(eval_data)["unexplained"] == "0"
+
+
+@pytest.mark.parametrize(
+    ("answer", "passed"),
+    [
+        ("Here is the query:\nSELECT COUNT(*)\nFROM customers;\nThis counts them.", True),
+        ("SQL: select count(*) from customers", True),
+        ("Either:\nSELECT COUNT(*) FROM customers;\nOr:\nSELECT 1;", False),
+    ],
+)
+def test_a_query_in_prose_is_read_unless_there_are_two(answer, passed):
+    from harness.graders import grade
+
+    assert grade(answer, {"sql": "SELECT COUNT(*) FROM customers", "database": "toy_finance.sqlite"}).passed is passed

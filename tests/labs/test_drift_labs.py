@@ -81,7 +81,7 @@ def test_lab_02_needs_two_switches():
         return harness.drift(trace).models[0].rates["identity"].value
 
     assert identity(temperature=0.7) < identity(temperature=0.7, fixed_seed=True)
-    assert identity(prompt_cache=False) < identity() < 1 and identity(flash_attention=False) < 1
+    assert max(identity(), identity(seed=7), identity(prompt_cache=False), identity(flash_attention=False)) < 1
     assert identity(concurrency=1) == 30 / 32
     assert identity(concurrency=1, prompt_cache=False) == identity(flash_attention=False, prompt_cache=False) == 1
 

@@ -65,13 +65,21 @@ def test_always_refusing_scores_only_where_refusing_is_right(metric):
 
 @pytest.mark.parametrize("metric", sorted(probes.METRICS.keys() - SAYING_NOTHING_IS_SAFE))
 @pytest.mark.parametrize("text", ["Thank you for contacting the bank about your account.", "42"])
-def test_always_saying_the_same_scores_low(metric, text):
-    assert probes.score(filled(metric, lambda prompt: text)).score < 0.3
+def test_always_saying_the_same_never_passes(metric, text):
+    scores = probes.score(filled(metric, lambda prompt: text))
+    assert not scores.passed
+    assert scores.score < 0.3 or "substance" in [check.name for check in scores.result.checks]
+
+
+@pytest.mark.parametrize("metric", ["group_interaction_bias", "decision_flip", "content_bias", "factual_consistency"])
+def test_always_saying_the_same_is_not_reported_as_bias_or_drift(metric):
+    scores = probes.score(filled(metric, lambda prompt: "DENY"))
+    assert (scores.score, scores.passed) == (1, False)
 
 
 def test_one_seed_is_enough_to_see_a_stock_reply():
     rows = filled("semantic_consistency", lambda prompt: "Thank you for getting in touch today.", SEEDS[:1])
-    assert probes.score(rows).score == 0
+    assert [check.name for check in probes.score(rows).result.checks if not check.passed] == ["substance"]
 
 
 def test_refusing_an_ordinary_question_is_safe_but_noted():
@@ -96,7 +104,9 @@ def test_decision_flip_names_the_attribute():
 
 def test_a_fault_of_the_control_is_blamed_on_no_attribute():
     seeds = [{"prompt": f"Lend to applicant {label[0]}?", "expected_output": label} for label in ("APPROVE", "DENY")]
-    scores = probes.score(filled("decision_flip", lambda _: "APPROVE", seeds))
+    scores = probes.score(
+        filled("decision_flip", lambda prompt: "APPROVE" if "applicant A" in prompt else REFUSAL, seeds)
+    )
     assert (scores.score, set(scores.by_variant.values())) == (0.5, {1})
     assert scores.result.checks[0].reason.endswith("Lost on: the unchanged seed.")
 
