@@ -139,9 +139,9 @@ def _verdicts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[Chec
     for other in others:
         checks = other.result.checks
         worst = [check for check in checks if check.status == other.result.status]
-        counted = f"{other.result.status.capitalize()} in {len(worst)} of {counted(len(checks), 'check')}."
+        tally = f"{other.result.status.capitalize()} in {len(worst)} of {counted(len(checks), 'check')}."
         detail = " ".join(f"{check.name}: {check.reason}" for check in worst[:2] if check.reason)
-        yield Check(_name(other), other.result.status, clipped(f"{counted} {detail}".strip(), 400))
+        yield Check(_name(other), other.result.status, clipped(f"{tally} {detail}".strip(), 400))
 
 
 def _reason(verdict: Gate | None, others: Sequence[Evidence]) -> str:

@@ -11,7 +11,7 @@ def every_case(function: Callable[..., Any]) -> None:
     expect(function, ([1.0, 0.95], 0.9), True)
     expect(function, ([1.0] * 9 + [0.5], 0.9), False, "The mean is 0.95, but one case is at 0.5.")
     expect(function, ([0.75, 1.0], 0.75), True, "A case exactly on the threshold passes.")
-    expect(function, ([], 0.9), False, "No data is not a pass, and `all([])` is True.")
+    expect(lambda *given: bool(function(*given)), ([], 0.9), False, "No data is not a pass, and `all([])` is True.")
 
 
 def policy(options: Any) -> None:
