@@ -64,8 +64,9 @@ def set_up() -> None:
     rest = ENVIRONMENT / "requirements-without-engine.txt"
     rest.write_text("\n".join(line for line in lines if not line.startswith(ENGINE)), encoding="utf-8")
     install = ("pip", "install", "--quiet", "--disable-pip-version-check")
-    if run_module(*install, "--no-compile", "-r", str(rest), "-e", "."):
+    if run_module(*install, "-r", str(rest), "-e", "."):
         sys.exit("The installation failed; pip's reason is above. Check the connection and run this again.")
+    run_module("compileall", "-q", "harness")  # pip does this for every package but one installed in place
     no_news_prompt = ENVIRONMENT / "share" / "jupyter" / "lab" / "settings" / "overrides.json"
     no_news_prompt.parent.mkdir(parents=True, exist_ok=True)
     no_news_prompt.write_bytes(b'{"@jupyterlab/apputils-extension:notification": {"fetchNews": "false"}}')

@@ -45,7 +45,7 @@ def _share(flag: Callable[[str], bool], texts: Iterable[str]) -> str:
 
 def measure(data: Path) -> dict[str, str]:
     sets = {}
-    for name in ("held_out", "final"):
+    for name in ("held_out", "final", "independent"):
         sets[f"{name}: discriminatory caught"], sets[f"{name}: lawful flagged"] = labelled(name)
     sets |= {"10-K sentences flagged": filing_sentences(data), "complaints flagged": complaints(data)}
     return {label: f"{_share(flags, texts)}; blacklist {_share(blacklist, texts)}" for label, texts in sets.items()}
