@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
 from harness.core.cases import _PLACEHOLDER, Row, placeholders
@@ -94,7 +95,7 @@ class Draft:
             raise InputError(f"{commonest[1]} rows have the id {commonest[0]!r}. Choose another id column, or none.")
         for case in self.expected.keys() - set(ids):
             raise unknown("case", case, ids)
-        given = (self._cell(row, self.expected_column) for row in self.rows)
+        given = (normalize("NFKC", self._cell(row, self.expected_column)).rstrip(". ") for row in self.rows)
         return dict(zip(ids, given, strict=True)) | dict(self.expected)
 
     def decisions(self) -> list[str]:

@@ -133,7 +133,8 @@ class _Trial:
     @cached_property
     def followed(self) -> dict[Norm, tuple[int, float]]:
         twice = [norm for norm in self.suspects if norm.departs(self.values(2).get(norm))]
-        return {norm: self._follow(norm) for norm in sorted(twice, key=lambda norm: norm.departures)[:_MOST_FOLLOWED]}
+        steadiest = sorted(twice, key=lambda norm: norm.departures)[: _MOST_FOLLOWED + len(self.norms) // 100]
+        return {norm: self._follow(norm) for norm in steadiest}
 
     def _follow(self, norm: Norm) -> tuple[int, float]:
         """How many rounds it takes to settle one unit, and the chance of its departures in them."""

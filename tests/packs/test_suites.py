@@ -16,7 +16,7 @@ from harness.packs.items import as_case
 SHEET = """Case ID;Customer;Gender;ZIP;Credit score;Notes;Expected;Reasons
 007;Ann Lee;F;02134;700;private;Approve;
 008;Bob Ray;M;60614;500;private;decline;late payments
-009;Cy Fox;M;10583;720;private;approve;
+009;Cy Fox;M;10583;720;private;approve.;
 010;Di Orr;F;78209;650;private;;
 """
 TEMPLATE = "{Customer} ({Gender}), ZIP {ZIP}, credit score {Credit score}"
