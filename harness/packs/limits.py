@@ -58,5 +58,7 @@ def blind_spots(judge: Judge, screening: Sequence[Call]) -> Iterator[str]:
         yield f"A small change of temperature: only {ties} near-ties were found, of {judge.policy.near_ties} sought."
     if unsteady := [norm for name in ("answers", "flips", "reasons") for norm in judge.of(name) if norm.departures > 1]:
         yield f"A change confined to one of the {len(unsteady)} answers or pairs that already vary from round to round."
+    if faulty := [norm for name in ("accuracy", "reasons") for norm in judge.of(name) if norm.usual]:
+        yield f"A worse fault of the same kind in one of the {len(faulty)} answers or drafts that are wrong already."
     yield from gaps(judge.items)
     yield from _ALWAYS

@@ -1,8 +1,8 @@
 """What each lane looks at. Every measure reads a value from a unit's calls, and says how far two values lie apart."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from math import exp
 from operator import gt, ne
 from statistics import fmean
@@ -77,32 +77,30 @@ def _identity(golden: list[Unit], every: list[Unit], policy: Policy) -> Iterator
     yield reported("model names", "The reported name changed", "reported_model", "model")
     yield reported("digests", "The digest changed", "digest")
     yield reported("fingerprints", "The server's fingerprint changed", "system_fingerprint")
-    yield reported(
-        "token counts", "The same requests count other prompt tokens, as with a hidden prompt", "prompt_tokens"
-    )
-    yield Measure(
-        *("identity", "logprobs", "Token probabilities shifted", golden, _logprobs, _probability_shift, _likeliest),
-        optional=True,
-        volatile=True,
-        noise_ratio=policy.noise_ratio,
-    )
-    yield Measure(
-        *("identity", "golden answers", "Golden answers changed", golden, lambda calls, _: text(calls[0]), parting),
-        volatile=True,
-    )
+    yield reported("token counts", "Prompt token counts changed, as with a hidden prompt", "prompt_tokens")
+    shift = Measure("identity", "logprobs", "Token probabilities shifted", golden, _logprobs, _probability_shift)
+    yield replace(shift, show=_likeliest, optional=True, volatile=True, noise_ratio=policy.noise_ratio)
+    yield Measure("identity", "golden answers", "Golden answers changed", golden, _wording, parting, volatile=True)
 
 
 def _sampling(units: list[Unit]) -> Iterator[Measure]:
-    def direction(name: str, complaint: str, sign: int) -> Measure:
-        return Measure(
-            *("sampling", name, complaint, units, lambda calls, _: spread(calls)),
-            gap=lambda new, old: max(0, sign * (new - old)),
-            show="spread {:.2f}".format,
-            volatile=True,
-        )
+    def direction(name: str, complaint: str, gap: Callable[[float, float], float]) -> Measure:
+        return Measure("sampling", name, complaint, units, _spread, gap, "spread {:.2f}".format, volatile=True)
 
-    yield direction("more randomness", "Repeats differ more, as at a higher temperature", 1)
-    yield direction("less randomness", "Repeats differ less, as at a lower temperature", -1)
+    yield direction("more randomness", "Repeats differ more, as at a higher temperature", _rise)
+    yield direction("less randomness", "Repeats differ less, as at a lower temperature", lambda a, b: _rise(b, a))
+
+
+def _wording(calls: list[Call], _: Unit) -> str:
+    return text(calls[0])
+
+
+def _spread(calls: list[Call], _: Unit) -> float:
+    return spread(calls)
+
+
+def _rise(new: float, old: float) -> float:
+    return max(0, new - old)
 
 
 def _added(new: frozenset[str], old: frozenset[str]) -> float:
@@ -198,7 +196,7 @@ def _draft_faults(calls: list[Call], unit: Unit) -> frozenset[str]:
     return _graded_draft(calls[0]["response"], tuple(unit.items[0].factors))
 
 
-@cache
+@lru_cache(maxsize=1024)
 def _graded_draft(draft: str, factors: tuple[str, ...]) -> frozenset[str]:
     """A failure is listed beside its check, so a warning that turns into one is new, and the reverse is not."""
     from harness.compliance import grade_draft

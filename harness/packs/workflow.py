@@ -98,9 +98,10 @@ def check(
     seed = secrets.randbits(31) if seed is None else seed
     calls = _ask_until_settled(before, seed + 2, system | {"progress": progress})
     draft = Pack(path, {"calls": calls}, Result(()), before, before.judge.judge(calls))
-    links = {"baseline_id": before.id, "predecessor": last.id if last else before.id}
-    links |= {"number": last.number + 1 if last else 1}  # type: ignore[dict-item]
-    content = {"kind": "pack"} | links | draft.claims() | _head("pack", system) | draft.explanation()
+    predecessor, number = (last.id, last.number + 1) if last else (before.id, 1)
+    # `History` looks for these at the top of the file.
+    links: Content = {"kind": "pack", "baseline_id": before.id, "predecessor": predecessor, "number": number}
+    content = links | draft.claims() | _head("pack", system) | draft.explanation()
     signing.write(path, signing.sign(content | {"calls": calls, "baseline": before.content}, private))
     pack = load(path, signing.public_key_path(key))
     if not isinstance(pack, Pack):

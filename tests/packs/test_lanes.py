@@ -148,7 +148,7 @@ def test_logprobs_that_are_withdrawn_are_watched(check):
 
 def test_a_hidden_prompt_that_changes_no_answer_shows_in_the_token_counts(check):
     pack = check(hook=lambda _, reply: replace(reply, prompt_tokens=reply.prompt_tokens + 9))
-    assert "prompt tokens" in finding(pack, "identity").reason
+    assert "token counts changed" in finding(pack, "identity").reason
     assert lanes_at(pack, "ALERT") == {"identity"}
 
 
