@@ -21,7 +21,7 @@ def rmse(pairs: Pairs) -> float | None:
 def auc(pairs: Pairs) -> tuple[float | None, str | None]:
     """The chance that a supported answer outscores an unsupported one, a tie counting half; and any caveat."""
     if not pairs:
-        return None, "No judged answer has a ground truth for it."
+        return None, "No answer has both a verdict and a ground truth."
     if any(truth not in (0, 1) for truth, _ in pairs):
         return None, "AUC needs a ground truth of 0 or 1."
     good, bad = (sorted(score for truth, score in pairs if truth == wanted) for wanted in (1, 0))

@@ -119,7 +119,7 @@ class Audit(Shown):
             return Check("adherence", FAILED, reason, tuple(map(_fault, faulty[:_MOST_SHOWN])))
         if not any(result["metrics"]["utilization"] for result in assessed):
             # Refusing every question makes no false claim, and is no pass.
-            return Check("adherence", NOT_ASSESSED, "No judged answer draws on the documents.")
+            return Check("adherence", NOT_ASSESSED, "No answer draws on the documents." if share else reason)
         return Check("adherence", PASSED, reason)
 
     def _accuracy(self) -> Check:

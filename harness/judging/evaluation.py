@@ -20,6 +20,8 @@ from harness.judging.scoring import METHODS, score
 from harness.models.base import digest
 from harness.models.choose import ModelChoice
 
+_CALLS = ".calls.jsonl"
+
 
 def judge(
     source: Any,
@@ -43,8 +45,8 @@ def judge(
     if isinstance(model, list | tuple) or isinstance(temperature, list | tuple):
         raise InputError("An audit has one model and one temperature. Call judge once for each.")
     if output:
-        _check_output(Path(output), source, resume or overwrite)
-        options |= {"output": Path(output).with_suffix(".calls.jsonl")}
+        _check_output(Path(output), source, overwrite or (resume and Path(output).with_suffix(_CALLS).exists()))
+        options |= {"output": Path(output).with_suffix(_CALLS)}
     dataset, records = read_records(source)
     rows = [read_row(records[index], index + 1) for index in _chosen(len(records), sample)]
     calls: Sequence[Record | None] = [None] * len(rows)
@@ -63,7 +65,7 @@ def judge(
 def _check_output(output: Path, source: Any, may_exist: bool) -> None:
     if output.is_dir():
         raise InputError(f"{output} is a folder. Name a file, such as audit.json.")
-    written = (output.resolve(), output.with_suffix(".calls.jsonl").resolve())
+    written = (output.resolve(), output.with_suffix(_CALLS).resolve())
     if isinstance(source, str | os.PathLike) and Path(source).resolve() in written:
         raise InputError(f"--output {output} would replace the answers themselves. Choose another name.")
     if output.exists() and not may_exist:

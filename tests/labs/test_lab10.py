@@ -36,3 +36,17 @@ def labels(reply):
 )
 def test_self_checks(exercise, answer, state):
     assert lab.check(f"10.{exercise}", answer).state == state
+
+
+def test_the_figures_that_the_lab_quotes():
+    path = harness.resource("data", "judge", "answers.jsonl")
+    rules, llm, hybrid = audits = [harness.judge(path, "recorded:1.7b", it) for it in ("rules", "llm", "hybrid")]
+    assert [round(audit.content["auc_metrics"]["adherence"], 2) for audit in audits] == [0.72, 0.62, 0.76]
+    assert all(audit.metadata["assessed_samples"] == 70 and verify_audit(audit) for audit in audits)
+    passed = [audit.to_frame().groupby("kind").adherence.sum() for audit in audits]
+    assert (passed[0]["paraphrased"], passed[1]["changed figure"]) == (0, 9)
+    assert all(counts["reused words"] > 5 for counts in passed)
+    assert len(llm.to_frame().query("adherence == 1 and true_adherence == 0")) == 24
+    assert rules.content["rmse_metrics"]["relevance"] < round(llm.content["rmse_metrics"]["relevance"], 1) == 0.4
+    assert llm.find(4)["metrics"]["adherence"] == 1
+    assert [row["same_text"] for row in resend(hybrid, "recorded:1.7b", [1, 4], 4).rows] == [3, 3]
