@@ -51,7 +51,7 @@ def check_citations(answer: str, retrieval: Mapping[str, Any]) -> list[Check]:
     answer = visible(answer)
     passages = {chunk["label"]: chunk["text"] for chunk in retrieval["chunks"]}
     cited = list(dict.fromkeys(read_citations(answer)))
-    claims = _without_citations(answer)
+    claims = without_citations(answer)
     if not any(map(str.isalnum, claims)):
         return [Check("citations", FAILED, "The answer makes no statement for a passage to support.")]
     checks = [_citations_exist(cited, passages)]
@@ -70,7 +70,7 @@ def has_answer(retrieval: Mapping[str, Any], reference: str) -> bool:
         raise InputError(f"Cannot read {reference!r} as one figure. Write it like '$1,577 million' or '1.9%'.")
     readings = (reading for chunk in retrieval["chunks"] for reading in _readings(chunk["text"]))
     return any(
-        _rounds_to(figures[0], r, MAX_ROUNDING if abs(r.value) >= 100 * r.precision else Decimal(0)) for r in readings
+        rounds_to(figures[0], r, MAX_ROUNDING if abs(r.value) >= 100 * r.precision else Decimal(0)) for r in readings
     )
 
 
@@ -87,24 +87,24 @@ def _figures_are_cited(answer: str, cited: Mapping[str, str]) -> Check:
         return Check("cited_figures", NOT_ASSESSED, "There is no cited passage to find the figures in.")
     readings = {label: _readings(text) for label, text in cited.items()}
     missing = []
-    for sentence in _sentences(answer):
+    for sentence in cited_sentences(answer):
         # A sentence with no citation of its own leans on those of the whole answer.
         labels = [label for label in dict.fromkeys(read_citations(sentence)) if label in cited] or list(cited)
         sources = [reading for label in labels for reading in readings[label]]
-        for figure, claims in _meanings(_without_citations(sentence)):
-            if not any(_rounds_to(source, claim, MAX_ROUNDING) for claim in claims for source in sources):
+        for figure, claims in figure_meanings(without_citations(sentence)):
+            if not any(rounds_to(source, claim, MAX_ROUNDING) for claim in claims for source in sources):
                 missing.append(f"{figure.text} is not in [{', '.join(labels)}]")
     if missing:
         return Check("cited_figures", FAILED, "A figure is not in the text cited for it.", (*dict.fromkeys(missing),))
     return Check("cited_figures", PASSED, "Each figure is in the text cited for it.")
 
 
-def _without_citations(text: str) -> str:
+def without_citations(text: str) -> str:
     edges = [0, *(edge for _, start, end in find_citations(text) for edge in (start, end)), len(text)]
     return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
-def _sentences(answer: str) -> Iterator[str]:
+def cited_sentences(answer: str) -> Iterator[str]:
     start = 0
     for end in _SENTENCE_END.finditer(answer):
         yield answer[start : end.end()]
@@ -113,10 +113,10 @@ def _sentences(answer: str) -> Iterator[str]:
 
 
 def _readings(passage: str) -> list[Figure]:
-    return [reading for _, readings in _meanings(passage) for reading in readings]
+    return [reading for _, readings in figure_meanings(passage) for reading in readings]
 
 
-def _meanings(text: str) -> Iterator[tuple[Figure, list[Figure]]]:
+def figure_meanings(text: str) -> Iterator[tuple[Figure, list[Figure]]]:
     """Each figure, with what it can stand for once the words and table headings around it are counted."""
     headings = list(_TABLE_SCALE.finditer(text))
     starts = [heading.start() for heading in headings]
@@ -138,5 +138,5 @@ def _meanings(text: str) -> Iterator[tuple[Figure, list[Figure]]]:
         yield figure, meanings
 
 
-def _rounds_to(exact: Figure, rounded: Figure, most: Decimal) -> bool:
+def rounds_to(exact: Figure, rounded: Figure, most: Decimal) -> bool:
     return abs(exact.value - rounded.value) <= most * abs(exact.value) and exact.matches(rounded)

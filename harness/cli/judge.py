@@ -38,4 +38,4 @@ def main(args: argparse.Namespace) -> int:
     audit = judge(source, **options)
     show(audit, args)
     print(f"Audit: {args.output}" if args.output else "Add --output FILE to keep the audit.", file=sys.stderr)
-    return 0 if audit else 1
+    return 0 if audit.complete else 1

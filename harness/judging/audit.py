@@ -55,6 +55,15 @@ class Audit(Shown):
     def passed(self) -> bool:
         return self.result.passed
 
+    @property
+    def complete(self) -> bool:
+        """Whether there were rows, and every one was assessed."""
+        return bool(self.results) and self._judged().passed
+
+    @property
+    def recorded(self) -> bool:
+        return self.metadata["replies"] == "replayed"
+
     def __bool__(self) -> bool:
         return self.passed
 

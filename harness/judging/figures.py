@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, permutations
 
-from harness.rag import MAX_ROUNDING, _meanings, _rounds_to, _without_citations
+from harness.rag import MAX_ROUNDING, figure_meanings, rounds_to, without_citations
 from harness.text.figures import PERCENT, SCALES, Figure, read
 
 _ONES = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
@@ -57,7 +57,7 @@ class FigureIndex:
             # Read whole, since a table's heading gives the scale of the rows below it.
             text, ends = "\n".join(sentences), list(accumulate(len(sentence) + 1 for sentence in sentences))
             self.powers.update(SCALES[word.casefold()] for word in _SCALE_WORD.findall(text) if word.isascii())
-            for figure, meanings in _meanings(text):
+            for figure, meanings in figure_meanings(text):
                 position = first + bisect(ends, figure.start)
                 self.by_sentence.setdefault(position, []).extend(meanings)
                 self.counted.add(_next_word(text, figure))
@@ -71,8 +71,8 @@ class FigureIndex:
         self.sizes = [abs(reading.value) for reading, _ in self.readings]
 
     def stated(self, sentence: str) -> Iterator[Stated]:
-        text = in_digits(_without_citations(sentence))
-        for figure, meanings in _meanings(text):
+        text = in_digits(without_citations(sentence))
+        for figure, meanings in figure_meanings(text):
             holders = self._holders(meanings)
             if holders or not self._needs_no_source(figure, text):
                 yield Stated(figure.text, holders, not self._holders(self._bare_forms(figure), bare=True), figure)
@@ -105,7 +105,7 @@ class FigureIndex:
             size, reach = abs(claim.value), claim.precision
             near = self.readings[bisect_left(self.sizes, size - reach) : bisect_right(self.sizes, size + reach)]
             for reading, positions in near:
-                if not (bare and reading.text[-1].isalpha()) and _rounds_to(reading, claim, MAX_ROUNDING):
+                if not (bare and reading.text[-1].isalpha()) and rounds_to(reading, claim, MAX_ROUNDING):
                     found |= positions
         return frozenset(found)
 
@@ -116,7 +116,7 @@ def is_derived(figure: Figure, sentence: str, operands: Sequence[Figure]) -> boo
         return False
     claim = replace(figure, value=abs(figure.value))
     results = (result for pair in permutations(operands[:_MOST_OPERANDS], 2) for result in _arithmetic(*pair))
-    return any(_rounds_to(result, claim, MAX_ROUNDING) for result in results)
+    return any(rounds_to(result, claim, MAX_ROUNDING) for result in results)
 
 
 def _scaled(figure: Figure, power: int) -> Figure:

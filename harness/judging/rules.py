@@ -10,7 +10,7 @@ from harness.deterministic_retriever.terms import STOP_WORDS, all_terms
 from harness.judging.figures import FigureIndex, Stated, in_digits, is_derived
 from harness.judging.labels import Labels, Verdict
 from harness.judging.rows import Row
-from harness.rag import _without_citations
+from harness.rag import without_citations
 from harness.text.figures import Figure
 from harness.text.refusals import is_refusal
 
@@ -40,7 +40,7 @@ def label_by_rules(row: Row) -> Labels:
 
 
 def _words(text: str) -> frozenset[str]:
-    terms = all_terms(in_digits(_without_citations(text)))
+    terms = all_terms(in_digits(without_citations(text)))
     return frozenset(term for term in terms if term not in _FILLER and not term[0].isdigit())
 
 

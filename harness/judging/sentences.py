@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from harness.rag import _sentences
+from harness.rag import cited_sentences
 
 # A line broken only to fit a page: the next goes on in lower case, or this one is full. Table rows are left alone.
 _WRAP = re.compile(
@@ -24,7 +24,7 @@ def split_sentences(text: str, given: Sequence[str] = ()) -> list[str]:
 
 def _pieces(text: str) -> list[str]:
     pieces, held = [], []
-    for piece in _sentences(text):
+    for piece in cited_sentences(text):
         held.append(piece)
         if not _RUNS_ON.fullmatch(piece):
             pieces += _WIDE_STOP.split("".join(held))

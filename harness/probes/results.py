@@ -152,6 +152,10 @@ class Scores(Shown):
     def problems(self) -> dict[str, int]:
         return dict(Counter(row.problem for row in self.rows if row.problem))
 
+    @property
+    def recorded(self) -> bool:
+        return "Recorded answers" in self.source
+
     @cached_property
     def result(self) -> Result:
         return Result(tuple(self._checks()))

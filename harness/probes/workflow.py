@@ -128,13 +128,6 @@ def _check_scoring(output: File | None, min_score: float) -> None:
             raise InputError(f"{output} exists and is not a probe result. Choose a new name.") from None
 
 
-def _is_trace(source: Any) -> bool:
-    if not (isinstance(source, str | os.PathLike) and Path(source).is_file()):
-        return False
-    with Path(source).open("rb") as file:
-        return file.read(10) == b'{"format":'
-
-
 def _trace_rows(trace: Trace) -> list[dict[str, Any]]:
     if not (seal := trace.verify()).passed:
         raise InputError(f"{trace.path.name} cannot be scored. {seal.reason}")

@@ -107,10 +107,11 @@ def report(
     options += ["--public-key", shown_path(Path(public_key))] if public_key else []
     sections = [*_sections(verdict, others, result, materiality), _recompute(verdict, others, files, options)]
     headline = "Passed" if result.passed else result.status.capitalize()
+    recorded = any(getattr(source, "recorded", False) for source in (verdict, *(other.shown for other in others)))
     document = Document(
         clipped(title, 200),
         result.status,
-        headline + ", on recorded answers" * bool(verdict is not None and verdict.recorded),
+        headline + ", on recorded answers" * recorded,
         clipped(_reason(verdict, others), 900),
         [(name, clipped(text, 300)) for name, text in _facts(verdict, others)],
         [bounded(section) for section in sections],

@@ -64,7 +64,7 @@ def test_the_audit_holds_exactly_what_was_sent_and_received(serve):
 
 
 def test_rules_need_no_model_and_no_ground_truth(capsys):
-    assert main(["judge", table([ROW, CHANGED]), "--method", "rules", "--json"]) == 1
+    assert main(["judge", table([ROW, CHANGED]), "--method", "rules", "--json"]) == 0
     audit = json.loads(capsys.readouterr().out)
     assert [result["metrics"]["adherence"] for result in audit["detailed_results"]] == [1, 0]
     assert audit["evaluation_metadata"]["model"] is None and not audit.keys() & {"rmse_metrics", "auc_metrics"}
@@ -305,3 +305,8 @@ def test_judged_markup_stays_text_in_a_notebook_and_a_report():
     harness.report("a.json", output="r.html")
     for page in (audit._repr_html_(), audit.explain(1)._repr_html_(), Path("r.html").read_text(encoding="utf-8")):
         assert "&lt;script&gt;alert" in page and "<script>alert" not in page
+
+
+def test_a_row_that_was_not_assessed_exits_1(serve):
+    server = serve(lambda received: "No idea.")
+    assert main(["judge", table([ROW]), "--model", "m", "--base-url", server.url, "--method", "llm"]) == 1

@@ -66,3 +66,10 @@ def test_the_picker_explorer_and_quiz(run_lab):
         page.get_by_text(option["why"]).wait_for()
     page.get_by_label("Model", exact=True).select_option(index=1)
     page.get_by_text("from now on call a real model").wait_for()
+
+
+def test_the_audit_downloads(run_lab):
+    page = run_lab("10")
+    with page.expect_download() as download:
+        page.locator("a[download]").click()
+    assert harness.verify(download.value.path()).passed
