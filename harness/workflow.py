@@ -43,7 +43,7 @@ _RANGES = {
 def run(*args: Any, dry_run: Literal[True], **options: Any) -> Estimate: ...
 @overload
 def run(*args: Any, **options: Any) -> Trace: ...
-def run(
+def run(  # type: ignore[misc]
     task: TaskChoice | Sequence[TaskChoice],
     model: ModelChoice | Sequence[ModelChoice] | None = None,
     repeats: int = 16,

@@ -96,7 +96,7 @@ def score(
 ) -> Scores:
     """Score a filled-in sheet (a file, rows or a DataFrame) or the trace of a probe run. `output` saves the result."""
     _check_scoring(output, min_score)
-    trace = sheet if isinstance(sheet, Trace) else Trace(sheet) if _is_trace(sheet) else None
+    trace = Trace(sheet) if isinstance(sheet, str | os.PathLike) and is_trace(Path(sheet)) else None
     if trace is None:
         rows = read_rows(sheet, REQUIRED, {})
         name = Path(sheet).name if isinstance(sheet, str | os.PathLike) else "a table"
