@@ -8,7 +8,7 @@ from typing import Any
 
 import harness
 from harness import dataset as datasets
-from harness.core.trace import Trace
+from harness.core.trace import Trace, is_trace
 from harness.errors import InputError, RunStopped, unknown
 from harness.models.choose import ModelChoice
 from harness.probes.assistants import ModelJudge, paraphrase
