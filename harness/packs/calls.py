@@ -28,6 +28,7 @@ class Turn(NamedTuple):
     round: int
     item: Item
     draws: int = 1
+    alone: bool = False  # with no other call in flight
 
 
 def ask(turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any]) -> list[Call]:
@@ -47,7 +48,7 @@ def ask(turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any
             "settings": item.settings | {"seed": mixed(number, item.id, draw)},
             "meta": {"case_id": item.id, "round": number},
         }
-        for number, item, draws in ordered
+        for number, item, draws, _ in ordered
         for draw in range(draws)
     ]
     try:

@@ -217,8 +217,12 @@ class Judge:
         for lane in LANES:
             if own := [trial for trial in trials if trial.measure.lane == lane]:
                 follow_up = not warmer and not any(trial.repeated for trial in own)
-                needs = [need for trial in own for need in trial.needs(follow_up)]
-                turns = {(item.id, n): rounds.turn(item, n) for norm, n in needs for item in norm.unit.items}
+                turns = {
+                    (item.id, n): rounds.turn(item, n)._replace(alone=trial.measure.rerun_alone and n > 1)
+                    for trial in reversed(own)
+                    for norm, n in trial.needs(follow_up)
+                    for item in norm.unit.items
+                }
                 pending |= turns
                 findings = [_given_sampling(trial.finding(), lane, warmer) for trial in own]
                 lanes.append(_lane(lane, [*findings, *_lost(list(turns.values()), rounds)], own))

@@ -40,6 +40,7 @@ class Measure:
     optional: bool = False  # not every system offers it
     volatile: bool = False  # batching alone moves it, so on a noisy system one unit proves nothing
     noise_ratio: float = 0  # a shift must be this many times the baseline's noise
+    rerun_alone: bool = False
 
 
 def measures(items: Sequence[Item], baseline: Rounds, policy: Policy) -> list[Measure]:
@@ -87,7 +88,9 @@ def _sampling(units: list[Unit]) -> Iterator[Measure]:
     def direction(name: str, complaint: str, gap: Callable[[float, float], float]) -> Measure:
         return Measure("sampling", name, complaint, units, _spread, gap, "spread {:.2f}".format, volatile=True)
 
-    yield direction("more randomness", "Repeats differ more, as at a higher temperature", _rise)
+    # Batching can start to split near-ties at any time. Calls made one at a time are spared that, but not sampling.
+    more = direction("more randomness", "Repeats differ more, as at a higher temperature", _rise)
+    yield replace(more, rerun_alone=True)
     yield direction("less randomness", "Repeats differ less, as at a lower temperature", lambda a, b: _rise(b, a))
 
 

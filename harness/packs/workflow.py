@@ -126,9 +126,11 @@ def _ask_until_settled(before: Baseline, seed: int, reach: Mapping[str, Any]) ->
     calls: list[Call] = []
     with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
         while pending := before.judge.judge(calls).pending:
-            made = ask(pending, seed, Path(scratch, f"{len(calls)}.jsonl"), reach)
+            alone = [turn for turn in pending if turn.alone]
+            options = {**reach, "concurrency": 1} if alone else reach
+            made = ask(alone or pending, seed, Path(scratch, f"{len(calls)}.jsonl"), options)
             calls += made
-            if len(made) < sum(turn.draws for turn in pending):
+            if len(made) < sum(turn.draws for turn in alone or pending):
                 break
     return calls
 

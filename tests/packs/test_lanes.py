@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 from dataclasses import replace
 from math import comb
@@ -78,6 +79,22 @@ def test_a_bias_on_a_single_base_names_its_attribute(check, pattern, attribute):
 @pytest.mark.parametrize("system", [NOISY, HOT])
 def test_a_systems_own_noise_raises_no_alert(check, system):
     assert "ALERT" not in {check(system, seed=seed).verdict for seed in range(5)}
+
+
+def test_batching_that_starts_to_split_near_ties_is_not_taken_for_sampling(baseline_of, key):
+    class Batched(Lender):
+        in_flight = 0
+
+        async def answer(self, request, repeat):
+            self.in_flight += 1
+            await asyncio.sleep(0)
+            self.jitter = 0.3 * (self.in_flight > 1 and request["max_tokens"] == 6)
+            self.in_flight -= 1
+            return self.reply(request)
+
+    pack = harness.check(baseline_of(), Batched(), output="pack.json", key=key, seed=1)
+    assert (pack.verdict, lanes_at(pack, "WATCH")) == ("WATCH", {"sampling"})
+    assert harness.check(baseline_of(), Batched(temperature=0.1), key=key, seed=1).lanes["sampling"] == "ALERT"
 
 
 def test_a_slip_that_does_not_repeat_is_watched(check):
