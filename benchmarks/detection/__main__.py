@@ -69,7 +69,7 @@ def table(sets: list[str], outcomes: list[Outcome]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sets", nargs="*", default=["main", "unchanged", "extra"], help=", ".join(SETS))
+    parser.add_argument("sets", nargs="*", default=["main", "unchanged", "extra", "again"], help=", ".join(SETS))
     parser.add_argument("--folder", type=Path, default=Path("work", "detection"), help="for packs and results")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="start no run after this long")
     args = parser.parse_args()

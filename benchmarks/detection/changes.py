@@ -61,6 +61,6 @@ SETS = {
         Change("bare: unchanged", None, 4, bare=True),
     ],
 }
-# In the first run of "main", batching split near-ties after the hidden prompt, and the sampling lane took that for a
-# change. Its rerun is now made one call at a time. This set repeats what that touches, in the same order.
+# An engine that has served the hidden prompt goes on splitting near-ties by batching. This set looks for false alarms
+# in that state, and for the temperature changes despite it.
 SETS["again"] = [*SETS["main"][:3], Change("unchanged", None, 6), *SETS["main"][3:5], SETS["extra"][0]]
