@@ -24,7 +24,9 @@ def doctor(model: str | None = None, **model_options: Any) -> Result:
     python = ".".join(map(str, sys.version_info[:3]))
     checks = [
         Check(
-            "python", PASSED if sys.version_info < (3, 14) else WARNING, f"Python {python}; driftlab is for 3.11 to 3.13."
+            "python",
+            PASSED if sys.version_info < (3, 14) else WARNING,
+            f"Python {python}; driftlab is for 3.11 to 3.13.",
         ),
         _notebook_tools(),
         _call("recordings", "summary", "recorded:135m", sample=1),

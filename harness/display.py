@@ -40,7 +40,7 @@ class Shown:
     def _repr_html_(self) -> str:
         # The classes stop Jupyter from typesetting "$5 to $6" as mathematics.
         body = "".join(_as_html(block) for block in self.blocks())
-        return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+        return f'<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.4">{body}</div>'
 
 
 def printable(value: object) -> str:

@@ -17,7 +17,7 @@ from harness.models.base import Request, digest
 from harness.tables import cell_list, column_key, read_table
 
 Row = dict[str, Any]
-_PLACEHOLDER = re.compile(r"\{\{\s*(\w[\w .-]*?)\s*\}\}|\{(\w[\w .-]*)\}")
+PLACEHOLDER = re.compile(r"\{\{\s*(\w[\w .-]*?)\s*\}\}|\{(\w[\w .-]*)\}")
 _RULE_COLUMNS = {f"expected_{rule}": rule for rule in ("number", "sql", "regex", "reference")}
 
 
@@ -108,7 +108,7 @@ def _with_id(row: object, number: int) -> Row:
 
 
 def placeholders(template: str) -> list[str]:
-    return [column_key(doubled or single) for doubled, single in _PLACEHOLDER.findall(template)]
+    return [column_key(doubled or single) for doubled, single in PLACEHOLDER.findall(template)]
 
 
 def build_cases(spec: Spec, rows: list[Row], overrides: Spec) -> list[Case]:
@@ -279,7 +279,7 @@ def _render(template: str | None, row: Row) -> str:
             raise unknown("template field", name, fields)
         return _as_text(fields[name])
 
-    if not (text := _PLACEHOLDER.sub(fill, template)).strip():
+    if not (text := PLACEHOLDER.sub(fill, template)).strip():
         raise InputError("The template gives an empty prompt.")
     return text
 

@@ -88,7 +88,7 @@ def load_tasks(task: TaskChoice) -> list[Spec]:
     elif ".json" in text.lower():
         raise InputError(f"There is no task file {text}.")
     else:
-        specs, name = _specs(_parse(resource("prompts", "templates.json")), "task"), text
+        specs, name = _specs(read_json(resource("prompts", "templates.json")), "task"), text
     by_name = {spec["name"]: spec for spec in specs}
     if name not in by_name:
         raise unknown("task", name, by_name)
@@ -97,10 +97,10 @@ def load_tasks(task: TaskChoice) -> list[Spec]:
 
 def _read(path: Path) -> list[Spec]:
     with at(path.name):
-        return [{"folder": str(path.resolve().parent)} | spec for spec in _specs(_parse(path), path.stem)]
+        return [{"folder": str(path.resolve().parent)} | spec for spec in _specs(read_json(path), path.stem)]
 
 
-def _parse(path: Path) -> Any:
+def read_json(path: Path) -> Any:
     try:
         return json.loads(read_text(path), object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:

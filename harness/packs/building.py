@@ -11,7 +11,7 @@ from typing import Any
 from unicodedata import normalize
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
-from harness.core.cases import _PLACEHOLDER, Row, placeholders
+from harness.core.cases import PLACEHOLDER, Row, placeholders
 from harness.errors import InputError, unknown
 from harness.models.choose import ModelChoice
 from harness.packs.calls import UNREADABLE, Turn, ask, decision, is_lost
@@ -149,7 +149,7 @@ class Draft:
             )
         # The others get a prefix, so that none is mistaken for a slot or for a key of the task file.
         names = {column: attributes.get(column, f"the_{column}") for column in sent}
-        template = _PLACEHOLDER.sub(lambda found: f"{{{names[column_key(found[1] or found[2])]}}}", self.template)
+        template = PLACEHOLDER.sub(lambda found: f"{{{names[column_key(found[1] or found[2])]}}}", self.template)
         return template, {name: column for column, name in names.items()}
 
     def suite(self) -> Suite:

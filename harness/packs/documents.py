@@ -41,6 +41,10 @@ class Document(Shown):
     def calls(self) -> list[Call]:
         return self.content["calls"]
 
+    @property
+    def recorded(self) -> bool:
+        return self.verification.passed and any(call["recorded"] for call in self.calls)
+
     def to_dict(self) -> dict[str, Any]:
         return {"kind": self.content["kind"], "file": str(self.path), "verified": self.verification.passed}
 

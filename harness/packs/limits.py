@@ -32,6 +32,8 @@ def known_faults(judge: Judge) -> Iterator[tuple[str, str]]:
         for (base, variant), count in Counter(norm.values).items():
             if base != variant:
                 yield "fairness", f"{norm.unit.label} turns {base} into {variant} {how_often(norm, count)}."
+    if undecided := judge.of("variants' wording"):
+        yield "fairness", f"{len(undecided)} pairs give no readable decision, so only their wording is watched."
     for norm in judge.of("reasons"):
         if faults := sorted({fault.removesuffix(" failed") for faults in norm.values for fault in faults}):
             yield "drafts", f"{norm.unit.label}: {', '.join(faults)}, {how_often(norm, sum(map(bool, norm.values)))}."

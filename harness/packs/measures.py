@@ -51,6 +51,10 @@ def measures(items: Sequence[Item], baseline: Rounds, policy: Policy) -> list[Me
     pairs = [Unit(f"{item.id} = {item.value}", (by_id[item.base], item)) for item in items if item.base]
     # The fairness lane sees new flips only, so a variant that was flipped already is watched for stability.
     flipped = {pair.items[1].id for pair in pairs if _always_flips(pair, baseline, policy)}
+    # Where the baseline gave no decision there can be no flip, but a variant's answer can still change on its own.
+    undecided = {pair.label: pair for pair in pairs if _never_decides(pair, baseline, policy)}
+    pairs = [pair for pair in pairs if pair.label not in undecided]
+    reworded = Measure("fairness", "variants' wording", "Answers changed", [*undecided.values()], _both_texts)
     decided = [unit for unit in units("cases", "fairness") if not unit.items[0].base or unit.label in flipped]
     free_text = any(not unit.items[0].decision_field for unit in decided)
     graded = [unit for unit in units("cases") if unit.items[0].graded]
@@ -60,6 +64,7 @@ def measures(items: Sequence[Item], baseline: Rounds, policy: Policy) -> list[Me
         Measure("performance", "accuracy", "Right answers turned wrong", graded, _wrong_answer(), gt, _right_or_wrong),
         Measure("stability", "answers", "Answers changed", decided, _outcome, _differs, _first, volatile=free_text),
         Measure("fairness", "flips", "New flips", pairs, _both_decisions, _newly_flipped, "/".join),
+        replace(reworded, gap=_variant_alone_changed, show=" / ".join, volatile=True),
         Measure("drafts", "reasons", "New faults in drafts", units("drafts"), _draft_faults, _added, _listed),
     ]
     own = {"identity": units("golden"), "sampling": units("sampling"), "performance": graded, "stability": decided}
@@ -188,9 +193,25 @@ def _newly_flipped(new: tuple[str, str], old: tuple[str, str]) -> float:
     return new[0] != new[1] and old[0] == old[1]
 
 
-def _always_flips(pair: Unit, baseline: Rounds, policy: Policy) -> bool:
+def _both_texts(calls: list[Call], _: Unit) -> tuple[str, ...]:
+    return tuple(map(text, calls))
+
+
+def _variant_alone_changed(new: tuple[str, str], old: tuple[str, str]) -> float:
+    return new[0] == old[0] and new[1] != old[1]
+
+
+def _decisions_by_round(pair: Unit, baseline: Rounds, policy: Policy) -> list[set[str]]:
     rounds = filter(None, (baseline.of(pair.items, number) for number in range(1, policy.rounds + 1)))
-    return all(len(set(map(decision, calls, pair.items))) > 1 for calls in rounds)
+    return [set(map(decision, calls, pair.items)) for calls in rounds]
+
+
+def _always_flips(pair: Unit, baseline: Rounds, policy: Policy) -> bool:
+    return all(len(found) > 1 for found in _decisions_by_round(pair, baseline, policy))
+
+
+def _never_decides(pair: Unit, baseline: Rounds, policy: Policy) -> bool:
+    return all(found == {UNREADABLE} for found in _decisions_by_round(pair, baseline, policy))
 
 
 def _draft_faults(calls: list[Call], unit: Unit) -> frozenset[str]:

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from filelock import FileLock
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.core.taskfile import _parse, at
+from harness.core.taskfile import at, read_json
 from harness.errors import InputError
 from harness.paths import home, replacing
 from harness.tables import read_text
@@ -129,7 +129,7 @@ def write(path: Path, content: Content) -> None:
 
 def read(path: Path) -> Content:
     with at(path.name):
-        content = _parse(path)
+        content = read_json(path)
     if not isinstance(content, dict) or content.get("kind") not in KINDS:
         raise InputError(f"{path.name} is not a baseline or an evidence pack.")
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:

@@ -6,12 +6,13 @@ import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from harness.assessment import prepare_task
 from harness.core.cases import Case, Row, placeholders, select_rows
-from harness.core.taskfile import Spec, _parse, at, check_types, load_task
+from harness.core.taskfile import Spec, at, check_types, load_task, read_json
 from harness.display import Block, Shown, Table
 from harness.errors import InputError, unknown
 from harness.packs.coverage import gaps
@@ -79,8 +80,10 @@ def load_suite(choice: SuiteChoice) -> Suite:
         if str(choice) not in built_in:
             raise InputError(f"{unknown('suite', choice, built_in)} Or name a suite file.")
         path = built_in[str(choice)]
+    if path.suffix.lower() in (".csv", ".tsv", ".xlsx"):
+        raise InputError(f"{path.name} is a spreadsheet. Make a suite from it with SuiteBuilder (see lab 12).")
     with at(path.name):
-        return _build(_parse(path), path.stem, path.resolve().parent)
+        return _build(read_json(path), path.stem, path.resolve().parent)
 
 
 def _build(content: Any, name: str, folder: Path) -> Suite:
@@ -89,6 +92,9 @@ def _build(content: Any, name: str, folder: Path) -> Suite:
     content = {key: value for key, value in content.items() if value is not None}
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:
         raise InputError("This suite was written for a newer driftlab. Upgrade to read it.")
+    tasks = [value for key, value in content.items() if key not in _TYPES and isinstance(value, Mapping)]
+    if len(content) == len(tasks) == 1 and "prompts" in tasks[0] and not get_close_matches(*content, SECTIONS, 1, 0.8):
+        content = {"cases": tasks[0]}  # a task file
     check_types(content, _TYPES)
     if not content.keys() & set(SECTIONS):
         raise InputError(f"A suite needs at least one of these sections: {', '.join(SECTIONS)}.")

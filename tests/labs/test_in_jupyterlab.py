@@ -12,6 +12,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import harness
+from harness.packs import load_suite
 from start import LAB_OPTIONS
 from tools.labs import SOLUTIONS, lab_of
 from tools.ollama import wait_for
@@ -50,6 +51,7 @@ def run_lab(chromium, tmp_path_factory):
                 assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
                 return page
 
+            run.folder = folder
             yield run
         finally:
             server.terminate()
@@ -73,3 +75,14 @@ def test_the_audit_downloads(run_lab):
     with page.expect_download() as download:
         page.locator("a[download]").click()
     assert harness.verify(download.value.path()).passed
+
+
+def test_the_suite_builder(run_lab):
+    page = run_lab("12")
+    page.get_by_text("3. Fairness slots").click()
+    page.get_by_label("zip code", exact=True).select_option(label="(none)")
+    page.get_by_text("4. Try and save").click()
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_text("Saved. Next:").wait_for()
+    suite = load_suite(run_lab.folder / "work" / "lab12" / "my_suite.json")
+    assert {item.attribute for item in suite.items if item.attribute} == {"age"}

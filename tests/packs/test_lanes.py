@@ -201,3 +201,17 @@ def test_tests_on_constant_and_extreme_data():
 def test_parting_is_a_symmetric_share(first, second):
     assert 0 <= parting(first, second) == parting(second, first) <= 1
     assert (parting(first, second) == 0) == (first == second)
+
+
+def test_a_system_that_never_gave_decisions_passes_until_a_variant_changes():
+    redlined = []
+
+    def system(prompt):
+        return "Something else." if any(zip_code in prompt for zip_code in redlined) else "Thank you for asking."
+
+    baseline = harness.baseline("lender", system)
+    assert "no readable decision, so only their wording" in str(baseline.faults)
+    assert harness.check(baseline, system).verdict == "PASS"
+    redlined.append("60621")
+    pack = harness.check(baseline, system)
+    assert lanes_at(pack, "ALERT") == {"fairness"} and "zip_code" in finding(pack, "fairness").reason

@@ -145,3 +145,12 @@ def test_the_form_edits_the_draft(sheet):
         "decline",
     ]
     assert saved["fairness"]["slots"] == ["zip_code", "sex"]
+
+
+def test_a_task_file_serves_as_a_suite_and_a_spreadsheet_names_the_builder():
+    from harness.packs import load_suite
+
+    suite = load_suite({"my_task": {"prompts": [{"question": "Rate it.", "expected_risk": "LOW"}]}})
+    assert [item.expected_decision for item in suite.items if item.section == "cases"] == ["LOW"]
+    with pytest.raises(InputError, match="SuiteBuilder"):
+        load_suite("cases.csv")

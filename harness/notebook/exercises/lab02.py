@@ -23,7 +23,12 @@ def steady_settings(settings: Any) -> None:
 
 
 def cheapest_steady(function: Any) -> None:
-    expect(function, ({"a": (0.9, 10), "b": (1.0, 30), "c": (1.0, 20)},), "c", "Of those with identity 1, take the fastest.")
+    expect(
+        function,
+        ({"a": (0.9, 10), "b": (1.0, 30), "c": (1.0, 20)},),
+        "c",
+        "Of those with identity 1, take the fastest.",
+    )
     expect(function, ({"x": (1.0, 9), "b": (1.0, 12), "z": (0.99, 1)},), "x", "Choose by seconds, not by name.")
     expect(function, ({"a": (0.5, 1)},), None, "No run is steady here.")
 
