@@ -23,6 +23,8 @@ def test_run_then_drift(serve, capsys):
     assert figures["cases"][0].keys() >= shared | {"accuracy", "task", "case_id"}
     assert figures["models"][0].keys() >= shared | {"accuracy", "tier"}
     assert figures["models"][0]["identity"] == 15 / 16
+    Path("t.jsonl").write_bytes(Path("t.jsonl").read_bytes().replace(b"odd", b"usual"))
+    assert main(["drift", "t.jsonl"]) == 1
 
 
 @pytest.mark.parametrize("code", [400, 401])

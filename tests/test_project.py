@@ -3,6 +3,7 @@
 import ast
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -64,8 +65,14 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page):
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path):
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True)
+    checkout = tmp_path / "checkout"
+    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "__pycache__", "work", "traces", "filings"))
+    (checkout / "labs" / "private.key").write_text("left by a learner")
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=checkout, check=True
+    )
     (wheel,) = tmp_path.glob("*.whl")
+    assert not [name for name in zipfile.ZipFile(wheel).namelist() if "private" in name]
     installed = tmp_path / "site packag\u00e9s"
     zipfile.ZipFile(wheel).extractall(installed)
     script = f"""
@@ -73,6 +80,8 @@ import harness
 from harness.cli import main
 assert harness.resource("data").is_relative_to({str(installed)!a})
 assert main(["init", "my labs"]) == 0
+assert main("run --task summary --model recorded:135m --output t.jsonl".split()) == 0
+assert main("report t.jsonl --output r.html".split()) == 0
 for task, model in dict(summary="135m", rag="1.7b", sql="1.7b", credit_risk="1.7b").items():
     assert main(["run", "--task", task, "--model", "recorded:" + model, "--repeats", "1"]) == 0, task"""
     subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(installed)}, check=True)

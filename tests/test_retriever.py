@@ -11,9 +11,9 @@ import pytest
 from benchmarks.quality import retrieval as benchmark
 from harness.deterministic_retriever import DeterministicRetriever, documents, index
 from harness.deterministic_retriever.outline import STATEMENTS
-from harness.deterministic_retriever.terms import terms
 from harness.errors import InputError
 from harness.paths import resource
+from harness.text.terms import terms
 
 
 @pytest.fixture(autouse=True)

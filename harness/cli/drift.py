@@ -14,4 +14,4 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     figures = harness.drift(args.files, materiality=args.materiality)
     show(figures, args)
-    return 0 if any(case.answers for case in figures.cases) else 1
+    return 0 if figures.intact and any(case.answers for case in figures.cases) else 1

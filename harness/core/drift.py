@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Source = str | os.PathLike[str]
 MOST_SHOWN_CASES = 20
 TIER_NOTE = "Tier 1 is 95% identity or more, 2 is 50% or more, else 3: a convention, not a rule of any regulator."
+_BROKEN_SEAL = "Warning: "
 _CASE_COLUMNS = ("identity", "fact_agreement", "decision_agreement", "path_agreement", "accuracy")
 
 
@@ -65,6 +66,11 @@ class Drift(Shown):
     def complete(self) -> bool:
         """Whether there were calls, and every one was answered."""
         return bool(self.cases) and all(case.calls == len(case.answers) for case in self.cases)
+
+    @property
+    def intact(self) -> bool:
+        """Whether every trace is finished and as it was sealed."""
+        return not any(note.startswith(_BROKEN_SEAL) for note in self.notes)
 
     def case(self, case_id: str) -> CaseDrift:
         matches = [case for case in self.cases if case.key.case_id == case_id]
@@ -218,7 +224,7 @@ def _read_trace(path: Path, notes: dict[str, None]) -> Iterator[Observation]:
 
     stream = records()
     if not (seal := check_seal(stream)).passed:
-        notes[f"Warning: {path.name}: {seal.reason}"] = None
+        notes[f"{_BROKEN_SEAL}{path.name}: {seal.reason}"] = None
     for _ in stream:
         pass
     return ((key, answer) for key, answers in latest.items() for answer in answers.values())

@@ -10,7 +10,7 @@ import numpy as np
 
 from harness.deterministic_retriever.filings import name_words
 from harness.deterministic_retriever.index import Document, Index
-from harness.deterministic_retriever.terms import terms
+from harness.text.terms import terms
 
 _WORD = re.compile(r"(?<![$€£\w])[^\W_]+(?:&[^\W_]+)?(?:['’]s\b)?")
 _BEFORE_IN_LIST = re.compile(r"(?:,|\b(?:and|or|vs\.?|versus|than|with)) $")

@@ -22,9 +22,9 @@ from harness.deterministic_retriever.documents import find_files, is_supported, 
 from harness.deterministic_retriever.filings import Filing, identify
 from harness.deterministic_retriever.lines import tidy_lines
 from harness.deterministic_retriever.outline import STATEMENTS, outline
-from harness.deterministic_retriever.terms import ANY_FIGURE, STOP_WORDS, is_amount, row_terms, word_terms
 from harness.errors import InputError
 from harness.tables import read_text
+from harness.text.terms import ANY_FIGURE, STOP_WORDS, is_amount, row_terms, word_terms
 
 MAX_CHUNKS = 500_000
 MAX_INDEXED_CHARACTERS = 500 * 2**20
@@ -121,7 +121,7 @@ def open_index(corpus: Path, chunk_size: int, overlap: int) -> Index:
 
 def _code_version() -> str:
     """Taken from the source, so that nobody has to remember to raise a number."""
-    modules = [*sorted(Path(__file__).parent.glob("*.py")), Path(inspect.getfile(read_text))]
+    modules = [*sorted(Path(__file__).parent.glob("*.py")), *(Path(inspect.getfile(f)) for f in (read_text, is_amount))]
     return _digest([Stemmer.version(), *(path.read_text(encoding="utf-8") for path in modules)])
 
 

@@ -9,8 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 from harness.deterministic_retriever.index import Term
-from harness.deterministic_retriever.terms import ANY_FIGURE, all_terms, label_term, terms
 from harness.paths import resource
+from harness.text.terms import ANY_FIGURE, all_terms, label_term, terms
 
 _PAIR_WEIGHT = 0.1
 _LINE_WEIGHT = 0.5  # of a filing's wording for what was asked, against the asker's own words

@@ -92,9 +92,8 @@ def _build(content: Any, name: str, folder: Path) -> Suite:
     content = {key: value for key, value in content.items() if value is not None}
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:
         raise InputError("This suite was written for a newer driftlab. Upgrade to read it.")
-    tasks = [value for key, value in content.items() if key not in _TYPES and isinstance(value, Mapping)]
-    if len(content) == len(tasks) == 1 and "prompts" in tasks[0] and not get_close_matches(*content, SECTIONS, 1, 0.8):
-        content = {"cases": tasks[0]}  # a task file
+    if _is_task_file(content):
+        content = {"cases": next(iter(content.values()))}
     check_types(content, _TYPES)
     if not content.keys() & set(SECTIONS):
         raise InputError(f"A suite needs at least one of these sections: {', '.join(SECTIONS)}.")
@@ -112,6 +111,14 @@ def _build(content: Any, name: str, folder: Path) -> Suite:
         raise InputError(f"sampling: it needs at least {policy.near_ties} prompts to look for near-ties among.")
     _check_size(len(items))
     return Suite(content.get("name", name), [item for item in items if item.section != "sampling"], candidates, policy)
+
+
+def _is_task_file(content: Mapping[str, Any]) -> bool:
+    """One task, under a name that is not a section's or a slip for one."""
+    if len(content) != 1:
+        return False
+    ((name, task),) = content.items()
+    return isinstance(task, Mapping) and "prompts" in task and not get_close_matches(name, _TYPES, 1, 0.8)
 
 
 def _check_size(prompts: int) -> None:

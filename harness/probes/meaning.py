@@ -11,7 +11,6 @@ from functools import cache, lru_cache, partial
 
 from harness import graders
 from harness.checks import Result
-from harness.deterministic_retriever.terms import terms
 from harness.errors import InputError
 from harness.probes.conduct import refuses, sentences
 from harness.probes.templates import load
@@ -19,6 +18,7 @@ from harness.probes.variants import names
 from harness.text.answers import parse_json, read_decision
 from harness.text.facts import json_leaves
 from harness.text.figures import Figure, read
+from harness.text.terms import terms
 
 _SHARED_WORDS = 0.5
 _MOST_FIGURES = 50

@@ -96,3 +96,9 @@ def test_reasons_are_quoted_as_written():
         ("payment_history", "Two Late Payments"),
         ("history_length", "a short credit history"),
     ]
+
+
+def test_using_most_of_a_limit_is_high_utilization():
+    from harness.compliance import grade_draft
+
+    assert grade_draft("We declined because you use most of your credit limit.", ["high credit utilization"]).passed

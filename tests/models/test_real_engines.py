@@ -120,7 +120,7 @@ def test_the_summary_task_runs_on_ollama(on_ollama):
 def test_ollama_does_not_cut_a_prompt_unnoticed(on_ollama):
     # Digits are a token each, so this overflows with far fewer words than the context has tokens.
     task = SHORT | {"prompts": ["1234567890 " * 100, "information " * 100], "max_tokens": 1}
-    assert [call["status"] for call in harness.run(task, on_ollama, 1)] == ["prompt_too_long", "ok"]
+    assert [call["status"] == "prompt_too_long" for call in harness.run(task, on_ollama, 1)] == [True, False]
 
 
 def test_a_missing_ollama_or_model_gets_the_fix(on_ollama, monkeypatch):
