@@ -66,6 +66,10 @@ def set_up() -> None:
     install = ("pip", "install", "--quiet", "--disable-pip-version-check")
     if run_module(*install, "-r", str(rest), "-e", "."):
         sys.exit("The installation failed; pip's reason is above. Check the connection and run this again.")
+    # Python may read this file in the locale's encoding, which garbles a path with accents. A relative one has none.
+    for pattern in ("lib/*/site-packages", "Lib/site-packages"):
+        for link in ENVIRONMENT.glob(f"{pattern}/*driftlab*.pth"):
+            link.write_text(f"{os.path.relpath(ROOT, link.parent)}\n", encoding="ascii")
     run_module("compileall", "-q", "harness")  # pip does this for every package but one installed in place
     no_news_prompt = ENVIRONMENT / "share" / "jupyter" / "lab" / "settings" / "overrides.json"
     no_news_prompt.parent.mkdir(parents=True, exist_ok=True)

@@ -9,6 +9,7 @@ import sys
 
 import nbformat
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 import harness
@@ -18,6 +19,19 @@ from tools.labs import SOLUTIONS, lab_of
 from tools.ollama import wait_for
 
 PATIENCE = 120_000
+
+
+def run_all(page, tries=4):
+    """JupyterLab drops cells that are run while its kernel is still settling, so this may take a second go."""
+    page.get_by_text("| Idle").wait_for()
+    page.get_by_role("menuitem", name="Run", exact=True).click()
+    page.locator("[data-command='runmenu:run-all']").click()
+    try:
+        page.locator(".jp-OutputArea", has_text="exercises done").wait_for(timeout=30_000)
+    except PlaywrightTimeout:
+        if tries == 1:
+            raise
+        run_all(page, tries - 1)
 
 
 @pytest.fixture(scope="module")
@@ -44,10 +58,7 @@ def run_lab(chromium, tmp_path_factory):
                 page = browser.new_page(viewport={"width": 1280, "height": 900})
                 page.set_default_timeout(PATIENCE)
                 page.goto(f"http://127.0.0.1:{port}/doc/workspaces/lab{number}/tree/{path.name}?token={token}")
-                page.locator(".jp-Notebook-ExecutionIndicator[data-status=idle]").wait_for()
-                page.get_by_role("menuitem", name="Run", exact=True).click()
-                page.locator("[data-command='runmenu:run-all']").click()
-                page.locator(".jp-OutputArea", has_text="exercises done").wait_for()
+                run_all(page)
                 assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").count() == 0
                 return page
 
