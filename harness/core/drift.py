@@ -42,6 +42,12 @@ class ModelDrift:
         share = round(identity.value, 9)
         return 1 if share >= 0.95 else 2 if share >= 0.5 else 3
 
+    @property
+    def shown_tier(self) -> str | None:
+        """Never without accuracy, since a model can be stable and wrong."""
+        accuracy = self.rates["accuracy"]
+        return f"{self.tier}, accuracy {percent(accuracy.value) if accuracy else 'not measured'}" if self.tier else None
+
     def to_dict(self) -> dict[str, Any]:
         flips = [case.flips for case in self.cases if case.flips is not None]
         return {
@@ -136,7 +142,7 @@ class Drift(Shown):
         if any(row["flips"] is not None for row in figures):
             rows.append(["decision flips", *(row["flips"] for row in figures)])
         if any(model.tier for model in self.models):
-            rows.append(["tier", *map(_tier_with_accuracy, self.models)])
+            rows.append(["tier", *(model.shown_tier for model in self.models)])
         return Table(["", *(model.label for model in self.models)], rows)
 
     def case_table(self) -> Table:
@@ -155,11 +161,6 @@ class Drift(Shown):
             for case in cases
         ]
         return Table([*keys, "case", "answers", "split", *(name.replace("_", " ") for name in names)], rows)
-
-
-def _tier_with_accuracy(model: ModelDrift) -> str | None:
-    accuracy = model.rates["accuracy"]
-    return f"{model.tier}, accuracy {percent(accuracy.value) if accuracy else 'not measured'}" if model.tier else None
 
 
 def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Drift:

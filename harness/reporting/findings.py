@@ -57,7 +57,7 @@ def _in_words(model: ModelDrift) -> str:
         text += f" On average an answer differs from the commonest in {percent(distance.value)} of its words."
     if not model.rates["accuracy"]:
         text += " Accuracy was not measured."
-    return text + f" Consistency tier: {model.tier}." * bool(model.tier)
+    return text + f" Consistency tier {model.shown_tier}." * bool(model.tier)
 
 
 def _identity_chart(measured: list[tuple[str, Rate]]) -> Chart:

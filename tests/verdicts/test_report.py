@@ -155,3 +155,8 @@ def test_in_a_browser_nothing_runs_and_nothing_is_fetched(trace_of, tmp_path, ch
         assert page.title() != "ran" and page.locator("script, img, b").count() == 0
         assert MARKUP in page.inner_text("main")
     assert set(requests) == {made.path.as_uri()} and not complaints
+
+
+def test_the_tier_comes_with_accuracy(tmp_path):
+    made = report(harness.run("summary", "recorded:135m"), output=tmp_path / "r.html")
+    assert "Consistency tier 2, accuracy 34.4%" in made.path.read_text(encoding="utf-8")
