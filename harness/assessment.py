@@ -36,15 +36,17 @@ def prepare_task(spec: Spec, rows: list[Row], overrides: Spec) -> Task:
         spec = {"template": "{context}\n\nQuestion: {question}"} | spec
     cases = build_cases(spec, rows, overrides)
     rules: dict[str, Callable[[str], Result]] = {}
-    grade = {}
+    grade, tried = {}, set()
     for case in cases:
         with at(f"case {case.id!r}"):
             if case.expected:
                 if (shared := repr(case.expected)) not in rules:
                     rules[shared] = graders.prepare(case.expected, folder)
                 grade[case] = rules[shared]
-            if case.compliance_requirements:
-                _validate(case, "x")
+            frameworks = repr((case.compliance_requirements, case.compliance_context))
+            if case.compliance_requirements and frameworks not in tried:
+                _validate(case, "x")  # raises for a mistyped framework or context
+                tried.add(frameworks)
     database = spec.get("database")
 
     @lru_cache(maxsize=512)  # most repeats are the same text

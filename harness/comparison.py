@@ -174,7 +174,15 @@ def compare(*sources: Source | Iterable[Source], materiality: float = 0.05) -> C
     if len({frozenset(_answered(model)) for model in models}) > 1:
         notes.append("The models did not all answer the same cases, so only the paired tests compare like with like.")
     return Comparison(
-        Drift([case for model in models for case in model.cases], models, materiality, notes), usage, pairs
+        Drift(
+            [case for model in models for case in model.cases],
+            models,
+            materiality,
+            notes,
+            all(one.intact for one in measured),
+        ),
+        usage,
+        pairs,
     )
 
 

@@ -4,6 +4,7 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -20,7 +21,6 @@ if TYPE_CHECKING:
 Source = str | os.PathLike[str]
 MOST_SHOWN_CASES = 20
 TIER_NOTE = "Tier 1 is 95% identity or more, 2 is 50% or more, else 3: a convention, not a rule of any regulator."
-_BROKEN_SEAL = "Warning: "
 _CASE_COLUMNS = ("identity", "fact_agreement", "decision_agreement", "path_agreement", "accuracy")
 
 
@@ -67,16 +67,12 @@ class Drift(Shown):
     models: list[ModelDrift]
     materiality: float
     notes: list[str]
+    intact: bool = True  # every trace is finished and as it was sealed
 
     @property
     def complete(self) -> bool:
         """Whether there were calls, and every one was answered."""
         return bool(self.cases) and all(case.calls == len(case.answers) for case in self.cases)
-
-    @property
-    def intact(self) -> bool:
-        """Whether every trace is finished and as it was sealed."""
-        return not any(note.startswith(_BROKEN_SEAL) for note in self.notes)
 
     def case(self, case_id: str) -> CaseDrift:
         matches = [case for case in self.cases if case.key.case_id == case_id]
@@ -170,9 +166,10 @@ def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Dri
     """
     notes: dict[str, None] = {}
     paths = source_paths(sources)
-    observations = (seen for path in paths for seen in (_read_trace(path, notes) if is_trace(path) else read_log(path)))
-    cases = measure_cases(observations, materiality)
-    return Drift(cases, measure_models(cases), materiality, list(notes))
+    broken: list[Path] = []
+    readers = (_read_trace(path, notes, broken) if is_trace(path) else read_log(path) for path in paths)
+    cases = measure_cases(chain.from_iterable(readers), materiality)
+    return Drift(cases, measure_models(cases), materiality, list(notes), intact=not broken)
 
 
 def source_paths(sources: Iterable[Source | Iterable[Source]]) -> list[Path]:
@@ -208,7 +205,7 @@ def measure_models(cases: Iterable[CaseDrift]) -> list[ModelDrift]:
     return models
 
 
-def _read_trace(path: Path, notes: dict[str, None]) -> Iterator[Observation]:
+def _read_trace(path: Path, notes: dict[str, None], broken: list[Path]) -> Iterator[Observation]:
     # An unfinished trace may hold a failed call and, later, its second try.
     latest: dict[CaseKey, dict[int, Answer | None]] = defaultdict(dict)
     shared: dict[Answer | None, Answer | None] = {}  # most repeats are equal, so one copy serves
@@ -225,7 +222,8 @@ def _read_trace(path: Path, notes: dict[str, None]) -> Iterator[Observation]:
 
     stream = records()
     if not (seal := check_seal(stream)).passed:
-        notes[f"{_BROKEN_SEAL}{path.name}: {seal.reason}"] = None
+        notes[f"Warning: {path.name}: {seal.reason}"] = None
+        broken.append(path)
     for _ in stream:
         pass
     return ((key, answer) for key, answers in latest.items() for answer in answers.values())

@@ -47,7 +47,7 @@ class Provenance:
     def add(self, record: Record) -> None:
         model = record["model"]
         if record["recorded"]:
-            self.recorded[model] = str(record["model_identity"].get("name", model))
+            self.recorded[model] = str(record["model_identity"]["name"])
         if record["reported_model"] or record["system_fingerprint"]:
             self.served[model][f"{record['reported_model'] or '-'}, build {record['system_fingerprint'] or '-'}"] = None
         if isinstance(record["seed"], int):
