@@ -91,7 +91,7 @@ def test() -> int:
 
 
 def start() -> int:
-    if code := run_module("harness.welcome"):
+    if code := run_module("harness.onboarding.welcome"):
         return code
     lab = ("jupyterlab", str(ROOT / "labs" / "00_set_up.ipynb"))
     if sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
-    "run": "workflow",
+    "run": "running.workflow",
     "load_task": "core.taskfile",
     "Trace": "core.trace",
     "drift": "core.drift",
@@ -17,7 +17,7 @@ _HOMES = {
     "InputError": "errors",
     "RunStopped": "errors",
     "resource": "paths",
-    "doctor": "diagnosis",
+    "doctor": "onboarding.diagnosis",
     "filings": "edgar",
     "gate": "gating",
     "assert_gate": "gating",
@@ -28,7 +28,7 @@ _HOMES = {
     "check": "packs",
     "monitor": "packs",
     "verify": "verification",
-    "init": "scaffold",
+    "init": "onboarding.scaffold",
 }
 _MODULES = ("compliance", "dataset", "deterministic_retriever", "graders", "probes")
 __all__ = [*_HOMES, *_MODULES]

@@ -16,12 +16,12 @@ import harness
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [
-    "errors paths display checks",
+    "errors paths hashing display checks",
     "text tables",
     "core models",
     "graders compliance deterministic_retriever rag edgar dataset",
-    "assessment cluster gating workflow",
-    "comparison judging probes packs reporting evidence verification diagnosis scaffold welcome __init__",
+    "gating running",
+    "comparison judging probes packs reporting verification onboarding __init__",
     "cli notebook __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}

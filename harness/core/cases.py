@@ -13,7 +13,8 @@ from typing import Any
 
 from harness.core.taskfile import SETTING_TYPES, Spec, at, check_types
 from harness.errors import InputError, unknown
-from harness.models.base import Request, digest
+from harness.hashing import digest
+from harness.models.base import Request
 from harness.tables import cell_list, column_key, read_table
 
 Row = dict[str, Any]

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from harness.core.trace import CallKey, Record, call_key, check_seal, link, read_lines
 from harness.errors import InputError
-from harness.models.base import digest, to_json
+from harness.hashing import digest, to_json
 from harness.paths import cache, replacing
 
 _ABSENT = -1

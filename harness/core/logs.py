@@ -8,7 +8,7 @@ from typing import Any
 from harness.core.agreement import Answer, CaseKey
 from harness.core.trace import Record
 from harness.errors import InputError
-from harness.models.base import to_json
+from harness.hashing import to_json
 from harness.tables import cell_list, read_table
 from harness.text.answers import visible
 

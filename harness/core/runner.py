@@ -1,6 +1,5 @@
 """The one runner: models x temperatures x cases x repeats, into a trace."""
 
-import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +15,8 @@ from harness.core.journal import Journal, open_journal
 from harness.core.sender import Outcome, Pacing, Sender
 from harness.core.trace import FORMAT, CallKey, Record, Trace, call_key
 from harness.errors import InputError, RunStopped
-from harness.models.base import CallError, Model, Reply, Request, digest
+from harness.hashing import digest, text_sha256
+from harness.models.base import CallError, Model, Reply, Request
 from harness.text.answers import visible
 
 MOST_ANSWER_CHARACTERS = 2_000_000
@@ -185,7 +185,7 @@ def _record(call: Call, outcome: Outcome, plan: Plan) -> Record:
         "error": error,
         "prompt": case.messages[-1]["content"],
         **vars(reply),
-        "response_hash": hashlib.sha256(reply.response.encode()).hexdigest(),
+        "response_hash": text_sha256(reply.response),
         **call.task.assess(case, reply.response if status == "ok" else None),
         "started_at": outcome.started_at,
         "latency_s": outcome.latency_s,

@@ -13,7 +13,7 @@ import orjson
 from harness.checks import FAILED, PASSED, Check
 from harness.display import Block, Shown
 from harness.errors import InputError
-from harness.models.base import to_json
+from harness.hashing import to_json
 
 if TYPE_CHECKING:
     import pandas as pd

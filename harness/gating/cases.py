@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 
-from harness.assessment import CORRECTNESS
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
 from harness.core.stats import Rate, percent, rate
 from harness.gating.reading import CaseRecord
 from harness.gating.thresholds import SHARES, Thresholds
 from harness.graders.evidence import quote
+from harness.running.assessment import CORRECTNESS
 from harness.text.refusals import is_refusal
 
 CHECKS = ("calls", "answers", "refusals", *SHARES)

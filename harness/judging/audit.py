@@ -14,10 +14,10 @@ from harness.core.stats import rate
 from harness.core.trace import Record
 from harness.display import Block, Shown, Table
 from harness.errors import InputError
+from harness.hashing import to_json
 from harness.judging.accuracy import ASSESSED
 from harness.judging.labels import MEASURES, answer_key, document_key
 from harness.judging.layout import FORMAT, check_layout
-from harness.models.base import to_json
 from harness.paths import replacing
 from harness.tables import read_text
 

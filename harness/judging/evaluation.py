@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.core.trace import Record
 from harness.errors import InputError, unknown
+from harness.hashing import digest
 from harness.judging.accuracy import ASSESSED, summarise
 from harness.judging.asking import as_case, ask, llm_request
 from harness.judging.audit import Audit
@@ -17,7 +18,6 @@ from harness.judging.layout import FORMAT
 from harness.judging.prompt import labeling_prompt, reply_schema, template
 from harness.judging.rows import Row, read_records, read_row
 from harness.judging.scoring import METHODS, score
-from harness.models.base import digest
 from harness.models.choose import ModelChoice
 
 _CALLS = ".calls.jsonl"

@@ -7,12 +7,12 @@ from importlib.metadata import version
 
 from harness.checks import FAILED, PASSED, Check, Result
 from harness.core.trace import Record
+from harness.hashing import digest
 from harness.judging.accuracy import ASSESSED, summarise
 from harness.judging.audit import Audit, load_audit
 from harness.judging.prompt import material
 from harness.judging.rows import Row, make_row
 from harness.judging.scoring import score
-from harness.models.base import digest
 
 _MOST_SHOWN = 10
 

@@ -1,15 +1,10 @@
 """What the runner needs from a model."""
 
-import hashlib
 import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
-
-import orjson
-
-from harness.errors import InputError
 
 DEFAULT_CONCURRENCY = 8
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
@@ -70,23 +65,6 @@ class Model:
 
     async def close(self) -> None:
         """Stop what `open` started, even if it failed half-way."""
-
-
-def to_json(value: object, option: int = 0) -> bytes:
-    """JSON in which functions and classes appear by name."""
-    try:
-        return orjson.dumps(value, default=_by_name, option=option | orjson.OPT_NON_STR_KEYS)
-    except TypeError as error:
-        raise InputError(f"A value cannot be saved as JSON: {error}.") from None
-
-
-def _by_name(value: object) -> str:
-    return getattr(value, "__qualname__", None) or (type(value).__qualname__ if callable(value) else str(value))
-
-
-def digest(value: object) -> str:
-    """The SHA-256 of a JSON value, whatever the order of its keys."""
-    return hashlib.sha256(to_json(value, orjson.OPT_SORT_KEYS)).hexdigest()
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from harness.models.base import CallError, Model, Reply, Request, digest, safe_error
+from harness.hashing import digest
+from harness.models.base import CallError, Model, Reply, Request, safe_error
 
 _SETTINGS = ("temperature", "seed", "top_p", "max_tokens", "response_format", "logprobs")
 

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 
 from harness.core.sender import run_blocking
 from harness.errors import InputError, unknown
-from harness.models.base import CallError, Reply, Request, digest
+from harness.hashing import digest
+from harness.models.base import CallError, Reply, Request
 from harness.models.connection import Connection
 from harness.models.providers import Provider
 from harness.models.remote import RemoteModel

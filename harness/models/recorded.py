@@ -9,7 +9,8 @@ from typing import Any
 
 from harness.core.trace import Record, Trace
 from harness.errors import InputError, unknown
-from harness.models.base import DEFAULT_CONCURRENCY, CallError, Model, Reply, Request, digest
+from harness.hashing import digest
+from harness.models.base import DEFAULT_CONCURRENCY, CallError, Model, Reply, Request
 from harness.paths import resource
 
 _REPLY_FIELDS = [field.name for field in fields(Reply) if field.name != "overrides"]

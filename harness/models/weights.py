@@ -1,7 +1,6 @@
 """Find, download and convert the weights of embedded models."""
 
 import glob
-import hashlib
 import os
 import sys
 from pathlib import Path
@@ -9,7 +8,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from harness.errors import InputError, unknown
-from harness.models.base import digest, safe_error
+from harness.hashing import digest, file_sha256
+from harness.models.base import safe_error
 from harness.paths import cache, replacing
 
 # size -> repository, revision, size of the download
@@ -75,6 +75,6 @@ def _sha256(path: Path) -> str:
     stat = path.stat()
     note = cache("hashes") / digest([str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
     if not note.exists():
-        with path.open("rb") as weights, replacing(note) as scratch:
-            scratch.write_text(hashlib.file_digest(weights, "sha256").hexdigest(), encoding="ascii")
+        with replacing(note) as scratch:
+            scratch.write_text(file_sha256(path), encoding="ascii")
     return note.read_text(encoding="ascii")

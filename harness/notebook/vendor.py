@@ -6,9 +6,10 @@ from dataclasses import fields
 from pathlib import Path
 
 from harness.core.trace import Record
-from harness.models.base import CallError, Model, Reply, Request, digest
+from harness.hashing import digest
+from harness.models.base import CallError, Model, Reply, Request
 from harness.packs.items import as_case
-from harness.workflow import run
+from harness.running.workflow import run
 
 
 class Vendor(Model):

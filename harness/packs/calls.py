@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from harness.core.trace import Record, Trace
 from harness.errors import RunStopped
-from harness.models.base import digest
+from harness.hashing import digest
 from harness.packs.items import SECTIONS, Item
 from harness.text.answers import read_decision, visible
 
@@ -33,7 +33,7 @@ class Turn(NamedTuple):
 
 def ask(turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any]) -> list[Call]:
     """If the run cannot go on, the calls so far come back, and the last of them says why."""
-    from harness.workflow import run
+    from harness.running.workflow import run
 
     def mixed(*parts: object) -> int:
         return int(digest([seed, *parts])[:7], 16)

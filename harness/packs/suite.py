@@ -10,7 +10,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from harness.assessment import prepare_task
 from harness.core.cases import Case, Row, placeholders, select_rows
 from harness.core.taskfile import Spec, at, check_types, load_task, read_json
 from harness.display import Block, Shown, Table
@@ -21,6 +20,7 @@ from harness.packs.policy import Policy
 from harness.packs.screening import CALLS_PER_CANDIDATE
 from harness.paths import resource
 from harness.probes.attributes import ATTRIBUTES, one_attribute_variants
+from harness.running.assessment import prepare_task
 from harness.tables import cell_list, cell_text, column_key
 
 FORMAT = 1

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from harness.core.trace import Record
 from harness.display import Table
 from harness.gating.reading import CaseRecord, Provenance, Reading, shown_path
-from harness.models.base import to_json
+from harness.hashing import to_json
 from harness.reporting.document import Heading, Part, Section, clipped
 from harness.text.pii import mask_pii
 

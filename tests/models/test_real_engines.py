@@ -94,7 +94,9 @@ def test_a_failed_download_says_why_and_goes_on_with_recordings(weights_file, se
     for name, value in {"DRIFTLAB_CACHE": tmp_path, "HF_HOME": tmp_path, "HF_ENDPOINT": hub.root}.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.delenv("HF_HUB_CACHE", raising=False)
-    shown = subprocess.run([sys.executable, "-m", "harness.welcome"], capture_output=True, text=True, check=True).stdout
+    shown = subprocess.run(
+        [sys.executable, "-m", "harness.onboarding.welcome"], capture_output=True, text=True, check=True
+    ).stdout
     assert "Could not download" in shown and "REPLAYED" in shown and "identity" in shown
 
 

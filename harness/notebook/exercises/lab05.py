@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from harness.assessment import prepare_task
 from harness.core.cases import select_rows
 from harness.core.taskfile import load_task
 from harness.errors import InputError
 from harness.notebook.selfcheck import NotYet, expect
+from harness.running.assessment import prepare_task
 
 
 def policy(function: Callable[..., str]) -> None:

@@ -13,7 +13,7 @@ from harness.errors import InputError, RunStopped
 from harness.models.providers import PROVIDERS
 from harness.models.weights import BUILT_IN, converted_path
 from harness.paths import cache
-from harness.workflow import run
+from harness.running.workflow import run
 
 _ROOM_FOR_LARGEST_MODEL_GB = 6
 _GREETING = {"name": "doctor", "max_tokens": 8, "opening_only": True, "prompts": ["Say hello."]}

@@ -11,7 +11,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from harness.assessment import prepare_task
 from harness.core.cases import Row, select_rows
 from harness.core.estimate import Estimate, estimate
 from harness.core.runner import Plan, Task, execute
@@ -21,6 +20,7 @@ from harness.core.trace import Record, Trace
 from harness.errors import InputError, unknown
 from harness.models.base import Model
 from harness.models.choose import ModelChoice, choose_model
+from harness.running.assessment import prepare_task
 
 MOST_CALLS = 2_000_000
 _RANGES = {
@@ -133,7 +133,7 @@ def _models(choices: list[Any], options: Spec, scheduler: str | None) -> Iterato
     if not scheduler:
         yield [choose_model(choice, **options) for choice in choices], Sender
         return
-    from harness import cluster
+    from harness.running import cluster
 
     with cluster.connect(scheduler) as client:
         yield [cluster.WorkersModel(client, choice, **options) for choice in choices], cluster.WorkersSender

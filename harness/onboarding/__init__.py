@@ -1,0 +1,1 @@
+"""Getting a computer and a learner started: `doctor`, `init` and the first measurement."""

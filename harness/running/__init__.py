@@ -1,0 +1,1 @@
+"""`run`: the core runner, joined to the features that assess its answers."""
