@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
 
+from harness.display import listed
+
 
 class InputError(ValueError):
     """Bad input or set-up. The message names the cause and the fix; the command line exits 2."""
@@ -14,9 +16,8 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     by_folded = {choice.casefold(): choice for choice in known}
     near = get_close_matches(str(name).casefold(), by_folded, n=1)
     hint = f" Did you mean {by_folded[near[0]]!r}?" if near else ""
-    choices = sorted(by_folded.values())
-    listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
-    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed or 'none'}.")
+    choices = listed(sorted(by_folded.values()), 30)
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {choices or 'none'}.")
 
 
 class RunStopped(RuntimeError):

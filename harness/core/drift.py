@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from harness.core.agreement import MEASURES, Answer, CaseDrift, CaseKey, flatten, measure_case
 from harness.core.logs import Observation, observe, read_log
+from harness.core.scan import scan_trace
 from harness.core.stats import Rate, mean_rate, percent
-from harness.core.trace import Record, Trace, check_seal, is_trace
-from harness.display import Block, Shown, Table, counted
+from harness.core.trace import Trace, is_trace
+from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError, unknown
 
 if TYPE_CHECKING:
@@ -115,9 +116,8 @@ class Drift(Shown):
         if len(self.cases) > MOST_SHOWN_CASES:
             notes.insert(0, f"These are the {MOST_SHOWN_CASES} least stable of {len(self.cases):,} cases.")
         if rerouted := [case.key.case_id for case in self.cases if case.same_decision_other_path]:
-            examples = ", ".join(list(dict.fromkeys(rerouted))[:8])
-            more = ", ..." * (len(rerouted) > 8)
-            notes.append(f"One decision by different tool paths in {counted(len(rerouted), 'case')}: {examples}{more}.")
+            examples = listed(dict.fromkeys(rerouted), 8)
+            notes.append(f"One decision by different tool paths in {counted(len(rerouted), 'case')}: {examples}.")
         if drifted := next((case for case in self.least_stable() if len(case.groups) > 1), None):
             blocks += [f"Two answers of {drifted.key.model} to case {drifted.key.case_id}:", *drifted.diff().blocks()]
         return [*blocks, "\n".join(notes)]
@@ -164,12 +164,23 @@ def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Dri
 
     `materiality` is the relative change beyond which a figure counts as having moved.
     """
-    notes: dict[str, None] = {}
-    paths = source_paths(sources)
-    broken: list[Path] = []
-    readers = (_read_trace(path, notes, broken) if is_trace(path) else read_log(path) for path in paths)
+    readers: list[Iterable[Observation]] = []
+    notes, intact = [], True
+    for path in source_paths(sources):
+        if not is_trace(path):
+            readers.append(read_log(path))
+            continue
+        scan = scan_trace(Trace(path), observe)
+        if scan.damage:
+            raise scan.damage
+        readers.append([(key, answer) for key, answers in scan.calls.items() for answer in answers.values()])
+        notes += [f"{model}: replayed from a recording of {name}." for model, name in scan.provenance.recorded.items()]
+        notes += [f"{setting}: {why}." for setting, why in scan.provenance.ignored.items()]
+        if not scan.seal.passed:
+            notes.append(f"Warning: {path.name}: {scan.seal.reason}")
+            intact = False
     cases = measure_cases(chain.from_iterable(readers), materiality)
-    return Drift(cases, measure_models(cases), materiality, list(notes), intact=not broken)
+    return Drift(cases, measure_models(cases), materiality, list(dict.fromkeys(notes)), intact)
 
 
 def source_paths(sources: Iterable[Source | Iterable[Source]]) -> list[Path]:
@@ -203,27 +214,3 @@ def measure_models(cases: Iterable[CaseDrift]) -> list[ModelDrift]:
         }
         models.append(ModelDrift(model, temperature, [case for task in tasks for case in task], rates))
     return models
-
-
-def _read_trace(path: Path, notes: dict[str, None], broken: list[Path]) -> Iterator[Observation]:
-    # An unfinished trace may hold a failed call and, later, its second try.
-    latest: dict[CaseKey, dict[int, Answer | None]] = defaultdict(dict)
-    shared: dict[Answer | None, Answer | None] = {}  # most repeats are equal, so one copy serves
-
-    def records() -> Iterator[Record]:
-        for record in Trace(path):
-            key, answer = observe(record)
-            latest[key][record["repeat"]] = shared.setdefault(answer, answer)
-            if record["recorded"]:
-                notes[f"{key.model}: replayed from a recording of {record['model_identity']['name']}."] = None
-            for setting, why in record["ignored"].items():
-                notes[f"{setting} on {key.model}: {why}."] = None
-            yield record
-
-    stream = records()
-    if not (seal := check_seal(stream)).passed:
-        notes[f"Warning: {path.name}: {seal.reason}"] = None
-        broken.append(path)
-    for _ in stream:
-        pass
-    return ((key, answer) for key, answers in latest.items() for answer in answers.values())

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from harness.checks import FAILED, PASSED, Check
+from harness.core.provenance import Provenance
 from harness.display import Block, Shown
 from harness.errors import InputError
 from harness.hashing import to_json
@@ -28,7 +28,9 @@ _FIELD_TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("model", "task", "case_id", "status", "prompt", "prompt_hash", "response"), (str,)),
     **dict.fromkeys(("request", "model_identity", "engine", "ignored", "compliance_metrics"), (dict,)),
     **dict.fromkeys(("checks", "attempts", "compliance_requirements"), (list,)),
-    **dict.fromkeys(("temperature", "started_at", "latency_s", "repeat"), (int, float)),
+    **dict.fromkeys(("temperature", "started_at", "latency_s"), (int, float)),
+    **dict.fromkeys(("repeat", "seed"), (int,)),
+    **dict.fromkeys(("reported_model", "system_fingerprint"), (object,)),
     **dict.fromkeys(("prompt_tokens", "completion_tokens", "cost"), (int, float, _NONE)),
     **dict.fromkeys(("error", "decision", "decision_field"), (str, _NONE)),
     **dict.fromkeys(("recorded", "correct", "passed"), (bool, _NONE)),
@@ -72,7 +74,7 @@ def _is_call(record: Any) -> bool:
     return (
         isinstance(record, dict)
         and record.get("format") == FORMAT
-        and all(isinstance(record.get(name, ...), kinds) for name, kinds in _FIELD_TYPES.items())
+        and all(name in record and isinstance(record[name], kinds) for name, kinds in _FIELD_TYPES.items())
         and isinstance(record["compliance_metrics"].get("schema_valid", ...), bool | None)
         and "name" in record["model_identity"]
     )
@@ -140,29 +142,10 @@ class Trace(Shown):
     @cached_property
     def summary(self) -> dict[str, Any]:
         """Counts, tokens, cost and time. Token and cost totals are None where nothing reported them."""
-        statuses: Counter[str] = Counter()
-        totals: dict[str, float] = {}
-        ignored: dict[str, str] = {}
-        errors: dict[str, str] = {}
-        sources, began, ended = {}, float("inf"), 0.0
+        provenance = Provenance()
         for record in self:
-            statuses[record["status"]] += 1
-            errors.setdefault(record["status"], record["error"])
-            sources[record["model"]] = {"recorded": record["recorded"]} | record["model_identity"]
-            ignored |= {f"{name} on {record['model']}": why for name, why in record["ignored"].items()}
-            for name in ("prompt_tokens", "completion_tokens", "cost"):
-                if record[name] is not None:
-                    totals[name] = totals.get(name, 0) + record[name]
-            totals["retries"] = totals.get("retries", 0) + len(record["attempts"])
-            began, ended = min(began, record["started_at"]), max(ended, record["started_at"] + record["latency_s"])
-        return {
-            "calls": statuses.total(),
-            "answers": statuses["ok"],
-            "failures": {kind: {"calls": n, "example": errors[kind]} for kind, n in statuses.items() if kind != "ok"},
-            "models": sources,
-            "ignored": ignored,
-            "seconds": round(max(0, ended - began), 3),
-        } | {name: totals.get(name) for name in ("retries", "prompt_tokens", "completion_tokens", "cost")}
+            provenance.add(record)
+        return provenance.to_dict()
 
     def to_dict(self) -> dict[str, Any]:
         return {"trace": str(self.path)} | self.summary
