@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 from contextlib import suppress
-from datetime import date, time
+from datetime import date, datetime, time
 from typing import Any
 
 _FORMULA = re.compile(r"(?!-[0-9]+(?:\.[0-9]+)?\Z)'*+(?:[\t\r]|\s*+[=+\-@＝＋－＠])")
@@ -18,10 +18,12 @@ def cell_text(value: Any) -> str:
     """A value as a spreadsheet cell would hold it. Lists and objects become JSON."""
     if isinstance(value, str):
         return value
-    if value is None or (isinstance(value, float) and value != value):
+    if value is None or (isinstance(value, float | datetime) and value != value):
         return ""
     if isinstance(value, bool):
         return "TRUE" if value else "FALSE"
+    if isinstance(value, datetime) and value.time() == time() and not value.tzinfo:
+        return value.date().isoformat()  # Spreadsheets and pandas hold a date as its midnight.
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, list | tuple | dict):

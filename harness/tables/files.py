@@ -8,7 +8,6 @@ from harness.errors import InputError
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
 MAX_CELLS = 30_000_000
-MAX_DEPTH = 100
 
 
 def read_text(path: str | Path) -> str:

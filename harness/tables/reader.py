@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from harness.errors import InputError
 from harness.tables.columns import Wanted, column_key
 from harness.tables.delimited import read_delimited
 from harness.tables.files import decode, read_bytes
-from harness.tables.records import read_json, read_parquet
+from harness.tables.records import read_json, read_parquet, read_python
 from harness.tables.workbook import read_workbook
 
 _NAMED_SHEET = re.compile(r"(.+\.xls[xm])#(.+)", re.IGNORECASE)
@@ -28,19 +29,24 @@ _NOT_TABLES = {
 
 
 def read_table(
-    path: str | Path, required: Iterable[str] = (), aliases: Mapping[str, str] | None = None
+    source: Any, required: Iterable[str] = (), aliases: Mapping[str, str] | None = None
 ) -> list[dict[str, Any]]:
-    """The rows of a CSV, TSV, xlsx, JSONL, JSON or Parquet file, keyed by `column_key`; at least one.
+    """The rows of a CSV, TSV, xlsx, JSONL, JSON or Parquet file, a DataFrame or a list, keyed by `column_key`.
 
-    `required` columns must be there, and help to find the header and the sheet. `aliases` maps other names to ours.
-    CSV and xlsx cells are text, as typed; JSON and Parquet values keep their types. `book.xlsx#Name` picks a sheet.
+    There is at least one row. `required` columns must be there, and help to find the header and the sheet. `aliases`
+    maps other names to ours. CSV and xlsx cells are text, as typed; other values keep their types.
+    `book.xlsx#Name` picks a sheet.
     """
     wanted = Wanted(
         list(dict.fromkeys(map(column_key, required))),
         {column_key(other): column_key(ours) for other, ours in (aliases or {}).items()},
     )
+    return _read_file(Path(source), wanted) if isinstance(source, str | PathLike) else read_python(source, wanted)
+
+
+def _read_file(path: Path, wanted: Wanted) -> list[dict[str, Any]]:
     named = _NAMED_SHEET.fullmatch(str(path))
-    path, sheet = (Path(named[1]), named[2]) if named and not Path(path).exists() else (Path(path), None)
+    path, sheet = (Path(named[1]), named[2]) if named and not path.exists() else (path, None)
     data, suffix, where = read_bytes(path), path.suffix.lower(), str(path)
     if not data or data.isspace():
         raise InputError(f"{where} is empty. Save it again with a header and rows.")

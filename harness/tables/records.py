@@ -1,14 +1,16 @@
-"""Formats whose values have types: JSON, JSON Lines and Parquet."""
+"""Tables whose values have types: JSON, JSON Lines, Parquet, and rows held in Python."""
 
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from typing import Any
 
 from harness.errors import InputError
+from harness.tables.cells import cell_text, unguard
 from harness.tables.columns import Wanted, check_distinct
-from harness.tables.files import MAX_DEPTH, check_shape, check_size
+from harness.tables.files import check_shape, check_size
+from harness.text.strict_json import MAX_NESTING, is_too_deep, without_repeats
 
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 
@@ -26,13 +28,14 @@ def read_json(text: str, wanted: Wanted, where: str, may_be_wrapped: bool) -> li
 
 
 def _values(text: str, where: str) -> Iterator[Any]:
-    decoder = json.JSONDecoder(object_pairs_hook=_object)
+    decoder = json.JSONDecoder(object_pairs_hook=without_repeats)
     end = rows = 0
     while start := _NEXT_VALUE.search(text, end):
         try:
             value, end = decoder.raw_decode(text, start.start())
-            if text.count("[", start.start(), end) + text.count("{", start.start(), end) > MAX_DEPTH:
-                _check_depth(value)
+            brackets = text.count("[", start.start(), end) + text.count("{", start.start(), end)
+            if brackets > MAX_NESTING and is_too_deep(value):
+                raise RecursionError
         except (ValueError, RecursionError) as error:
             raise _broken(text, start.start(), error, where) from None
         rows += 1
@@ -40,25 +43,9 @@ def _values(text: str, where: str) -> Iterator[Any]:
         yield value
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    found = dict(pairs)
-    if len(found) < len(pairs):
-        raise ValueError(f"the key {Counter(key for key, _ in pairs).most_common(1)[0][0]!r} appears twice")
-    return found
-
-
-def _check_depth(value: Any) -> None:
-    level = [value]
-    for _ in range(MAX_DEPTH):
-        children = (child for item in level for child in (item.values() if isinstance(item, dict) else item))
-        if not (level := [child for child in children if isinstance(child, list | dict)]):
-            return
-    raise RecursionError
-
-
 def _broken(text: str, start: int, error: Exception, where: str) -> InputError:
     if isinstance(error, RecursionError):
-        cause = f"it is nested more than {MAX_DEPTH} deep, which is the limit"
+        cause = f"it is nested more than {MAX_NESTING} deep, which is the limit"
     elif isinstance(error, json.JSONDecodeError):
         cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
     else:
@@ -92,13 +79,33 @@ def read_parquet(data: bytes, wanted: Wanted, where: str) -> list[dict[str, Any]
     return keyed(rows, wanted, where)
 
 
+def read_python(source: Any, wanted: Wanted) -> list[dict[str, Any]]:
+    """Rows from a DataFrame, a list of mappings, or one mapping."""
+    where = "The table"
+    if hasattr(source, "columns") and hasattr(source, "notna"):
+        check_distinct(list(source.columns), wanted.keys(source.columns), where)
+        records = source.astype(object).where(source.notna(), None).to_dict("records")
+        source = [{name: _from_pandas(cell) for name, cell in record.items()} for record in records]
+    if not isinstance(source, Iterable):
+        raise InputError(f"Give a file, a DataFrame or a list of rows, not {source!r:.80}.")
+    return keyed([source] if isinstance(source, Mapping) else list(source), wanted, where)
+
+
+def _from_pandas(cell: Any) -> Any:
+    if isinstance(cell, str):
+        return unguard(cell)  # pandas leaves in the apostrophe that keeps a CSV cell from being a formula.
+    if isinstance(cell, date):
+        return cell_text(cell)
+    return cell.tolist() if hasattr(cell, "tolist") else cell
+
+
 def keyed(records: list[Any], wanted: Wanted, where: str) -> list[dict[str, Any]]:
     """Rows by column key. A required column that only some records have is None in the others."""
     check_shape(len(records), 0, where)
     keys_by_names: dict[tuple[str, ...], list[str]] = {}
     rows = []
     for number, record in enumerate(records, 1):
-        if not isinstance(record, dict):
+        if not isinstance(record, dict | Mapping):
             raise InputError(
                 f"{where}, record {number} ({str(record)[:60]!r}) is not an object. "
                 'Write each row as {"column": "value"}.'

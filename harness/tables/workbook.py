@@ -6,7 +6,6 @@ import warnings
 import zipfile
 from collections.abc import Set
 from contextlib import closing
-from datetime import datetime, time
 from decimal import Decimal
 from typing import Any
 
@@ -105,8 +104,6 @@ def _text(cell: Any) -> str:
     value = cell.value
     if isinstance(value, str):
         return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), value) if "_x" in value else value
-    if isinstance(value, datetime) and value.time() == time():
-        return value.date().isoformat()
     if isinstance(value, bool) or not isinstance(value, int | float):
         return cell_text(value)
     shown_as = cell.number_format

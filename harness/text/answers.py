@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
-MAX_NESTING = 100
+from harness.text.strict_json import MAX_NESTING, is_too_deep, without_repeats
 
 # Patterns match JSON strings only to pass over them: a tag or fence quoted in one is content.
 _QUOTED = r'(?<=[\s:,\[{])"(?:[^"\\\n]|\\.)*+"|(?<=":\ )"(?:[^"\\\n]|\\.)*+'
@@ -74,24 +74,13 @@ def payload(raw: str) -> str:
     return marked[0] if marked else fences[0][1] if fences else text
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
-        seen: set[str] = set()
-        for key, _ in pairs:
-            if key in seen:
-                raise ValueError(f"the key {key!r} appears twice")
-            seen.add(key)
-    return members
-
-
 def _finite(token: str) -> float:
     if not math.isfinite(number := float(token)):
         raise ValueError(f"{token[:20]} is not a finite number")
     return number
 
 
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_float=_finite, parse_constant=_finite)
+_DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_float=_finite, parse_constant=_finite)
 
 
 def parse_json(raw: str) -> Any:
@@ -104,7 +93,7 @@ def parse_json(raw: str) -> Any:
     except RecursionError:
         too_deep = True
     else:
-        too_deep = text.count("{") + text.count("[") > MAX_NESTING and _depth(first) > MAX_NESTING
+        too_deep = text.count("{") + text.count("[") > MAX_NESTING and is_too_deep(first)
     if too_deep:
         raise ValueError(f"the JSON is nested more than {MAX_NESTING} levels deep")
     if "\\ud" in text or "\\uD" in text:
@@ -150,14 +139,6 @@ def _json_among_prose(text: str) -> Iterator[Any]:
             if text[max(0, start - 20) : start].rstrip().endswith('":') or _JSON_GOES_ON.match(text, position):
                 raise ValueError("the JSON is part of a larger value that is broken")
             yield value
-
-
-def _depth(value: Any) -> int:
-    depth, level = 0, [value]
-    while level := [item for item in level if isinstance(item, dict | list)]:
-        depth += 1
-        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
-    return depth
 
 
 def read_decision(raw: str, field: str | None, labels: Sequence[str]) -> str | None:

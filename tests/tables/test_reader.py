@@ -219,6 +219,30 @@ def test_typed_formats_keep_their_types(saved, monkeypatch):
         read_table(parquet)
 
 
+def test_rows_held_in_python():
+    import numpy
+    import pandas
+
+    frame = pandas.DataFrame(
+        {
+            "Case ID": [1, 2],
+            "Rate": [0.123456789012345, None],
+            "Due": pandas.to_datetime(["2025-01-31", None]),
+            "Docs": [numpy.array(["a", "b"]), "'=1"],
+        }
+    )
+    rows = [
+        {"case_id": 1, "rate": 0.123456789012345, "due": "2025-01-31", "docs": ["a", "b"]},
+        {"case_id": 2, "rate": None, "due": None, "docs": "=1"},
+    ]
+    assert json.dumps(read_table(frame, ["case_id"])) == json.dumps(rows)
+    assert read_table(iter(rows)) == rows
+    assert read_table({"Answer": "x"}, ["response"], {"answer": "response"}) == [{"response": "x"}]
+    for source, message in [(frame[["Rate", "Rate"]], "duplicates"), (frame[:0], "no rows"), (5, "Give a file")]:
+        with pytest.raises(InputError, match=message):
+            read_table(source)
+
+
 def test_limits(saved, monkeypatch):
     monkeypatch.setattr(files, "MAX_BYTES", 50_000)
     monkeypatch.setattr(files, "MAX_CELLS", 1000)
