@@ -1,16 +1,17 @@
 """All that the gate and the report need of a trace, from one pass over it."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.checks import FAILED, PASSED, Check
+from harness.checks import PASSED, Check
 from harness.core.agreement import Answer, CaseDrift, CaseKey
 from harness.core.drift import measure_cases
 from harness.core.logs import observe
-from harness.core.trace import Record, Trace, check_seal, is_trace
+from harness.core.provenance import Provenance
+from harness.core.scan import scan_trace
+from harness.core.trace import Record, Trace, is_trace
 from harness.errors import InputError
 
 _SET_UP = (
@@ -33,33 +34,6 @@ class CaseRecord:
     set_up: Record  # of its first call
 
 
-@dataclass
-class Provenance:
-    """Where the answers came from, and what they cost."""
-
-    recorded: dict[str, str] = field(default_factory=dict)  # model -> the model that was recorded
-    served: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
-    seeds: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    totals: Counter[str] = field(default_factory=Counter)
-    began: float = float("inf")
-    ended: float = 0.0
-
-    def add(self, record: Record) -> None:
-        model = record["model"]
-        if record["recorded"]:
-            self.recorded[model] = str(record["model_identity"]["name"])
-        if record["reported_model"] or record["system_fingerprint"]:
-            self.served[model][f"{record['reported_model'] or '-'}, build {record['system_fingerprint'] or '-'}"] = None
-        if isinstance(record["seed"], int):
-            self.seeds[model].add(record["seed"])
-        for name in ("prompt_tokens", "completion_tokens", "cost"):
-            if record[name]:
-                self.totals[name] += record[name]
-        self.totals["retries"] += len(record["attempts"])
-        self.began = min(self.began, record["started_at"])
-        self.ended = max(self.ended, record["started_at"] + record["latency_s"])
-
-
 @dataclass(frozen=True)
 class Reading:
     path: Path
@@ -79,37 +53,21 @@ def read_trace(path: Path, materiality: float = 0.05) -> Reading:
     trace = Trace(path)
     if not is_trace(path):
         raise InputError(f"{path.name} is not a driftlab trace. To measure a log made elsewhere, use driftlab drift.")
-    # An unfinished trace may hold a failed call and, later, its second try.
-    by_repeat: dict[CaseKey, dict[int, Call]] = defaultdict(dict)
     set_ups: dict[CaseKey, Record] = {}
-    shared: dict[Call, Call] = {}  # most repeats are equal, so one copy serves
-    provenance = Provenance()
 
-    def records() -> Iterator[Record]:
-        for number, record in enumerate(trace, 1):
-            try:
-                key, call = read_call(record)
-                provenance.add(record)
-                if key not in set_ups:
-                    set_ups[key] = {name: record[name] for name in _SET_UP}
-                by_repeat[key][record["repeat"]] = shared.setdefault(call, call)
-            except (KeyError, TypeError, InputError):
-                raise InputError(f"Line {number} of {path.name} is not a call of a driftlab trace.") from None
-            yield record
+    def read(record: Record) -> tuple[CaseKey, Call]:
+        key, call = read_call(record)
+        if key not in set_ups:
+            set_ups[key] = {name: record[name] for name in _SET_UP}
+        return key, call
 
-    try:
-        stream = records()
-        seal = check_seal(stream)
-        for _ in stream:
-            pass
-    except InputError as damage:
-        seal = Check("seal", FAILED, f"{damage} Nothing after it was read.")
-    observations = ((key, call.answer) for key, calls in by_repeat.items() for call in calls.values())
+    scan = scan_trace(trace, read)
+    observations = ((key, call.answer) for key, calls in scan.calls.items() for call in calls.values())
     cases = [
-        CaseRecord(drift, Counter(by_repeat[drift.key].values()), set_ups[drift.key])
+        CaseRecord(drift, Counter(scan.calls[drift.key].values()), set_ups[drift.key])
         for drift in measure_cases(observations, materiality)
     ]
-    return Reading(path, seal, cases, provenance)
+    return Reading(path, scan.seal, cases, scan.provenance)
 
 
 def read_call(record: Record) -> tuple[CaseKey, Call]:

@@ -10,16 +10,17 @@ from typing import Any
 
 from harness.checks import Check, Result
 from harness.core.drift import Source
-from harness.display import Block, Shown, Table, counted
+from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError
 from harness.gating.reading import read_trace, shown_path
 from harness.gating.thresholds import Thresholds
 from harness.gating.verdict import Gate, describe, judge_readings
+from harness.hashing import file_sha256
 from harness.paths import replacing
 from harness.reporting import findings, frameworks
 from harness.reporting.configuration import configuration, period
 from harness.reporting.document import Command, Document, Part, Section, bounded, clipped
-from harness.reporting.evidence import Evidence, sha256, sort_sources
+from harness.reporting.evidence import Evidence, sort_sources
 from harness.reporting.page import as_html
 
 TITLE = "Model output report"
@@ -157,21 +158,16 @@ def _facts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[tuple[s
     if verdict is not None and verdict.cases:
         drifts = [case.record.drift for case in verdict.cases]
         recorded = {model for reading in verdict.readings for model in reading.provenance.recorded}
-        live = _listed(drift.key.model for drift in drifts if drift.key.model not in recorded)
+        live = listed(dict.fromkeys(drift.key.model for drift in drifts if drift.key.model not in recorded))
         sources = [f"Live, from {live}"] * bool(live)
-        sources += [f"Replayed from a recording of {_listed(verdict.recorded)}"] * bool(recorded)
+        sources += [f"Replayed from a recording of {listed(verdict.recorded)}"] * bool(recorded)
         answered, calls = sum(len(drift.answers) for drift in drifts), sum(drift.calls for drift in drifts)
-        yield "Task", _listed(drift.key.task for drift in drifts)
+        yield "Task", listed(dict.fromkeys(drift.key.task for drift in drifts))
         yield "Answers", ". ".join(sources)
         yield "Calls", f"{answered:,} of {calls:,} answered, over {counted(len(drifts), 'case')}"
         yield "Recorded" if not live else "Run", period([one.provenance for one in verdict.readings if one.cases])
     if others:
-        yield "Evidence", _listed(map(_name, others))
-
-
-def _listed(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    return ", ".join(distinct[:4]) + f" and {len(distinct) - 4} more" * (len(distinct) > 4)
+        yield "Evidence", listed(map(_name, others))
 
 
 def _sections(
@@ -209,7 +205,8 @@ def _limits(verdict: Gate | None) -> Iterator[str]:
 def _recompute(verdict: Gate | None, others: Sequence[Evidence], files: list[Path], options: list[str]) -> Section:
     seals = {reading.path: describe([reading.seal]) for reading in (() if verdict is None else verdict.readings)}
     rows = [
-        (shown_path(path), f"SHA-256 {sha256(path)}" + f"\nSeal: {seals.get(path)}" * (path in seals)) for path in files
+        (shown_path(path), f"SHA-256 {file_sha256(path)}" + f"\nSeal: {seals.get(path)}" * (path in seals))
+        for path in files
     ]
     parts: list[Part] = []
     if files:
@@ -217,5 +214,5 @@ def _recompute(verdict: Gate | None, others: Sequence[Evidence], files: list[Pat
         intro = f"Given these files, driftlab {version('driftlab')} makes this report again without calling a model:"
         parts += [Table(("file", "hashes"), rows), intro, Command(command)]
     if unsaved := [other.title for other in others if not other.path]:
-        parts.append(f"Passed in from Python, so with no file to hash or recompute from: {_listed(unsaved)}.")
+        parts.append(f"Passed in from Python, so with no file to hash or recompute from: {listed(unsaved)}.")
     return Section("Files, and how to recompute this report", parts)

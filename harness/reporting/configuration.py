@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+from harness.core.provenance import Provenance
 from harness.core.trace import Record
 from harness.display import Table
-from harness.gating.reading import CaseRecord, Provenance, Reading, shown_path
+from harness.gating.reading import CaseRecord, Reading, shown_path
 from harness.hashing import to_json
 from harness.reporting.document import Heading, Part, Section, clipped
 from harness.text.pii import mask_pii

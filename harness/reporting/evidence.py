@@ -1,17 +1,15 @@
 """Tell the kinds of evidence apart, and load those that are not traces."""
 
-import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from harness.checks import Result
+from harness.checks import Check, Result
 from harness.core.drift import Source
 from harness.core.trace import is_trace
 from harness.display import Shown
@@ -19,13 +17,8 @@ from harness.errors import InputError
 
 MOST_JSON_BYTES = 500_000_000
 _TRACE_OPENING = re.compile(rb'{"format": ?\d+, ?"task":')
-# kind -> the title of its section, and the module and function that load it as a Shown with a `.result`
-KINDS = {
-    "audit": ("Judge audit", "harness.judging", "load_audit"),
-    "probes": ("Probes", "harness.probes", "load_result"),
-    "pack": ("Evidence pack", "harness.packs", "load"),
-    "baseline": ("Baseline", "harness.packs", "load"),
-}
+_TITLES = {"audit": "Judge audit", "probes": "Probes", "pack": "Evidence pack", "baseline": "Baseline"}
+_KINDS_BY_CLASS = {"Audit": "audit", "JudgeDrift": "audit", "Scores": "probes", "Pack": "pack", "Baseline": "baseline"}
 
 
 @dataclass(frozen=True)
@@ -39,7 +32,7 @@ class Evidence:
 def sort_sources(sources: Iterable[Any], public_key: Source | None) -> tuple[list[Path], list[Evidence]]:
     """The traces, and everything else. A file named twice counts once."""
     traces, others, seen = [], [], set()
-    for source in _flat(sources):
+    for source in (one for given in sources for one in (given if _is_several(given) else [given])):
         if not isinstance(source, str | os.PathLike):
             others.append(_from_object(source))
         elif not (path := Path(source)).is_file():
@@ -58,19 +51,27 @@ def sort_sources(sources: Iterable[Any], public_key: Source | None) -> tuple[lis
     return traces, others
 
 
+def _is_several(source: object) -> bool:
+    return isinstance(source, Iterable) and not isinstance(source, str | bytes | dict | Shown)
+
+
 def _load(kind: str, path: Path, public_key: Source | None) -> Evidence:
-    title, module, function = KINDS[kind]
-    home = import_module(module)
-    shown = getattr(home, function)(*((path, public_key) if kind in ("pack", "baseline") else (path,)))
-    # A pack checks its own signature as it loads. An audit's scores could have been edited.
-    doubts = tuple(check for check in home.verify_audit(path).checks if not check.passed) if kind == "audit" else ()
-    return Evidence(title, shown, Result(doubts + shown.result.checks), path)
+    shown: Any
+    doubts: tuple[Check, ...] = ()
+    if kind == "audit":
+        from harness.judging import load_audit, verify_audit
 
+        # A pack checks its own signature as it loads. An audit's scores could have been edited.
+        shown, doubts = load_audit(path), tuple(check for check in verify_audit(path).checks if not check.passed)
+    elif kind == "probes":
+        from harness.probes import load_result
 
-def _flat(sources: Iterable[Any]) -> Iterator[Any]:
-    for source in sources:
-        is_one = isinstance(source, str | bytes | dict | os.PathLike | Shown) or not isinstance(source, Iterable)
-        yield from [source] if is_one else source
+        shown = load_result(path)
+    else:
+        from harness.packs import load
+
+        shown = load(path, public_key)
+    return Evidence(_TITLES[kind], shown, Result(doubts + shown.result.checks), path)
 
 
 def file_kind(path: Path) -> str | None:
@@ -85,18 +86,11 @@ def file_kind(path: Path) -> str | None:
         except orjson.JSONDecodeError:
             return None
     kind = "audit" if "evaluation_metadata" in content else str(content.get("kind"))
-    return kind if kind in KINDS else None
+    return kind if kind in _TITLES else None
 
 
 def _from_object(source: object) -> Evidence:
     result = source if isinstance(source, Result) else getattr(source, "result", None)
     if not (isinstance(source, Shown) and isinstance(result, Result)):
         raise InputError(f"A report takes files, traces and results with a verdict, not {type(source).__name__}.")
-    titles = [title for title, module, _ in KINDS.values() if type(source).__module__.startswith(module)]
-    title = type(source).__name__ if type(source).__name__ in titles else next(iter(titles), "Checks")
-    return Evidence(title, source, result)
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return Evidence(_TITLES.get(_KINDS_BY_CLASS.get(type(source).__name__, ""), "Checks"), source, result)
