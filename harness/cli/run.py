@@ -14,6 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--task", required=True, nargs="+", action="extend", help="a built-in task, a task file, or FILE:NAME")
     add("--cases", metavar="FILE", help="take the cases from CSV, xlsx or JSONL")
     add("--sample", type=int, metavar="N", help="draw a seeded sample of the cases")
+    add("--balanced", action="store_true", help="draw the sample evenly from each right decision")
     add("--only", nargs="+", metavar="ID", help="run just these cases")
     add("--corpus", metavar="FOLDER", help="retrieve from this folder")
     add("--database", metavar="FILE", help="use this SQLite file")

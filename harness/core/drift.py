@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 Source = str | os.PathLike[str]
 MOST_SHOWN_CASES = 20
 TIER_NOTE = "Tier 1 is 95% identity or more, 2 is 50% or more, else 3: a convention, not a rule of any regulator."
+# Getting one case right 16 times says no more about the next case than getting it right once.
+_BY_CASE = ("accuracy", "pass_rate")
 _CASE_COLUMNS = ("identity", "fact_agreement", "decision_agreement", "path_agreement", "accuracy")
 
 
@@ -84,12 +86,11 @@ class Drift(Shown):
         return matches[0]
 
     def least_stable(self) -> list[CaseDrift]:
-        """All cases: by decision, fact, word and path agreement, then those with no answer."""
+        """All cases: by decision, fact, word and path agreement and by accuracy, then those with no answer."""
 
         def stability(case: CaseDrift) -> list[float]:
-            rates = (
-                case.rates[name] for name in ("decision_agreement", "fact_agreement", "identity", "path_agreement")
-            )
+            names = ("decision_agreement", "fact_agreement", "identity", "path_agreement", "accuracy")
+            rates = (case.rates[name] for name in names)
             return [not case.answers, *(found.value if found else 1 for found in rates)]
 
         return sorted(self.cases, key=stability)
@@ -114,7 +115,7 @@ class Drift(Shown):
         blocks: list[Block] = [self.model_table(), self.case_table()]
         notes = ["Brackets hold 95% intervals.", *[TIER_NOTE] * any(model.tier for model in self.models), *self.notes]
         if len(self.cases) > MOST_SHOWN_CASES:
-            notes.insert(0, f"These are the {MOST_SHOWN_CASES} least stable of {len(self.cases):,} cases.")
+            notes.insert(0, f"These are the {MOST_SHOWN_CASES} least stable or accurate of {len(self.cases):,} cases.")
         if rerouted := [case.key.case_id for case in self.cases if case.same_decision_other_path]:
             examples = listed(dict.fromkeys(rerouted), 8)
             notes.append(f"One decision by different tool paths in {counted(len(rerouted), 'case')}: {examples}.")
@@ -209,7 +210,9 @@ def measure_models(cases: Iterable[CaseDrift]) -> list[ModelDrift]:
     for (model, temperature), by_task in grouped.items():
         tasks = [by_task[name] for name in sorted(by_task)]
         rates = {
-            name: mean_rate([[found for case in task if (found := case.rates[name])] for task in tasks])
+            name: mean_rate(
+                [[found for case in task if (found := case.rates[name])] for task in tasks], name in _BY_CASE
+            )
             for name in MEASURES
         }
         models.append(ModelDrift(model, temperature, [case for task in tasks for case in task], rates))

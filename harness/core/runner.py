@@ -43,7 +43,8 @@ class Task:
     @cached_property
     def hash(self) -> str:
         """Changes with anything that is sent or expected."""
-        parts = ("id", "messages", "settings", "expected", "expected_decision", "compliance_requirements")
+        parts = ["id", "messages", "settings", "expected", "expected_decision"]
+        parts += ["compliance_requirements", "compliance_context"]
         return digest([digest([getattr(case, part) for part in parts]) for case in self.cases])
 
 

@@ -42,18 +42,18 @@ def rate(count: float, total: int) -> Rate | None:
     return Rate(count / total, *wilson(count / total, total), count, total) if total else None
 
 
-def mean_rate(by_task: Sequence[Sequence[Rate]]) -> Rate | None:
+def mean_rate(by_task: Sequence[Sequence[Rate]], one_trial_a_case: bool = False) -> Rate | None:
     """The mean over cases within each task, then over tasks.
 
     Repeats of a case are not independent, so the interval resamples cases. Where cases all score alike that would
-    claim certainty, so it is never narrower than the Wilson interval of the answers.
+    claim certainty, so it is never narrower than the Wilson interval of the answers, or of the cases.
     """
     tasks = [[case.value for case in cases] for cases in by_task if cases]
     if not tasks:
         return None
     value = fmean(map(fmean, tasks))
     total = sum(case.total for cases in by_task for case in cases)
-    low, high = wilson(value, total)
+    low, high = wilson(value, sum(map(len, tasks)) if one_trial_a_case else total)
     if any(len(set(values)) > 1 for values in tasks):
         resampled_low, resampled_high = resampled_interval(tasks)
         low, high = min(low, resampled_low), max(high, resampled_high)

@@ -2,7 +2,6 @@
 
 import json
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from harness.errors import InputError, unknown
 from harness.paths import resource
 from harness.tables import read_text
+from harness.text.strict_json import without_repeats
 
 TaskChoice = str | os.PathLike[str] | Mapping[str, Any]
 Spec = dict[str, Any]
@@ -41,6 +41,9 @@ TASK_TYPES = SETTING_TYPES | {
     "prompts": _LIST,
     "expected": _OBJECT,
     "expected_column": _TEXT,
+    "id_column": _TEXT,
+    "label_map": _OBJECT,
+    "max_chars": _OBJECT,
     "compliance_requirements": _LIST,
     "compliance_context": _OBJECT,
     "retrieval": _OBJECT,
@@ -102,7 +105,7 @@ def _read(path: Path) -> list[Spec]:
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(read_text(path), object_pairs_hook=_without_repeats)
+        return json.loads(read_text(path), object_pairs_hook=without_repeats)
     except json.JSONDecodeError as error:
         raise InputError(
             f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
@@ -110,13 +113,6 @@ def read_json(path: Path) -> Any:
         ) from None
     except RecursionError:
         raise InputError("The JSON is nested too deeply.") from None
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(found := dict(pairs)) < len(pairs):
-        repeated = Counter(key for key, _ in pairs).most_common(1)[0][0]
-        raise InputError(f'"{repeated}" appears twice in one object. Keep one.')
-    return found
 
 
 def _specs(content: Any, default_name: str) -> list[Spec]:

@@ -11,7 +11,8 @@ from typing import Any
 from unicodedata import normalize
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
-from harness.core.cases import PLACEHOLDER, Row, placeholders
+from harness.core.fields import Row
+from harness.core.prompts import PLACEHOLDER, placeholders
 from harness.errors import InputError, unknown
 from harness.models.choose import ModelChoice
 from harness.packs.calls import UNREADABLE, Turn, ask, decision, is_lost

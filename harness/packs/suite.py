@@ -10,7 +10,10 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from harness.core.cases import Case, Row, placeholders, select_rows
+from harness.core.cases import Case
+from harness.core.fields import Row
+from harness.core.prompts import placeholders
+from harness.core.rows import select_rows
 from harness.core.taskfile import Spec, at, check_types, load_task, read_json
 from harness.display import Block, Shown, Table
 from harness.errors import InputError, unknown

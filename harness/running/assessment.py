@@ -7,7 +7,8 @@ from typing import Any
 
 from harness import graders
 from harness.checks import FAILED, PASSED, Check, Result
-from harness.core.cases import Case, Row, build_cases
+from harness.core.cases import Case, build_cases
+from harness.core.fields import Row
 from harness.core.runner import Task
 from harness.core.taskfile import Spec, at, check_types
 from harness.core.trace import Record

@@ -11,8 +11,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from harness.core.cases import Row, select_rows
 from harness.core.estimate import Estimate, estimate
+from harness.core.fields import Row
+from harness.core.rows import select_rows
 from harness.core.runner import Plan, Task, execute
 from harness.core.sender import Pacing, Sender
 from harness.core.taskfile import SETTING_TYPES, Spec, TaskChoice, at, check_types, load_tasks
@@ -55,6 +56,7 @@ def run(  # type: ignore[misc]
     top_p: float | None = None,
     cases: Any = None,
     sample: int | None = None,
+    balanced: bool = False,
     only: Sequence[str] | None = None,
     corpus: str | os.PathLike[str] | None = None,
     database: str | os.PathLike[str] | None = None,
@@ -105,7 +107,10 @@ def run(  # type: ignore[misc]
         raise InputError("--api-key-env would send one key to several providers. Use each one's usual variable.")
     if scheduler and (max_calls or stop_early is not False):
         raise InputError("--max-calls and --stop-early do not work with --scheduler.")
-    rows = [select_rows(spec, cases, sample, only) for spec in specs]
+    rows = []
+    for spec in specs:
+        with at(f"task {spec['name']!r}"):
+            rows.append(select_rows(spec, cases, sample, only, balanced))
     if (planned := sum(map(len, rows)) * len(temperatures) * repeats * len(choices)) > MOST_CALLS:
         raise InputError(f"That is {planned:,} calls; the limit for one run is {MOST_CALLS:,}. Use --sample.")
     tasks = [_task(spec, its_rows, overrides) for spec, its_rows in zip(specs, rows, strict=True)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from harness.core.cases import select_rows
+from harness.core.rows import select_rows
 from harness.core.taskfile import load_task
 from harness.errors import InputError
 from harness.notebook.selfcheck import NotYet, expect

@@ -1,0 +1,92 @@
+"""A task's possible decisions, and each row's right one."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from harness.core.fields import Row, as_text, holds_object, object_in
+from harness.core.taskfile import Spec, at
+from harness.display import counted, listed
+from harness.errors import InputError, unknown
+from harness.tables import column_key
+
+RULE_COLUMNS = {f"expected_{rule}": rule for rule in ("number", "sql", "regex", "reference")}
+
+
+def schema_of(settings: Spec) -> dict[str, Any]:
+    schema: Any = settings.get("output_schema") or {}
+    if not (isinstance(schema, dict) or hasattr(schema, "model_json_schema")):
+        raise InputError('"output_schema" must be a JSON Schema or a pydantic model.')
+    return schema if isinstance(schema, dict) else schema.model_json_schema()
+
+
+def decisions(settings: Spec) -> tuple[str | None, tuple[str, ...]]:
+    """The field that holds the decision, and the values that it may take."""
+    schema = schema_of(settings)
+    properties = schema["properties"] if isinstance(schema.get("properties"), dict) else {}
+    enums = {name: _enum(schema, rules) for name, rules in properties.items()}
+    field = settings.get("decision") or next((name for name, values in enums.items() if values), None)
+    if field and properties and field not in properties:
+        raise unknown("decision field", field, properties)
+    labels = tuple(map(as_text, settings.get("labels") or enums.get(field) or ()))
+    return field or ("decision" if labels else None), labels
+
+
+def _enum(schema: dict[str, Any], rules: object) -> list[Any]:
+    if isinstance(rules, dict) and "$ref" in rules:  # as pydantic writes an Enum
+        rules = schema.get("$defs", {}).get(str(rules["$ref"]).rpartition("/")[2])
+    return rules["enum"] if isinstance(rules, dict) and isinstance(rules.get("enum"), list) else []
+
+
+def right_value(spec: Spec, row: Row, field: str | None = None) -> str | None:
+    """The row's right decision as it is written, or as the task's `label_map` renames it."""
+    if column := spec.get("expected_column"):
+        given = {column: row.get(column_key(column))}
+    else:
+        given = {
+            key: value
+            for key, value in row.items()
+            if key.partition("_")[0] == "expected"
+            and key not in RULE_COLUMNS
+            and value not in (None, "")
+            and not holds_object(value)
+        }
+    if len(given) > 1:
+        own = "expected_decision" if "expected_decision" in given else f"expected_{column_key(field or 'decision')}"
+        if own not in given:
+            raise InputError(f"{' and '.join(given)} could each be the right decision. Call that one {own}.")
+        given = {own: given[own]}
+    text = as_text(next(iter(given.values()), None)).strip()
+    renamed = (new for old, new in spec.get("label_map", {}).items() if as_text(old).casefold() == text.casefold())
+    return as_text(next(renamed, text)) or None
+
+
+def right_values(spec: Spec, rows: Sequence[Row]) -> list[str | None]:
+    if (column := spec.get("expected_column")) and not any(column_key(column) in row for row in rows):
+        raise unknown("expected_column", column, rows[0])
+    field, _ = decisions(spec)
+    values = []
+    for row in rows:
+        with at(f"case {row['id']!r}"):
+            values.append(right_value(spec, row, object_in(row, "settings").get("decision", field)))
+    return values
+
+
+def labels_among(values: Iterable[str | None]) -> dict[str, str]:
+    """The distinct labels by their folded form, since letter case makes no new one."""
+    return {value.casefold(): value for value in sorted(filter(None, values), reverse=True)}
+
+
+def check_known(right: Mapping[str, str | None], labels: Sequence[str]) -> None:
+    """Names every right decision that no answer could match, so that a sheet is mended in one go."""
+    known, strays = labels_among(labels), defaultdict(list)
+    for case_id, value in right.items():
+        if value and value.casefold() not in known:
+            strays[value[:80]].append(case_id)
+    if strays:
+        found = (f"{value!r} ({counted(len(ids), 'row')}, from case {ids[0]!r})" for value, ids in strays.items())
+        raise InputError(
+            f"Some right decisions are not among the task's: {listed(found, 20)}. "
+            f"{unknown('decision', next(iter(strays)), labels)} "
+            'Or rename them in the task: "label_map": {"as in the sheet": "as in the task"}.'
+        )

@@ -1,0 +1,68 @@
+"""The messages that a case sends."""
+
+import re
+
+from harness.core.fields import Row, as_text
+from harness.core.taskfile import Spec
+from harness.errors import InputError, unknown
+from harness.tables import column_key
+
+PLACEHOLDER = re.compile(r"\{\{\s*(\w[\w .-]*?)\s*\}\}|\{(\w[\w .-]*)\}")
+
+
+def placeholders(template: str) -> list[str]:
+    return [column_key(doubled or single) for doubled, single in PLACEHOLDER.findall(template)]
+
+
+def messages(template: str | None, settings: Spec, row: Row) -> list[dict[str, str]]:
+    system = settings.get("system_prompt", "")
+    if "schema" in row:
+        system = system.replace("{schema}", as_text(row["schema"]))
+    turns = []
+    for example in settings.get("examples", ()):
+        if not isinstance(example, dict) or "answer" not in example:
+            raise InputError('Each of "examples" needs an "answer", and a "question" or the fields of the template.')
+        fields = {column_key(key): value for key, value in example.items()}
+        is_plain = fields.keys() == {"question", "answer"} and placeholders(template or "") != ["question"]
+        turns += [("user", _render(None if is_plain else template, fields)), ("assistant", as_text(example["answer"]))]
+    turns.append(("user", _render(template, row)))
+    # Some providers ignore response_format, so the prompt itself has to name the fields.
+    schema = settings.get("output_schema") or {}
+    instructions = " ".join([system, template or "", *(text for role, text in turns if role == "assistant")])
+    if isinstance(schema.get("properties"), dict) and not all(name in instructions for name in schema["properties"]):
+        system = f"{system}\nReply with JSON that follows this schema: {as_text(schema)}".strip()
+    return [{"role": role, "content": text} for role, text in [("system", system), *turns] if text]
+
+
+def _render(template: str | None, row: Row) -> str:
+    profile = row.get("profile") if isinstance(row.get("profile"), dict) else None
+    if template is None:
+        if not as_text(row.get("question")).strip():
+            found = ", ".join(key for key in row if key != "id") or "nothing"
+            raise InputError(f'It needs a "question", or the task needs a "template". It has: {found}.')
+        facts = "\n".join(f"{name}: {as_text(value)}" for name, value in (profile or {}).items())
+        return f"{as_text(row['question'])}\n\n{facts}" if facts else as_text(row["question"])
+    fields = {column_key(name): value for name, value in (profile or {}).items()} | row
+
+    def fill(match: re.Match[str]) -> str:
+        if (name := column_key(match[1] or match[2])) not in fields:
+            raise unknown("template field", name, fields)
+        return as_text(fields[name])
+
+    if not (text := PLACEHOLDER.sub(fill, template)).strip():
+        raise InputError("The template gives an empty prompt.")
+    return text
+
+
+def cut_to_size(spec: Spec, row: Row) -> Row:
+    """The row with the fields named in `max_chars` cut to that length, at the end of a word."""
+    cut = {}
+    for field, most in spec.get("max_chars", {}).items():
+        if type(most) is not int or most < 1:
+            raise InputError(f'"max_chars" gives each field a whole number, such as {{"{field}": 600}}.')
+        if (name := column_key(field)) not in (sent := placeholders(spec.get("template", "{question}"))):
+            raise unknown("field in max_chars", field, sent)
+        if len(text := as_text(row.get(name)).strip()) > most:
+            words = re.match(r"(.*\S)\s", text[: most + 1], re.DOTALL)
+            cut[name] = words[1] if words else text[:most]
+    return row | cut

@@ -1,0 +1,95 @@
+"""Choose the rows that a run will ask: read them, give each an id, and draw a sample."""
+
+import os
+import random
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from harness.core.fields import Row, as_text
+from harness.core.labels import check_known, decisions, labels_among, right_values
+from harness.core.prompts import placeholders
+from harness.core.taskfile import Spec
+from harness.errors import InputError, unknown
+from harness.tables import column_key, read_table
+
+
+def select_rows(
+    spec: Spec, cases: Any, sample: int | None, only: Sequence[str] | None, balanced: bool = False
+) -> list[Row]:
+    """The task's own rows, or those of a file, list or DataFrame, each with a unique id."""
+    rows = _with_ids(_read(spec, cases), spec.get("id_column"))
+    # Labels are settled over all the rows, so that what a sample happens to hold changes nothing.
+    right = dict(zip((row["id"] for row in rows), right_values(spec, rows), strict=True))
+    _, labels = decisions(spec)
+    if labels:
+        check_known({row["id"]: right[row["id"]] for row in rows if not row.get("settings")}, labels)
+    elif sample or only:
+        seen = {"labels": sorted(labels_among(right.values()).values())}
+        rows = [row | {"settings": seen} if right[row["id"]] and not row.get("settings") else row for row in rows]
+    if only is not None:
+        rows = _chosen(rows, only)
+    if balanced and not (sample and any(right.values())):
+        raise InputError("--balanced needs --sample N, and cases with a right decision to balance by.")
+    if sample is not None and sample < len(rows):
+        generator = random.Random(spec.get("seed", 42))
+        if balanced:
+            order = _by_turns([right[row["id"]] for row in rows], generator)[:sample]
+        else:
+            order = generator.sample(range(len(rows)), sample)
+        rows = [rows[index] for index in sorted(order)]
+    return rows
+
+
+def _read(spec: Spec, cases: Any) -> Sequence[object]:
+    if isinstance(cases, str | os.PathLike):
+        supplied = {"context"} if "retrieval" in spec else {"schema"} if "database" in spec else set()
+        needed = [name for name in placeholders(spec.get("template", "{question}")) if name not in supplied]
+        # Fields of a JSON row may sit inside its profile, where the reader would not see them.
+        is_json = str(cases).lower().endswith((".json", ".jsonl"))
+        return read_table(cases, required=() if is_json else needed)
+    if cases is not None and not isinstance(cases, list | tuple):
+        return read_table(cases)
+    if not (rows := spec.get("prompts") if cases is None else cases):
+        raise InputError('There are no cases. List them under "prompts", or give a file with --cases.')
+    return rows
+
+
+def _with_ids(given: Sequence[object], id_column: str | None) -> list[Row]:
+    names = [*([column_key(id_column)] if id_column else []), "id", "case_id"]
+    rows, named = [], False
+    for number, row in enumerate(given, 1):
+        if isinstance(row, str):
+            row = {"question": row}
+        if not isinstance(row, Mapping):
+            raise InputError(f'Case {number} must be an object, such as {{"question": "..."}}.')
+        fields = {column_key(str(key)): value for key, value in row.items()}
+        own = next(filter(None, (as_text(fields.get(name)).strip() for name in names)), None)
+        named |= bool(own)
+        rows.append(fields | {"id": own or str(number)})
+    if id_column and not named:
+        raise unknown("id_column", id_column, rows[0].keys() - {"id"})
+    commonest, count = Counter(row["id"] for row in rows).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} cases have the id {commonest!r}. Give each its own.")
+    return rows
+
+
+def _chosen(rows: list[Row], only: Sequence[str]) -> list[Row]:
+    by_id = {row["id"]: row for row in rows}
+    wanted = dict.fromkeys(map(str, [only] if isinstance(only, str) else only))
+    if missing := [case_id for case_id in wanted if case_id not in by_id]:
+        raise unknown("case", missing[0], by_id)
+    return [by_id[case_id] for case_id in wanted]
+
+
+def _by_turns(labels: Sequence[str | None], generator: random.Random) -> list[int]:
+    """The indexes in a random order in which each label takes its turn. Rare labels give what they have."""
+    groups = defaultdict(list)
+    for index in generator.sample(range(len(labels)), len(labels)):
+        if label := labels[index]:
+            groups[label.casefold()].append(index)
+    turns = sorted(
+        (turn, rank, index) for rank, group in enumerate(groups.values()) for turn, index in enumerate(group)
+    )
+    return [index for _, _, index in turns]
