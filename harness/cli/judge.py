@@ -7,7 +7,7 @@ from harness.errors import InputError
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", metavar="FILE", help="a rag trace, or a table of question, documents and response")
+    add("source", metavar="FILE", help="a rag trace, a table of question, documents and response, or an audit")
     add("--method", help="rules (needs no model), llm or hybrid (default)")
     add("--output", metavar="FILE", help="the audit file, such as audit.json")
     add("--sample", type=int, metavar="N", help="judge a seeded sample of the rows")

@@ -12,12 +12,12 @@ import orjson
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
 from harness.core.stats import rate
 from harness.core.trace import Record
-from harness.display import Block, Shown, Table
+from harness.display import Block, Shown, Table, shortened
 from harness.errors import InputError
 from harness.hashing import to_json
-from harness.judging.accuracy import ASSESSED
 from harness.judging.labels import MEASURES, answer_key, document_key
 from harness.judging.layout import FORMAT, check_layout
+from harness.judging.scoring import ASSESSED
 from harness.paths import replacing
 from harness.tables import read_text
 
@@ -117,7 +117,7 @@ class Audit(Shown):
         reasons = Counter(result["reason"] for result in self.results if result["status"] != ASSESSED)
         if not reasons:
             return Check("judged", PASSED, f"All {len(self.results):,} answers were assessed.")
-        evidence = tuple(f"{count} x {str(reason)[:300]}" for reason, count in reasons.most_common(_MOST_SHOWN))
+        evidence = tuple(f"{count} x {shortened(str(why), 300)}" for why, count in reasons.most_common(_MOST_SHOWN))
         return Check("judged", NOT_ASSESSED, f"{reasons.total():,} of {len(self.results):,} not assessed.", evidence)
 
     def _adherence(self) -> Check:
@@ -176,11 +176,19 @@ def _verdicts(result: Record) -> Iterator[tuple[str, str, Record]]:
 
 def _fault(result: Record) -> str:
     found = (sentence for _, sentence, it in _verdicts(result) if not it["supported"])
-    return f"{result['query_id']}: {next(found, result['llm_response'])[:200]}"
+    return f"{result['query_id']}: {shortened(next(found, result['llm_response']), 200)}"
 
 
 def _figure(value: float | None, count: int | None = None) -> str:
     return "-" if value is None else f"{value:.2f}" + (f" ({count:,})" if count else "")
+
+
+def is_audit(source: object) -> bool:
+    """Whether `source` names an audit file, going by its opening."""
+    if not (isinstance(source, str | os.PathLike) and Path(source).is_file()):
+        return False
+    with Path(source).open("rb") as file:
+        return b'"evaluation_metadata"' in file.read(1000)
 
 
 def load_audit(path: str | os.PathLike[str]) -> Audit:

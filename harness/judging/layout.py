@@ -4,6 +4,7 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.judging.labels import MEASURES
+from harness.judging.scoring import METHODS
 
 FORMAT = 1
 _Schema = dict[str, Any]
@@ -31,6 +32,7 @@ _REQUEST = _object(
     **dict.fromkeys(("temperature", "max_tokens", "seed", "started_at"), _NUMBER),
     context_documents=_list(_TEXT),
     error=_MAYBE_TEXT,
+    recorded={"type": "boolean"},
     response_format=_object(json_schema=_object(schema=_object())),
 )
 _VERDICT = _object(supported={"type": "boolean"}, uses=_list(_TEXT), by=_TEXT, reason=_TEXT)
@@ -54,7 +56,7 @@ _AUDIT = _object(
     evaluation_metadata=_object(
         **dict.fromkeys(("timestamp", "dataset", "driftlab_version"), _TEXT),
         **dict.fromkeys(("model", "model_name", "replies"), _MAYBE_TEXT),
-        method={"enum": ["rules", "llm", "hybrid"]},
+        method={"enum": list(METHODS)},
         total_samples=_COUNT,
     ),
     aggregate_metrics=_SCORES,

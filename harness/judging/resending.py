@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
 from harness.core.trace import Record
 from harness.display import Block, Shown, Table
 from harness.errors import InputError
-from harness.judging.accuracy import ASSESSED
 from harness.judging.asking import as_case, ask, llm_request
 from harness.judging.audit import Audit, load_audit
-from harness.judging.scoring import score
-from harness.judging.verification import stored_row
+from harness.judging.rows import stored_row
+from harness.judging.scoring import ASSESSED, score
 from harness.models.choose import ModelChoice
 
 _COUNTS = ("replies", "not_assessed", "same_text", "same_scores", "same_adherence")
@@ -33,8 +32,8 @@ class JudgeDrift(Shown):
         reason = f"{total['same_scores']} of {compared} new replies give the stored scores."
         if total["not_assessed"]:
             reason += f" {total['not_assessed']} more could not be compared."
-        status = FAILED if total["same_scores"] < compared else NOT_ASSESSED if total["not_assessed"] else PASSED
-        return Result((Check("judge drift", status, reason),))  # type: ignore[arg-type]
+        unless_moved: Status = NOT_ASSESSED if total["not_assessed"] else PASSED
+        return Result((Check("judge drift", FAILED if total["same_scores"] < compared else unless_moved, reason),))
 
     def __bool__(self) -> bool:
         return self.result.passed

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,8 +16,6 @@ from harness.errors import InputError
 from harness.judging.labels import MEASURES
 from harness.judging.sentences import split_sentences
 from harness.tables import cell_list, cell_text, column_key, read_table
-from harness.tables.columns import Wanted
-from harness.tables.records import keyed
 from harness.text.answers import visible
 
 MOST_CHARACTERS = 2_000_000
@@ -79,19 +77,19 @@ def make_row(
     return Row(question, documents, response, list(map(split_sentences, documents, splits)), claims, **rest)
 
 
+def stored_row(result: Record) -> Row:
+    """The row behind one of an audit's results."""
+    texts = ("question", "retrieved_documents", "llm_response", "document_sentences", "response_sentences")
+    return make_row(*(result[name] for name in texts), truth=result["ground_truth_scores"], origin=result["origin"])
+
+
 def read_records(source: Any) -> tuple[str, list[Record]]:
     """The name of the data set, and its rows under our column names."""
-    if isinstance(source, str | os.PathLike):
-        name, path = Path(source).name, Path(source)
-        if path.is_file() and path.suffix != ".json" and is_trace(path):
-            return name, [_from_call(call) for call in Trace(path)]
-        return name, read_table(os.fspath(source), required=_COLUMNS, aliases=_ALIASES)
-    if hasattr(source, "to_json"):
-        source = json.loads(source.to_json(orient="records"))
-    if not isinstance(source, Iterable):
-        raise InputError("Give a rag trace, a file, a DataFrame, or a list of rows.")
-    rows = [source] if isinstance(source, Mapping) else list(source)
-    return "rows given in Python", keyed(rows, Wanted(_COLUMNS, _ALIASES), "The table")
+    if not isinstance(source, str | os.PathLike):
+        return "rows given in Python", read_table(source, _COLUMNS, _ALIASES)
+    if (path := Path(source)).suffix != ".json" and is_trace(path):
+        return path.name, [_from_call(call) for call in Trace(path)]
+    return path.name, read_table(path, _COLUMNS, _ALIASES)
 
 
 def _from_call(call: Record) -> Record:

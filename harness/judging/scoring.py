@@ -2,13 +2,13 @@
 
 from harness.checks import NOT_ASSESSED
 from harness.core.trace import Record
-from harness.judging.accuracy import ASSESSED
 from harness.judging.labels import MEASURES, Labels
 from harness.judging.prompt import read_reply
 from harness.judging.rows import Row
 from harness.judging.rules import label_by_rules
 
 METHODS = ("rules", "llm", "hybrid")
+ASSESSED = "assessed"
 
 
 def score(row: Row, method: str, request: Record | None) -> Record:

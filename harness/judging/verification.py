@@ -1,18 +1,17 @@
 """Work an audit out again from its own texts and raw replies."""
 
-import hashlib
 import os
 from collections.abc import Iterator
 from importlib.metadata import version
 
 from harness.checks import FAILED, PASSED, Check, Result
 from harness.core.trace import Record
-from harness.hashing import digest
-from harness.judging.accuracy import ASSESSED, summarise
+from harness.hashing import digest, text_sha256
 from harness.judging.audit import Audit, load_audit
 from harness.judging.prompt import material
-from harness.judging.rows import Row, make_row
+from harness.judging.rows import Row, stored_row
 from harness.judging.scoring import score
+from harness.judging.totals import sample_totals, summarise
 
 _MOST_SHOWN = 10
 
@@ -43,24 +42,19 @@ def verify_audit(audit: Audit | str | os.PathLike[str]) -> Result:
     )
 
 
-def stored_row(result: Record) -> Row:
-    texts = ("question", "retrieved_documents", "llm_response", "document_sentences", "response_sentences")
-    return make_row(*(result[name] for name in texts), origin=result["origin"])
-
-
 def _check(name: str, faults: list[str], if_sound: str, if_faulty: str) -> Check:
     return Check(name, FAILED, if_faulty, tuple(faults[:_MOST_SHOWN])) if faults else Check(name, PASSED, if_sound)
 
 
 def _changed_texts(row: Row, result: Record) -> Iterator[str]:
     stored = result | (request := result["llm_request"] or {})
-    wanted = {"document_sentences": row.document_sentences, "response_sentences": row.response_sentences}
+    wanted: Record = {"document_sentences": row.document_sentences, "response_sentences": row.response_sentences}
     if request:
-        wanted |= {"query": row.question, "context_documents": row.documents, "llm_response": row.response}  # type: ignore[dict-item]
+        wanted |= {"query": row.question, "context_documents": row.documents, "llm_response": row.response}
     faults = [name for name, value in wanted.items() if stored[name] != value]
     if request and not request["labeling_prompt"].endswith(material(row)):
         faults.append("labeling_prompt")
-    if request and hashlib.sha256(request["full_llm_response"].encode()).hexdigest() != request["response_hash"]:
+    if request and text_sha256(request["full_llm_response"]) != request["response_hash"]:
         faults.append("full_llm_response")
     return (f"query {result['query_id']}: {name} does not match" for name in faults)
 
@@ -75,9 +69,7 @@ def _changed_scores(stored: Record, again: Record) -> Iterator[str]:
 
 
 def _changed_totals(audit: Audit, again: list[Record]) -> Iterator[str]:
-    assessed = sum(result["status"] == ASSESSED for result in again)
-    counts = {"total_samples": len(again), "assessed_samples": assessed, "not_assessed_samples": len(again) - assessed}
-    wanted = dict.fromkeys(("rmse_metrics", "auc_metrics")) | summarise(again) | counts
+    wanted = dict.fromkeys(("rmse_metrics", "auc_metrics")) | summarise(again) | sample_totals(again)
     stored = audit.content | audit.metadata
     for name, value in wanted.items():
         if stored.get(name) != value:

@@ -9,9 +9,9 @@ from scripted import completion, error
 import harness
 from harness.cli import main
 from harness.judging import load_audit, resend, verify_audit
-from harness.judging.accuracy import auc, rmse
 from harness.judging.prompt import material, read_reply, reply_schema
 from harness.judging.rows import make_row
+from harness.judging.totals import auc, rmse
 
 ROW = {
     "question": "What does a wire cost?",
@@ -310,3 +310,35 @@ def test_judged_markup_stays_text_in_a_notebook_and_a_report():
 def test_a_row_that_was_not_assessed_exits_1(serve):
     server = serve(lambda received: "No idea.")
     assert main(["judge", table([ROW]), "--model", "m", "--base-url", server.url, "--method", "llm"]) == 1
+
+
+def test_one_set_of_calls_serves_every_method():
+    asked = []
+
+    def lenient(prompt):
+        asked.append(prompt)
+        return reply()
+
+    rows = [ROW | {"adherence": 1}, CHANGED | {"adherence": 0}, ROW | {"response": ""}]
+    direct = harness.judge(rows, lenient, "hybrid")
+    llm = harness.judge(rows, lenient, "llm", output="llm.json")
+    asked.clear()
+    assert main(["judge", "llm.json", "--output", "hybrid.json"]) == 1  # the third row has no answer
+    for hybrid in (harness.judge(llm), load_audit("hybrid.json")):
+        assert hybrid.to_frame().equals(direct.to_frame()) and verify_audit(hybrid).passed
+        assert hybrid.metadata | {"timestamp": ""} == direct.metadata | {"timestamp": ""}
+        assert (llm.content["auc_metrics"], hybrid.content["auc_metrics"]) == ({"adherence": 0.5}, {"adherence": 1})
+    assert not asked
+    assert harness.judge(llm, saying(reply(supported=False)), "llm").content["aggregate_metrics"]["adherence"] == 0
+
+
+def test_an_edited_audit_gets_no_new_checksum():
+    audit = harness.judge([CHANGED], saying(reply(supported=False)), "llm")
+    audit.results[0]["llm_request"]["full_llm_response"] = reply()
+    with pytest.raises(harness.InputError, match="does not verify"):
+        harness.judge(audit, method="llm")
+
+
+def test_an_audit_is_never_saved_under_a_spreadsheets_name():
+    with pytest.raises(harness.InputError, match=r"end its name in \.json"):
+        harness.judge([ROW], method="rules", output="scores.xlsx")

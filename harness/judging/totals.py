@@ -1,4 +1,4 @@
-"""Means of the measures, and how far they are from the ground truth."""
+"""An audit's totals: the means of the measures, and how far they are from the ground truth."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from typing import Any
 
 from harness.core.trace import Record
 from harness.judging.labels import MEASURES
+from harness.judging.scoring import ASSESSED
 
-ASSESSED = "assessed"
 Pairs = Sequence[tuple[float, float]]
 """The true value and the judge's, for each answer."""
 
@@ -32,8 +32,13 @@ def auc(pairs: Pairs) -> tuple[float | None, str | None]:
     return wins / (len(good) * len(bad)), "The judge gave every answer the same score." if is_constant else None
 
 
+def sample_totals(results: Sequence[Record]) -> dict[str, int]:
+    total, assessed = len(results), sum(result["status"] == ASSESSED for result in results)
+    return {"total_samples": total, "assessed_samples": assessed, "not_assessed_samples": total - assessed}
+
+
 def summarise(results: Sequence[Record]) -> dict[str, Any]:
-    """The audit's totals. Rows that were not assessed count towards none of them."""
+    """Rows that were not assessed count towards no figure."""
     assessed = [result for result in results if result["status"] == ASSESSED]
     scored = {name: [it for it in assessed if it["metrics"][name] is not None] for name in MEASURES}
     means = {name: fmean(it["metrics"][name] for it in found) if found else None for name, found in scored.items()}

@@ -11,13 +11,14 @@ from typing import Any
 from harness.core.trace import Record
 from harness.errors import InputError, unknown
 from harness.hashing import digest
-from harness.judging.accuracy import ASSESSED, summarise
 from harness.judging.asking import as_case, ask, llm_request
-from harness.judging.audit import Audit
+from harness.judging.audit import Audit, is_audit, load_audit
 from harness.judging.layout import FORMAT
 from harness.judging.prompt import labeling_prompt, reply_schema, template
-from harness.judging.rows import Row, read_records, read_row
+from harness.judging.rows import Row, read_records, read_row, stored_row
 from harness.judging.scoring import METHODS, score
+from harness.judging.totals import sample_totals, summarise
+from harness.judging.verification import verify_audit
 from harness.models.choose import ModelChoice
 
 _CALLS = ".calls.jsonl"
@@ -38,6 +39,7 @@ def judge(
 ) -> Audit:
     """Judge the answers of a rag trace, a file, a list or a DataFrame. `options` go to `harness.run`.
 
+    An audit serves as `source` too. Unless a model is named, its stored replies are scored again and no call is made.
     Raises InputError before any call is made. A row whose judgement fails is "not assessed".
     """
     if (method := str(method).lower()) not in METHODS:
@@ -47,14 +49,19 @@ def judge(
     if output:
         _check_output(Path(output), source, overwrite or (resume and Path(output).with_suffix(_CALLS).exists()))
         options |= {"output": Path(output).with_suffix(_CALLS)}
-    dataset, records = read_records(source)
-    rows = [read_row(records[index], index + 1) for index in _chosen(len(records), sample)]
-    calls: Sequence[Record | None] = [None] * len(rows)
-    if method != "rules":
+    earlier = _verified_audit(source)
+    dataset, records = (earlier.metadata["dataset"], earlier.results) if earlier is not None else read_records(source)
+    chosen = _chosen(len(records), sample)
+    rows = [read_row(records[n], n + 1) if earlier is None else stored_row(records[n]) for n in chosen]
+    if method == "rules":
+        name, requests = None, [None] * len(rows)
+    elif earlier is not None and earlier.metadata["model"] and model is None:
+        name, requests = earlier.metadata["model"], [records[n]["llm_request"] for n in chosen]
+    else:
         options |= {"temperature": temperature, "max_tokens": max_tokens, "resume": resume, "overwrite": overwrite}
-        calls = _label(rows, model, options)
-    results = [_result(number, *pair, method) for number, pair in enumerate(zip(rows, calls, strict=True), 1)]
-    about = _metadata(dataset, method, results, next(filter(None, calls), None))
+        name, requests = _label(rows, model, options)
+    results = [_result(number, *pair, method) for number, pair in enumerate(zip(rows, requests, strict=True), 1)]
+    about = _metadata(dataset, method, name, results)
     content = {"format": FORMAT, "evaluation_metadata": about, **summarise(results), "detailed_results": results}
     audit = Audit(content | {"sha256": digest(content)})
     if output:
@@ -68,10 +75,20 @@ def _check_output(output: Path, source: Any, may_exist: bool) -> None:
     written = (output.resolve(), output.with_suffix(_CALLS).resolve())
     if isinstance(source, str | os.PathLike) and Path(source).resolve() in written:
         raise InputError(f"--output {output} would replace the answers themselves. Choose another name.")
+    if output.suffix.lower() != ".json":
+        raise InputError(f"An audit is JSON, so end its name in .json, not {output.name}.")
     if output.exists() and not may_exist:
         raise InputError(
             f"{output} exists. Finish it with --resume, replace it with --overwrite, or choose a new name."
         )
+
+
+def _verified_audit(source: Any) -> Audit | None:
+    """The audit that `source` is or names. An edited one must not come out with a new checksum."""
+    audit = source if isinstance(source, Audit) else load_audit(source) if is_audit(source) else None
+    if audit is not None and (faults := [check.reason for check in verify_audit(audit).checks if not check.passed]):
+        raise InputError(f"That audit does not verify, so it cannot be judged again. {faults[0]}")
+    return audit
 
 
 def _chosen(count: int, sample: int | None) -> Sequence[int]:
@@ -82,8 +99,8 @@ def _chosen(count: int, sample: int | None) -> Sequence[int]:
     return sorted(random.Random(42).sample(range(count), min(sample or count, count)))
 
 
-def _label(rows: list[Row], model: ModelChoice | None, options: dict[str, Any]) -> list[Record | None]:
-    """Each row's call. Identical rows, as a trace's repeats often are, share one."""
+def _label(rows: list[Row], model: ModelChoice | None, options: dict[str, Any]) -> tuple[str | None, list[Any]]:
+    """The judge's name, and each row's request. Identical rows, as a trace's repeats often are, share one call."""
     cases: dict[str, Record] = {}
     ids = []
     for number, row in enumerate(rows, 1):
@@ -98,11 +115,11 @@ def _label(rows: list[Row], model: ModelChoice | None, options: dict[str, Any]) 
     except KeyboardInterrupt:
         hint = "Run it again with --resume to finish." if "output" in options else ""
         raise KeyboardInterrupt(hint) from None
-    return [calls.get(case_id) for case_id in ids]
+    name = next((call["model"] for call in calls.values()), None)
+    return name, [llm_request(row, calls[key]) if key in calls else None for row, key in zip(rows, ids, strict=True)]
 
 
-def _result(query_id: int, row: Row, call: Record | None, method: str) -> Record:
-    request = call and llm_request(row, call)
+def _result(query_id: int, row: Row, request: Record | None, method: str) -> Record:
     return {
         "query_id": query_id,
         "question": row.question,
@@ -117,17 +134,15 @@ def _result(query_id: int, row: Row, call: Record | None, method: str) -> Record
     }
 
 
-def _metadata(dataset: str, method: str, results: list[Record], call: Record | None) -> dict[str, Any]:
-    assessed = sum(result["status"] == ASSESSED for result in results)
+def _metadata(dataset: str, method: str, model: str | None, results: list[Record]) -> dict[str, Any]:
+    request = next(filter(None, (result["llm_request"] for result in results)), None)
     return {
         "timestamp": datetime.now(UTC).isoformat(timespec="seconds"),
         "dataset": dataset,
         "method": method,
-        "total_samples": len(results),
-        "assessed_samples": assessed,
-        "not_assessed_samples": len(results) - assessed,
-        "model": call and call["model"],
-        "model_name": call and call["model_identity"]["name"],
-        "replies": call and ("replayed" if call["recorded"] else "live"),
+        **sample_totals(results),
+        "model": request and model,
+        "model_name": request and request["model"],
+        "replies": request and ("replayed" if request["recorded"] else "live"),
         "driftlab_version": version("driftlab"),
     }
