@@ -9,7 +9,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="traces, judge audits, probe results, baselines or evidence packs")
     add("--output", metavar="FILE", default="report.html", help="ends in .html or .pdf (default report.html)")
-    add("--title")
+    add("--title", help="the heading (default: Model output report)")
     add("--public-key", metavar="FILE", help="the key that you trust to have signed packs (default: your own)")
     add("--materiality", type=float, help="a figure has moved beyond this (default 0.05)")
     add_thresholds(parser)

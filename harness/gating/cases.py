@@ -47,7 +47,8 @@ def judge_case(case: CaseRecord, thresholds: Thresholds, task_has_facts: bool) -
         checks += [] if thresholds.allow_refusals else [_refusals(case)]
         shares = list(_shares(case, thresholds, task_has_facts))
         nothing = Check("identity", NOT_ASSESSED, "One answer cannot show drift, and there is no rule to grade it by.")
-        checks += [nothing] if answers == 1 and not shares else shares
+        pooled = thresholds.pools_accuracy and case.drift.rates["accuracy"]
+        checks += [nothing] if answers == 1 and not shares and not pooled else shares
     return Result(tuple(checks))
 
 
@@ -126,10 +127,11 @@ def _share(case: CaseRecord, name: str, found: Rate, least: float) -> Check:
     reason = f"{found.count:.0f} of {found.total} answers {SHARES[name]}"
     if found.value >= least:
         return Check(name, PASSED, f"{reason}.")
-    return Check(name, FAILED, f"{reason}: {percent(found.value)}, below {least * 100:g}%.", _why(case, name))
+    return Check(name, FAILED, f"{reason}: {percent(found.value)}, below {least * 100:g}%.", why(case, name))
 
 
-def _why(case: CaseRecord, name: str) -> tuple[str, ...]:
+def why(case: CaseRecord, name: str) -> tuple[str, ...]:
+    """The commonest reasons that the case's answers missed this check."""
     if name == "decisions":
         decisions = case.drift.decisions.most_common(5)
         return (", ".join(f"{count} {quote(label, 40) or 'unreadable'}" for label, count in decisions),)

@@ -8,16 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
-from harness.core.drift import Source, source_paths
-from harness.display import Block, Shown, Table, counted
+from harness.core.drift import MOST_SHOWN_CASES, Source, source_paths
+from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError
+from harness.gating.accuracy import MOST_SHOWN_LABELS, Accuracy
 from harness.gating.cases import CHECKS, judge_case
 from harness.gating.formats import junit_xml, markdown
 from harness.gating.reading import CaseRecord, Reading, read_trace, shown_path
 from harness.gating.thresholds import SHARES, Thresholds
 from harness.paths import replacing
 
-MOST_SHOWN_CASES = 20
 # What a reviewer would want to hear of first.
 _GRAVEST_FIRST = ("refusals", "rules", "decisions", "calls", "answers", "schema", "facts", "identity", "accuracy")
 _FAULTS = {
@@ -50,9 +50,12 @@ class CaseVerdict:
 
 @dataclass(frozen=True, repr=False)
 class Gate(Shown):
+    """The gate's verdict, which is true only if it passed. `failing` holds the cases that fell short."""
+
     readings: list[Reading]
     thresholds: Thresholds
     cases: list[CaseVerdict]
+    accuracies: list[Accuracy]
 
     @property
     def passed(self) -> bool:
@@ -84,6 +87,10 @@ class Gate(Shown):
         return checks
 
     @cached_property
+    def task_checks(self) -> list[Check]:
+        return [check for accuracy in self.accuracies for check in accuracy.checks(self.thresholds)]
+
+    @cached_property
     def _by_check(self) -> dict[str, list[Check]]:
         made = defaultdict(list)
         for case in self.cases:
@@ -93,14 +100,14 @@ class Gate(Shown):
 
     @cached_property
     def result(self) -> Result:
-        """The checks of the traces, then each check of a case at its worst over all cases."""
+        """The checks of the traces, each check of a case at its worst over all cases, then those of whole tasks."""
         checks = list(self.trace_checks)
         for name, made in self._by_check.items():
             status = Result(tuple(made)).status
             tally = f"{sum(check.status == status for check in made):,} of {counted(len(made), 'case')}"
             checks.append(Check(name, status, f"{status.capitalize()} in {tally}."))
         lacking = [name for name in SHARES if name not in self._by_check and self.thresholds.share(name) != 0]
-        return Result(tuple(checks), tuple(lacking))
+        return Result((*checks, *self.task_checks), tuple(lacking))
 
     @cached_property
     def failing(self) -> list[CaseVerdict]:
@@ -120,6 +127,8 @@ class Gate(Shown):
     @property
     def reason(self) -> str:
         sentences = [check.reason for check in self.trace_checks if not check.passed][:3]
+        short = [check for check in self.task_checks if not check.passed]
+        sentences += [check.reason for check in (short or self.task_checks)[:3]]
         if self.failing:
             faults = [
                 f"{_FAULTS[name] if status == FAILED else f'{name} not assessed'} in {count:,}"
@@ -131,7 +140,8 @@ class Gate(Shown):
                 f"{len(self.failing):,} of {counted(len(self.cases), 'case')} fell short: {', '.join(faults)}."
             )
         elif self.cases:
-            sentences.append(f"{len(self.cases):,} of {counted(len(self.cases), 'case')} met every threshold.")
+            met = "every other threshold" if self.task_checks else "every threshold"
+            sentences.append(f"{len(self.cases):,} of {counted(len(self.cases), 'case')} met {met}.")
         if self.thresholds.switched_off:
             sentences.append(f"Switched off, so not judged: {', '.join(self.thresholds.switched_off)}.")
         return " ".join(sentences)
@@ -143,6 +153,8 @@ class Gate(Shown):
             "calls": "no failed call",
             "answers": f"{self.thresholds.min_answers} or more",
             "refusals": "at most half",
+            "overall accuracy": f"{(self.thresholds.min_overall_accuracy or 0) * 100:g}% over all cases",
+            "label accuracy": f"{(self.thresholds.min_label_accuracy or 0) * 100:g}% for each label",
         }
         for name, phrase in SHARES.items():
             needs[name] = f"{(self.thresholds.share(name) or 1) * 100:g}% {phrase}"
@@ -161,12 +173,26 @@ class Gate(Shown):
 
     def blocks(self) -> list[Block]:
         blocks: list[Block] = [f"Gate: {self.headline}. {self.reason}", self.check_table()]
-        if self.failing:
-            rows = [(case.label, describe(case.faults)) for case in self.failing[:MOST_SHOWN_CASES]]
-            blocks.append(Table(("case", "why it fell short"), rows))
-        if len(self.failing) > MOST_SHOWN_CASES:
-            blocks.append(f"These are the {MOST_SHOWN_CASES} gravest. --json and --junit list every case.")
-        return [*blocks, self.terms()]
+        if self.thresholds.pools_accuracy:
+            for accuracy in filter(lambda one: one.labels, self.accuracies):
+                blocks.append(accuracy.table())
+                if len(accuracy.labels) > MOST_SHOWN_LABELS:
+                    blocks.append(f"These are the {MOST_SHOWN_LABELS} least accurate labels. --json lists them all.")
+        return [*blocks, *self._shortfalls(), self.terms()]
+
+    def _shortfalls(self) -> list[Block]:
+        """Cases that fell short in the same words share a row."""
+        alike = defaultdict(list)
+        for case in self.failing:
+            alike[describe(case.faults)].append(case.label)
+        rows = [(listed(labels), why) for why, labels in alike.items()]
+        blocks: list[Block] = [Table(("case", "why it fell short"), rows[:MOST_SHOWN_CASES])] if rows else []
+        if len(rows) > MOST_SHOWN_CASES:
+            blocks.append("These are the gravest. --json and --junit list every case.")
+        wrong = any(check.status == FAILED for check in self._by_check.get("accuracy", ()))
+        if wrong and not self.thresholds.pools_accuracy and any(len(one.graded) > 1 for one in self.accuracies):
+            blocks.append("Accuracy was judged case by case. To let some cases be wrong, give --min-overall-accuracy.")
+        return blocks
 
     def to_dict(self) -> dict[str, Any]:
         return self.result.to_dict() | {
@@ -174,16 +200,21 @@ class Gate(Shown):
             "reason": self.reason,
             "recorded": bool(self.recorded),
             "thresholds": asdict(self.thresholds),
+            "accuracy": [accuracy.to_dict() for accuracy in self.accuracies if accuracy.graded],
             "cases": [case.to_dict() for case in self.cases],
         }
 
     def junit(self) -> str:
-        """JUnit XML, with a test for each case and for each check of a trace."""
+        """JUnit XML, with a test for each case and for each check of a trace or a whole task."""
         tests = [("trace", check.name, [check]) for check in self.trace_checks]
+        for one in self.accuracies:
+            task = one.cases[0].drift.key.task
+            tests += [(task, check.name + one.where, [check]) for check in one.checks(self.thresholds)]
         tests += [(case.record.drift.key.task, case.label, list(case.result.checks)) for case in self.cases]
         return junit_xml(tests, {"verdict": self.headline, "thresholds": self.terms()})
 
     def markdown(self) -> str:
+        """The verdict for a CI job summary."""
         return markdown(f"Drift gate: {self.headline}", [self.reason, *self.blocks()[1:]])
 
 
@@ -195,26 +226,34 @@ def judge_readings(readings: list[Reading], thresholds: Thresholds) -> Gate:
     """Traces are never pooled: two runs of 8 answers are not one of 16."""
     keys = [case.drift.key for one in readings for case in one.cases]
     varying = [name for name in ("task", "model", "temperature") if len({getattr(key, name) for key in keys}) > 1]
-    same_cases = len({key[:4] for key in keys}) < len(keys)
-    verdicts = []
+    runs: dict[tuple[Path, str, float | None, str], list[CaseRecord]] = defaultdict(list)
     for one in readings:
-        trace = shown_path(one.path)
-        with_facts = {case.drift.key[:3] for case in one.cases if case.drift.rates["fact_agreement"]}
         for case in one.cases:
-            key = case.drift.key
-            where = [f"temperature {key.temperature:g}" if n == "temperature" else getattr(key, n) for n in varying]
-            where += [trace] * same_cases
-            label = key.case_id + f" ({', '.join(where)})" * bool(where)
-            verdicts.append(CaseVerdict(label, trace, case, judge_case(case, thresholds, key[:3] in with_facts)))
-    return Gate(readings, thresholds, verdicts)
+            runs[one.path, *case.drift.key[:3]].append(case)
+    in_several_traces = len({run[1:] for run in runs}) < len(runs)
+    verdicts, accuracies = [], []
+    for (path, *_), cases in runs.items():
+        trace, key = shown_path(path), cases[0].drift.key
+        names = [f"temperature {key.temperature:g}" if n == "temperature" else getattr(key, n) for n in varying]
+        names += [trace] * in_several_traces
+        where = f" ({', '.join(names)})" * bool(names)
+        has_facts = any(case.drift.rates["fact_agreement"] for case in cases)
+        accuracies.append(Accuracy(where, cases))
+        verdicts += [
+            CaseVerdict(case.drift.key.case_id + where, trace, case, judge_case(case, thresholds, has_facts))
+            for case in cases
+        ]
+    return Gate(readings, thresholds, verdicts, accuracies)
 
 
 def gate(
     *traces: Source | Iterable[Source], junit: Source | None = None, summary: Source | None = None, **thresholds: Any
 ) -> Gate:
-    """Judge each case of each trace. The keywords are the fields of `Thresholds`.
+    """Pass or fail traces, case by case. The result is true only if the gate passed.
 
-    `junit` and `summary` name files for JUnit XML and Markdown. The result is true only if the gate passed.
+    The thresholds are `min_answers`; the shares `min_identity`, `min_facts`, `min_decisions`, `min_schema`,
+    `min_accuracy` and `min_rules`, for each case; `min_overall_accuracy` and `min_label_accuracy`, over many cases;
+    `allow_refusals` and `allow_recorded`. `junit` and `summary` name files for JUnit XML and Markdown.
     """
     chosen, paths = Thresholds.of(thresholds), source_paths(traces)
     if not paths:

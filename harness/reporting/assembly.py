@@ -2,7 +2,7 @@
 
 import html
 import shlex
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.checks import Check, Result
 from harness.core.drift import Source
+from harness.core.stats import percent, wilson
 from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError
 from harness.gating.reading import read_trace, shown_path
@@ -28,7 +29,6 @@ MATERIALITY = 0.05
 _TRACE_LIMITS = (
     "Agreement is not correctness: a model can repeat a wrong answer perfectly. Accuracy covers only cases with a "
     "right answer on record.",
-    "Rare drift can go unseen. After 16 identical answers, the 95% interval still reaches down to 80.6%.",
     "Facts, refusals and compliance checks are read by rules written for English, which can miss and can misfire.",
     "The seal shows an edited, lost or reordered line. Someone who recomputes it can hide an edit; only a signed "
     "evidence pack resists that.",
@@ -39,6 +39,8 @@ _TRACE_LIMITS = (
 
 @dataclass(frozen=True, repr=False)
 class Report(Shown):
+    """A report, which is true only if all its evidence passed. It shows itself in a notebook; `save` writes it."""
+
     document: Document
     result: Result
     path: Path | None = None
@@ -51,6 +53,7 @@ class Report(Shown):
         return self.passed
 
     def html(self) -> str:
+        """The whole page."""
         return as_html(self.document)
 
     def save(self, output: Source) -> Path:
@@ -165,6 +168,8 @@ def _facts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[tuple[s
         yield "Task", listed(dict.fromkeys(drift.key.task for drift in drifts))
         yield "Answers", ". ".join(sources)
         yield "Calls", f"{answered:,} of {calls:,} answered, over {counted(len(drifts), 'case')}"
+        if len(verdict.accuracies) == 1 and (accuracy := verdict.accuracies[0].overall):
+            yield "Accuracy", str(accuracy)
         yield "Recorded" if not live else "Run", period([one.provenance for one in verdict.readings if one.cases])
     if others:
         yield "Evidence", listed(map(_name, others))
@@ -178,9 +183,11 @@ def _sections(
         rows = [(check.name, check.status, check.reason) for check in result.checks]
         yield Section("Summary", [Table(("evidence", "status", "finding"), rows)])
     if verdict is not None:
-        yield Section("Drift gate", [f"Each case is judged on its own. {verdict.terms()}", verdict.check_table()])
+        how = "Each case is judged on its own" + ", apart from accuracy" * verdict.thresholds.pools_accuracy
+        yield Section("Drift gate", [f"{how}. {verdict.terms()}", verdict.check_table()])
         if verdict.cases:
             yield findings.rates(verdict)
+            yield from findings.by_label(verdict)
             yield findings.worst_cases(verdict)
             yield findings.faults(verdict, materiality)
             yield frameworks.rules(tallies)
@@ -199,6 +206,11 @@ def _limits(verdict: Gate | None) -> Iterator[str]:
         return
     if verdict.recorded:
         yield "Recorded answers show how the model answered when it was recorded, not how it answers now."
+    if fewest := min(filter(None, (len(case.record.drift.answers) for case in verdict.cases)), default=0):
+        yield (
+            f"Rare drift can go unseen. After {counted(fewest, 'identical answer')} to a case, the 95% interval still "
+            f"reaches down to {percent(wilson(1, fewest)[0])}."
+        )
     yield from _TRACE_LIMITS
 
 

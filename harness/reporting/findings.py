@@ -1,13 +1,15 @@
 """The sections on what the traces show: rates, the worst cases, and each kind of fault."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from harness.core.agreement import CaseDrift
 from harness.core.drift import TIER_NOTE, ModelDrift, measure_models
 from harness.core.stats import Rate, percent
-from harness.display import Table
+from harness.display import Table, counted
+from harness.gating.accuracy import MOST_SHOWN_LABELS
+from harness.gating.cases import why
 from harness.gating.reading import shown_path
 from harness.gating.verdict import CaseVerdict, Gate, describe
 from harness.graders.evidence import quote
@@ -42,7 +44,8 @@ def rates(verdict: Gate) -> Section:
             if bars := [_bar(title, found) for key, title in _RATES.items() if (found := model.rates[key])]:
                 parts += [Chart(f"Rates: {name}", bars), _in_words(model)]
     if measured := [(case.label, found) for case in verdict.cases if (found := case.record.drift.rates["identity"])]:
-        parts += [_identity_chart(measured), TIER_NOTE]
+        steady = len(measured) > MOST_PLOTTED_CASES and all(found.value == 1 for _, found in measured)
+        parts += ["Within each case, all answers were identical." if steady else _identity_chart(measured), TIER_NOTE]
     return Section("Rates", parts if len(parts) > 1 else ["There are too few answers to measure."])
 
 
@@ -55,9 +58,9 @@ def _in_words(model: ModelDrift) -> str:
     text = f"Cases: {figures['cases']:,}. Calls answered: {figures['answers']:,} of {figures['calls']:,}."
     if distance:
         text += f" On average an answer differs from the commonest in {percent(distance.value)} of its words."
-    if not model.rates["accuracy"]:
-        text += " Accuracy was not measured."
-    return text + f" Consistency tier {model.shown_tier}." * bool(model.tier)
+    if model.tier:
+        return f"{text} Consistency tier {model.shown_tier}."
+    return text + " Accuracy was not measured." * (not model.rates["accuracy"])
 
 
 def _identity_chart(measured: list[tuple[str, Rate]]) -> Chart:
@@ -76,22 +79,47 @@ def _identity_chart(measured: list[tuple[str, Rate]]) -> Chart:
     return Chart("Share of cases, by how many of their answers are identical", bars)
 
 
+def by_label(verdict: Gate) -> Iterator[Section]:
+    """Nothing, unless cases expect several decisions."""
+    parts: list[Part] = []
+    for accuracy in verdict.accuracies:
+        if len(accuracy.labels) > 1:
+            labels = accuracy.labels[:MOST_SHOWN_LABELS]
+            bars = [_bar(f"{quote(one.name, 90)} ({counted(one.right.total, 'case')})", one.right) for one in labels]
+            parts += [str(accuracy), Chart(f"Right answers, by expected decision{accuracy.where}", bars)]
+            if len(accuracy.labels) > len(labels):
+                parts.append(f"These are the {len(labels)} least accurate of {len(accuracy.labels):,} labels.")
+            if rows := [(quote(one.name, 120), one.given_instead) for one in labels if one.given_instead]:
+                parts.append(Table(("expected", "given instead"), rows))
+    note = (
+        "Each label's interval rests on its cases, not on their repeats. The overall figure holds for this mix of "
+        "labels, which in a balanced sample is not the mix in service."
+    )
+    if parts:
+        yield Section("Accuracy by label", [*parts, note])
+
+
 def worst_cases(verdict: Gate) -> Section:
-    tolerated = (case for case in verdict.cases if case.result.passed and len(case.record.drift.groups) > 1)
+    tolerated = (
+        case
+        for case in verdict.cases
+        if case.result.passed and (len(case.record.drift.groups) > 1 or _value(case, "accuracy") < 1)
+    )
     candidates = verdict.failing + sorted(tolerated, key=lambda case: _value(case, "identity"))
     if not candidates:
-        return Section("Worst cases", ["No case fell short, and none had answers that differ."])
+        return Section("Worst cases", ["No case fell short, and none had answers that differ or are wrong."])
+    shown = candidates[:MOST_WORST_CASES]
     parts: list[Part] = [
-        f"Showing {min(MOST_WORST_CASES, len(candidates))} of the {len(candidates):,} that fell short or whose answers "
-        "differ, gravest first. Highlights mark the words that differ."
+        f"Showing {len(shown)} of the {len(candidates):,} that fell short, or whose answers differ or are wrong, "
+        "gravest first." + " Highlights mark the words that differ." * any(c.record.drift.groups[1:] for c in shown)
     ]
-    for case in candidates[:MOST_WORST_CASES]:
+    for case in shown:
         drift = case.record.drift
         shortfalls = [(check.name, describe([check])) for check in case.faults]
         parts += [
             Heading(f"Case {case.label}"),
-            f"Prompt: {_ending(case.record.set_up['prompt'])}",
-            Table(("check", "finding"), shortfalls) if shortfalls else "Its answers differ, within the thresholds.",
+            f"Prompt: {_excerpt(case.record.set_up['prompt'])}",
+            Table(("check", "finding"), shortfalls) if shortfalls else _tolerated(case),
         ]
         if len(drift.groups) > 1:
             parts.append(_side_by_side(drift))
@@ -102,10 +130,19 @@ def worst_cases(verdict: Gate) -> Section:
     return Section("Worst cases", parts)
 
 
-def _ending(prompt: str) -> str:
-    """The question comes last, after any passages."""
-    line = " ".join(mask_pii(prompt[-5000:]).split())
-    return line if len(line) <= 600 else f"... {line[-600:]}"
+def _tolerated(case: CaseVerdict) -> str:
+    if _value(case, "accuracy") == 1:
+        return "Its answers differ, within the thresholds."
+    return " ".join(("It has wrong answers, which the thresholds allow.", *why(case.record, "accuracy")))
+
+
+def _excerpt(prompt: str) -> str:
+    """Both ends: a complaint opens with its subject, and a question comes after its passages."""
+    # Masking comes before the cut, which would leave half a card number unrecognised.
+    line = " ".join(mask_pii(prompt if len(prompt) <= 10_000 else f"{prompt[:5000]} {prompt[-5000:]}").split())
+    if len(line) <= 700:
+        return line
+    return f"{line[:300].rsplit(' ', 1)[0]} [...] {line[-350:].split(' ', 1)[-1]}"
 
 
 def _side_by_side(drift: CaseDrift) -> Table:
@@ -181,18 +218,16 @@ def _departures(
 
 
 def _decisions(case: CaseVerdict) -> str:
-    counts = case.record.drift.decisions.most_common(6)
     expected = case.record.set_up["expected_decision"]
-    given = ", ".join(f"{count} {quote(label, 40) or 'unreadable'}" for label, count in counts)
-    return given + f"; expected {expected}" * (expected is not None)
+    return " ".join(why(case.record, "decisions")) + f"; expected {expected}" * (expected is not None)
 
 
 def _changed_facts(case: CaseVerdict) -> str:
     usual, other = case.record.drift.groups[0], _other_facts(case.record.drift)
     ours, theirs = (_stated(group[0]) for group in (usual, other or usual))
     changes = {"Dropped": sorted(ours - theirs), "Added": sorted(theirs - ours)}
-    listed = [f"{how}: {'; '.join(facts[:8])}{'; ...' * (len(facts) > 8)}" for how, facts in changes.items() if facts]
-    return "\n".join(listed) or "A masked number changed, or figures changed places."
+    lines = [f"{how}: {'; '.join(facts[:8])}{'; ...' * (len(facts) > 8)}" for how, facts in changes.items() if facts]
+    return "\n".join(lines) or "A masked number changed, or figures changed places."
 
 
 def _stated(text: str) -> set[str]:

@@ -2,8 +2,10 @@ import hashlib
 import json
 import re
 import shlex
+from pathlib import Path
 
 import lxml.html
+import matplotlib
 import pypdfium2
 import pytest
 
@@ -12,6 +14,7 @@ from harness import InputError, report
 from harness.checks import PASSED, Check, Result
 from harness.cli import main
 from harness.display import Table
+from harness.reporting import fonts
 
 MARKUP = '<script>document.title="ran"</script><img src="pixel.png"><b>=1+1 &amp;'
 DRIFTED = ["Revenue was $5 million."] * 14 + ["Revenue was $9 million.", TimeoutError("too slow")]
@@ -58,13 +61,57 @@ def test_the_pdf_has_every_word_of_the_page(trace_of, tmp_path):
     assert [word for word in text_of(made).split() if word not in printed] == []
 
 
-def test_the_pdf_escapes_what_it_cannot_draw(trace_of, tmp_path):
+@pytest.fixture
+def system_fonts(monkeypatch):
+    """The font files of this computer, which starts with none."""
+    paths = []
+    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: paths)
+    caches = (fonts._east_asian, fonts._font_of)
+    for cache in caches:
+        cache.cache_clear()
+    yield paths
+    for cache in caches:
+        cache.cache_clear()
+
+
+def test_the_pdf_embeds_an_east_asian_font_of_this_computer(trace_of, tmp_path, system_fonts):
+    from fontTools.ttLib import TTFont
+
+    # A constructed font: a shipped one, with two of its letters standing for Chinese characters.
+    font = TTFont(Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSerif.ttf")
+    for table in font["cmap"].tables:
+        if table.isUnicode():
+            table.cmap |= {0x4E2D: "A", 0x8BED: "B", 0x0915: "C"}
+    font.save(tmp_path / "chinese.ttf")
+    (tmp_path / "broken.ttf").write_bytes(b"no font")
+    system_fonts += [str(tmp_path / "broken.ttf"), str(tmp_path / "chinese.ttf")]
+    made = report(trace_of(["\u4e2d\u8bed <b> \ud55c \u0915"] * 2), output=tmp_path / "r.pdf")
+    assert "\u4e2d\u8bed <b> [U+D55C] [U+0915]" in pdf_text(made.path)
+
+
+def test_the_pdf_escapes_what_it_cannot_draw(trace_of, tmp_path, system_fonts):
     answers = [
         "\u041a\u0440\u0435\u0434\u0438\u0442 \u20ac \u4e2d \u05d0\x00 " + end for end in (MARKUP, "\n\u4e2d" * 3000)
     ]
     text = pdf_text(report(trace_of({"\u4e2d" * 200: answers}), title="\u4e2d", output=tmp_path / "r.pdf").path)
     assert "\u041a\u0440\u0435\u0434\u0438\u0442 \u20ac [U+4E2D] [U+05D0]" in text
     assert "<script>" in text
+
+
+def test_a_long_prompt_shows_both_ends_and_the_limits_fit_the_run(trace_of):
+    prompt = f"Opening. {'filler ' * 40}4111 1111 1111 1111 {'filler ' * 3000}Question?"
+    text = text_of(report(trace_of({prompt: "abaa"}, {"id": "a"})))
+    assert re.search(r"Prompt: Opening\..* \[\.\.\.\] filler .*Question\?", text) and "4111" not in text
+    assert "After 4 identical answers to a case, the 95% interval still reaches down to 51.0%" in text
+
+
+@pytest.mark.parametrize("lines", [14, 140])
+def test_the_pdf_has_one_header_a_page_and_splits_a_tall_row(trace_of, tmp_path, lines):
+    answers = ["\n".join(f"line{n} {end}" for n in range(lines)) for end in "ab"]
+    with pypdfium2.PdfDocument(report(trace_of(answers), output=tmp_path / "r.pdf").path) as pdf:
+        pages = [page.get_textpage().get_text_range() for page in pdf]
+    assert max(page.count("what it asks") for page in pages) == 1
+    assert "".join(pages).count(f"line{lines - 1}") == 2
 
 
 def test_personal_numbers_are_masked(trace_of):

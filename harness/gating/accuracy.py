@@ -1,0 +1,123 @@
+"""Accuracy over all the cases of a task, and by expected label. No router or scorer gets every case right."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.core.drift import measure_models
+from harness.core.stats import Rate, percent, wilson
+from harness.display import Table, counted, listed
+from harness.gating.reading import CaseRecord
+from harness.gating.thresholds import Thresholds
+from harness.graders.evidence import quote
+
+MOST_SHOWN_LABELS = 24
+
+
+@dataclass(frozen=True)
+class Label:
+    """The cases that share an expected decision."""
+
+    name: str
+    right: Rate  # of cases, since the repeats of one case are not more evidence about its label
+    decisions: Counter[str]  # of their answers
+
+    @property
+    def given_instead(self) -> str | None:
+        """The commonest wrong decisions, each with its share of the answers."""
+        total = self.decisions.total()
+        wrong = ((name, count) for name, count in self.decisions.most_common() if name != self.name)
+        return listed((f"{quote(name, 80) or 'unreadable'} ({percent(n / total)})" for name, n in wrong), 2) or None
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """Of one model on one task, at one temperature, in one trace."""
+
+    where: str  # such as " (local:135m)", or nothing if there is no other to tell it from
+    cases: list[CaseRecord]
+
+    @cached_property
+    def graded(self) -> list[tuple[CaseRecord, float]]:
+        """Each case that has a right answer on record, with its share of right answers."""
+        return [(case, found.value) for case in self.cases if (found := case.drift.rates["accuracy"])]
+
+    @cached_property
+    def overall(self) -> Rate | None:
+        return measure_models(case.drift for case in self.cases)[0].rates["accuracy"]
+
+    @cached_property
+    def labels(self) -> list[Label]:
+        """The least accurate first."""
+        shares: dict[str, list[float]] = defaultdict(list)
+        decisions: dict[str, Counter[str]] = defaultdict(Counter)
+        for case, share in self.graded:
+            if (expected := case.set_up["expected_decision"]) is not None:
+                shares[str(expected)].append(share)
+                decisions[str(expected)].update(case.drift.decisions)
+        labels = []
+        for name, found in shares.items():
+            right, total = sum(found), len(found)
+            labels.append(
+                Label(name, Rate(right / total, *wilson(right / total, total), right, total), decisions[name])
+            )
+        return sorted(labels, key=lambda label: (label.right.value, -label.right.total, label.name))
+
+    def __str__(self) -> str:
+        """The figure, beside what a constant answer would score: on lopsided labels, that is hard to beat."""
+        text = f"Accuracy{self.where} is {self.overall} over {counted(len(self.graded), 'case')}."
+        if self.labels:
+            commonest = max(self.labels, key=lambda label: label.right.total)
+            share = commonest.right.total / len(self.graded)
+            text += f' Always answering "{quote(commonest.name, 80)}" would score {percent(share)}.'
+        return text
+
+    def checks(self, thresholds: Thresholds) -> Iterator[Check]:
+        if (least := thresholds.min_overall_accuracy) is not None:
+            yield self._overall_check(least)
+        if (least := thresholds.min_label_accuracy) is not None:
+            yield self._label_check(least)
+
+    def _overall_check(self, least: float) -> Check:
+        if not self.overall:
+            return Check(
+                "overall accuracy", NOT_ASSESSED, f"No answered case{self.where} has a right answer on record."
+            )
+        if _reaches(self.overall, least):
+            return Check("overall accuracy", PASSED, str(self))
+        return Check("overall accuracy", FAILED, f"{self} It needs {least * 100:g}%.")
+
+    def _label_check(self, least: float) -> Check:
+        if not self.labels:
+            return Check("label accuracy", NOT_ASSESSED, f"No answered case{self.where} has an expected decision.")
+        among = f"{counted(len(self.labels), 'label')}{self.where}"
+        if short := [quote(label.name, 80) for label in self.labels if not _reaches(label.right, least)]:
+            reason = f"Accuracy is below {least * 100:g}% for {len(short):,} of {among}: {listed(short)}."
+            return Check("label accuracy", FAILED, reason)
+        return Check("label accuracy", PASSED, f"Accuracy is {least * 100:g}% or more for each of {among}.")
+
+    def table(self) -> Table:
+        rows = [
+            (quote(label.name, 120), f"{label.right.total:,}", label.right, label.given_instead)
+            for label in self.labels[:MOST_SHOWN_LABELS]
+        ]
+        return Table((f"expected{self.where}", "cases", "right", "given instead"), rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        key = self.cases[0].drift.key
+        return {
+            "model": key.model,
+            "temperature": key.temperature,
+            "task": key.task,
+            "cases": len(self.graded),
+            "overall": self.overall and vars(self.overall),
+            "labels": [{"label": one.name, **vars(one.right), "decisions": dict(one.decisions)} for one in self.labels],
+        }
+
+
+def _reaches(found: Rate, least: float) -> bool:
+    """A mean of shares such as 2/3 can land a rounding error below a threshold that it equals."""
+    return round(found.value, 9) >= least
