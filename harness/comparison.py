@@ -14,7 +14,7 @@ from harness.core.agreement import CaseDrift, commonest
 from harness.core.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, Source, drift, source_paths
 from harness.core.stats import paired_p_value, percent
 from harness.core.trace import Trace, is_trace
-from harness.display import Block, Shown, Table
+from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError
 from harness.text.diffs import Diff, diff
 from harness.text.facts import Facts, moved, read_facts
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 SIGNIFICANCE = 0.05
 MOST_PAIRED_ANSWERS = 32
 Differ = Callable[[Any, Any], bool]
-FEWEST_CASES = 6  # with fewer, no paired test can reach p < 0.05
+FEWEST_CASES = 6  # with fewer, a two-sided test cannot reach p < 0.05
 
 
 @dataclass(frozen=True)
@@ -57,9 +57,9 @@ class PairedTest:
 
     @property
     def verdict(self) -> str:
-        if self.cases < FEWEST_CASES:
-            return "too few cases"
-        return "beyond noise" if self.p_value < SIGNIFICANCE else "not shown"
+        if self.p_value < SIGNIFICANCE:
+            return "beyond noise"
+        return "too few cases" if self.cases < FEWEST_CASES else "not shown"
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,13 @@ class Pair:
     cases: list[CaseDifference]
     tests: list[PairedTest]
     left_out: int  # cases that only one side answered
+    other_prompts: int  # cases that share an id, but were not asked in the same words
 
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Shown):
+    """Each model's `figures` and `usage`, and for each of the `pairs` the cases that differ and the paired tests."""
+
     figures: Drift
     usage: dict[str, dict[str, float]]
     pairs: list[Pair]
@@ -125,10 +128,13 @@ def _pair_blocks(pair: Pair, materiality: float) -> list[Block]:
     kinds = {"words": "words", "figures": f"figures (over {materiality * 100:g}%)", "decision": "decision"}
     measured = [kind for kind in kinds if any(getattr(case, kind) is not None for case in pair.cases)]
     counts = ", ".join(f"{kinds[kind]} in {sum(bool(getattr(case, kind)) for case in pair.cases)}" for kind in measured)
-    left_out = f" {pair.left_out} cases that only one side answered are left out." if pair.left_out else ""
-    blocks: list[Block] = [
-        f"{pair.first} against {pair.second}: of {len(pair.cases)} cases, they differ on {counts}.{left_out}"
-    ]
+    text = f"{pair.first} against {pair.second}: of {counted(len(pair.cases), 'case')}, "
+    text += f"they differ on {counts}." if counts else "none has words or a decision on both sides."
+    if pair.left_out:
+        text += f" Left out, as only one side answered: {counted(pair.left_out, 'case')}."
+    if pair.other_prompts:
+        text += f" The prompts differ in {counted(pair.other_prompts, 'case')}."
+    blocks: list[Block] = [text]
     rows = []
     for test in pair.tests:
         observed, reference = percent(test.observed), percent(test.reference)
@@ -145,8 +151,7 @@ def _pair_blocks(pair: Pair, materiality: float) -> list[Block]:
             if getattr(case, kind)
         ]
         if names and (kind != "words" or len(names) < len(pair.cases)):
-            more = f" and {len(names) - MOST_SHOWN_CASES} more" * (len(names) > MOST_SHOWN_CASES)
-            blocks.append(f"Differ in {kind}: {', '.join(names[:MOST_SHOWN_CASES])}{more}.")
+            blocks.append(f"Differ in {kind}: {listed(names, MOST_SHOWN_CASES)}.")
     return blocks
 
 
@@ -173,17 +178,8 @@ def compare(*sources: Source | Iterable[Source], materiality: float = 0.05) -> C
     notes = list(dict.fromkeys(note for figures in measured for note in figures.notes))
     if len({frozenset(_answered(model)) for model in models}) > 1:
         notes.append("The models did not all answer the same cases, so only the paired tests compare like with like.")
-    return Comparison(
-        Drift(
-            [case for model in models for case in model.cases],
-            models,
-            materiality,
-            notes,
-            all(one.intact for one in measured),
-        ),
-        usage,
-        pairs,
-    )
+    cases = [case for model in models for case in model.cases]
+    return Comparison(Drift(cases, models, materiality, notes, all(one.intact for one in measured)), usage, pairs)
 
 
 def _usage(path: Path) -> dict[tuple[str, float | None], dict[str, float]]:
@@ -237,7 +233,10 @@ def _pair(first: ModelDrift, second: ModelDrift, materiality: float) -> Pair:
         CaseDifference(a.key.task, a.key.case_id, words, figures, decision, _usual_decision(a), _usual_decision(b))
         for (a, b), words, figures, decision in zip(both, *(differs[name] for name in measures), strict=True)
     ]
-    return Pair(first.label, second.label, cases, [test for test in tests if test], len(left.keys() ^ right.keys()))
+    hashes = ((a.key.prompt_hash, b.key.prompt_hash) for a, b in both)
+    other_prompts = sum(None not in pair and pair[0] != pair[1] for pair in hashes)  # a log has no prompts
+    left_out = len(left.keys() ^ right.keys())
+    return Pair(first.label, second.label, cases, [test for test in tests if test], left_out, other_prompts)
 
 
 def _texts(case: CaseDrift) -> list[str]:

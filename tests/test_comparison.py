@@ -53,6 +53,19 @@ def test_repeats_of_one_differing_case_are_not_more_evidence():
     assert set(verdicts(compare(steady, lambda case, repeat: ("$5", "high"), cases=3)).values()) == {"too few cases"}
 
 
+def test_five_cases_can_show_a_difference_in_one_direction_only():
+    found = verdicts(compare(steady, lambda case, repeat: ("$5", "high"), cases=5))
+    assert (found["decision"], found["accuracy"]) == ("beyond noise", "too few cases")
+
+
+def test_it_says_when_an_id_stands_for_two_prompts_and_fails_an_edited_trace():
+    for name in ("before", "after"):
+        harness.run({"prompts": [name, "same"]}, lambda prompt: "Yes.", 2, output=f"{name}.jsonl")
+    assert "The prompts differ in 1 case." in str(harness.compare("before.jsonl", "after.jsonl"))
+    Path("after.jsonl").write_bytes(Path("after.jsonl").read_bytes().replace(b"Yes.", b"No."))
+    assert main(["compare", "before.jsonl", "after.jsonl"]) == 1
+
+
 def test_two_equally_noisy_sides_rarely_differ():
     chance = random.Random(0)
 

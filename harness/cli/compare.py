@@ -10,5 +10,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    show(harness.compare(args.files, materiality=args.materiality), args)
-    return 0
+    """It does not judge, but an unfinished or edited trace is no basis for a comparison."""
+    comparison = harness.compare(args.files, materiality=args.materiality)
+    show(comparison, args)
+    return 0 if comparison.figures.intact else 1
