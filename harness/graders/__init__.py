@@ -15,6 +15,8 @@ from harness.graders.reference import reference_rule
 from harness.paths import locate
 from harness.text.answers import visible
 
+__all__ = ["grade", "prepare"]
+
 Rule = Callable[[str], Check]
 
 RULES = (
@@ -34,7 +36,10 @@ OPTIONS = {"metric": "reference", "threshold": "reference", "tolerance": "number
 
 
 def grade(output: str, expected: Mapping[str, Any]) -> Result:
-    """One check per rule in `expected`. To grade many answers by the same rules, use `prepare`."""
+    """Check an answer against `expected`, such as {"number": "$5m", "no_pii": True}: one check per rule.
+
+    To grade many answers by the same rules, use `prepare`.
+    """
     return prepare(expected)(output)
 
 

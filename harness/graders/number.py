@@ -7,9 +7,10 @@ from dataclasses import replace
 from decimal import Decimal
 
 from harness.checks import FAILED, PASSED, Check
+from harness.display import listed, shortened
 from harness.errors import InputError
 from harness.text.answers import parse_json, visible
-from harness.text.commitment import ROUGHLY, committed, words_before
+from harness.text.commitment import ROUGHLY, committed, stated_change, words_before
 from harness.text.facts import json_leaves
 from harness.text.figures import SCALES, Figure, read_figures
 
@@ -37,15 +38,16 @@ def number_rule(reference: str | float, tolerance: float | None = None) -> Calla
         figures, sentence = committed(text, wanted)
         if not figures:
             return Check("number", FAILED, f"The answer commits to no figure; expected {target}.")
-        evidence = (sentence if len(sentence) <= 300 else sentence[:300] + "...",)
+        evidence = (shortened(sentence, 300),)
         if len(figures) > 1:
-            listed = ", ".join(figure.text for figure in figures[:5]) + (", ..." if len(figures) > 5 else "")
-            return Check(
-                "number", FAILED, f"The answer gives {listed} and commits to none; expected {target}.", evidence
-            )
+            reason = f"The answer gives {listed(f.text for f in figures)} and commits to none; expected {target}."
+            return Check("number", FAILED, reason, evidence)
         given = figures[0]
         if any(meaning.matches(wanted, tolerance) for meaning in _meanings(given, text, sentence)):
             return Check("number", PASSED, f"The answer's {given.text} matches {target}.", evidence)
+        change = stated_change(sentence, wanted)
+        if change and any(meaning.matches(wanted, tolerance) for meaning in _meanings(change, sentence, sentence)):
+            return Check("number", PASSED, f"The answer's change of {change.text} matches {target}.", evidence)
         fall = " as a fall or loss" if _falls(given, text) else ""
         return Check("number", FAILED, f"The answer gives {given.text}{fall}; expected {target}.", evidence)
 

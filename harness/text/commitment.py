@@ -47,6 +47,11 @@ _BACKGROUND = re.compile(
         |(?:increase|decrease|rise|decline)\ of|up|down|rose|fell|increased|decreased)\ {ROUGHLY}""",
     re.I | re.X,
 )
+_CHANGE = re.compile(
+    rf"""\b(?:(?:(?:in|de)crease|rise|decline|drop|fall|reduction|change)\ of
+        |(?:up|down|rose|fell|grew|dropped|declined|(?:in|de)creased)(?:\ by)?)\ {ROUGHLY}""",
+    re.I | re.X,
+)
 _EXPLAINS = re.compile(
     r"\b(?:meaning|which (?:means|includes|is (?:calc|the sum))|consisting|made up|comprising)", re.I
 )
@@ -104,6 +109,14 @@ def committed(text: str, wanted: Figure) -> tuple[list[Figure], str]:
         elif other is not chosen and _repeats(wording, _wording(other), later=other.start > chosen.start):
             figures += other.figures
     return _distinct(figures), chosen.text.strip()
+
+
+def stated_change(sentence: str, wanted: Figure) -> Figure | None:
+    """The X of "rose by X, from A to B". Such a sentence answers "by how much?" as well as "to what?"."""
+    figures = _candidates(sentence, wanted)
+    changes = [figure for figure in figures if _CHANGE.search(words_before(figure, sentence))]
+    has_rival = any(a in changes[:1] and re.match(r"\W*or\b", sentence[a.end : b.start]) for a, b in pairwise(figures))
+    return changes[0] if len(changes) == 1 and not (has_rival or _FINAL.search(sentence)) else None
 
 
 def _conclusion(sentences: list[_Sentence]) -> _Sentence | None:

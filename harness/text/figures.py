@@ -1,11 +1,13 @@
 """The one reader of figures as finance writes them. docs/reading-answers.md lists what counts."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Context, Decimal
 
 from harness.text.citations import find_citations
 from harness.text.dates import find_dates
+from harness.text.spelled import find_spelled
 
 PERCENT = "%"
 MULTIPLE = "x"
@@ -90,11 +92,13 @@ _CURRENCIES = {
     }.items()
     for spelling in spellings.split()
 }
+_HIDDEN = "\0"
+_PADDING = "\1"  # fills out the digits that stand in for a number in words, so that positions hold
 _SPACE = r"[ \u00a0\u202f\u2009]"
 _DIGIT_GROUP = r"(?:,|\{,\}|['’\u00a0\u202f\u2009])"
 # The scan is anchored on digits, which is many times faster than trying every prefix at every letter.
 _NUMBER = re.compile(
-    rf"""(?=[0-9])(?:
+    rf"""(?=[0-9{_PADDING}])(?:{_PADDING}*+
         (?P<number>[1-9]\d{{0,2}}(?:(?:,\d\d){{1,4}},\d{{3}}|(?:{_DIGIT_GROUP}\d{{3}}){{1,9}})
             (?:\.\d{{1,30}}|(?!(?<=[\u00a0\u202f]\d{{3}})[,\u00a0\u202f]\d))
           | (?P<european>\d{{1,3}}(?:[.\u00a0\u202f]\d{{3}}){{1,9}},\d\d?|\d{{1,3}}(?:\.\d{{3}}){{2,9}}
@@ -116,7 +120,7 @@ _NUMBER = re.compile(
               | [€£](?!\ ?\d))
         ))?
         (?P<closed_late>\))?
-      | [\d.]++)""",
+      | [\d.{_PADDING}]++)""",
     re.I | re.X | re.M | re.A,
 )
 _MINUS = r"[-−–‒‑﹣－]"
@@ -159,7 +163,13 @@ _GROUP_MARKS = str.maketrans("", "", ",{}'’\u00a0\u202f\u2009")
 _EUROPEAN_MARKS = str.maketrans(",", ".", ".\u00a0\u202f")
 _ARRAY_MARKS = str.maketrans("[],", "  ;")
 _EXACT = Context(prec=100)
-_HIDDEN = "\0"
+# Up to twelve, a word is mostly a turn of speech ("one of two reasons"), unless it measures or stands alone.
+_LARGEST_COUNT = 12
+_MEASURES = re.compile(
+    r"""(?:\ (?:to|or|and)\ [\w-]+)?[ -](?:(?:thousand|[a-z]+illion|lakh|crore|dollar|euro|pound|cent|yen|yuan|rupee
+        |per\ ?cent|percentage\ point|basis[ -]point|bp)s?|times|(?:business\ )?days|weeks|months|years)\b|%""",
+    re.I | re.X,
+)
 
 
 def read_figures(text: str) -> list[Figure]:
@@ -175,12 +185,15 @@ def read(text: str) -> Reading:
     dates = list(find_dates(shown))
     shown = _hide(shown, [(start, end) for _, start, end in dates])
     shown = _hide(shown, [found.span() for found in _NOT_QUANTITIES.finditer(shown)])
+    shown = _overwrite(shown, _spelled_figures(shown))
     reading = Reading([], [date for date, _, _ in dates], [name for names, _, _ in citations for name in names])
     previous = None
     for number in _NUMBER.finditer(shown):
         taken = reading.figures[-1].end if reading.figures else 0
         if not number["number"] or not (figure := _figure(shown, number, taken)):
             continue
+        if (written := text[figure.start : figure.end]) != figure.text:
+            figure = replace(figure, text=written)
         if _is_year(shown, figure):
             reading.years.append(figure)
             continue
@@ -198,13 +211,24 @@ def _open_array(array: re.Match[str]) -> str:
     return array[0].translate(_ARRAY_MARKS) if alone or before.endswith('":') else array[0]
 
 
+def _spelled_figures(text: str) -> Iterator[tuple[int, str]]:
+    for digits, start, end in find_spelled(text):
+        is_alone = start < 3 and len(text) - end < 5 and not (text[:start] + text[end:]).strip(" .*\n")
+        if float(digits) > _LARGEST_COUNT or is_alone or _MEASURES.match(text, end):
+            yield start, digits.rjust(end - start, _PADDING)
+
+
 def _hide(text: str, spans: list[tuple[int, int]]) -> str:
-    """Blank out the spans, keeping every position."""
+    return _overwrite(text, ((start, _HIDDEN * (end - start)) for start, end in spans))
+
+
+def _overwrite(text: str, patches: Iterable[tuple[int, str]]) -> str:
+    """Write each patch over the text from its start, keeping every position."""
     pieces: list[str] = []
     position = 0
-    for start, end in spans:
-        pieces += text[position:start], _HIDDEN * (end - start)
-        position = end
+    for start, patch in patches:
+        pieces += text[position:start], patch
+        position = start + len(patch)
     return "".join(pieces) + text[position:]
 
 

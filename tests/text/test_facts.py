@@ -20,6 +20,7 @@ from harness.text.facts import moved, read_citations, read_facts
         ('{"note": "Due:\\n1. $5", "client_id": 77, "ok": true}', "$5"),
         ('{"year": 2024, "sources": [1, "c-2"]}', "in 2024 [1] [c-2]"),
         ("1.5x", "1.5"),
+        ("two million dollars, up five percent", "$2m, up 5%"),
     ],
 )
 def test_facts_agree(one, other):
@@ -31,6 +32,8 @@ def test_facts_agree(one, other):
     ("one", "other"),
     [
         ("$1.2 billion", "$1.2 million"),
+        ("two million dollars", "three million dollars"),
+        ("five percent", "six percent"),
         ("(42)", "42"),
         ("1234567.89", "1234599"),
         ("$5", "€5"),

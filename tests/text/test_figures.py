@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.text.figures import read_figures
+from harness.text.spelled import in_digits
 
 
 def amounts(text):
@@ -42,6 +43,14 @@ def one(text):
         "5CAD": ["C$5", "$5 CAD", "CAD $5"],
         "12500000INR": ["₹1,25,00,000", "₹1.25 crore"],
         "0.85USD": ["85 cents", "$0.85", "$.85"],
+        "2000000USD": ["two million dollars", "Two Million U.S. dollars", "a two-million dollar loan"],
+        "2500000": ["two and a half million", "two point five million", "two million, five hundred thousand"],
+        "500000": ["half a million", "five hundred thousand"],
+        "1000000USD": ["a million dollars", "one million dollars"],
+        "5%": ["five percent", "Five per cent.", "one of two loans pays five percent", "five hundred basis points"],
+        "-5%": ["negative five percent", "It was minus five percent"],
+        "5": ["Five.", "five years", "five business days"],
+        "125": ["one hundred and twenty-five", "a hundred twenty five branches"],
         "2024USD": ["$2024"],
         "2024": ["2024", "2,024", "2024 shares", "total = 2024"],
         "30": ["a 30-year loan", "30 months", "a) 30 b) none"],
@@ -58,6 +67,10 @@ def test_spellings_of_one_figure(expected, spellings):
         ("between $1.2 and $1.5 billion", "1200000000USD 1500000000USD"),
         ("$900 million to $1.2 billion", "900000000USD 1200000000USD"),
         ("from $900 to $1.2 million", "900USD 1200000USD"),
+        ("five to seven percent", "5% 7%"),
+        ("between two and three million", "2000000 3000000"),
+        ("between two million and three million", "2000000 3000000"),
+        ("between one hundred and two hundred", "100 200"),
         ("5–7%", "5% 7%"),
         ("5%-7%", "5% 7%"),
         ("from 7 to 5 percent", "7% 5%"),
@@ -95,6 +108,8 @@ def test_several_figures(text, expected):
         *("case cr1", "LN-2024-001", "COVID-19", "#4521", "account ending in 4521", "ID: 77", "007", "v1.2.3"),
         *("[2]", "see [1, 2]", "see [jpm-2024:12]", "[Source: annual report, page 4]", "net income(1) rose"),
         *("December 31, 2024", "31 Dec 2024", "2024-12-31", "12/31/2024", "at 10:30", "2024-12-31T10:30:00Z"),
+        *("one of two reasons", "no one", "as a percent of sales", "two-thirds", "the twenty-first", "one year ago"),
+        *("a tenth of one percent", "three quarters of a million", "often", "millions of dollars", "half a dozen"),
         *("555-123-4567", "(555) 123-4567", "https://example.com/a?x=12", "3M's 401(k) plan", "9" * 5000, ""),
     ],
 )
@@ -141,7 +156,28 @@ def test_a_written_amount_reads_back(number, scale, form, sentence, grouping):
     assert figure.precision == Decimal("0.01").scaleb(scale[1])
 
 
+def spell(number):
+    small = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+    small += [f"{stem}teen" for stem in ("thir", "four", "fif", "six", "seven", "eigh", "nine")]
+    for size, name in [(10**9, "billion"), (10**6, "million"), (1000, "thousand"), (100, "hundred")]:
+        if number >= size:
+            return f"{spell(number // size)} {name}" + (f" {spell(number % size)}" if number % size else "")
+    if number < 20:
+        return small[number - 1]
+    tens = ("twen", "thir", "for", "fif", "six", "seven", "eigh", "nine")[number // 10 - 2] + "ty"
+    return tens + (f"-{spell(number % 10)}" if number % 10 else "")
+
+
+@given(st.integers(1, 999) | st.integers(1, 10**12 - 1), st.sampled_from([1, 1000]))
+def test_an_amount_in_words_reads_back(number, scale):
+    number = number * scale % 10**12 or 1
+    figure = one(f"In 2024 it was {spell(number)} dollars, as filed.")
+    assert (figure.value, figure.unit, figure.text) == (number, "USD", f"{spell(number)} dollars")
+    assert one(in_digits(figure.text)).value == number
+
+
 PIECES = [*"0123456789,.-−()[]$€% \n:/'xkKeſİ٣²", "million", "bps", " to ", "May ", "Q1", "FY", "2024", "USD", "000"]
+PIECES += ["a ", "six ", "twenty-", "half a ", "hundred ", "trillion ", "and ", "point ", "\0", "\1"]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.text())

@@ -1,0 +1,72 @@
+"""Numbers in English words, such as "twenty-five", "two and a half million" and "half a billion"."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+
+_SMALL = (  # noqa: SIM905
+    "zero one two three four five six seven eight nine ten "
+    "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
+).split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
+_WORTH = {"a": 1} | dict(zip([*_SMALL, *_TENS], [*range(20), *range(20, 100, 10)], strict=True))
+_SCALES = {"": 1, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+
+_SCALE = r"(?:thousand|(?:m|b|tr)illion)\b"
+_DIGIT = rf"(?:{'|'.join(_SMALL[:10])})\b"
+_BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ]{_DIGIT})?|{'|'.join(_SMALL)})\b"
+# A number as far as its first scale. The look-ahead is there for speed.
+_PART = re.compile(
+    rf"""\b(?=[tfsenohaqz][a-z ])(?P<fraction_of>(?:half|third|quarter|fifth|tenth)s?\ of\ )?
+        (?P<words>half\ a\b(?!\ (?:dozen|hundred))
+          | (?P<whole>(?:{_BELOW_100}|a)[- ]hundred\b(?:\ (?:and\ )?{_BELOW_100}(?!\ hundred))?
+              | {_BELOW_100}|a(?=\ {_SCALE}))
+            (?:\ point(?P<decimals>(?:\ {_DIGIT}){{1,9}})|(?P<half>[- ]and[- ]a[- ]half\b))?)
+        (?!-(?:first|second|third|[a-z]{{3,5}}th)\b)(?:[- ](?P<scale>{_SCALE}))?""",
+    re.I | re.X | re.A,
+)
+
+
+def find_spelled(text: str) -> Iterator[tuple[str, int, int]]:
+    """Each number in digits, with its start and end. A closing scale is left out: "two million" gives 2 for "two"."""
+    parts: list[re.Match[str]] = []
+    for part in _PART.finditer(text):
+        if parts and not _goes_on(parts[-1], part):
+            yield _joined(parts)
+            parts = []
+        if not part["fraction_of"]:  # "A tenth of one percent" is not one percent.
+            parts.append(part)
+    if parts:
+        yield _joined(parts)
+
+
+def in_digits(text: str) -> str:
+    """So that "three days" and "3 days" agree."""
+    pieces, position = [], 0
+    for digits, start, end in find_spelled(text):
+        pieces += text[position:start], digits
+        position = end
+    return "".join(pieces) + text[position:]
+
+
+def _goes_on(last: re.Match[str], part: re.Match[str]) -> bool:
+    """Tell "two million, five hundred thousand" from "two million and three million"."""
+    joint = part.string[last.end() : part.start()]
+    return joint in (" ", ", ", " and ") and _scale(part) < _scale(last) > _value(part) * _scale(part)
+
+
+def _joined(parts: list[re.Match[str]]) -> tuple[str, int, int]:
+    total = sum(_value(part) * (_scale(part) // _scale(parts[-1])) for part in parts)
+    return str(total), parts[0].start(), parts[-1].end("words")
+
+
+def _scale(part: re.Match[str]) -> int:
+    return _SCALES[(part["scale"] or "").lower()]
+
+
+def _value(part: re.Match[str]) -> Decimal:
+    whole = 0
+    for word in re.findall("[a-z]+", (part["whole"] or "").lower()):
+        whole = whole * 100 if word == "hundred" else whole + _WORTH.get(word, 0)
+    decimals = "".join(str(_WORTH[word]) for word in (part["decimals"] or "").lower().split())
+    return Decimal(f"{whole}.{5 if part['half'] or not part['whole'] else decimals}")
