@@ -1,5 +1,6 @@
 """Opening a user's file, and the limits on what is opened."""
 
+import warnings
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -39,12 +40,19 @@ def _near_file(path: Path) -> str:
 def decode(data: bytes, path: Path) -> str:
     from charset_normalizer import from_bytes
 
-    # Scoring samples of the text misjudges short or symbol-heavy files. With none, the first encoding that fits wins.
+    # No text is sampled, so the first encoding that fits wins. Scoring samples garbles UTF-8 files that hold
+    # symbols such as ✓, and with more encodings to choose from it reads £5 as the Polish Ł5.
     text = from_bytes(
         data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], steps=1, chunk_size=0, preemptive_behaviour=False
     ).best()
     if text is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
+    if text.encoding == "cp1252":
+        warnings.warn(
+            f"{path} is not Unicode and was read as Western European (Windows-1252). Any other alphabet, such as "
+            'Polish or Russian, is now garbled: if it holds one, save it as "CSV UTF-8" or xlsx.',
+            stacklevel=2,
+        )
     return str(text)
 
 

@@ -92,11 +92,18 @@ def read_python(source: Any, wanted: Wanted) -> list[dict[str, Any]]:
 
 
 def _from_pandas(cell: Any) -> Any:
-    if isinstance(cell, str):
-        return unguard(cell)  # pandas leaves in the apostrophe that keeps a CSV cell from being a formula.
-    if isinstance(cell, date):
-        return cell_text(cell)
-    return cell.tolist() if hasattr(cell, "tolist") else cell
+    # pandas leaves in the apostrophe that keeps a CSV cell from being a formula.
+    return unguard(cell) if isinstance(cell, str) else _plain(cell)
+
+
+def _plain(value: Any) -> Any:
+    """Without NumPy's and pandas' own types, at any depth."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, dict):
+        return {key: _plain(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_plain(member) for member in value]
+    return cell_text(value) if isinstance(value, date) else value
 
 
 def keyed(records: list[Any], wanted: Wanted, where: str) -> list[dict[str, Any]]:

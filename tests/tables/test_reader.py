@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 from harness.errors import InputError
 from harness.tables import cell_list, column_key, files, read_table, read_text
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*is not Unicode")
+
 CLEAN = 'case_id,question,amount\n007,"Café; crème, or not?",1234.5\n2,N/A,75000\n3,TRUE,0.25\n'
 EUROPEAN = 'case_id;question;amount\n007;"Café; crème, or not?";1234,5\n2;N/A;75000\n3;TRUE;0,25\n'
 ROWS = [
@@ -159,6 +161,18 @@ def test_short_western_text(saved, text, encoding):
     assert read_text(saved(text.encode(encoding))) == text
 
 
+@pytest.mark.parametrize(("text", "encoding"), [("Łódź", "cp1250"), ("Выручка", "cp1251"), ("利益", "cp932")])
+def test_another_legacy_encoding_is_never_garbled_in_silence(saved, text, encoding):
+    with pytest.warns(UserWarning, match="read as Western European.*CSV UTF-8"):
+        read_table(saved(f"name\n{text}\n".encode(encoding)))
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_unicode_symbols_are_read_with_no_warning(saved, encoding):
+    assert read_table(saved("id,ok\n1,✓\n2,→\n".encode(encoding))) == [{"id": "1", "ok": "✓"}, {"id": "2", "ok": "→"}]
+
+
 @given(st.text().filter(lambda text: not text.startswith("\ufeff")))
 def test_any_utf8_is_read_as_utf8(saved, text):
     assert read_text(saved(text)) == text
@@ -228,11 +242,11 @@ def test_rows_held_in_python():
             "Case ID": [1, 2],
             "Rate": [0.123456789012345, None],
             "Due": pandas.to_datetime(["2025-01-31", None]),
-            "Docs": [numpy.array(["a", "b"]), "'=1"],
+            "Docs": [numpy.array([{"ids": numpy.array([1, 2])}]), "'=1"],
         }
     )
     rows = [
-        {"case_id": 1, "rate": 0.123456789012345, "due": "2025-01-31", "docs": ["a", "b"]},
+        {"case_id": 1, "rate": 0.123456789012345, "due": "2025-01-31", "docs": [{"ids": [1, 2]}]},
         {"case_id": 2, "rate": None, "due": None, "docs": "=1"},
     ]
     assert json.dumps(read_table(frame, ["case_id"])) == json.dumps(rows)
