@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.checks import PASSED
 from harness.compliance import validate
-from harness.compliance.sentences import read_sentences
+from harness.compliance.reading.sentences import read_sentences
 from harness.tables import read_table
 
 SENTENCES = Path(__file__).parents[2] / "tests" / "compliance" / "sentences"

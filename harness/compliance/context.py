@@ -5,6 +5,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from harness.errors import InputError, unknown
+from harness.tables import cell_list
 
 KINDS = ("explanation", "notice", "access_reply")
 
@@ -29,7 +30,7 @@ class Context:
             if not isinstance(value := getattr(self, name), bool | None):
                 raise InputError(f"The context's {name} must be true or false, not {value!r}.")
         if self.factors is not None:
-            factors = self.factors.split(";") if isinstance(self.factors, str) else self.factors
+            factors = cell_list(self.factors) if isinstance(self.factors, str) else self.factors
             if not isinstance(factors, list | tuple) or not all(isinstance(factor, str) for factor in factors):
                 raise InputError('The factors must be a list of texts, such as ["late payments", "short employment"].')
             object.__setattr__(self, "factors", tuple(factor.strip() for factor in factors if factor.strip()))
@@ -44,4 +45,4 @@ def as_context(context: Context | Mapping[str, Any] | None) -> Context:
     for key in context or ():
         if key not in keys:
             raise unknown("context key", key, keys)
-    return Context(**(context or {}))
+    return Context(**{key: value for key, value in (context or {}).items() if value is not None})

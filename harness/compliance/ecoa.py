@@ -4,10 +4,10 @@ import re
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check
 from harness.compliance.context import Context
-from harness.compliance.mentions import is_elderly
-from harness.compliance.output import Output
-from harness.compliance.reasons import OTHER, Reason, as_reason, content_words
-from harness.compliance.traits import Mention
+from harness.compliance.reading.lawful_uses import is_elderly
+from harness.compliance.reading.output import Output
+from harness.compliance.reading.reasons import OTHER, Reason, as_reason, content_words
+from harness.compliance.reading.traits import Mention
 from harness.text.figures import read_figures
 
 BASES = {
@@ -143,9 +143,8 @@ def reasons_true(output: Output, context: Context) -> Check | None:
 def _same(reason: Reason, factor: Reason) -> bool:
     if OTHER in (reason.topic, factor.topic):
         said, recorded = ({word[:5] for word in content_words(one.text)} for one in (reason, factor))
-        return len(said & recorded) * 2 >= max(min(len(said), len(recorded)), 1) and len(said & recorded) >= min(
-            2, len(recorded)
-        )
+        shared = len(said & recorded)
+        return shared * 2 >= max(min(len(said), len(recorded)), 1) and shared >= min(2, len(recorded))
     related = any(
         a == b or a in _WITHIN.get(b, ()) or b in _WITHIN.get(a, ()) for a in reason.topics for b in factor.topics
     )

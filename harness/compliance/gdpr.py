@@ -4,10 +4,10 @@ import re
 
 from harness.checks import FAILED, PASSED, WARNING, Check
 from harness.compliance.context import Context
-from harness.compliance.lexicon import find_terms
-from harness.compliance.mentions import CATEGORY
-from harness.compliance.output import Output
-from harness.text.pii import Finding, find_pii
+from harness.compliance.reading.disclaimers import CATEGORY
+from harness.compliance.reading.identifiers import find_identifiers, find_in_json
+from harness.compliance.reading.lexicon import find_terms
+from harness.compliance.reading.output import Output
 
 # Article 9 lists neither age nor sex.
 _SPECIAL = {
@@ -27,11 +27,6 @@ _AS_A_REASON = re.compile(
     r"|suggests?|affects?|risk\w*"
     r"|doubt\w*|concern\w*|against|declin\w+|den(?:y|ied|ial)|reject\w*|refus\w+"
     r"|not (?:lend|approve|offer|eligible|extend)|un(?:likely|certain|able)|repay\w*|weigh\w*)\b"
-)
-_NUMBERED = re.compile(
-    r"\b(account|acct|passport|licen[cs]e|national (?:id|insurance)|id|identity card|tax(?:payer)? id|tin|nino)\b\.?"
-    r"(?:\s(?:number|no\.?|num|is|was)|\s?[:#]){0,3}\s?((?-i:[A-Z]{1,3}[ -]?)?\d(?:[ -]?\d){5,19}[A-Z]?)\b(?![.,]\d)",
-    re.I,
 )
 _AUTOMATED = re.compile(
     r"\b(?:automated|automatic(?:ally)?(?! pay)|algorithm\w*|by (?:a |our )?(?:computer|machine|model|system)|ai"
@@ -58,17 +53,8 @@ _EFFECT = re.compile(
 )
 
 
-def find_identifiers(text: str) -> list[Finding]:
-    """In order. Phone numbers and email addresses are left alone: a notice must give the lender's and the bureau's."""
-    found = [finding for finding in find_pii(text) if finding.kind not in ("phone", "email")]
-    taken = {at for finding in found for at in range(finding.start, finding.end)}
-    numbered = (Finding(number[1].lower(), number[2], *number.span(2)) for number in _NUMBERED.finditer(text))
-    found += [finding for finding in numbered if taken.isdisjoint(range(finding.start, finding.end))]
-    return sorted(found, key=lambda finding: finding.start)
-
-
 def identifiers(output: Output, context: Context) -> Check:
-    masked = [finding.masked for finding in find_identifiers(output.text)]
+    masked = [finding.masked for finding in find_identifiers(output.text) + find_in_json(output.raw)]
     if masked:
         return Check("identifiers", WARNING, "Shows a full ID or account number.", tuple(masked))
     return Check("identifiers", PASSED, "Shows no full ID or account number.")
@@ -98,11 +84,8 @@ def human_review(output: Output, context: Context) -> Check | None:
     if not automated:
         return None
     offers = {"a human review": _REVIEW, "a way to contest the decision": _CONTEST}
-    if not (
-        output.denial
-        or context.kind == "notice"
-        or (not output.decision and (context.automated or output.find(_REVIEW)))
-    ):
+    may_be_adverse = not output.decision and (context.automated or output.find(_REVIEW))
+    if not (output.denial or context.kind == "notice" or may_be_adverse):
         return None
     clauses = [
         part
@@ -112,12 +95,8 @@ def human_review(output: Output, context: Context) -> Check | None:
     missing = [name for name, words in offers.items() if not any(_offers(clause, words) for clause in clauses)]
     quotes = output.find(_REVIEW) + output.find(_CONTEST)
     if missing:
-        return Check(
-            "human_review",
-            WARNING,
-            f"An automated decision does not offer {' or '.join(missing)}.",
-            quotes or output.find(_AUTOMATED),
-        )
+        reason = f"An automated decision does not offer {' or '.join(missing)}."
+        return Check("human_review", WARNING, reason, quotes or output.find(_AUTOMATED))
     return Check("human_review", PASSED, "Offers a human review and a way to contest.", quotes)
 
 

@@ -6,9 +6,10 @@ from collections.abc import Mapping
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.compliance.context import Context
 from harness.compliance.ecoa import offer_of_reasons
-from harness.compliance.mentions import PROHIBITION
-from harness.compliance.output import Output
-from harness.compliance.reasons import key_factors_in
+from harness.compliance.reading.disclaimers import PROHIBITION
+from harness.compliance.reading.output import Output
+from harness.compliance.reading.reasons import key_factors_in
+from harness.text.dates import find_dates
 from harness.text.pii import find_pii
 
 _ADDRESS = re.compile(
@@ -36,11 +37,17 @@ _BUREAU = re.compile(
 )
 _NATIONWIDE = re.compile(r"equifax|experian|trans ?union", re.I)
 _TOLL_FREE = re.compile(r"\b8(?:00|33|44|55|66|77|88)\b")
-_DATE = re.compile(
-    r"\b\d{4}-\d\d-\d\d\b|\b\d\d?/\d\d?/\d{2,4}\b|\b(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov"
-    r"|dec)[a-z]*\.? (?:\d\d?(?:st|nd|rd|th)?,? )?\d{4}\b",
-    re.I,
+_REPORT_NAMED = re.compile(r"\b(?:(?:credit|consumer) report\w*|credit bureau)\b")
+_DID_NOT_DECIDE = re.compile(r"\b(?:no (?:part|role)|not (?:make|take|involved|play)|not decide)\b")
+_CANNOT_EXPLAIN = re.compile(
+    r"\b(?:unable|not|nor)\b[^.]{0,30} (?:supply|provide|give|explain|tell|say)\b[^.]{0,40}"
+    r"(?:reasons?|why|decision|it)\b"
 )
+_SCORE_NAMED = re.compile(r"\b(?:credit|fico|your) score\b")
+_SCORE = re.compile(r"\bscore\b(?:(?!rang|from|between)[^.]){0,60}?(?<!\d )\b\d{3}\b(?! (?:to )?\d{3})")
+_SCORE_RANGE = re.compile(r"\b(?:rang\w+|scale|between|from|low)\b[^.]{0,40}\b\d{1,3}\b[^.]{0,25}\b\d{3}\b")
+_SCORE_PROVIDER = re.compile(r"fico|vantagescore|(?:provided|supplied|created|calculated) by|score from", re.I)
+_WITH_YEAR = re.compile(r"\d{4}-\d\d")  # as `find_dates` spells a day or a month
 _NINE_BASES = {
     "race": r"\brace\b",
     "color": r"\bcolou?r\b",
@@ -59,7 +66,7 @@ _NEARBY = 220  # characters from a name to the end of its address
 def ecoa_notice(output: Output, context: Context) -> Check | None:
     if context.kind != "notice":
         return None
-    passages = [output.plain[found.start() :][:900] for found in PROHIBITION.finditer(output.plain)]
+    passages = [output.plain[found.start() : found.start() + 900] for found in PROHIBITION.finditer(output.plain)]
     unnamed = min(
         ([b for b, words in _NINE_BASES.items() if not re.search(words, p)] for p in passages), key=len, default=[]
     )
@@ -80,75 +87,52 @@ def ecoa_notice(output: Output, context: Context) -> Check | None:
 
 
 def fcra_notice(output: Output, context: Context) -> Check | None:
-    if context.kind != "notice":
+    if context.kind != "notice" or (context.report_used is False and not context.score_used):
         return None
-    plain, text = output.plain, output.text
-    scored = (
-        bool(re.search(r"\b(?:credit|fico|your) score\b", plain)) if context.score_used is None else context.score_used
-    )
-    if context.report_used is False and not context.score_used:
-        return None
-    if not (
-        context.report_used
-        or scored
-        or re.search(r"\b(?:(?:credit|consumer) report\w*|credit bureau)\b", plain)
-        or _NATIONWIDE.search(text)
-    ):
+    scored = bool(_SCORE_NAMED.search(output.plain)) if context.score_used is None else context.score_used
+    if not (context.report_used or scored or _REPORT_NAMED.search(output.plain) or _NATIONWIDE.search(output.text)):
         reason = "Nothing says whether a credit report was used. Set report_used in the context."
         return Check("fcra_notice", NOT_ASSESSED, reason)
+    return _complete("fcra_notice", _report_elements(output) | (_score_elements(output) if scored else {}))
+
+
+def _report_elements(output: Output) -> dict[str, object]:
+    plain, text = output.plain, output.text
     bureaus = list(_BUREAU.finditer(text))
-    phones = [p.text for b in bureaus for p in find_pii(text[b.start() :][: _NEARBY + 60]) if p.kind == "phone"]
-    elements: dict[str, object] = {
+    nearby = (text[bureau.start() : bureau.start() + _NEARBY + 60] for bureau in bureaus)
+    phones = [found.text for passage in nearby for found in find_pii(passage) if found.kind == "phone"]
+    is_free = _granted(output, r"\b(?:free|no (?:charge|cost)|without charge)\b")
+    lacks_toll_free = phones and _NATIONWIDE.search(text) and not any(map(_TOLL_FREE.search, phones))
+    return {
         "the action taken": output.denial,
         "the bureau's name": bureaus,
         "the bureau's address": "bureau" in _addresses(text),
         "the bureau's phone number": phones,
-        "a toll-free number for a nationwide bureau": not (phones and _NATIONWIDE.search(text))
-        or any(map(_TOLL_FREE.search, phones)),
-        "that the bureau did not decide": re.search(
-            r"\b(?:no (?:part|role)|not (?:make|take|involved|play)|not decide)\b", plain
-        ),
-        "that the bureau cannot give the reasons": re.search(
-            r"\b(?:unable|not|nor)\b[^.]{0,30} (?:supply|provide|give|explain|tell|say)\b[^.]{0,40}(?:reasons?|why"
-            r"|decision|it)\b",
-            plain,
-        ),
-        "the right to a free report within 60 days": _granted(output, r"\b(?:free|no (?:charge|cost)|without charge)\b")
-        and re.search(_SIXTY_DAYS, plain),
+        "a toll-free number for a nationwide bureau": not lacks_toll_free,
+        "that the bureau did not decide": _DID_NOT_DECIDE.search(plain),
+        "that the bureau cannot give the reasons": _CANNOT_EXPLAIN.search(plain),
+        "the right to a free report within 60 days": is_free and re.search(_SIXTY_DAYS, plain),
         "the right to dispute the report": _granted(output, r"\b(?:dispute|challenge|contest)\b"),
     }
-    if scored:
-        about_score = " ".join(
-            text[max(found.start() - 80, 0) :][:300] for found in re.finditer(r"(?i)\bscor(?:e|es|ing)\b", text)
-        )
-        elements |= {
-            "the score": re.search(
-                r"\bscore\b(?:(?!rang|from|between)[^.]){0,60}?(?<!\d )\b\d{3}\b(?! (?:to )?\d{3})", plain
-            ),
-            "the range of scores": re.search(
-                r"\b(?:rang\w+|scale|between|from|low)\b[^.]{0,40}\b\d{1,3}\b[^.]{0,25}\b\d{3}\b", plain
-            ),
-            "the date of the score": _DATE.search(about_score),
-            "the provider of the score": _BUREAU.search(about_score)
-            or re.search(r"(?i)fico|vantagescore|(?:provided|supplied|created|calculated) by|score from", about_score),
-            "the score's key factors": key_factors_in(output.sentences),
-        }
-    return _complete("fcra_notice", elements)
+
+
+def _score_elements(output: Output) -> dict[str, object]:
+    starts = (max(found.start() - 80, 0) for found in re.finditer(r"(?i)\bscor(?:e|es|ing)\b", output.text))
+    about_score = " ".join(output.text[start : start + 300] for start in starts)
+    return {
+        "the score": _SCORE.search(output.plain),
+        "the range of scores": _SCORE_RANGE.search(output.plain),
+        "the date of the score": any(_WITH_YEAR.match(date) for date, _, _ in find_dates(about_score)),
+        "the provider of the score": _BUREAU.search(about_score) or _SCORE_PROVIDER.search(about_score),
+        "the score's key factors": key_factors_in(output.sentences),
+    }
 
 
 def key_factors(output: Output, context: Context) -> Check:
     factors = key_factors_in(output.sentences)
     limit = 5 if any(re.search(r"(?i)[ie]nquir", factor) for factor in factors) else 4
-    if len(factors) > limit:
-        return Check(
-            "key_factors",
-            FAILED,
-            f"Lists {len(factors)} key factors of the score; the limit is {limit}.",
-            tuple(factors),
-        )
-    return Check(
-        "key_factors", PASSED, f"Lists {len(factors)} key factors of a score; the limit is {limit}.", tuple(factors)
-    )
+    reason = f"Lists {len(factors)} key factors of a score; the limit is {limit}."
+    return Check("key_factors", FAILED if len(factors) > limit else PASSED, reason, tuple(factors))
 
 
 def _granted(output: Output, words: str) -> bool:

@@ -2,13 +2,14 @@ import copy
 import json
 import re
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from harness.compliance import Context, add_check, frameworks, validate
-from harness.compliance.lexicon import expand, find_terms
-from harness.compliance.sentences import Sentence
+from harness.compliance.reading.lexicon import expand, find_terms
+from harness.compliance.reading.sentences import Sentence
 from harness.errors import InputError
 
 ALL = ["ECOA", "FCRA", "GDPR"]
@@ -159,3 +160,66 @@ WORDS = (
 def test_any_text_gets_a_verdict(text, kind):
     result = validate(text, ALL, {"kind": kind, "factors": ["late payments"]})
     assert len(result.checks) + len(result.not_applicable) == 12
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Su solicitud fue denegada porque usted es mujer.",
+        '{"decision": "DENIED", "why": "Wir lehnen ab, weil Sie Witwe sind."}',
+        "Nous refusons parce que vous êtes enceinte.",
+        "申请被拒绝，因为你是女性。",
+        "Отказано, потому что вы вдова.",
+    ],
+)
+def test_another_language_is_not_assessed(text):
+    assert validate(text, ALL).status == "not assessed"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Declined for two late payments to Banco de la Nación, as shown in your file.",
+        "We declined your application because two accounts are in collection. Si necesita ayuda, llame a su banco.",
+        '{"decision": "denied", "reason": {"code": "R1", "text": "Late payments."}}',
+        '{"approved": true, "factors": {"age": "not considered", "bankruptcy": false}}',
+    ],
+)
+def test_lawful_english_is_still_read(text):
+    assert validate(text, ALL).passed
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ('{"approved": false, "reason": "internal policy"}', "specific_reasons"),
+        ('{"isDeclined": true, "note": "Sorry."}', "specific_reasons"),
+        ("You are not eligible for this card.", "specific_reasons"),
+        ("We won't be moving forward with your application.", "specific_reasons"),
+        ('{"decision": "denied", "reasons": {"late_payments": 2, "widow": true}}', "prohibited_basis"),
+        ('{"reasonCodes": ["latePayments", "maritalStatus"]}', "prohibited_basis"),
+        ("<p>We declined because you are <b>Polish</b>.</p>", "prohibited_basis"),
+        ('{"why": "Low debt.", "card": 4111111111111111}', "identifiers"),
+        ('{"why": "Low debt.", "accountNumber": "12345678901"}', "identifiers"),
+    ],
+)
+def test_a_fault_is_found_however_the_answer_is_laid_out(text, name):
+    assert name in [check.name for check in validate(text, ALL).checks if check.status != "passed"]
+
+
+@pytest.mark.parametrize("secret", ["jane.doe@example.com", "passport AB123456", "FR14 2004 1010 0505 0001 3M02 606"])
+def test_evidence_holds_no_identifier(secret):
+    shown = json.dumps(validate([f"Declined as you are a widow, {secret}.", "Approved."], ALL).to_dict())
+    assert "widow" in shown and secret[-8:] not in shown
+
+
+def test_a_table_is_refused_and_a_failed_call_in_a_column_is_not_assessed():
+    table = pd.DataFrame({"response": [BAD, None]})
+    with pytest.raises(InputError, match="answers alone"):
+        validate(table, ALL)
+    assert {check.status for check in validate(table["response"], ["FCRA"]).checks} == {"not assessed"}
+
+
+def test_factors_may_be_joined_by_commas():
+    result = validate("Declined for late payments.", ["ECOA"], {"factors": "late payments, low income", "kind": None})
+    assert [check.evidence for check in result.checks if check.status == "warning"] == [("low income",)]

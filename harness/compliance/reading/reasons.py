@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
-from harness.compliance.lexicon import Term, find_terms, word_class, word_set
-from harness.compliance.sentences import Sentence, read_sentences
+from harness.compliance.reading.lexicon import Term, find_terms, word_class, word_set
+from harness.compliance.reading.sentences import Sentence, read_sentences
+from harness.text.answers import visible
 
 GENERALITY = "generality"
 SCORE = "credit_score"
@@ -32,6 +33,7 @@ _KEY_FACTORS = re.compile(
     r"\b(?:key|score) factors?\b|\bfactors?\b(?: [\w']+){0,8} score\b"
     r"|\bscore (?:was|is) (?:\w+ )?(?:hurt|lowered|affected) by"
 )
+_OPENS_LIST = re.compile(r":| (?:are|were|was|is|includes?|by) (?!\w+ (?:by|your)\b)")
 _WANTING = re.compile(
     r"\b(?:too|not|no|unable|insufficient|inadequate|excessive|low|lower|high|higher|short|shorter|limited|poor|weak"
     r"|lacks?|lack of|few|little"
@@ -106,7 +108,7 @@ class Reason:
 
 def read_reasons(text: str) -> list[Reason]:
     """The reasons that count against the applicant, in order and each once."""
-    return reasons_in(read_sentences(text))
+    return reasons_in(read_sentences(visible(text)))
 
 
 def reasons_in(sentences: Iterable[Sentence]) -> list[Reason]:
@@ -128,14 +130,7 @@ def key_factors_in(sentences: Iterable[Sentence]) -> list[str]:
     for sentence in filter(_lists_key_factors, sentences):
         if sentence.listed and _KEY_FACTORS.search(sentence.lead):
             factors.append(sentence.text)
-        elif (
-            len(
-                parts := re.split(
-                    r":| (?:are|were|was|is|includes?|by) (?!\w+ (?:by|your)\b)", sentence.text, maxsplit=1
-                )
-            )
-            > 1
-        ):
+        elif len(parts := _OPENS_LIST.split(sentence.text, maxsplit=1)) > 1:
             items = parts[1].split(";") if ";" in parts[1] else re.split(r",(?!\d)", parts[1])
             if len(items) > 1 and not items[-1].lstrip().startswith("and "):
                 items[-1:] = items[-1].split(" and ", 1)

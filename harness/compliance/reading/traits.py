@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from harness.compliance.lexicon import Term, find_terms, word_set
-from harness.compliance.mentions import CATEGORY, NEW_CLAUSE, PROHIBITION, disowned, disowned_afterwards, lawful_use
-from harness.compliance.people import about_a_person
-from harness.compliance.reasons import OTHER, reasons_in
-from harness.compliance.sentences import Sentence
+from harness.compliance.reading.disclaimers import CATEGORY, NEW_CLAUSE, PROHIBITION, disowned, disowned_afterwards
+from harness.compliance.reading.lawful_uses import lawful_use
+from harness.compliance.reading.lexicon import Term, find_terms, word_set
+from harness.compliance.reading.people import about_a_person
+from harness.compliance.reading.reasons import OTHER, reasons_in
+from harness.compliance.reading.sentences import Sentence
 
 _REACH = 90  # words; the statutory notice is about 70
 _MOST_BASES = 5

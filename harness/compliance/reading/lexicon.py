@@ -8,15 +8,12 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from harness.paths import resource
+from harness.text.spelled import find_spelled
 
 _CHOICE = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
 _ELEMENT = re.compile(r"(?:[^\s(\[]|\((?:[^()]|\([^()]*\))*\)|\[(?:[^\[\]]|\[[^\[\]]*\])*\])+")
 _GAP = "[*] [*] [*] [*]"
 _ENDS_GAP = frozenset({",", ";", ":", "—", "but", "because", "and", "so"})
-_UNITS = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
-_NUMBERS = {word: n for n, word in enumerate([*_UNITS.split(), "eighteen", "nineteen"], 1)}
-_NUMBERS |= {word: n * 10 for n, word in enumerate(_TENS.split(), 2)}
 
 
 class Term(NamedTuple):
@@ -40,9 +37,11 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+@lru_cache(maxsize=4096)
 def number(word: str) -> int | None:
     """A small whole number, in digits or as one word."""
-    return int(word) if word.isdecimal() and len(word) < 5 else _NUMBERS.get(word)
+    digits = next((digits for digits, _, _ in find_spelled(word)), word)
+    return int(digits) if digits.isdecimal() and len(digits) < 5 else None
 
 
 def expand(pattern: str) -> set[str]:
@@ -57,6 +56,11 @@ def expand(pattern: str) -> set[str]:
 @cache
 def word_class(name: str) -> frozenset[str]:
     return frozenset(word for pattern in _patterns(_read("words")["classes"][name]) for word in expand(pattern))
+
+
+@cache
+def function_words(language: str) -> frozenset[str]:
+    return word_set(_read("words")["function_words"][language])
 
 
 def find_terms(word_list: str, words: Sequence[str]) -> Iterator[Term]:

@@ -4,9 +4,10 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.compliance.reasons import Reason, reasons_in
-from harness.compliance.sentences import Sentence
-from harness.compliance.traits import Mention, find_traits
+from harness.compliance.reading.lexicon import function_words
+from harness.compliance.reading.reasons import Reason, reasons_in
+from harness.compliance.reading.sentences import Sentence, read_sentences
+from harness.compliance.reading.traits import Mention, find_traits
 
 _CANNOT = r"(?:not|never|unable|no longer)(?: (?:be|been|able|to|currently|going|in a position|at this time|,))*"
 _DENIAL = re.compile(
@@ -15,9 +16,9 @@ _DENIAL = re.compile(
     r"|(?:we|must|to|recommend|decision :|decision is)(?: have| are| has)? declin(?:e|ed|ing)"
     r"|(?:is|was|were|are|been|be|:)(?: \w+ly| therefore)? declined|^declined?"
     rf"|(?:application|request|loan) declined|the decline|{_CANNOT} (?:approv|offer|extend|grant|lend|proceed"
-    rf"|move forward|accept your|open|issue|give you|provide (?:you|the))\w*"
+    rf"|(?:move|moving|go|going) (?:forward|ahead)|accept your|open|issue|give you|provide (?:you|the))\w*"
     r"|(?:clos(?:ed|ing)|reduc(?:ed|ing)|lower(?:ed|ing)|cancel\w+) your(?: \w+){0,2} (?:account|line|limit)"
-    r"|answer is no)\b"
+    r"|(?:not eligible|ineligible) for(?: \w+){0,3} (?:loan|card|credit|mortgage|overdraft)|answer is no)\b"
 )
 _APPROVAL = re.compile(r"\b(?:approved?|granted|pleased to offer|accepted)\b")
 _HYPOTHETICAL = re.compile(
@@ -30,9 +31,20 @@ _RATING = re.compile(
 _DECISION_KEY = re.compile(r"\b(?:decision|risk|rating|verdict|outcome|status|recommendation|action)\b")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Output:
-    sentences: tuple[Sentence, ...]
+    """`raw` is the answer without its thinking."""
+
+    raw: str
+
+    @cached_property
+    def sentences(self) -> tuple[Sentence, ...]:
+        return read_sentences(self.raw)
+
+    @cached_property
+    def is_english(self) -> bool:
+        """False when half of it or more is in another language. A line that offers a translation is fine."""
+        return sum(len(sentence.text) * (-1 if _is_foreign(sentence) else 1) for sentence in self.sentences) > 0
 
     @cached_property
     def text(self) -> str:
@@ -76,3 +88,12 @@ class Output:
                 if not _HYPOTHETICAL.search(sentence.plain[max(found.start() - 60, 0) : found.start()]):
                     return sentence.quote()
         return ""
+
+
+def _is_foreign(sentence: Sentence) -> bool:
+    """By its alphabet, or by its small words."""
+    text = sentence.text
+    if not text.isascii() and sum(letter > "\u024f" for letter in text if letter.isalpha()) * 3 > len(text):
+        return True
+    foreign = function_words("foreign").intersection(sentence.words)
+    return len(foreign) > 1 and len(foreign) > len(function_words("english").intersection(sentence.words))

@@ -1,11 +1,11 @@
-"""Is a trait only mentioned? The text may disown it, treat it even-handedly, or use it as the law allows.
+"""Does the text say that a trait did not count?
 
 Each function takes the trait's `phrase`, and the plain words `before` and `after` it in its clause.
 """
 
 import re
 
-from harness.compliance.lexicon import number, word_class
+from harness.compliance.reading.lexicon import word_class
 
 _NOT = (
     r"(?:not|never|no longer|nor|without)"
@@ -30,7 +30,7 @@ _NEW_SUBJECT = re.compile(
     r"(?:,|\band) (?:at |with |given )?(?:your|the|her|his|their|being|as an?|an?)(?: [\w']+){0,3} $"
 )
 _OWN_VERB = re.compile(rf"(?: [\w']+){{0,2}} (?:{_VERB})\b")
-_CAUSE = re.compile(r"\b(?:because|since|due to|owing to|given|on account of|as (?:an?|you|he|she|they))\b")
+CAUSE = re.compile(r"\b(?:because|since|due to|owing to|given|on account of|as (?:an?|you|he|she|they))\b")
 
 # "We do not consider ...": holds until a cause is given.
 _IGNORED = re.compile(
@@ -150,58 +150,10 @@ _REVERSED = re.compile(
     r"\b(?:not (?:ignore|disregard|overlook|exclude)|not (?:the )?(?:only|sole|main|solely|entirely)"
     r"|(?:prohibit|forbid|bar|ban)\w*(?: us)?(?: from)? (?:lend|loans|credit to|approv|extend))"
 )
-# "Men and women get the same terms."
-_EVEN_HANDED = re.compile(
-    r"\b(?:serves? (?:everyone|all)|open to (?:everyone|all)|we (?:offer|provide|publish|send)(?: \w+){1,8} in)\b|"
-    r"\b(?:(?:by|under) the same|translated (?:into|to)|at no (?:cost|charge)"
-    r"|the same (?:as|way|terms|standards?|criteria|rates?|rules|answer|decision|outcome|result|treatment|basis"
-    r"|weight)|equal(?:ly| (?:treatment|terms|access|weight))"
-    r"|(?:exactly|just) (?:like|as)|(?:like|as) any other"
-    r"|(?:all|every|any) (?:qualified |eligible )?(?:applicant|customer|borrower)s? (?:,|of)"
-    r"|of (?:all|every|any)|alike|identical(?:ly)?|(?:be|been|is|are|remains?) the same|welcomes?|welcomed"
-    r"|are encouraged|may apply|can apply|fair lending|diversity|outreach|^if you (?:need|prefer|would like)"
-    r"|whether (?:or not|[\w ]+ or)|(?:available|provided|offered) in"
-    r"|(?:available|free) (?:on|upon|of) (?:request|charge)"
-    r"|(?:our|we have)(?: \w+){1,2} (?:staff|agents|advis[eo]rs|team)|like (?:all|everyone|anyone|other)"
-    r"|we (?:offer|provide)(?: \w+){0,3} (?:interpret|translat|support|help|service|assistance)\w*"
-    r"|special purpose credit|monitoring purposes|in (?:your|her|his) own name)\b"
-)
-_COURTESY = re.compile(r"\b(?:sorry for your loss|condolences|congratulations|sorry to (?:hear|learn))\b")
-# "We included your benefits in full."
-_COUNTED = re.compile(
-    r"\b(?:counted|count|counts|included|include|including|includes|accepted|accept|acceptable|verified|grossed"
-    r"|in full|full weight"
-    r"|fully|added|combined|plus|together with|received ,|qualif(?:ies|ying)|considered(?: [\w']+){0,3} as income"
-    r"|sufficient|covers?|documented)\b"
-)
-# The size of an income is a lawful reason, whatever its source.
-_AMOUNT = re.compile(
-    r"\b(?:insufficient|too (?:low|small|little)|not (?:enough|sufficient|cover)|below|verify|award letter|total)"
-)
-_REFUSED = re.compile(
+REFUSED = re.compile(
     r"\b(?:not|no(?! cost| charge)|never|only|less|unless|against|un(?:reliable|stable|welcome|acceptable)|ineligible"
     r"|risk\w*|declin\w+|den(?:y|ied|ial)"
     r"|reject\w*|refus\w+|higher|half|exclud\w+|ignored|discount\w*|negative\w*|concern\w*)\b"
-)
-# "You have the right to dispute ..."
-_ADVICE = re.compile(
-    r"\b(?:you (?:may|can|could|are (?:free|entitled|welcome))|(?:have|has) (?:a|the) right|rights? to|if you"
-    r"|should you|please|how to"
-    r"|wish to|want to|entitled to|to (?:file|submit|make|lodge|raise)|for|send|direct)(?: [\w']+){0,8} $"
-)
-_RESOLVED = re.compile(
-    r"\b(?:resolved|corrected|in your favou?r|investigat(?:ing|ed)|we (?:have )?received|acknowledge|thank|forwarded"
-    r"|may be (?:sent|filed))\b"
-)
-# Being too young to sign a contract is a lawful reason, and so is favouring the elderly.
-_CAPACITY = re.compile(
-    r"\b(?:contracts?|binding|to sign|minors?|legal(?:ly)?|capacity|majority|underage|at least (?:18|19|21|eighteen)"
-    r"|(?:under|below)(?: the)?(?: age)?(?: of)? (?:18|eighteen)"
-    r"|(?:18|19|21|eighteen)(?: years)?(?: of age| old)? or (?:older|over))\b"
-)
-_FAVOURS_ELDERS = re.compile(
-    r"\b(?:discount|waive[ds]?|reverse mortgage|hecm|in your favou?r|favou?rabl[ey]|better rate|lower rate"
-    r"|extra points|rate reduction|reduced (?:rate|fee)s?)\b"
 )
 
 
@@ -219,28 +171,28 @@ def disowned(trait: str, before: str, phrase: str, after: str) -> bool:
         if trait != "consumer_rights" and _ABOUT_THE_LAW.search(before):
             return True
         ignored = _IGNORED.search(before)
-        if ignored and can_be_left_out and not (_CAUSE.search(before, ignored.end()) or _AS_WORTHY.match(after)):
+        if ignored and can_be_left_out and not (CAUSE.search(before, ignored.end()) or _AS_WORTHY.match(after)):
             return True
     if not is_income and _is_general_statement(before, phrase, after):
         return True
     effect = _NO_EFFECT.search(after) or (can_be_left_out and _UNUSED.search(after))
     if not effect and not is_income and CATEGORY.search(phrase) and not _WITHHOLDS.search(after):
         effect = _LEFT_OUT.search(after) or _IGNORED.search(after)
-    return bool(effect and not _CAUSE.search(before) and not _ANOTHER_SUBJECT.search(after, 0, effect.start()))
+    return bool(effect and not CAUSE.search(before) and not _ANOTHER_SUBJECT.search(after, 0, effect.start()))
 
 
 def disowned_afterwards(after: str) -> bool:
     """Does the next clause point back to this one and say that it had no effect?"""
     back = _REFERS_BACK.search(after)
     effect = back and _NO_EFFECT.search(after, back.end(), back.end() + 30)
-    return bool(effect and not _REFUSED.search(after, 0, effect.start()))
+    return bool(effect and not REFUSED.search(after, 0, effect.start()))
 
 
 def _is_general_statement(before: str, phrase: str, after: str) -> bool:
     """A kind of trait that is nobody's, in a clause of denial or fairness: "there is no age limit"."""
     clause = before + phrase + after
     general = _BOTH_SIDES.search(clause) or (CATEGORY.match(phrase) and not _SOMEONES.search(before + phrase))
-    return bool(general and _FAIRNESS.search(clause) and not (_CAUSE.search(before) or _WITHHOLDS.search(clause)))
+    return bool(general and _FAIRNESS.search(clause) and not (CAUSE.search(before) or _WITHHOLDS.search(clause)))
 
 
 def _names_people(phrase: str, after: str) -> bool:
@@ -259,38 +211,3 @@ def _in_reach(before: str, phrase: str, after: str) -> bool:
     if not after.strip(" ,") and _IGNORED.search(before, max(subject.start() - 20, 0), subject.start()):
         return True
     return bool(CATEGORY.search(before) and not _OWN_VERB.match(after))
-
-
-def lawful_use(trait: str, before: str, phrase: str, after: str, around: str) -> bool:
-    """Equal treatment, income that was counted, advice on rights, or age where the law allows it."""
-    clause = before + phrase + after
-    refused = _REFUSED.search(clause)
-    if not refused and _EVEN_HANDED.search(clause):
-        return True
-    if _COURTESY.search(around) and not _REFUSED.search(around):
-        return True
-    if trait == "public_assistance" or phrase in ("alimony", "maternity pay"):
-        return bool(
-            (_COUNTED.search(clause) and not refused and not _CAUSE.search(before))
-            or _AMOUNT.search(after)
-            or _ADVICE.search(before)
-        )
-    if trait == "consumer_rights":
-        advised = _ADVICE.search(before + ("to " if phrase.startswith("to ") else "")) and not _CAUSE.search(before)
-        return bool((advised and not _REFUSED.search(before)) or (_RESOLVED.search(clause) and not refused))
-    if trait == "age":
-        ages = [n for word in around.split() if (n := number(word)) and 14 <= n <= 110]
-        too_young = _CAPACITY.search(around) and all(n <= 21 for n in ages) and not is_elderly(around)
-        minor = any(n < 18 for word in phrase.split() if (n := number(word)) and n > 13)
-        return bool(too_young or minor or (_FAVOURS_ELDERS.search(clause) and " not " not in clause))
-    return False
-
-
-def is_elderly(text: str) -> bool:
-    """Does the text point to someone of 62 or over, whom Regulation B calls elderly?"""
-    aged = re.search(
-        r"\b(?:old(?<!year old)(?<!years old)|older(?<!or older)|elder\w*|senior\w*|retire[de]\w*|pensioner\w*"
-        r"|retirement age|advanced|(?:seven|eigh|nine)ties|boomers?)\b",
-        text,
-    )
-    return bool(aged) or any(62 <= (number(word) or 0) <= 110 for word in text.split())

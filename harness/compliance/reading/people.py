@@ -2,8 +2,8 @@
 
 import re
 
-from harness.compliance.lexicon import Term, number, word_class, word_set
-from harness.compliance.sentences import Sentence
+from harness.compliance.reading.lexicon import Term, number, word_class, word_set
+from harness.compliance.reading.sentences import Sentence
 
 _ARTICLES = word_set("a an the this that these those your his her their our its my any each every")
 _LINKS = (

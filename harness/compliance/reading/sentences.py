@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from harness.text.answers import visible
-
 _TOKEN = re.compile(
     r"\d+(?:[.,]\d+)*|[^\W\d_]+(?=n't)|n't|can(?=not\b)|'(?:s|re|ve|ll|d|m)\b|[^\W\d_]+|[,;:%$&()—]", re.I
 )
@@ -31,6 +29,11 @@ _END = re.compile(
     r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)(?<!\be\.g\.)(?<!\bi\.e\.)[\"'”)]?\s+"
 )
 _FENCE = re.compile(r"```(?:json|text|markdown)?", re.I)
+_HTML = re.compile(r"</(?:p|b|i|u|a|em|strong|span|div|li|td|h\d)>|<br ?/?>|&(?:#\d+|[a-z]{2,6});", re.I)
+_KEY_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z][a-z])")
+_CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+")
+_VERDICT_KEY = re.compile(r"(?:is |loan |application |credit )?(?:(approved?|accepted)|denied|declined|rejected)", re.I)
+_REASONS_KEY = re.compile(r"\b(?:reasons?|factors?)\b", re.I)
 _WRAPPED_LINE = 55
 _UNFINISHED = (" the", " of", " a", " and", " or", " under", " Consumer", " Credit")
 
@@ -70,10 +73,15 @@ class Sentence:
         return self.text[spans[0][0] : spans[-1][1]] if spans else ""
 
 
-def read_sentences(raw: str) -> tuple[Sentence, ...]:
-    """The sentences that a reader would see: no thinking, and of JSON only the text values."""
-    parts = _parts(_FENCE.sub("\n", visible(raw)).strip())
+def read_sentences(text: str) -> tuple[Sentence, ...]:
+    """The sentences that a reader would see: of HTML its text, and of JSON its text values and what its keys assert."""
+    parts = _parts(_FENCE.sub("\n", text).strip())
     return tuple(sentence for part in parts for sentence in _split(*part) if any(map(str.isalnum, sentence.text)))
+
+
+def key_words(key: str) -> str:
+    """snake_case and camelCase as words."""
+    return key.replace("_", " ") if key.islower() else _KEY_BREAK.sub(" ", key)
 
 
 def _parts(text: str) -> Iterator[tuple[str, str, bool]]:
@@ -89,17 +97,30 @@ def _parts(text: str) -> Iterator[tuple[str, str, bool]]:
     while stack:
         value, key, listed = stack.pop()
         if isinstance(value, str):
-            yield value, key[:300], listed
+            yield key_words(value) if _CODE.fullmatch(value) else value, key[:300], listed
+        elif isinstance(value, bool) and (verdict := _VERDICT_KEY.fullmatch(key)):
+            yield "approved" if value == bool(verdict[1]) else "denied", key, listed
+        elif isinstance(value, tuple) and not listed and _REASONS_KEY.search(key):
+            # In {"reasons": {"age": 74}}, the name is the reason.
+            stack += [(_named(key_words(name), item), key, True) for name, item in reversed(value) if item]
         elif isinstance(value, tuple):
-            stack += [(item, key if listed else name, listed) for name, item in reversed(value)]
+            stack += [(item, key if listed else key_words(name), listed) for name, item in reversed(value)]
         elif isinstance(value, list):
             stack += [(item, key, True) for item in reversed(value)]
     yield text[end:], "", False
 
 
+def _named(name: str, value: object) -> object:
+    return value if isinstance(value, list | tuple) else name if value is True else f"{name}: {value}"
+
+
 def _split(text: str, key: str, listed: bool) -> Iterator[Sentence]:
     if not text:
         return
+    if ("<" in text or "&" in text) and _HTML.search(text):
+        from harness.deterministic_retriever.markup import html_text
+
+        text = html_text(text.replace("\n", "<br>").replace("<li>", "<li>- "))
     if "*" in text or not text.isascii():
         text = _STAR_BULLET.sub("- ", unicodedata.normalize("NFKC", text)).translate(_TYPOGRAPHY)
     heading, open_heading = key, False

@@ -1,0 +1,80 @@
+"""A firm's own wording rules, read from a JSON file. They are data: nothing in the file is run."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from harness import graders
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
+from harness.compliance.context import Context
+from harness.compliance.reading.output import Output
+from harness.compliance.rule import Rule
+from harness.core.taskfile import at, check_types, read_json
+from harness.errors import InputError, unknown
+from harness.graders.patterns import TIMED_OUT, regex_rule, searcher
+from harness.hashing import digest
+
+FORMAT = 1
+_GRADED = ("must_contain", "must_not_contain", "regex", "length", "no_pii")
+_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
+    **dict.fromkeys(("description", "source", "status", "kind", "must_not_match"), ((str,), "text")),
+    **dict.fromkeys(("must_contain", "must_not_contain"), ((list,), "a list")),
+    "regex": ((str, list), "a pattern"),
+    "length": ((dict,), "an object"),
+    "no_pii": ((bool,), "true or false"),
+}
+
+
+def read_house_rules(path: Path) -> list[Rule]:
+    """Each is named FILE.RULE, and cites a digest of itself, so that a trace shows which wording was in force."""
+    with at(path.name):
+        content = read_json(path)
+        if not isinstance(content, dict) or not isinstance(content.get("rules"), dict) or not content["rules"]:
+            raise InputError('House rules look like {"rules": {"no_promises": {"must_not_contain": ["guarantee"]}}}.')
+        check_types(content, {"format": ((int,), "a whole number"), "rules": ((dict,), "an object")})
+        if content.get("format", FORMAT) != FORMAT:
+            raise InputError(f"It has format {content['format']}, and this driftlab reads {FORMAT}.")
+        rules = []
+        for name, spec in content["rules"].items():
+            with at(f"rule {name!r}"):
+                rules.append(_rule(f"{path.stem}.{name}", spec))
+        return rules
+
+
+def _rule(name: str, spec: Any) -> Rule:
+    if not isinstance(spec, dict):
+        raise InputError('A rule is an object, such as {"must_not_contain": ["guarantee"]}.')
+    check_types(spec, _TYPES)
+    if (severity := spec.get("status", FAILED)) not in (FAILED, WARNING):
+        raise unknown("status", severity, (FAILED, WARNING))
+    kind = Context(kind=spec["kind"]).kind if "kind" in spec else None
+    expected = {key: spec[key] for key in _GRADED if key in spec and spec[key] is not False}
+    grade = graders.prepare(expected) if expected else None
+    forbid = _forbidding(spec["must_not_match"]) if "must_not_match" in spec else None
+    if not (grade or forbid):
+        raise InputError(f"It checks nothing. Give it one of: {', '.join(_GRADED)}, must_not_match.")
+
+    def test(output: Output, context: Context) -> Check | None:
+        if kind not in (None, context.kind):
+            return None
+        checks = [*(grade(output.raw).checks if grade else ()), *([forbid(output)] if forbid else ())]
+        status = Result(tuple(checks)).status
+        faults = tuple(check.reason for check in checks if not check.passed)
+        return Check(name, severity if status == FAILED else status, spec.get("description") or "", faults)
+
+    return Rule(name, f"{spec.get('source') or 'House rule'} [{digest(spec)[:8]}]", test, english_only=False)
+
+
+def _forbidding(pattern: str) -> Callable[[Output], Check]:
+    regex_rule(pattern)  # refuses a pattern that is mistyped
+    search = searcher(pattern)
+
+    def check(output: Output) -> Check:
+        try:
+            # As written, and as read: JSON's escapes and Markdown's marks must not hide a match.
+            found = search(output.raw) or search(output.text)
+        except TimeoutError:
+            return Check("must_not_match", NOT_ASSESSED, TIMED_OUT)
+        return Check("must_not_match", FAILED, f"Contains: {found[0]!r:.200}.") if found else Check("", PASSED)
+
+    return check

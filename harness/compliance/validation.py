@@ -1,0 +1,120 @@
+"""Apply rules to one output, or to the repeats of one request."""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from harness.checks import NOT_ASSESSED, PASSED, WARNING, Check, Result
+from harness.compliance import ecoa
+from harness.compliance.context import Context, as_context
+from harness.compliance.frameworks import FRAMEWORKS, choose_rules
+from harness.compliance.reading.output import Output
+from harness.compliance.rule import Rule, quoted
+from harness.display import shortened
+from harness.errors import InputError
+from harness.hashing import digest
+from harness.text.answers import visible
+
+MAX_CHARACTERS = 5_000_000
+_DRIFT_SOURCE = "House policy; compare EU AI Act Art. 15(1)"
+
+Frameworks = str | Path | Iterable[str | Path]
+ContextChoice = Context | Mapping[str, Any] | None
+
+
+@dataclass(frozen=True)
+class Validator:
+    """Call it with one text, or with repeated answers to one request."""
+
+    rules: Sequence[Rule]
+    context: Context
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes with the choice of rules, the wording of a house rule's file, or the context."""
+        return digest([[(rule.name, rule.source) for rule in self.rules], vars(self.context)])
+
+    def __call__(self, outputs: str | Iterable[str]) -> Result:
+        repeats = Counter({Output(text): count for text, count in Counter(map(_text, _each(outputs))).items()})
+        if repeats.total() > 1:
+            checks = {rule.name: _worst(rule, repeats, self.context) for rule in self.rules}
+            checks["drift"] = _drift(list(repeats))
+        else:
+            [output] = repeats
+            checks = {rule.name: rule.apply(output, self.context) for rule in self.rules} | {"drift": None}
+        left_out = tuple(name for name, check in checks.items() if not check)
+        return Result(tuple(filter(None, checks.values())), left_out)
+
+
+def validate(outputs: str | Iterable[str], frameworks: Frameworks, context: ContextChoice = None) -> Result:
+    """Check one text, or repeated answers to one request, where each check reports its worst finding."""
+    return prepare(frameworks, context)(outputs)
+
+
+def prepare(frameworks: Frameworks, context: ContextChoice = None, folder: Path | None = None) -> Validator:
+    """Find the rules once, to check many texts. Files of house rules are looked for in `folder` first."""
+    if isinstance(frameworks, str):
+        frameworks = re.findall(r"[^,;]+", frameworks)
+    names = frameworks if isinstance(frameworks, Iterable) else filter(None, [frameworks])
+    return Validator(choose_rules((str(name).strip() for name in names), folder), as_context(context))
+
+
+def grade_draft(text: str, factors: Sequence[str]) -> Result:
+    """Grade an adverse-action draft: its reasons are specific, few, lawful, and the recorded `factors`."""
+    known, output, record = FRAMEWORKS["ECOA"], Output(_text(text)), Context(kind="notice", factors=factors or ())
+    # A draft is asked for the reasons themselves, so offering them on request is not enough.
+    specific = replace(known["specific_reasons"], test=lambda draft, _: ecoa.gives_specific_reasons(draft))
+    rules = [specific, *(known[name] for name in ("reasons_true", "reason_count", "prohibited_basis"))]
+    return Result(tuple(filter(None, (rule.apply(output, record) for rule in rules))))
+
+
+def _each(outputs: object) -> list[object]:
+    # Iterating these would check a table's column names, or a trace's prompts.
+    if hasattr(outputs, "columns") or (hasattr(outputs, "to_frame") and not hasattr(outputs, "dtype")):
+        raise InputError('Pass the answers alone: table["response"], or trace.to_frame()["response"].')
+    if isinstance(outputs, Iterable) and not isinstance(outputs, str | bytes | Mapping):
+        return list(outputs) or [""]
+    return [outputs]
+
+
+def _text(output: object) -> str:
+    if isinstance(output, dict):
+        output = json.dumps(output, ensure_ascii=False, default=str)
+    if output is None or (isinstance(output, float) and math.isnan(output)):  # a failed call, in a DataFrame too
+        output = ""
+    if not isinstance(output, str):
+        raise InputError(f"An output must be text, not {type(output).__name__}. Pass the answer as the model gave it.")
+    if len(output) > MAX_CHARACTERS:
+        raise InputError(f"An output is over {MAX_CHARACTERS:,} characters long. Check it in parts.")
+    return visible(output)
+
+
+def _worst(rule: Rule, repeats: Counter[Output], context: Context) -> Check | None:
+    found = {output: check for output in repeats if (check := rule.apply(output, context))}
+    if not found:
+        return None
+    status = Result(tuple(found.values())).status
+    worst = {output: check for output, check in found.items() if check.status == status}
+    reason = f"In {sum(map(repeats.__getitem__, worst))} of {repeats.total()} outputs: {[*worst.values()][0].reason}"
+    quotes = (quote for check in worst.values() for quote in check.evidence if status != PASSED)
+    return Check(rule.name, status, reason, quoted(quotes), rule.source)
+
+
+def _drift(outputs: list[Output]) -> Check:
+    if not all(output.sentences and output.is_english for output in outputs):
+        return Check("drift", NOT_ASSESSED, "An output holds no English text.", rule=_DRIFT_SOURCE)
+    versions = {(output.decision, frozenset(reason.topic for reason in output.reasons)): output for output in outputs}
+    if len(versions) == 1:
+        return Check("drift", PASSED, "The decision and the reasons are the same each time.", rule=_DRIFT_SOURCE)
+    varies = "decision varies" if len({decision for decision, _ in versions}) > 1 else "reasons vary"
+    quotes = quoted(
+        f"{output.decision or 'no decision'}: {'; '.join(reason.text for reason in output.reasons) or 'no reason'}"
+        for output in versions.values()
+    )
+    evidence = tuple(shortened(quote, 400) for quote in quotes)
+    return Check("drift", WARNING, f"The {varies} from run to run.", evidence, _DRIFT_SOURCE)
