@@ -163,8 +163,10 @@ def test_threads_agree(tmp_path):
 def test_the_cache_is_used_until_a_byte_or_the_code_changes(tmp_path, monkeypatch):
     path = write(tmp_path, {"a.txt": "profit was 111"}) / "a.txt"
     before, stat = DeterministicRetriever(tmp_path), path.stat()
-    builds, build = [], index._build
-    monkeypatch.setattr(index, "_build", lambda *arguments: builds.append(1) or build(*arguments))
+    builds, build = [], index.build_index
+    monkeypatch.setattr(
+        "harness.deterministic_retriever.cache.build_index", lambda *arguments: builds.append(1) or build(*arguments)
+    )
     assert DeterministicRetriever(tmp_path).retrieve("profit") == before.retrieve("profit")
     assert not builds
     path.write_bytes(b"profit was 222")
@@ -172,7 +174,7 @@ def test_the_cache_is_used_until_a_byte_or_the_code_changes(tmp_path, monkeypatc
     after = DeterministicRetriever(tmp_path)
     assert after.retrieve("profit")[0]["text"] == "profit was 222"
     assert after.fingerprint != before.fingerprint
-    monkeypatch.setattr(index, "_code_version", lambda: "newer")
+    monkeypatch.setattr("harness.deterministic_retriever.cache._code_version", lambda: "newer")
     assert DeterministicRetriever(tmp_path).fingerprint == after.fingerprint
     assert len(builds) == 2
 
@@ -190,6 +192,19 @@ def test_works_without_a_writable_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("DRIFTLAB_CACHE", str(write(tmp_path, {"a.txt": "words"}) / "a.txt"))
     with pytest.warns(UserWarning, match="not cached"):
         assert DeterministicRetriever(tmp_path).retrieve("words")
+
+
+def test_clutter_is_ignored_and_a_linked_folder_is_named(tmp_path):
+    write(tmp_path, {"docs/a.txt": "words", "docs/Thumbs.db": "x", "docs/~$a.docx": "x", "other/b.txt": "more"})
+    (tmp_path / "docs" / "more").symlink_to(tmp_path / "other", target_is_directory=True)
+    with pytest.warns(UserWarning, match="a link to a folder"):
+        assert list(DeterministicRetriever(tmp_path / "docs").skipped) == ["more"]
+
+
+@pytest.mark.parametrize("corpus", ["", None, ["a.txt"]])
+def test_a_blank_corpus_does_not_index_the_working_folder(corpus):
+    with pytest.raises(InputError, match="one folder or file"):
+        DeterministicRetriever(corpus)
 
 
 def test_files_without_text_are_named_even_from_the_cache(tmp_path):

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from harness.deterministic_retriever import DeterministicRetriever
 from harness.deterministic_retriever.chunking import chunk_texts
+from harness.deterministic_retriever.covers import identify
 from harness.deterministic_retriever.documents import read_pages
-from harness.deterministic_retriever.filings import identify
 from harness.deterministic_retriever.lines import tidy_lines
 from harness.deterministic_retriever.markup import html_text
 from harness.deterministic_retriever.outline import Place, Section, find_statements, outline
@@ -179,3 +179,8 @@ def test_real_filings_in_every_format(eval_data, tmp_path, monkeypatch):
     }.items():
         assert any(figure in chunk["text"] and chunk["item"] == "8" for chunk in retriever.retrieve(query, 3)), query
     assert not any(re.search(r"us-gaap:|begin 644|<TABLE>|</", chunk["text"]) for chunk in retriever.chunks())
+
+
+def test_html_blocks_do_not_run_together_and_deleted_text_is_left_out():
+    page = "<header>Fees</header><article>Overdraft</article><article>Now <del>$35</del> $10</article>"
+    assert tidy_lines(html_text(page)) == ["Fees", "Overdraft", "Now $10"]

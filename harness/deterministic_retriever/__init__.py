@@ -1,16 +1,23 @@
-"""Retrieval that gives the same chunks, in the same order, for the same documents and query."""
+"""Retrieval that gives the same chunks, in the same order, for the same documents and query.
+
+Indexing: `documents` and `markup` read files, `lines` tidies pages, `covers` and `outline` find whose filing it is and
+its sections, and `chunking` cuts them. `index` and `postings` store the chunks, and `cache` keeps them on disk.
+Searching: `companies` picks the filings, `query` weighs the terms, and `ranking` scores the chunks.
+"""
 
 import warnings
 from itertools import chain
 from numbers import Integral
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from harness.deterministic_retriever.cache import open_index
 from harness.deterministic_retriever.companies import Companies
 from harness.deterministic_retriever.documents import SUFFIXES
-from harness.deterministic_retriever.index import open_index
 from harness.deterministic_retriever.query import filing_question, plain_question
 from harness.deterministic_retriever.ranking import Scope, rank
+from harness.display import listed
 from harness.errors import InputError
 
 __all__ = ["DeterministicRetriever"]
@@ -25,6 +32,8 @@ class DeterministicRetriever:
     """
 
     def __init__(self, corpus_path: str | Path, chunk_size: int = 200, overlap: int = 50) -> None:
+        if not isinstance(corpus_path, str | PathLike) or not corpus_path:
+            raise InputError(f"The corpus must be the path of one folder or file, not {corpus_path!r:.80}.")
         self.chunk_size = _whole_number("chunk_size", chunk_size, least=1)
         self.overlap = _whole_number("overlap", overlap, least=0)
         if overlap >= chunk_size:
@@ -33,12 +42,11 @@ class DeterministicRetriever:
         self.fingerprint = self._index.fingerprint
         self.skipped = self._index.skipped
         self.sources = [document.source for document in self._index.documents]
-        named = [f"{source}: {reason}" for source, reason in self.skipped.items()]
-        left_out = "; ".join(named[:20]) + (f"; and {len(named) - 20} more" if len(named) > 20 else "")
+        left_out = listed((f"{source} ({reason})" for source, reason in self.skipped.items()), most=20)
         if not len(self):
-            detail = f" Left out: {left_out}." if named else ""
+            detail = f" Left out: {left_out}." if left_out else ""
             raise InputError(f"There is no text to search in {corpus_path}. Add {', '.join(SUFFIXES)} files.{detail}")
-        if named:
+        if left_out:
             warnings.warn(f"Left out of the index (see .skipped): {left_out}", stacklevel=2)
         self._companies = Companies(self._index)
         self._others = [document for document in self._index.documents if not document.filing]

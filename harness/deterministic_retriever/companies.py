@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from harness.deterministic_retriever.filings import name_words
+from harness.deterministic_retriever.covers import name_words
 from harness.deterministic_retriever.index import Document, Index
 from harness.text.terms import terms
 

@@ -14,6 +14,7 @@ MAX_CORPUS_BYTES = 2 * 2**30
 MAX_PDF_PAGES = 10_000
 SUFFIXES = (".txt", ".text", ".md", ".markdown", ".htm", ".html", ".xhtml", ".pdf")
 
+_CLUTTER = re.compile(r"\.|__MACOSX|~\$|(?:thumbs\.db|desktop\.ini)$", re.IGNORECASE)
 _HTML = re.compile(r"<(?:html|body|div|p|font|td)[\s>]", re.IGNORECASE)
 _HTML_START = re.compile(r"\s*<(?:\?xml|!doctype|!--|html)", re.IGNORECASE)
 _SUBMISSION = re.compile(r"^<(?:SEC-DOCUMENT|SEC-HEADER|DOCUMENT)>", re.MULTILINE)
@@ -29,7 +30,7 @@ def find_files(corpus: Path) -> dict[str, Path]:
     files, size = {}, 0
     for path in corpus.rglob("*") if corpus.is_dir() else [corpus]:
         name = path.relative_to(corpus) if path != corpus else Path(path.name)
-        if path.is_dir() or any(part.startswith((".", "__MACOSX")) for part in name.parts):
+        if (path.is_dir() and not path.is_symlink()) or any(map(_CLUTTER.match, name.parts)):
             continue
         files[unicodedata.normalize("NFC", name.as_posix())] = path
         if is_supported(path):
@@ -48,6 +49,8 @@ def is_supported(path: Path) -> bool:
 
 def read_pages(path: Path) -> list[str]:
     """The text of each page; a file without page breaks is one page. InputError says why there is none."""
+    if path.is_dir():
+        raise InputError("a link to a folder, which is not followed")
     if not is_supported(path):
         raise InputError("not a text, Markdown, HTML or PDF file")
     if path.suffix.lower() == ".pdf":

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 
-_UNSEEN = {"head", "script", "style", "template", "ix:header", "ix:hidden"}
+_UNSEEN = {"head", "script", "style", "template", "del", "ix:header", "ix:hidden"}
 _HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
 _BLOCKS = _HEADINGS | {"p", "div", "br", "hr", "li", "dt", "dd", "table", "caption", "pre", "section", "blockquote"}
+_BLOCKS |= {"address", "article", "aside", "center", "figcaption", "footer", "header", "main", "nav", "summary"}
 _HIDDEN = re.compile(r"display\s*:\s*none")
 _BREAK = re.compile(r"break-(before|after)\s*:\s*(?:always|page)")
 _RAISED = re.compile(r"vertical-align\s*:\s*super|top\s*:\s*-")
