@@ -78,6 +78,8 @@ def filings(
         raise InputError(f"The year must be a whole number from {FIRST_YEAR} to {date.today().year}, not {year!r}.")
     headers = {"User-Agent": _user_agent(user_agent)}
     mirror = (base_url or os.environ.get("EDGAR_BASE_URL", "")).rstrip("/")
+    if "@" in mirror:  # it would be printed with each file's address
+        raise InputError("The mirror's address cannot hold a user name or password. Remove it.")
     if mirror and not mirror.startswith(("http://", "https://")):
         raise InputError(f"The mirror's address must start with http:// or https://, unlike {mirror!r}.")
     folder = Path(output).expanduser()
@@ -105,7 +107,7 @@ def fiscal_year(period_end: date) -> int:
 
 
 def _symbols(tickers: str | Sequence[str]) -> list[str]:
-    typed = tickers if isinstance(tickers, str) else " ".join(map(str, tickers))
+    typed = str(tickers) if isinstance(tickers, str | int) else " ".join(map(str, tickers or ()))
     # EDGAR writes share classes with a dash: BRK-B.
     symbols = typed.upper().replace(",", " ").replace(".", "-").split()
     if not symbols:

@@ -22,20 +22,22 @@ MAX_ROUNDING = Decimal("0.05")
 _TABLE_SCALE = re.compile(r"(?:\bin (?:[A-Z]{3} )?|[$€£(] ?)(thousand|million|billion)s\b", re.IGNORECASE)
 _SCALE_HAS_EXCEPTIONS = re.compile(r"\bexcept\b|\bunless\b|\bper (?:\w+ )?share\b", re.IGNORECASE)
 _FALL = re.compile(r"\b(?:loss|lost|deficit|outflows?|down|fell|decreased?|declined?)\b[^\d.]*\Z", re.IGNORECASE)
+# In {"source": 1}, the number is a citation and no figure.
+_CITING_FIELD = re.compile(r'"(?:citation|source|chunk)s?(?:[_ ]?ids?)?"\s*:\s*(?:\d+\b|"\d+")', re.IGNORECASE)
 _MARKER = r"\[[^\[\]\n]{1,80}\]"
 # A full stop, with any citations that trail it, unless it ends an initial or a company's suffix.
 _SENTENCE_END = re.compile(rf"(?<![A-Z])(?<!Co)(?<!Inc)(?<!Corp)[.!?](?: ?{_MARKER})*+(?=\s+[A-Z])|\n")
 
 
 def retrieve_contexts(
-    questions: Sequence[str], corpus: Path, top_k: int = 5, chunk_size: int = 200, overlap: int = 50
+    questions: str | Sequence[str], corpus: str | Path, top_k: int = 5, chunk_size: int = 200, overlap: int = 50
 ) -> list[tuple[str, dict[str, Any]]]:
     """For each question, the text for a template's `{context}` and the record of where it came from."""
     from harness.deterministic_retriever import DeterministicRetriever
 
     retriever = DeterministicRetriever(corpus, chunk_size=chunk_size, overlap=overlap)
     contexts = []
-    for question in questions:
+    for question in [questions] if isinstance(questions, str) else questions:
         chunks = [
             {"label": str(rank)} | {key: chunk[key] for key in ("id", "source", "item", "page", "text")}
             for rank, chunk in enumerate(retriever.retrieve(question, top_k=top_k), start=1)
@@ -48,15 +50,19 @@ def retrieve_contexts(
 
 def check_citations(answer: str, retrieval: Mapping[str, Any]) -> list[Check]:
     """Whether the answer cites passages it was given, and whether they hold each of its figures."""
-    answer = visible(answer)
-    passages = {chunk["label"]: chunk["text"] for chunk in retrieval["chunks"]}
-    cited = list(dict.fromkeys(read_citations(answer)))
-    claims = without_citations(answer)
-    if not any(map(str.isalnum, claims)):
+    # Its patterns take a moment to compile, and the judge imports this module for other things.
+    from harness.text.refusals import is_refusal
+
+    answer, passages = visible(answer or ""), _passages(retrieval)
+    cited = read_citations(answer)
+    statements = _CITING_FIELD.sub("", answer)
+    claims = without_citations(statements)
+    has_figures = bool(read_figures(claims))
+    if not any(map(str.isalnum, claims)) or (not has_figures and is_refusal(claims)):
         return [Check("citations", FAILED, "The answer makes no statement for a passage to support.")]
     checks = [_citations_exist(cited, passages)]
-    if read_figures(claims):
-        checks.append(_figures_are_cited(answer, {label: passages[label] for label in cited if label in passages}))
+    if has_figures:
+        checks.append(_figures_are_cited(statements, {label: passages[label] for label in cited if label in passages}))
     return checks
 
 
@@ -65,13 +71,20 @@ def has_answer(retrieval: Mapping[str, Any], reference: str) -> bool:
 
     A rounding counts if it keeps three digits: $58.5 billion for $58,471 million, but not 72% for 71.8%.
     """
-    figures = read_figures(reference)
+    figures = read_figures(str(reference))
     if len(figures) != 1:
         raise InputError(f"Cannot read {reference!r} as one figure. Write it like '$1,577 million' or '1.9%'.")
-    readings = (reading for chunk in retrieval["chunks"] for reading in _readings(chunk["text"]))
+    readings = (reading for passage in _passages(retrieval).values() for reading in _readings(passage))
     return any(
         rounds_to(figures[0], r, MAX_ROUNDING if abs(r.value) >= 100 * r.precision else Decimal(0)) for r in readings
     )
+
+
+def _passages(retrieval: Mapping[str, Any]) -> dict[str, str]:
+    try:
+        return {chunk.get("label", str(rank)): chunk["text"] for rank, chunk in enumerate(retrieval["chunks"], 1)}
+    except (TypeError, KeyError, AttributeError):
+        raise InputError('Pass the record that retrieve_contexts gives, or the "retrieval" of a trace line.') from None
 
 
 def _citations_exist(cited: list[str], passages: Mapping[str, str]) -> Check:

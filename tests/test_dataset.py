@@ -44,7 +44,7 @@ def test_a_data_frame_can_be_added():
     import pandas
 
     frame = pandas.DataFrame({"Case ID": [1, 2], "rate": [0.5, None], "day": pandas.to_datetime(["2025-01-31"] * 2)})
-    assert dataset.add("s", frame).rows[1] == {"case_id": 2, "rate": None, "day": "2025-01-31T00:00:00"}
+    assert dataset.add("s", frame).rows[1] == {"case_id": 2, "rate": None, "day": "2025-01-31"}
 
 
 @pytest.mark.parametrize(
@@ -187,3 +187,22 @@ def test_the_command_line(capsys):
     assert json.loads(driftlab("log --json")[1])["golden"] == ["s@v1"]
     assert read_table(driftlab("path s@golden")[1].strip()) == SEEDS
     assert driftlab("check t")[0] == driftlab("add s missing.csv")[0] == 2
+
+
+def test_a_mistyped_rule_is_named_until_it_is_dropped():
+    version = dataset.add("s", SEEDS)
+    dataset.check(version, cover=["expected_outpt"])
+    shown = repr(dataset.check(version))
+    assert "Did you mean 'expected_output'" in shown and "rules: cover expected_outpt" in shown
+    assert dataset.check(version, cover=[]).verdict == "PASS"
+
+
+def test_a_missing_file_is_named_as_missing():
+    dataset.add("s", SEEDS).path.unlink()
+    with pytest.raises(InputError, match="is missing. Restore it"):
+        dataset.load("s")
+
+
+def test_any_value_reads_back_unedited():
+    rows = [{"account": 10**22 + 1, "rate": 1e-7, "note": "café\u2028\x00", "tags": {"b": [1.0], "a": None}}]
+    assert dataset.add("s", rows).rows == rows

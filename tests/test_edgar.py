@@ -230,3 +230,13 @@ def test_the_command_prints_json_or_one_message(sec, capsys):
     assert sec.agents == {"Other Bank b@example.com"}
     assert cli.main(["filings", "JMP", *options]) == 2
     assert "Unknown ticker" in capsys.readouterr().err
+
+
+def test_a_cik_may_be_a_number(tmp_path):
+    assert filings(19617, 2024).filings[0].company == "JPMORGAN CHASE & CO"
+
+
+def test_a_mirrors_password_is_refused_and_not_shown(sec):
+    with pytest.raises(InputError, match="cannot hold") as refusal:
+        filings("JPM", 2024, base_url=sec.url.replace("//", "//me:hunter2@"))
+    assert "hunter2" not in str(refusal.value) and sec.log == []

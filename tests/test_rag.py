@@ -56,6 +56,7 @@ def test_figures_in_the_cited_text_pass(answer):
     [
         "Profit was $58,471 million [2].",
         "Profit was $58,417 million [1].",
+        "Profit was two million dollars [1].",
         "Profit was $58.4 billion [1].",
         "Profit was $58,471 billion [1].",
         "Profit was $58,471 [1].",
@@ -154,3 +155,18 @@ def test_the_fingerprint_follows_the_corpus_and_an_empty_search_says_so(tmp_path
     [(_, after)] = retrieve_contexts(["zebra"], tmp_path)
     assert (context, before["chunks"]) == (NO_PASSAGES, [])
     assert before["corpus_fingerprint"] != after["corpus_fingerprint"]
+
+
+@pytest.mark.parametrize("answer", ["I do not know [1].", "The passages do not say [1].", None])
+def test_a_citation_does_not_turn_a_non_answer_into_a_pass(answer):
+    assert statuses(answer) == {"citations": "failed"}
+
+
+def test_a_source_field_is_a_citation_and_no_figure():
+    assert set(statuses('{"answer": "$58,471 million", "source": 1}').values()) == {"passed"}
+    assert statuses('{"answer": "$58,471 million", "source": 2}')["cited_figures"] == "failed"
+
+
+def test_the_context_in_place_of_its_record_is_named():
+    with pytest.raises(InputError, match="retrieve_contexts"):
+        check_citations("It is a bank [1].", "[1] A bank.")

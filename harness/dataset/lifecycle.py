@@ -9,14 +9,11 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from harness.checks import PASSED
 from harness.dataset.quality import assess
 from harness.dataset.results import Log, Promotion, Report
 from harness.dataset.store import Folder, Version, digest, names
 from harness.errors import InputError, unknown
 from harness.tables import cell_text, column_key, read_table, write_table
-from harness.tables.columns import Wanted
-from harness.tables.records import keyed
 
 STORE = "datasets"
 
@@ -65,7 +62,7 @@ def add(
 def load(ref: str | Version, *, store: str | Path = STORE) -> Version:
     """A version, for its `rows` or its `path`. One whose file was edited is refused."""
     _, version = _find(ref, store)
-    version.verify()
+    _ = version.rows  # reading them checks their hash
     return version
 
 
@@ -108,34 +105,16 @@ def promote(
     """Make a version golden, and log it. It must be PASS, or WARN with `force` and a `reason`."""
     folder, version = _find(ref, store)
     with folder.locked():
-        state, rules = _state(folder, version), folder.rules()
-        if state not in ("PASS", "WARN", "FAIL"):
-            fix = (
-                "Add the file as a new version" if "edited" in state else f"Run `driftlab dataset check {version.ref}`"
-            )
-            raise NotPromoted(f"{version.ref} cannot be promoted: its state is {state}. {fix} first.")
-        # The checks themselves may have changed since, with a newer driftlab.
-        report = Report(version, rules, assess(version.rows, rules))
-        if report.verdict != state:
-            raise NotPromoted(f"{version.ref} is stale: it was {state} and is now {report.verdict}. Check it again.")
-        faults = [f"{check.name}: {check.reason}" for check in report.checks if check.status != PASSED]
-        if state == "FAIL":
-            raise NotPromoted(
-                f"{version.ref} is FAIL, which cannot be forced. Add a mended version. {' '.join(faults)}"
-            )
-        if state == "WARN" and not (force and reason.strip()):
-            raise NotPromoted(
-                f"{version.ref} is WARN. Mend it, or promote it with force and a reason. {' '.join(faults)}"
-            )
+        report = _promotable(folder, version, accept_warnings=force and bool(reason.strip()))
         earlier = folder.promotions()
         entry = Promotion(
             ref=version.ref,
             sha256=version.sha256,
-            verdict=state,
-            forced=state == "WARN",
+            verdict=report.verdict,
+            forced=report.verdict == "WARN",
             reason=reason.strip(),
-            warnings=faults,
-            rules=asdict(rules),
+            warnings=report.faults,
+            rules=asdict(report.rules),
             replaces=earlier[-1]["ref"] if earlier else None,
             by=by or _user(),
             at=_now(),
@@ -177,6 +156,23 @@ def _find(ref: str | Version, store: str | Path) -> tuple[Folder, Version]:
     return folder, folder.version(int(which.lstrip("v")))
 
 
+def _promotable(folder: Folder, version: Version, accept_warnings: bool) -> Report:
+    """The version's checks, made again since a newer driftlab may have changed them. Raises NotPromoted."""
+    state, rules = _state(folder, version), folder.rules()
+    if state not in ("PASS", "WARN", "FAIL"):
+        fix = "Add the file as a new version" if "edited" in state else f"Run `driftlab dataset check {version.ref}`"
+        raise NotPromoted(f"{version.ref} cannot be promoted: its state is {state}. {fix} first.")
+    report = Report(version, rules, assess(version.rows, rules))
+    faults = " ".join(report.faults)
+    if report.verdict != state:
+        raise NotPromoted(f"{version.ref} is stale: it was {state} and is now {report.verdict}. Check it again.")
+    if state == "FAIL":
+        raise NotPromoted(f"{version.ref} is FAIL, which cannot be forced. Add a mended version. {faults}")
+    if state == "WARN" and not accept_warnings:
+        raise NotPromoted(f"{version.ref} is WARN. Mend it, or promote it with force and a reason. {faults}")
+    return report
+
+
 def _state(folder: Folder, version: Version) -> str:
     if not _intact(version):
         return "stale (edited)"
@@ -195,12 +191,8 @@ def _intact(version: Version) -> bool:
 
 def _rows(source: Any) -> list[dict[str, Any]]:
     """Rows as they will read back from their file."""
-    if isinstance(source, str | Path):
-        rows = read_table(source)
-    else:
-        records = source.to_dict("records") if hasattr(source, "columns") else list(source)
-        rows = keyed(records, Wanted((), {}), "The table")
-    return json.loads(json.dumps(rows, default=cell_text), parse_constant=lambda word: None if word == "NaN" else word)
+    written = json.dumps(read_table(source), default=cell_text)
+    return json.loads(written, parse_constant=lambda word: None if word == "NaN" else word)
 
 
 def _columns(entries: Sequence[str] | None) -> list[str] | None:

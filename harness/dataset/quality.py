@@ -3,10 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from typing import Any
 
 from harness.checks import FAILED, PASSED, WARNING, Check, Result
+from harness.display import listed
 from harness.tables import cell_text
 from harness.text.pii import find_pii
 
@@ -78,9 +80,13 @@ def _check(name: str, fine: str, failures: Sequence[str] = (), warnings: Sequenc
     return Check(name, FAILED if failures else WARNING, problems[0] + more, tuple(problems[1:_SHOWN]))
 
 
-def _listed(numbers: Sequence[int]) -> str:
-    more = f" and {len(numbers) - 5:,} more" if len(numbers) > 5 else ""
-    return f"row{'s' if len(numbers) > 1 else ''} {', '.join(map(str, numbers[:5]))}{more}"
+def _rows(numbers: Sequence[int]) -> str:
+    return f"row{'s' * (len(numbers) > 1)} {listed(numbers)}"
+
+
+def _no_column(name: str, layout: _Layout) -> str:
+    near = get_close_matches(name, layout.cells, n=1)
+    return f"There is no column {name!r}." + (f" Did you mean {near[0]!r}?" if near else "")
 
 
 def _repeats(values: Iterable[object]) -> list[list[int]]:
@@ -92,7 +98,7 @@ def _repeats(values: Iterable[object]) -> list[list[int]]:
 
 
 def _schema(rows: Rows, layout: _Layout) -> Check:
-    failures = [f"There is no column {name!r}." for name in layout.needed if name not in layout.cells]
+    failures = [_no_column(name, layout) for name in layout.needed if name not in layout.cells]
     if layout.kind == "cases" and not layout.inputs:
         failures.append("No column holds an input; there are only ids and expected answers.")
     warnings = []
@@ -115,7 +121,7 @@ def _empties(layout: _Layout) -> Check:
         blank = [number for number, cell in enumerate(cells, 1) if not cell]
         if blank and (name in layout.needed or name in optional):
             vital = name in layout.needed or layout.inputs == [name]
-            (failures if vital else warnings).append(f"{name!r} is blank in {_listed(blank)}.")
+            (failures if vital else warnings).append(f"{name!r} is blank in {_rows(blank)}.")
     return _check("empties", "No needed cell is blank.", failures, warnings)
 
 
@@ -127,22 +133,22 @@ def _inputs(layout: _Layout) -> list[tuple[str, ...]]:
 
 def _duplicates(layout: _Layout) -> Check:
     ids = layout.cells[layout.id] if layout.id else []
-    failures = [f"One {layout.id} is shared by {_listed(numbers)}." for numbers in _repeats(ids)]
+    failures = [f"One {layout.id} is shared by {_rows(numbers)}." for numbers in _repeats(ids)]
     warnings = []
     if layout.kind == "probe sheet":
         # A probe sheet repeats prompts on purpose, as controls.
         whole_rows = zip(*layout.cells.values(), strict=True)
-        warnings = [f"Every cell is the same in {_listed(numbers)}." for numbers in _repeats(whole_rows)]
+        warnings = [f"Every cell is the same in {_rows(numbers)}." for numbers in _repeats(whole_rows)]
     else:
         inputs = _inputs(layout)
         for numbers in _repeats(inputs):
             answers = ({layout.cells[name][n - 1].casefold() for n in numbers} - {""} for name in layout.expected)
             if any(len(given) > 1 for given in answers):
-                failures.append(f"One input has different expected answers in {_listed(numbers)}.")
+                failures.append(f"One input has different expected answers in {_rows(numbers)}.")
             else:
-                warnings.append(f"One input is repeated in {_listed(numbers)}.")
+                warnings.append(f"One input is repeated in {_rows(numbers)}.")
         warnings += [
-            f"The text of {name!r} is repeated in {_listed(numbers)}."
+            f"The text of {name!r} is repeated in {_rows(numbers)}."
             for name in layout.inputs
             if _is_own_text(layout.cells[name])
             for numbers in _repeats(layout.cells[name])
@@ -175,7 +181,7 @@ def _coverage(layout: _Layout, rules: Rules) -> Check | None:
         if name not in named and not 0 < len(counts) <= min(20, counts.total() / 2):
             continue
         if not counts:
-            failures.append(f"There is no column {name!r} with values to cover.")
+            failures.append(f"{name!r} has no values to cover." if name in layout.cells else _no_column(name, layout))
             continue
         failures += [f"No row has {name} = {value}." for value in sorted(named[name]) if value.casefold() not in counts]
         share, lone = max(counts.values()) / counts.total(), sum(count == 1 for count in counts.values())
@@ -183,12 +189,12 @@ def _coverage(layout: _Layout, rules: Rules) -> Check | None:
             warnings.append(f"One value of {name!r} fills {share:.0%} of the rows.")
         elif lone:
             numbers = [n for n, cell in enumerate(layout.cells[name], 1) if counts[cell.casefold()] == 1]
-            warnings.append(f"{name!r} has a value that no other row has in {_listed(numbers)}.")
+            warnings.append(f"{name!r} has a value that no other row has in {_rows(numbers)}.")
         fine.append(f"{name!r} has {len(counts)} values, the rarest in {min(counts.values()):,} rows.")
     if layout.kind == "probe sheet" and (seeds := layout.cells.get("input_id")):
         counts = Counter(seeds)
         if numbers := [number for number, seed in enumerate(seeds, 1) if counts[seed] == 1]:
-            warnings.append(f"The seed has no second row to compare with in {_listed(numbers)}.")
+            warnings.append(f"The seed has no second row to compare with in {_rows(numbers)}.")
         fine.append(f"Each of the {len(counts):,} seeds has at least {min(counts.values()):,} rows.")
     return _check("coverage", " ".join(fine), failures, warnings) if fine or failures else None
 
@@ -203,5 +209,5 @@ def _pii(layout: _Layout, rules: Rules) -> Check:
     failures, warnings = list[str](), list[str]()
     for (name, kind), numbers in rows.items():
         tolerable = rules.fictional or kind in _CONTACT_DETAILS
-        (warnings if tolerable else failures).append(f"{name!r} holds personal data ({kind}) in {_listed(numbers)}.")
+        (warnings if tolerable else failures).append(f"{name!r} holds personal data ({kind}) in {_rows(numbers)}.")
     return _check("pii", "None found. Names and street addresses are not looked for.", failures, warnings)

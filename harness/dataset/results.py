@@ -7,7 +7,7 @@ from typing import Any
 from harness.checks import PASSED, WARNING, Check, Result
 from harness.dataset.quality import Rules
 from harness.dataset.store import Version
-from harness.display import Block, Shown, Table
+from harness.display import Block, Shown, Table, listed
 
 
 @dataclass(frozen=True, repr=False)
@@ -27,6 +27,10 @@ class Report(Shown):
         return "PASS" if self.result.status == PASSED else "WARN" if self.result.status == WARNING else "FAIL"
 
     @property
+    def faults(self) -> list[str]:
+        return [f"{check.name}: {check.reason}" for check in self.checks if check.status != PASSED]
+
+    @property
     def passed(self) -> bool:
         return self.result.passed
 
@@ -38,7 +42,15 @@ class Report(Shown):
         return {"verdict": self.verdict, **about, **self.result.to_dict()}
 
     def blocks(self) -> list[Block]:
-        return [f"{self.version.ref}: {self.verdict}", *self.result.blocks()[1:]]
+        blocks = [f"{self.version.ref}: {self.verdict}", *self.result.blocks()[1:]]
+        # Rules outlast the command that gave them, so a failure could otherwise seem to come from nowhere.
+        if kept := [
+            f"{name} {listed(names)}" for name in ("required", "cover") if (names := getattr(self.rules, name))
+        ]:
+            blocks.append(
+                f"This dataset's rules: {'; '.join(kept)}. Give a rule again to replace it, or empty to drop it."
+            )
+        return blocks
 
 
 @dataclass(frozen=True, repr=False)

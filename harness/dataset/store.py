@@ -1,6 +1,5 @@
 """One dataset's folder: its versions, its rules, its check results and its log of promotions."""
 
-import hashlib
 import json
 import re
 from collections.abc import Iterator, Mapping
@@ -12,6 +11,7 @@ from typing import Any
 from harness.dataset.quality import Rules
 from harness.display import Block, Shown, Table
 from harness.errors import InputError, unknown
+from harness.hashing import text_sha256
 from harness.paths import replacing
 from harness.tables import read_table, read_text
 
@@ -47,10 +47,9 @@ class Version(Shown):
 
     @property
     def rows(self) -> list[dict[str, Any]]:
-        return self.verify()
-
-    def verify(self) -> list[dict[str, Any]]:
-        """Read the rows, refusing them if their file was edited."""
+        """Refused if their file was edited. The hash is of content, so a checkout's line ends are no edit."""
+        if not self.path.exists():
+            raise InputError(f"{self.ref} is stale: {self.path} is missing. Restore it, or add the rows again.")
         rows = read_table(self.path)
         if digest(rows) != self.sha256:
             raise InputError(f"{self.ref} is stale: {self.path} was edited. Restore it, or add it as a new version.")
@@ -65,8 +64,8 @@ class Version(Shown):
 
 
 def digest(value: object) -> str:
-    """A hash of content, so that a checkout's line ends do not count as an edit."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+    """Unlike `hashing.digest`, this takes whole numbers of any length, such as an account's."""
+    return text_sha256(json.dumps(value, sort_keys=True))
 
 
 def names(store: Path) -> list[str]:
