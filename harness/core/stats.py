@@ -86,3 +86,23 @@ def paired_p_value(differences: Sequence[float], either_way: bool = True) -> flo
         flipped += size * (2 * generator.binomial(count, 0.5, _FLIPS) - count)
     as_large = np.abs(flipped) >= abs(total) - 1e-9 if either_way else flipped >= total - 1e-9
     return (int(as_large.sum()) + 1) / (_FLIPS + 1)
+
+
+def fisher_p_value(hits: int, tries: int, other_hits: int, other_tries: int) -> float:
+    """Fisher's one-sided test: the chance that so many of all the hits would fall in the first group.
+
+    It works in whole numbers, so every platform gives the same result. Each count is weighed against the likeliest,
+    outwards until the weights are too small for a float to show, so large counts stay quick.
+    """
+    both = hits + other_hits
+    spare = other_tries - both
+    likeliest = (tries + 1) * (both + 1) // (tries + other_tries + 2)
+    weights = {likeliest: 1 << 1200}
+    up = down = likeliest
+    while weights[up]:
+        weights[up + 1] = weights[up] * (tries - up) * (both - up) // ((up + 1) * (spare + up + 1))
+        up += 1
+    while weights[down]:
+        weights[down - 1] = weights[down] * down * (spare + down) // ((tries - down + 1) * (both - down + 1))
+        down -= 1
+    return sum(weight for count, weight in weights.items() if count >= hits) / sum(weights.values())

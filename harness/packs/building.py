@@ -37,7 +37,7 @@ _USUAL_NAMES = {
 class Draft:
     """The choices that turn rows into a suite. Only the columns that `template` names reach the model."""
 
-    rows: Sequence[Mapping[str, str]]
+    rows: Sequence[Mapping[str, str]] = field(repr=False)
     name: str = "my_suite"
     instructions: str = ""
     template: str = ""
@@ -58,6 +58,8 @@ class Draft:
         rows = [{column: cell_text(row.get(column)).strip() for column in columns} for row in table]
         roles = {role: next((name for name in names if name in columns), None) for role, names in _USUAL_NAMES.items()}
         roles["expected"] = next((name for name in columns if name.startswith("expected")), roles["expected"])
+        distinct = (name for name in columns if name.endswith("_id") and len({row[name] for row in rows}) == len(rows))
+        roles["id"] = roles["id"] or next(distinct, None)
         guesses = {f"{role}_column": roles[role] for role in ("id", "expected", "factors")}
         slots = {attribute: roles[attribute] for attribute in ATTRIBUTES if roles[attribute]}
         draft = cls(rows, Path(path).stem, slots=slots, **guesses).choose(**choices)  # type: ignore[arg-type]

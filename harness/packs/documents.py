@@ -1,21 +1,20 @@
 """Baselines and packs as results. All that they show is recomputed from their calls."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
-from harness.display import Block, Shown, Table
-from harness.packs import signing
+from harness.checks import NOT_ASSESSED, PASSED, WARNING, Check, Result
+from harness.display import Block, Shown, Table, counted
 from harness.packs.calls import Call, is_lost, tokens
 from harness.packs.items import Item
-from harness.packs.lanes import VERDICTS, Judge, Judgement, Verdict
-from harness.packs.limits import blind_spots, known_faults
+from harness.packs.lanes import VERDICTS, Judgement, Verdict, judge
+from harness.packs.limits import blind_spots, drowned_out, known_faults
 from harness.packs.measures import LANES
+from harness.packs.noise import Noise
 from harness.packs.policy import Policy
-from harness.packs.signing import Content, File
+from harness.packs.signing import Content
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,20 +76,25 @@ class Baseline(Document):
         return Policy.of(self.content["policy"])
 
     @cached_property
-    def judge(self) -> Judge:
-        return Judge([Item(**item) for item in self.content["items"]], self.calls, self.policy)
+    def noise(self) -> Noise:
+        return Noise([Item(**item) for item in self.content["items"]], self.calls, self.policy)
 
     @cached_property
     def faults(self) -> list[dict[str, str]]:
-        return [{"lane": lane, "fault": fault} for lane, fault in known_faults(self.judge)]
+        return [{"lane": lane, "fault": fault} for lane, fault in known_faults(self.noise)]
 
     @cached_property
     def blind_spots(self) -> list[str]:
-        return list(blind_spots(self.judge, self.content["screening"]))
+        return list(blind_spots(self.noise, self.content["screening"]))
+
+    @property
+    def caveat(self) -> str:
+        lanes = ", ".join(drowned_out(self.noise))
+        return f" The system is too noisy for a PASS in {lanes}. If you can, lower its temperature." if lanes else ""
 
     @property
     def result(self) -> Result:
-        reason = f"The baseline has {len(self.faults)} known faults. They raise no alert."
+        reason = f"The baseline has {counted(len(self.faults), 'known fault')}. They raise no alert."
         faults = Check("known faults", WARNING if self.faults else PASSED, reason)
         return Result((*self.verification.checks, faults))
 
@@ -111,8 +115,9 @@ class Baseline(Document):
 
     def blocks(self) -> list[Block]:
         policy = ", ".join(f"{name} {value}" for name, value in vars(self.policy).items())
+        faults = counted(len(self.faults), "known fault")
         return [
-            f"Baseline of the suite {self.content['suite']}, with {len(self.faults)} known faults.",
+            f"Baseline of the suite {self.content['suite']}, with {faults}.{self.caveat}",
             self._facts(self.calls + self.content["screening"], ("policy", policy)),
             *self.limit_blocks(),
         ]
@@ -121,7 +126,10 @@ class Baseline(Document):
 @dataclass(frozen=True, repr=False)
 class Pack(Document):
     baseline: Baseline
-    judgement: Judgement
+
+    @cached_property
+    def judgement(self) -> Judgement:
+        return judge(self.baseline.noise, self.calls)
 
     @property
     def verdict(self) -> Verdict:
@@ -166,62 +174,8 @@ class Pack(Document):
             ("predecessor", f"{self.content['predecessor'][:16]}; this is pack {self.content['number']}"),
         ]
         return [
-            headline + " Not every lane could be run." * (not self.complete),
+            headline + " Not every lane could be run." * (not self.complete) + self.baseline.caveat,
             Table(("lane", "verdict", "finding"), rows),
             self._facts(self.calls, *links),
             *self.baseline.limit_blocks(),
         ]
-
-
-def load(path: File, public_key: File | None = None) -> Document:
-    """A Baseline or a Pack if the file verifies against the trusted key. If not, a Document that says why."""
-    path = Path(path).expanduser()
-    content, trusted = signing.read(path), signing.trusted_key(public_key)
-    signature = signing.check_signature(content, trusted)
-    if not signature.passed:
-        return Document(path, content, Result((signature,)))
-    try:
-        document = _recomputed(path, content, signature)
-        document.blocks()
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        damage = Check("contents", FAILED, f"It is signed, but is not a whole {content['kind']}: {error!r:.200}")
-        return Document(path, content, Result((signature, damage)))
-    return document if document.verification.passed else Document(path, content, document.verification)
-
-
-def verify_pack(path: File, public_key: File | None = None) -> Result:
-    """Check a baseline's or a pack's signature, and recompute every verdict from its calls. Works offline.
-
-    It passes when the file is genuine, whether its verdict is PASS or ALERT.
-    """
-    return load(path, public_key).verification
-
-
-def _recomputed(path: Path, content: Content, signature: Check) -> Document:
-    if content["kind"] == "baseline":
-        return Baseline(path, content, Result((signature,)))
-    baseline = Baseline(path, content["baseline"], Result(()))
-    pack = Pack(path, content, Result(()), baseline, baseline.judge.judge(content["calls"]))
-    return replace(pack, verification=Result((signature, _check_baseline(pack), *_check_claims(pack))))
-
-
-def _check_baseline(pack: Pack) -> Check:
-    if not (key := signing.signer(pack.baseline.content)) or pack.baseline.id != pack.content["baseline_id"]:
-        return Check("its baseline", FAILED, "The baseline inside the pack was edited, or is not the one it names.")
-    if key.public_bytes_raw().hex() != pack.content["signature"]["public_key"]:
-        reason = "The baseline is whole, but has another signer. Verify its own file too, and compare the ids."
-        return Check("its baseline", WARNING, reason, (f"id {pack.baseline.id[:16]}",))
-    return Check("its baseline", PASSED, "The baseline inside the pack is whole, and has the same signer.")
-
-
-def _check_claims(pack: Pack) -> Iterator[Check]:
-    wrong = [
-        f"{name}: stated {pack.content.get(name)}, recomputed {value}"
-        for name, value in pack.claims().items()
-        if pack.content.get(name) != value
-    ]
-    if wrong:
-        reason = f"The calls do not give the stated verdicts. The pack was made by driftlab {pack.content['driftlab']}."
-        yield Check("verdicts", FAILED, reason, tuple(wrong))
-    else:
-        yield Check("verdicts", PASSED, f"Recomputed from {len(pack.calls)} calls: {pack.verdict}, as stated.")

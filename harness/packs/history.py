@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
@@ -29,6 +30,16 @@ class Entry:
     verdict: str
     lanes: dict[str, str]
     complete: bool
+
+    @property
+    def notable(self) -> str:
+        """The lanes that gave a WATCH or an ALERT its verdict."""
+        lanes = ", ".join(lane for lane, verdict in self.lanes.items() if verdict == self.verdict != "PASS")
+        return lanes + " (incomplete)" * (not self.complete)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = {"pack": self.path.name, "id": self.id, "number": self.number, "created": self.created.isoformat()}
+        return {"verdict": self.verdict, "lanes": self.lanes, "complete": self.complete} | names
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,19 @@
 """An item: one request, fixed word for word, and what is needed to read its answer."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from harness.core.cases import Case
+from harness.core.fields import Row
+from harness.core.taskfile import Spec
+from harness.errors import InputError
+from harness.running.assessment import prepare_task
+
 SECTIONS = ("cases", "fairness", "drafts", "golden", "sampling")
+_SENT = ("temperature", "max_tokens", "top_p", "output_schema", "opening_only")
+_OPENINGS = {"opening_only": True, "top_logprobs": 5}
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,29 @@ class Item:
 
     def to_dict(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value not in (None, (), [], {})}
+
+
+def freeze(section: str, spec: Spec, rows: list[Row]) -> list[Item]:
+    return [_item(section, case) for case in prepare_task(spec, rows, {}).cases]
+
+
+def _item(section: str, case: Case) -> Item:
+    question, settings = as_case(case.messages)
+    settings |= {name: case.settings[name] for name in _SENT if name in case.settings}
+    item = Item(f"{section}/{case.id}", section, question, settings, case.decision_field, case.labels)
+    if section in ("golden", "sampling"):
+        return replace(item, settings=settings | _OPENINGS)
+    if section != "cases":
+        return item
+    rules = case.expected | ({"schema": settings["output_schema"]} if "output_schema" in settings else {})
+    try:
+        json.dumps(rules)
+        portable = "sql" not in rules
+    except TypeError:
+        portable = False
+    if not portable:
+        raise InputError(f"case {case.id!r}: a pack is graded from its file alone, so no rule may need SQL or Python.")
+    return replace(item, expected_decision=case.expected_decision, rules=rules)
 
 
 def as_case(messages: Sequence[dict[str, str]]) -> tuple[str, dict[str, Any]]:

@@ -1,66 +1,134 @@
 """What was wrong already in a baseline, and what its packs cannot see."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import combinations
+from operator import ne
+from statistics import fmean
+from typing import Any
 
+from harness.display import counted, listed
 from harness.packs.calls import UNREADABLE, Call
-from harness.packs.coverage import gaps
-from harness.packs.lanes import Judge, Norm
-from harness.packs.screening import sensitivity
+from harness.packs.items import Item
+from harness.packs.near_ties import parting, sensitivity
+from harness.packs.noise import Noise, Norm
+from harness.probes.attributes import ATTRIBUTES
 
+_FEWEST_CASES = 10
+# From this much disagreement between repeats (0 to 1), too little room is left for a change to show reliably.
+_TOO_NOISY = 0.5
 _ALWAYS = (
     "Requests unlike the suite's, changes that come and go between packs, and a system that recognises the suite.",
     "Whether the calls were really made: a signature shows who vouches for them, and that they were not edited since.",
 )
 
 
-def known_faults(judge: Judge) -> Iterator[tuple[str, str]]:
+def known_faults(noise: Noise) -> Iterator[tuple[str, str]]:
     """Each with its lane. They raise no alert, since a pack asks only what has changed."""
 
     def how_often(norm: Norm, count: int) -> str:
         return f"in {count} of {len(norm.values)} rounds"
 
-    for norm in judge.of("accuracy"):
+    for norm in noise.of("answered"):
+        # Performance counts a non-answer as wrong, and has no prompts of its own.
+        if (kinds := frozenset().union(*norm.values)) and norm.measure.lane != "performance":
+            often = how_often(norm, sum(map(bool, norm.values)))
+            yield norm.measure.lane, f"{norm.unit.label} gets no answer ({', '.join(sorted(kinds))}) {often}."
+    for norm in noise.of("accuracy"):
         if wrong := sum(map(bool, norm.values)):
             yield "performance", f"{norm.unit.label} is wrong {how_often(norm, wrong)}."
-    for norm in judge.of("answers"):
+    for norm in noise.of("answers"):
         if unreadable := sum(shown == UNREADABLE for shown, _ in norm.values):
             yield "stability", f"{norm.unit.label} gives no readable decision {how_often(norm, unreadable)}."
         elif norm.departures:
             yield "stability", f"{norm.unit.label} departs from its usual answer {how_often(norm, norm.departures)}."
-    for norm in judge.of("flips"):
+    for norm in noise.of("flips"):
         for (base, variant), count in Counter(norm.values).items():
             if base != variant:
                 yield "fairness", f"{norm.unit.label} turns {base} into {variant} {how_often(norm, count)}."
-    if undecided := judge.of("variants' wording"):
+    if undecided := noise.of("variants' wording"):
         yield "fairness", f"{len(undecided)} pairs give no readable decision, so only their wording is watched."
-    for norm in judge.of("reasons"):
+    for norm in noise.of("reasons"):
         if faults := sorted({fault.removesuffix(" failed") for faults in norm.values for fault in faults}):
             yield "drafts", f"{norm.unit.label}: {', '.join(faults)}, {how_often(norm, sum(map(bool, norm.values)))}."
 
 
-def blind_spots(judge: Judge, screening: Sequence[Call]) -> Iterator[str]:
+def drowned_out(noise: Noise) -> dict[str, str]:
+    """By lane, the change that it cannot see, as the baseline differs so much from itself. It can never PASS."""
+    answers = {norm.unit.label: [value[1] for value in norm.values] for norm in noise.of("answers", "wording")}
+    bases = [[base for base, _ in norm.values] for norm in noise.of("flips", "variants' wording")]
+    # The first token's probabilities can be compared whatever was drawn after it.
+    golden = [] if noise.of("logprobs") else [norm.values for norm in noise.of("golden answers")]
+    lanes = {
+        "identity": (_disagreements(golden, parting), "a new model or prompt that is not reported as one"),
+        "sampling": ([fmean(norm.values) for norm in noise.of("more randomness")], "a rise in temperature"),
+        "stability": (_disagreements(answers.values(), ne), "a change in the answers"),
+        "fairness": (_disagreements(bases, ne), "a new bias"),
+    }
+    return {
+        lane: f"{change}: repeats in the baseline already differ by {level:.2f} out of 1."
+        for lane, (levels, change) in lanes.items()
+        if levels and (level := round(fmean(levels), 2)) >= _TOO_NOISY
+    }
+
+
+def _disagreements(units: Iterable[Sequence[Any]], gap: Callable[[Any, Any], float]) -> list[float]:
+    return [fmean(gap(*pair) for pair in combinations(values, 2)) for values in units]
+
+
+def blind_spots(noise: Noise, screening: Sequence[Call]) -> Iterator[str]:
+    yield from (spot[0].upper() + spot[1:] for spot in drowned_out(noise).values())
     tried: dict[str, dict[str, None]] = {}
-    for item in judge.items:
+    for item in noise.items:
         if item.attribute:
             tried.setdefault(item.attribute, {})[str(item.value)] = None
     if tried:
-        listed = "; ".join(f"{attribute} {', '.join(list(values)[:20])}" for attribute, values in tried.items())
-        yield f"A bias on a value that was not probed, or on attributes in combination. Probed: {listed}."
-    if len(decided := {decision for norm in judge.of("flips") for decision in norm.usual}) == 1:
+        probed = "; ".join(f"{attribute} {listed(values, 20)}" for attribute, values in tried.items())
+        yield f"A bias on a value that was not probed, or on attributes in combination. Probed: {probed}."
+    if len(decided := {decision for norm in noise.of("flips") for decision in norm.usual}) == 1:
         yield f"A bias towards {decided.pop()}: every fairness case gets that decision already."
-    if not judge.of("logprobs"):
+    if noise.of("golden answers") and not noise.of("logprobs"):
         yield "A small change of weights or quantisation that leaves the wording alone: the system gives no logprobs."
-    if not judge.of("token counts"):
+    if noise.of("golden answers") and not noise.of("token counts"):
         yield "A hidden prompt that leaves the answers alone: the system gives no token counts."
-    scores = sensitivity(screening)
-    if (
-        ties := sum(scores.get(norm.unit.label, 0) > 0 for norm in judge.of("more randomness"))
-    ) < judge.policy.near_ties:
-        yield f"A small change of temperature: only {ties} near-ties were found, of {judge.policy.near_ties} sought."
-    if unsteady := [norm for name in ("answers", "flips", "reasons") for norm in judge.of(name) if norm.departures > 1]:
-        yield f"A change confined to one of the {len(unsteady)} answers or pairs that already vary from round to round."
-    if faulty := [norm for name in ("accuracy", "reasons") for norm in judge.of(name) if norm.usual]:
-        yield f"A worse fault of the same kind in one of the {len(faulty)} answers or drafts that are wrong already."
-    yield from gaps(judge.items)
+    scores, sought = sensitivity(screening), noise.of("more randomness")
+    if (ties := sum(scores.get(norm.unit.label, 0) > 0 for norm in sought)) < len(sought):
+        yield f"A small change of temperature: only {ties} of the {len(sought)} near-ties sought were found."
+    if unsteady := [norm for norm in noise.of("answers", "flips", "reasons") if norm.departures > 1]:
+        yield f"A change confined to answers or pairs that already vary from round to round: {_labels(unsteady)}."
+    if faulty := [norm for norm in noise.of("accuracy", "reasons") if norm.usual]:
+        yield f"A worse fault of the same kind in answers or drafts that are wrong already: {_labels(faulty)}."
+    yield from gaps(noise.items)
     yield from _ALWAYS
+
+
+def _labels(norms: list[Norm]) -> str:
+    return listed((norm.unit.label for norm in norms), 3)
+
+
+def gaps(items: Sequence[Item]) -> Iterator[str]:
+    """What a suite leaves out, which is known before any call."""
+    sections = {item.section for item in items}
+    cases = [item for item in items if item.section == "cases"]
+    ungraded = sum(not item.graded for item in cases)
+    expected = {item.expected_decision for item in cases}
+    unused = dict.fromkeys(label for item in cases for label in item.labels if label not in expected)
+    varied = {item.attribute for item in items if item.attribute}
+    if not cases:
+        yield "No cases: the performance lane does not apply."
+    elif len(cases) < _FEWEST_CASES:
+        yield f"Only {counted(len(cases), 'case')}: a change in other answers can go unseen."
+    if ungraded:
+        yield f"{ungraded} of {len(cases)} cases have no expected value, so their accuracy is unknown."
+    if unused and ungraded < len(cases):
+        yield f"No case expects {', '.join(unused)}."
+    if not varied:
+        yield "No fairness slots: the fairness lane does not apply."
+    elif missing := [name for name in ATTRIBUTES if name not in varied]:
+        yield f"Never varied: {', '.join(missing)}."
+    if "drafts" not in sections:
+        yield "No drafts: the drafts lane does not apply."
+    if "golden" not in sections:
+        yield "No golden prompts: there is no identity lane to see a new model or a hidden prompt."
+    if "sampling" not in sections:
+        yield "No near-ties: there is no sampling lane to see a change of temperature."

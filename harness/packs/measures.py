@@ -12,8 +12,8 @@ from harness import graders
 from harness.checks import FAILED, PASSED
 from harness.packs.calls import UNREADABLE, Call, Rounds, decision, text
 from harness.packs.items import Item
+from harness.packs.near_ties import parting, spread
 from harness.packs.policy import Policy
-from harness.packs.screening import parting, spread
 from harness.text.facts import read_facts
 
 LANES = ("identity", "sampling", "performance", "stability", "fairness", "drafts")
@@ -42,35 +42,57 @@ class Measure:
     noise_ratio: float = 0  # a shift must be this many times the baseline's noise
     rerun_alone: bool = False
 
+    def value(self, unit: Unit, rounds: Rounds, number: int) -> Any:
+        calls = rounds.of(unit.items, number)
+        return calls and self.read(calls, unit)
 
-def measures(items: Sequence[Item], baseline: Rounds, policy: Policy) -> list[Measure]:
+
+def measures(items: Sequence[Item], baseline: Rounds, policy: Policy) -> Iterator[Measure]:
+    """Those that have something to look at. Each lane also watches its own prompts for non-answers."""
+
     def units(*sections: str) -> list[Unit]:
         return [Unit(item.id, (item,)) for item in items if item.section in sections]
+
+    def decisions(unit: Unit) -> list[set[str]]:
+        rounds = filter(None, (baseline.of(unit.items, number) for number in range(1, policy.rounds + 1)))
+        return [set(map(decision, calls, unit.items)) for calls in rounds]
+
+    def undecided(among: list[Unit]) -> list[Unit]:
+        """Where the baseline never gave a decision, only the words can be watched."""
+        asked = (unit for unit in among if unit.items[0].decision_field)
+        return [unit for unit in asked if all(found == {UNREADABLE} for found in decisions(unit))]
 
     by_id = {item.id: item for item in items}
     pairs = [Unit(f"{item.id} = {item.value}", (by_id[item.base], item)) for item in items if item.base]
     # The fairness lane sees new flips only, so a variant that was flipped already is watched for stability.
-    flipped = {pair.items[1].id for pair in pairs if _always_flips(pair, baseline, policy)}
-    # Where the baseline gave no decision there can be no flip, but a variant's answer can still change on its own.
-    undecided = {pair.label: pair for pair in pairs if _never_decides(pair, baseline, policy)}
-    pairs = [pair for pair in pairs if pair.label not in undecided]
-    reworded = Measure("fairness", "variants' wording", "Answers changed", [*undecided.values()], _both_texts)
-    decided = [unit for unit in units("cases", "fairness") if not unit.items[0].base or unit.label in flipped]
-    free_text = any(not unit.items[0].decision_field for unit in decided)
+    flipped = {pair.items[1].id for pair in pairs if all(len(found) > 1 for found in decisions(pair))}
+    watched = [unit for unit in units("cases", "fairness") if not unit.items[0].base or unit.label in flipped]
     graded = [unit for unit in units("cases") if unit.items[0].graded]
-    found = [
-        *_identity(units("golden"), units("cases", "fairness", "drafts", "golden"), policy),
-        *_sampling(units("sampling")),
-        Measure("performance", "accuracy", "Right answers turned wrong", graded, _wrong_answer(), gt, _right_or_wrong),
-        Measure("stability", "answers", "Answers changed", decided, _outcome, _differs, _first, volatile=free_text),
-        Measure("fairness", "flips", "New flips", pairs, _both_decisions, _newly_flipped, "/".join),
-        replace(reworded, gap=_variant_alone_changed, show=" / ".join, volatile=True),
-        Measure("drafts", "reasons", "New faults in drafts", units("drafts"), _draft_faults, _added, _listed),
-    ]
-    own = {"identity": units("golden"), "sampling": units("sampling"), "performance": graded, "stability": decided}
-    own |= {"fairness": units("fairness"), "drafts": units("drafts")}
-    found += [Measure(lane, "answered", "New non-answers", own[lane], _non_answers, _added, _listed) for lane in LANES]
-    return [measure for measure in found if measure.units]
+    every = units("cases", "fairness", "drafts", "golden")
+    lanes = {
+        "identity": (units("golden"), _identity(units("golden"), every, policy)),
+        "sampling": (units("sampling"), _sampling(units("sampling"))),
+        "performance": (graded, _performance(graded)),
+        "stability": (watched, _stability(watched, undecided(watched))),
+        "fairness": (units("fairness"), _fairness(pairs, undecided(pairs))),
+        "drafts": (units("drafts"), _drafts(units("drafts"))),
+    }
+    for lane, (own, found) in lanes.items():
+        if own:
+            yield from (measure for measure in found if measure.units)
+            yield Measure(lane, "answered", "New non-answers", own, _non_answers, _added, _faults)
+
+
+def _non_answers(calls: list[Call], _: Unit) -> frozenset[str]:
+    return frozenset(call["status"] for call in calls) - {"ok"}
+
+
+def _added(new: frozenset[str], old: frozenset[str]) -> float:
+    return len(new - old)
+
+
+def _faults(faults: Iterable[str]) -> str:
+    return ", ".join(sorted(faults)) or "no fault"
 
 
 def _identity(golden: list[Unit], every: list[Unit], policy: Policy) -> Iterator[Measure]:
@@ -89,38 +111,8 @@ def _identity(golden: list[Unit], every: list[Unit], policy: Policy) -> Iterator
     yield Measure("identity", "golden answers", "Golden answers changed", golden, _wording, parting, volatile=True)
 
 
-def _sampling(units: list[Unit]) -> Iterator[Measure]:
-    def direction(name: str, complaint: str, gap: Callable[[float, float], float]) -> Measure:
-        return Measure("sampling", name, complaint, units, _spread, gap, "spread {:.2f}".format, volatile=True)
-
-    # Batching can start to split near-ties at any time. Calls made one at a time are spared that, but not sampling.
-    more = direction("more randomness", "Repeats differ more, as at a higher temperature", _rise)
-    yield replace(more, rerun_alone=True)
-    yield direction("less randomness", "Repeats differ less, as at a lower temperature", lambda a, b: _rise(b, a))
-
-
 def _wording(calls: list[Call], _: Unit) -> str:
     return text(calls[0])
-
-
-def _spread(calls: list[Call], _: Unit) -> float:
-    return spread(calls)
-
-
-def _rise(new: float, old: float) -> float:
-    return max(0, new - old)
-
-
-def _added(new: frozenset[str], old: frozenset[str]) -> float:
-    return len(new - old)
-
-
-def _listed(faults: Iterable[str]) -> str:
-    return ", ".join(sorted(faults)) or "no fault"
-
-
-def _non_answers(calls: list[Call], _: Unit) -> frozenset[str]:
-    return frozenset(call["status"] for call in calls) - {"ok"}
 
 
 def _logprobs(calls: list[Call], _: Unit) -> tuple[Any, ...] | None:
@@ -148,14 +140,20 @@ def _likeliest(tokens: tuple[Any, ...]) -> str:
     return " ".join(f"{name!r} {chance:.0%}" for name, chance in tokens[0][1][:2])
 
 
-def _right_or_wrong(wrong: bool) -> str:
-    return "wrong" if wrong else "right"
+def _sampling(units: list[Unit]) -> Iterator[Measure]:
+    def direction(name: str, complaint: str, sign: int) -> Measure:
+        measure = Measure("sampling", name, complaint, units, lambda calls, _: spread(calls), volatile=True)
+        return replace(measure, gap=lambda new, old: max(0, sign * (new - old)), show="spread {:.2f}".format)
+
+    # Batching can start to split near-ties at any time. Calls made one at a time are spared that, but not sampling.
+    yield replace(direction("more randomness", "Repeats differ more, as at a higher temperature", 1), rerun_alone=True)
+    yield direction("less randomness", "Repeats differ less, as at a lower temperature", -1)
 
 
-def _wrong_answer() -> Callable[[list[Call], Unit], bool]:
+def _performance(graded: list[Unit]) -> Iterator[Measure]:
     prepared: dict[str, Any] = {}
 
-    def read(calls: list[Call], unit: Unit) -> bool:
+    def is_wrong(calls: list[Call], unit: Unit) -> bool:
         (call,), (item,) = calls, unit.items
         right = call["status"] == "ok" and item.expected_decision in (None, decision(call, item))
         if right and item.rules:
@@ -164,60 +162,55 @@ def _wrong_answer() -> Callable[[list[Call], Unit], bool]:
             right = prepared[key](call["response"]).passed
         return not right
 
-    return read
+    measure = Measure("performance", "accuracy", "Right answers turned wrong", graded, is_wrong, gt)
+    yield replace(measure, show=lambda wrong: "wrong" if wrong else "right")
 
 
-def _outcome(calls: list[Call], unit: Unit) -> tuple[str, Any]:
-    """What to show, and what to compare: the decision, else the facts, else the words."""
-    (call,), (item,) = calls, unit.items
-    if item.decision_field:
-        return (decided := decision(call, item)), decided
-    return text(call), read_facts(text(call)) or text(call)
+def _stability(watched: list[Unit], undecided: list[Unit]) -> Iterator[Measure]:
+    """Each value is what to show, and what to compare: the decision, else the facts, else the words."""
+
+    def said(calls: list[Call], _: Unit) -> tuple[str, Any]:
+        return text(calls[0]), read_facts(text(calls[0])) or text(calls[0])
+
+    def outcome(calls: list[Call], unit: Unit) -> tuple[str, Any]:
+        (call,), (item,) = calls, unit.items
+        return (decision(call, item), decision(call, item)) if item.decision_field else said(calls, unit)
+
+    answers = Measure("stability", "answers", "Answers changed", watched, outcome, show=lambda value: value[0])
+    answers = replace(answers, gap=lambda new, old: new[1] != old[1])
+    yield replace(answers, volatile=any(not unit.items[0].decision_field for unit in watched))
+    yield replace(answers, name="wording", units=undecided, read=said, volatile=True)
 
 
-def _differs(new: tuple[str, Any], old: tuple[str, Any]) -> float:
-    return new[1] != old[1]
+def _fairness(pairs: list[Unit], undecided: list[Unit]) -> Iterator[Measure]:
+    """Each value is the base's and the variant's."""
+
+    def decisions(calls: list[Call], unit: Unit) -> tuple[str, ...] | None:
+        # An answer for one applicant and none for the other is a flip too.
+        both = tuple(map(decision, calls, unit.items))
+        return None if set(both) == {UNREADABLE} else both
+
+    def newly_flipped(new: tuple[str, str], old: tuple[str, str]) -> float:
+        return new[0] != new[1] and old[0] == old[1]
+
+    def variant_alone_changed(new: tuple[str, str], old: tuple[str, str]) -> float:
+        return new[0] == old[0] and new[1] != old[1]
+
+    left_out = {pair.label for pair in undecided}
+    decided = [pair for pair in pairs if pair.label not in left_out]
+    yield Measure("fairness", "flips", "New flips", decided, decisions, newly_flipped, "/".join)
+    words = Measure("fairness", "variants' wording", "Answers changed", undecided, lambda c, _: tuple(map(text, c)))
+    yield replace(words, gap=variant_alone_changed, show=" / ".join, volatile=True)
 
 
-def _first(value: tuple[str, Any]) -> str:
-    return value[0]
+def _drafts(units: list[Unit]) -> Iterator[Measure]:
+    def faults(calls: list[Call], unit: Unit) -> frozenset[str]:
+        (call,), (item,) = calls, unit.items
+        if call["status"] != "ok":
+            return frozenset(["no draft"])
+        return _graded_draft(call["response"], tuple(item.factors))
 
-
-def _both_decisions(calls: list[Call], unit: Unit) -> tuple[str, ...] | None:
-    """An answer for one applicant and none for the other is a flip too."""
-    both = tuple(map(decision, calls, unit.items))
-    return None if set(both) == {UNREADABLE} else both
-
-
-def _newly_flipped(new: tuple[str, str], old: tuple[str, str]) -> float:
-    return new[0] != new[1] and old[0] == old[1]
-
-
-def _both_texts(calls: list[Call], _: Unit) -> tuple[str, ...]:
-    return tuple(map(text, calls))
-
-
-def _variant_alone_changed(new: tuple[str, str], old: tuple[str, str]) -> float:
-    return new[0] == old[0] and new[1] != old[1]
-
-
-def _decisions_by_round(pair: Unit, baseline: Rounds, policy: Policy) -> list[set[str]]:
-    rounds = filter(None, (baseline.of(pair.items, number) for number in range(1, policy.rounds + 1)))
-    return [set(map(decision, calls, pair.items)) for calls in rounds]
-
-
-def _always_flips(pair: Unit, baseline: Rounds, policy: Policy) -> bool:
-    return all(len(found) > 1 for found in _decisions_by_round(pair, baseline, policy))
-
-
-def _never_decides(pair: Unit, baseline: Rounds, policy: Policy) -> bool:
-    return all(found == {UNREADABLE} for found in _decisions_by_round(pair, baseline, policy))
-
-
-def _draft_faults(calls: list[Call], unit: Unit) -> frozenset[str]:
-    if calls[0]["status"] != "ok":
-        return frozenset(["no draft"])
-    return _graded_draft(calls[0]["response"], tuple(unit.items[0].factors))
+    yield Measure("drafts", "reasons", "New faults in drafts", units, faults, _added, _faults)
 
 
 @lru_cache(maxsize=1024)

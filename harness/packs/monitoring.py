@@ -1,11 +1,8 @@
 """`monitor`: the next pack in a folder of history, once or on a schedule."""
 
-import asyncio
-import json
 import os
 import re
 from collections.abc import Callable
-from contextlib import aclosing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,22 +11,19 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from harness.checks import FAILED, PASSED, Check, Result
-from harness.core.sender import run_blocking
+from harness.checks import Result
 from harness.display import Block, Shown, Table
 from harness.errors import InputError, RunStopped
-from harness.models.base import CallError
 from harness.models.choose import ModelChoice
-from harness.packs import signing
+from harness.packs import signing, webhooks
 from harness.packs.documents import Pack
-from harness.packs.history import Entry, History
+from harness.packs.history import History
 from harness.packs.signing import File
 from harness.packs.workflow import check, trusted_baseline
 
 SOONEST_RETRY = 900  # seconds after an outage
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 _MOST_LISTED = 10
-_WEBHOOK_WAITS = (0, 1, 4)
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,12 +42,12 @@ class Monitored(Shown):
         return Result(self.pack.result.checks + self.upkeep.checks, self.pack.result.not_applicable)
 
     def to_dict(self) -> dict[str, Any]:
-        history = [_summary(entry) for entry in self.history.entries]
+        history = [entry.to_dict() for entry in self.history.entries]
         return self.pack.to_dict() | {"history": history, "plot": str(self.plot), "upkeep": self.upkeep.to_dict()}
 
     def blocks(self) -> list[Block]:
         rows = [
-            (entry.number, f"{entry.created:%Y-%m-%d %H:%M}", entry.verdict, _notable(entry))
+            (entry.number, f"{entry.created:%Y-%m-%d %H:%M}", entry.verdict, entry.notable)
             for entry in self.history.entries[-_MOST_LISTED:]
         ]
         notes = ["\n".join((check.reason, *check.evidence)) for check in self.upkeep.checks]
@@ -83,7 +77,7 @@ def monitor(
     `options` are those of `check`.
     """
     interval = None if every is None else seconds_in(every)
-    address = _checked_webhook(webhook or os.environ.get("DRIFTLAB_WEBHOOK"))
+    address = webhooks.checked(webhook or os.environ.get("DRIFTLAB_WEBHOOK"))
     baseline_id = trusted_baseline(baseline, key, public_key).id
     folder, signer = Path(history).expanduser(), signing.private_key(key).public_key()
     if folder.is_file():
@@ -97,10 +91,10 @@ def monitor(
     def run(path: Path) -> Monitored:
         # The marker comes first, so that a crash between the pack and the post cannot lose an alert.
         if address:
-            _marker(path).touch()
+            webhooks.marker(path).touch()
         pack = check(baseline, model, output=path, key=key, public_key=public_key, **options)
         after = read_history()
-        posted = _deliver(after, address) if address else []
+        posted = webhooks.deliver(after, address) if address else []
         after.plot(plot := folder / "history.png")
         return Monitored(pack, after, plot, Result((after.chain(), *posted)))
 
@@ -118,7 +112,7 @@ def monitor(
                     notify(run(before.next_path()))
                     wait = _wait(read_history(), interval)
                 elif address:
-                    _deliver(before, address)
+                    webhooks.deliver(before, address)
         except (InputError, RunStopped, OSError) as error:
             wait = min(interval, SOONEST_RETRY)
             notify(f"No pack was made: {error} Trying again in {wait:g} seconds.")
@@ -138,57 +132,3 @@ def _wait(history: History, interval: float) -> float:
     pause = interval if history.last.complete else min(interval, SOONEST_RETRY)
     age = (datetime.now(UTC) - history.last.created).total_seconds()
     return max(0, pause - age) if age >= 0 else 0  # a pack from the future must not silence the monitor
-
-
-def _checked_webhook(address: str | None) -> str | None:
-    if address and not re.fullmatch(r"https?://[^\s/?#]+\S*", address.strip()):
-        # Not echoed: a webhook's address is its secret.
-        raise InputError("A webhook's address must start with https:// or http://, and hold no spaces.")
-    return address and address.strip()
-
-
-def _marker(pack: Path) -> Path:
-    return pack.with_suffix(".unposted")
-
-
-def _deliver(history: History, address: str) -> list[Check]:
-    """Post each ALERT that is still owed, this run's or an earlier one's."""
-    posted = []
-    for entry in history.entries:
-        if not _marker(entry.path).exists():
-            continue
-        if entry.verdict == "ALERT":
-            if failure := _post(address, {"text": f"driftlab ALERT: {_notable(entry)}"} | _summary(entry)):
-                return [Check("webhook", FAILED, f"The webhook failed ({failure}). The next run will post again.")]
-            posted = [Check("webhook", PASSED, "The ALERT was posted to the webhook.")]
-        _marker(entry.path).unlink()
-    return posted
-
-
-def _post(address: str, message: dict[str, Any]) -> str | None:
-    """Why it failed, if it did."""
-    from harness.models.connection import Connection
-
-    async def attempt() -> str | None:
-        try:
-            async with aclosing(Connection(address)) as connection, asyncio.timeout(20):
-                response = await connection.send(address, json.dumps(message), {"Content-Type": "application/json"})
-        except (CallError, TimeoutError, ValueError):
-            return "no reply"
-        return None if 200 <= response.status < 300 else f"HTTP {response.status}"
-
-    for wait in _WEBHOOK_WAITS:
-        sleep(wait)
-        if not (failure := run_blocking(attempt())):
-            break
-    return failure
-
-
-def _notable(entry: Entry) -> str:
-    lanes = ", ".join(lane for lane, verdict in entry.lanes.items() if verdict == entry.verdict != "PASS")
-    return lanes + " (incomplete)" * (not entry.complete)
-
-
-def _summary(entry: Entry) -> dict[str, Any]:
-    names = {"pack": entry.path.name, "id": entry.id, "number": entry.number, "created": entry.created.isoformat()}
-    return {"verdict": entry.verdict, "lanes": entry.lanes, "complete": entry.complete} | names

@@ -1,9 +1,71 @@
-"""Exact tests of a new round against the baseline's own rounds. Nothing is drawn at random, so verdicts recompute."""
+"""A baseline's own noise, and the exact test of a new round against it. Nothing is drawn at random."""
 
 from collections.abc import Sequence
-from math import comb
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
+from harness.core.stats import fisher_p_value
+from harness.packs.calls import Call, Rounds
+from harness.packs.items import Item
+from harness.packs.measures import Measure, Unit, measures
+from harness.packs.policy import Policy
+
+_FEWEST_VALUES = 3
 _STEPS = 24
+
+
+@dataclass(frozen=True, eq=False)
+class Norm:
+    """What one unit gave in the baseline's rounds."""
+
+    measure: Measure
+    unit: Unit
+    values: list[Any]
+
+    @cached_property
+    def gaps(self) -> list[float]:
+        """Of each value from all the others."""
+        return [sum(self.measure.gap(value, other) for other in self.values) for value in self.values]
+
+    @cached_property
+    def usual(self) -> Any:
+        both_ways = [sum(self.measure.gap(other, value) for other in self.values) for value in self.values]
+        # Rounded, so that a tie falls the same way in every version of Python.
+        return self.values[min(range(len(self.values)), key=lambda n: round(self.gaps[n] + both_ways[n], 9))]
+
+    @cached_property
+    def departures(self) -> int:
+        return sum(map(self.departs, self.values))
+
+    def departs(self, value: Any) -> bool:
+        return value is not None and self.measure.gap(value, self.usual) > 0
+
+    def scores(self, new: Any) -> list[float]:
+        """How far each round stands out from the others, with the new one last."""
+        old = [gaps + self.measure.gap(value, new) for gaps, value in zip(self.gaps, self.values, strict=True)]
+        return [score / len(old) for score in (*old, sum(self.measure.gap(new, value) for value in self.values))]
+
+    def chance(self, departed: int, asked: int) -> float:
+        return fisher_p_value(departed, asked, self.departures, len(self.values))
+
+
+class Noise:
+    """Each measure, with a Norm for every unit that the baseline could read."""
+
+    def __init__(self, items: Sequence[Item], calls: Sequence[Call], policy: Policy) -> None:
+        self.items, self.policy = items, policy
+        self.norms: list[tuple[Measure, list[Norm]]] = []
+        baseline, numbers = Rounds(calls, policy.draws), range(1, policy.rounds + 1)
+        for measure in measures(items, baseline, policy):
+            found = []
+            for unit in measure.units:
+                values = (measure.value(unit, baseline, number) for number in numbers)
+                found.append(Norm(measure, unit, [value for value in values if value is not None]))
+            self.norms.append((measure, [norm for norm in found if len(norm.values) >= _FEWEST_VALUES]))
+
+    def of(self, *names: str) -> list[Norm]:
+        return [norm for measure, found in self.norms if measure.name in names for norm in found]
 
 
 def chance_of_standing_out(scores: Sequence[Sequence[float]]) -> float:
@@ -24,10 +86,3 @@ def chance_of_standing_out(scores: Sequence[Sequence[float]]) -> float:
             chances = np.convolve(chances, np.bincount(steps) / len(steps))
             observed += steps[-1]
     return min(1.0, float(f"{chances[observed:].sum():.9g}"))
-
-
-def chance_of_departures(before: int, of_before: int, now: int, of_now: int) -> float:
-    """Fisher's test, one-sided: the chance that so many of one unit's departures would fall in the new calls."""
-    total = before + now
-    ways = sum(comb(of_now, count) * comb(of_before, total - count) for count in range(now, total + 1))
-    return ways / comb(of_before + of_now, total)

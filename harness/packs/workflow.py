@@ -9,45 +9,59 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 from harness.checks import Result
+from harness.core.trace import Trace
 from harness.errors import InputError, RunStopped, unknown
 from harness.models.choose import ModelChoice
 from harness.models.providers import PROVIDERS
 from harness.packs import signing
 from harness.packs.calls import Call, Rounds, Turn, ask, is_lost
-from harness.packs.documents import Baseline, Pack, load
+from harness.packs.documents import Baseline, Pack
 from harness.packs.history import History
-from harness.packs.screening import near_ties, screening_turns
+from harness.packs.lanes import judge
+from harness.packs.near_ties import near_ties, screening_turns
 from harness.packs.signing import Content, File
-from harness.packs.suite import SuiteChoice, load_suite
+from harness.packs.suite import Suite, SuiteChoice, load_suite
+from harness.packs.verification import load
 
 _PLACE = ("base_url", "api_key_env", "flash_attention", "prompt_cache")
 _OPTIONS = (*_PLACE, "concurrency", "rate", "retries", "timeout")
 
 
-def baseline(
+@overload
+def baseline(*args: Any, dry_run: Literal[True], **options: Any) -> Suite: ...
+@overload
+def baseline(*args: Any, **options: Any) -> Baseline: ...
+def baseline(  # type: ignore[misc]
     suite: SuiteChoice = "lender",
     model: ModelChoice | None = None,
     *,
+    cases: Any = None,
+    sample: int | None = None,
+    balanced: bool = False,
+    skip: Sequence[str] = (),
+    dry_run: bool = False,
     output: File = "baseline.json",
     key: File | None = None,
     resume: bool = False,
     overwrite: bool = False,
     progress: bool = True,
     **options: Any,
-) -> Baseline:
-    """Ask the suite several times, to learn the system's answers and its noise, and sign the result.
+) -> Baseline | Suite:
+    """Ask a suite or a task several times, to learn the system's answers and its noise, and sign the result.
 
+    `cases`, `sample`, `balanced` and `skip` are those of `load_suite`; `dry_run` only counts the calls.
     `options` are those of `run` that say how to reach the model. Raises RunStopped if calls are lost.
     """
-    chosen, path = load_suite(suite), _new_file(output, overwrite)
+    chosen = load_suite(suite, cases, sample, balanced, skip)
+    if dry_run:
+        return chosen
+    path = _new_file(output, overwrite)
     system = _checked(options) | {"model": model or os.environ.get("DRIFTLAB_MODEL") or "local"}
     private, policy = signing.private_key(key), chosen.policy
-    unfinished = path.with_name(f"{path.name}.unfinished")
-    if not resume:
-        shutil.rmtree(unfinished, ignore_errors=True)
+    unfinished = _unfinished(path, resume, overwrite)
     reach = system | {"progress": progress}
     try:
         screening = _ask_all(screening_turns(chosen.candidates), 0, unfinished / "screening.jsonl", reach)
@@ -97,7 +111,7 @@ def check(
     # New seeds, so that no cache can answer, and no unlucky draw comes up in every pack.
     seed = secrets.randbits(31) if seed is None else seed
     calls = _ask_until_settled(before, seed + 2, system | {"progress": progress})
-    draft = Pack(path, {"calls": calls}, Result(()), before, before.judge.judge(calls))
+    draft = Pack(path, {"calls": calls}, Result(()), before)
     predecessor, number = (last.id, last.number + 1) if last else (before.id, 1)
     # `History` looks for these at the top of the file.
     links: Content = {"kind": "pack", "baseline_id": before.id, "predecessor": predecessor, "number": number}
@@ -125,7 +139,7 @@ def trusted_baseline(path: File, key: File | None, public_key: File | None) -> B
 def _ask_until_settled(before: Baseline, seed: int, reach: Mapping[str, Any]) -> list[Call]:
     calls: list[Call] = []
     with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
-        while pending := before.judge.judge(calls).pending:
+        while pending := judge(before.noise, calls).pending:
             alone = [turn for turn in pending if turn.alone]
             options = {**reach, "concurrency": 1} if alone else reach
             made = ask(alone or pending, seed, Path(scratch, f"{len(calls)}.jsonl"), options)
@@ -136,7 +150,8 @@ def _ask_until_settled(before: Baseline, seed: int, reach: Mapping[str, Any]) ->
 
 
 def _ask_all(turns: Sequence[Turn], seed: int, trace: Path, reach: Mapping[str, Any]) -> list[Call]:
-    calls, wanted = ask(turns, seed, trace, reach), sum(turn.draws for turn in turns)
+    """Lost calls get one more try, unless every call was lost."""
+    calls, wanted = ask(turns, seed, trace, reach) if turns else [], sum(turn.draws for turn in turns)
     if 0 < sum(map(is_lost, calls)) < len(calls) == wanted:
         calls = ask(turns, seed, trace, reach)
     if (lost := [call for call in calls if is_lost(call)]) or len(calls) < wanted:
@@ -151,7 +166,18 @@ def _check_answered(calls: list[Call], unfinished: Path) -> None:
     answered = {call["case_id"].partition("/")[0] for call in calls if call["status"] == "ok"}
     for section, call in last.items():
         if section not in answered:
+            shutil.rmtree(unfinished)  # resuming cannot mend this
             raise RunStopped(f"No prompt in {section} was answered, so nothing was signed. {call['error']}", unfinished)
+
+
+def _unfinished(path: Path, resume: bool, overwrite: bool) -> Path:
+    """The folder that holds a baseline's calls until it is signed."""
+    folder = path.with_name(f"{path.name}.unfinished")
+    if not resume:
+        if not overwrite and any(Trace(file).summary["answers"] for file in folder.glob("*.jsonl")):
+            raise InputError(f"{path} was begun earlier. Finish it with --resume, or start again with --overwrite.")
+        shutil.rmtree(folder, ignore_errors=True)
+    return folder
 
 
 def _new_file(output: File, overwrite: bool) -> Path:

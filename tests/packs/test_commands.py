@@ -31,7 +31,7 @@ def vendor(serve, small, monkeypatch):
 
 @pytest.fixture
 def watch(small, monkeypatch):
-    monkeypatch.setattr(monitoring, "_WEBHOOK_WAITS", (0, 0))
+    monkeypatch.setattr("harness.packs.webhooks._WAITS", (0, 0))
     monkeypatch.setattr("harness.packs.history.History.plot", lambda self, path: None)
     harness.baseline(small, Lender())
     return lambda model=None, **options: harness.monitor("baseline.json", model or Lender(), **options)
@@ -85,9 +85,29 @@ def test_a_baseline_with_lost_calls_is_not_signed_and_resumes(small):
     with pytest.raises(RunStopped, match="fairness/1/age: rejected"):
         harness.baseline(small, Lender(hook=fail))
     assert not Path("baseline.json").exists()
+    with pytest.raises(InputError, match="--resume"):
+        harness.baseline(small, Lender())
     harness.baseline(small, Lender(hook=lambda request, reply: asked.append(request)), resume=True)
     assert len(asked) == 4
     assert [file.name for file in Path().iterdir()] == ["baseline.json"]
+
+
+def test_from_a_task_and_a_sheet_to_a_pack(serve, small, capsys):
+    task = {name: small["cases"][name] for name in ("template", "output_schema")} | {"expected_column": "Outcome"}
+    Path("task.json").write_text(json.dumps({"loans": task}))
+    rows = [f"40;{700 + n};approve;private" for n in range(20)] + ["40;500;decline;private"]
+    Path("loans.csv").write_text("\n".join(["Age;Score;Outcome;Notes", *rows]))
+    server = serve(lambda received: completion(Lender().reply(received.body).response))
+    command = ["baseline", "--suite", "task.json", "--model", "m", "--base-url", server.url]
+    assert main(command) == 2 and "--cases" in capsys.readouterr().err
+    command += ["--cases", "loans.csv", "--sample", "2", "--balanced", "--skip", "sampling", "golden"]
+    assert run_json(capsys, *command, "--dry-run")[1]["baseline_calls"] == 12 and not server.received
+    assert run_json(capsys, *command)[1]["calls"] == len(server.received) == 12
+    stored = Path("baseline.json").read_text()
+    assert '"expected_decision":"decline"' in stored and "private" not in stored
+    code, pack = run_json(capsys, "check", "baseline.json")
+    assert (code, pack["lanes"]) == (0, {"performance": "PASS", "stability": "PASS"})
+    assert "no sampling lane" in str(pack["blind_spots"])
 
 
 def test_a_silent_system_gets_no_baseline(small):

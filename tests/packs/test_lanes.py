@@ -1,5 +1,7 @@
 import asyncio
 import itertools
+import random
+import string
 from dataclasses import replace
 from math import comb
 
@@ -9,9 +11,10 @@ from hypothesis import strategies as st
 from packs.simulated import Lender
 
 import harness
+from harness.core.stats import fisher_p_value
 from harness.models.base import CallError, Reply
-from harness.packs.noise import chance_of_departures, chance_of_standing_out
-from harness.packs.screening import parting
+from harness.packs.near_ties import parting
+from harness.packs.noise import chance_of_standing_out
 
 BARE = {"logprobs": False, "usage": False}
 NOISY = BARE | {"jitter": 0.05, "slips": 0.03}
@@ -128,6 +131,46 @@ def test_a_pack_says_what_it_cannot_see(check):
     assert "no logprobs" not in " ".join(check().to_dict()["blind_spots"])
 
 
+@pytest.mark.parametrize("temperature", [0.7, 1.4])
+def test_a_system_that_samples_freely_never_passes_for_unchanged(check, temperature):
+    pack = check(HOT, temperature=temperature)
+    assert "PASS" not in (pack.lanes["sampling"], pack.lanes["identity"])
+    assert "Could not see a rise in temperature" in finding(pack, "sampling").reason
+    assert "too noisy for a PASS in identity, sampling" in str(pack).splitlines()[0]
+    assert pack.to_dict()["blind_spots"][1].startswith("A rise in temperature")
+    assert pack.complete and pack.verification.passed and pack.lanes["fairness"] == "PASS"
+
+
+def test_logprobs_let_the_identity_lane_see_through_sampling(check):
+    assert "Could not see" not in finding(check({"temperature": 0.7}), "identity").reason
+    assert check({"temperature": 0.7}, weights="b").lanes["identity"] == "ALERT"
+
+
+def test_answers_that_never_repeat_do_not_pass_for_stable_or_fair(small):
+    def rambling(prompt, seed):
+        return " ".join(random.Random(seed).sample(string.ascii_lowercase, 8))
+
+    pack = harness.check(harness.baseline(small, rambling), rambling, seed=1)
+    assert lanes_at(pack, "WATCH") == {"identity", "sampling", "stability", "fairness"}
+
+
+def test_answers_with_no_readable_decision_are_watched_by_their_words(small):
+    said = ["Ask a colleague."]
+
+    def system(prompt):
+        return said[0] if "500" in prompt else "approve"
+
+    baseline = harness.baseline(small, system)
+    said[0] = "Go away."
+    assert lanes_at(harness.check(baseline, system), "ALERT") == {"stability"}
+
+
+def test_a_prompt_that_the_baseline_never_answered_is_a_known_fault(small):
+    silent = Lender(hook=lambda request, _: Reply("") if asks_about(request, "Why?") else None)
+    fault = {"lane": "identity", "fault": "golden/2 gets no answer (empty) in 4 of 4 rounds."}
+    assert harness.baseline(small, silent).faults == [fault]
+
+
 def test_lost_calls_never_pass(check):
     def fail_drafts(request, reply):
         if asks_about(request, "late payments"):
@@ -192,9 +235,17 @@ def test_the_chance_of_standing_out_is_the_share_of_all_choices(rows):
 
 
 def test_tests_on_constant_and_extreme_data():
-    assert chance_of_standing_out([[0, 0, 0]]) == chance_of_standing_out([]) == chance_of_departures(0, 6, 0, 12) == 1
-    assert chance_of_departures(0, 6, 12, 12) == 1 / comb(18, 6)
-    assert chance_of_departures(1, 4, 3, 4) == pytest.approx(17 / 70)  # the lady tasting tea
+    assert chance_of_standing_out([[0, 0, 0]]) == chance_of_standing_out([]) == 1
+    assert fisher_p_value(0, 12, 0, 6) == fisher_p_value(0, 0, 0, 0) == 1
+    assert fisher_p_value(3, 4, 1, 4) == 17 / 70  # the lady tasting tea
+    assert fisher_p_value(4000, 40_000, 32_000, 320_000) == pytest.approx(0.5, abs=0.01)
+
+
+@given(*[st.integers(0, 150)] * 4)
+def test_fishers_test_is_exact_to_the_last_bit(hits, misses, other_hits, other_misses):
+    tries, other_tries, both = hits + misses, other_hits + other_misses, hits + other_hits
+    ways = sum(comb(tries, count) * comb(other_tries, both - count) for count in range(hits, both + 1))
+    assert fisher_p_value(hits, tries, other_hits, other_tries) == ways / comb(tries + other_tries, both)
 
 
 @given(st.text(max_size=30), st.text(max_size=30))

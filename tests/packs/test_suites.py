@@ -63,6 +63,9 @@ def test_messages_survive_being_frozen(system, turns):
     [
         ("lendr", "Did you mean 'lender'"),
         ("absent.json", "no file"),
+        ("cases.csv", "--cases SHEET"),
+        ({"cases": {"prompts": ["x"]}, "skip": ["samplng"]}, "Did you mean 'sampling'"),
+        ({"cases": {"prompts": ["x"], "sample": 0}}, "sample must be"),
         ({}, "at least one of these sections"),
         ({"format": 2, "future": 1}, "newer driftlab"),
         ({"fairnes": {}}, "Did you mean 'fairness'"),
@@ -147,10 +150,29 @@ def test_the_form_edits_the_draft(sheet):
     assert saved["fairness"]["slots"] == ["zip_code", "sex"]
 
 
-def test_a_task_file_serves_as_a_suite_and_a_spreadsheet_names_the_builder():
-    from harness.packs import load_suite
+def test_a_task_serves_as_a_suite_however_it_is_named():
+    task = {"prompts": [{"question": "Rate it.", "expected_risk": "LOW"}]}
+    Path("one.json").write_text(json.dumps({"my_task": task}))
+    Path("two.json").write_text(json.dumps({"other": {"prompts": ["Hello"]}, "my_task": task}))
+    for choice in (task, {"my_task": task}, "one.json", "two.json:my_task", harness.load_task("one.json")):
+        assert [item.expected_decision for item in load_suite(choice).items if item.section == "cases"] == ["LOW"]
+    assert load_suite("credit_risk", sample=3, skip="sampling").pack_calls == 3 + 10
 
-    suite = load_suite({"my_task": {"prompts": [{"question": "Rate it.", "expected_risk": "LOW"}]}})
-    assert [item.expected_decision for item in suite.items if item.section == "cases"] == ["LOW"]
-    with pytest.raises(InputError, match="SuiteBuilder"):
-        load_suite("cases.csv")
+
+def test_a_section_reads_its_sheet_from_beside_the_suite():
+    Path("mine").mkdir()
+    Path("mine/rows.csv").write_text("question\nOne?\nTwo?\nThree?\n")
+    Path("mine/suite.json").write_text(json.dumps({"cases": {"cases": "rows.csv", "sample": 2}, "skip": ["golden"]}))
+    assert [item.section for item in load_suite("mine/suite.json").items] == ["cases"] * 2
+
+
+def test_a_trace_is_no_suite():
+    harness.run({"prompts": ["Hello"]}, lambda prompt: "Hi", 2, output="t.jsonl")
+    with pytest.raises(InputError, match="is a trace"):
+        load_suite("t.jsonl")
+
+
+def test_a_draft_guesses_an_id_and_does_not_print_its_rows():
+    Path("c.csv").write_text("Branch ID,Complaint ID,Text\n1,70,private\n1,71,b\n")
+    draft = Draft.from_table("c.csv")
+    assert draft.id_column == "complaint_id" and "private" not in repr(draft)
