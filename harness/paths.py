@@ -13,7 +13,7 @@ _PACKAGE = Path(__file__).resolve().parent
 
 
 def resource(*parts: str) -> Path:
-    """A file or folder under the shipped `prompts/`, `data/` or `labs/`, in a wheel or a checkout."""
+    """A file or folder under the shipped `prompts/`, `data/`, `labs/` and so on, in a wheel or a checkout."""
     bundled = _PACKAGE / "_bundled"
     return (bundled if bundled.is_dir() else _PACKAGE.parent).joinpath(*parts)
 
@@ -35,7 +35,10 @@ def home() -> Path:
 def cache(name: str) -> Path:
     """A folder for things that can be made again, such as converted models and indexes."""
     folder = Path(os.environ.get("DRIFTLAB_CACHE") or platformdirs.user_cache_dir("driftlab")) / name
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Could not make {folder}: {error.strerror}. Set DRIFTLAB_CACHE to another folder.") from None
     return folder
 
 

@@ -30,6 +30,11 @@ def chromium():
     return need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
 
 
+@pytest.fixture(scope="session")
+def slow_installs():
+    need(os.environ.get("DRIFTLAB_TEST_INSTALLS"), "DRIFTLAB_TEST_INSTALLS=1, as it downloads every package again")
+
+
 @pytest.fixture(autouse=True)
 def own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("DRIFTLAB_HOME", str(tmp_path_factory.mktemp("home")))

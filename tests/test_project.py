@@ -1,17 +1,17 @@
-"""The project as a whole: import direction, docs, and the wheel."""
+"""The project as a whole: import direction and docs."""
 
 import ast
-import os
 import re
-import shutil
+import shlex
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
 
 import harness
+from harness.cli import COMMANDS, load_command, main
+from tools import reference
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -48,8 +48,6 @@ def test_imports_point_one_way():
 
 
 def test_every_command_is_a_public_name():
-    from harness.cli import COMMANDS
-
     assert all(getattr(harness, name) for name in (*COMMANDS, *harness.__all__))
 
 
@@ -62,34 +60,20 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page):
         Path("examples.py").write_text("\n".join(examples), encoding="utf-8")
         finished = subprocess.run([sys.executable, "examples.py"], capture_output=True, text=True)
         assert finished.returncode == 0, finished.stderr
+    for block in re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
+        for line in block.splitlines():
+            assert main(shlex.split(line, comments=True)[1:]) == ("# exits 1" in line), line
 
 
-def test_the_wheel_works_outside_the_checkout(tmp_path):
-    checkout = tmp_path / "checkout"
-    shutil.copytree(ROOT, checkout, ignore=shutil.ignore_patterns(".*", "__pycache__", "work", "traces", "filings"))
-    (checkout / "labs" / "private.key").write_text("left by a learner")
-    subprocess.run(
-        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=checkout, check=True
-    )
-    (wheel,) = tmp_path.glob("*.whl")
-    assert not [name for name in zipfile.ZipFile(wheel).namelist() if "private" in name]
-    installed = tmp_path / "site packag\u00e9s"
-    zipfile.ZipFile(wheel).extractall(installed)
-    script = f"""
-import harness
-from harness.cli import main
-assert harness.resource("data").is_relative_to({str(installed)!a})
-assert main(["init", "my labs"]) == 0
-assert main("run --task summary --model recorded:135m --output t.jsonl".split()) == 0
-assert main("report t.jsonl --output r.html".split()) == 0
-for task, model in dict(summary="135m", rag="1.7b", sql="1.7b", credit_risk="1.7b").items():
-    assert main(["run", "--task", task, "--model", "recorded:" + model, "--repeats", "1"]) == 0, task"""
-    subprocess.run([sys.executable, "-c", script], env=os.environ | {"PYTHONPATH": str(installed)}, check=True)
-    assert {lab.name for lab in Path("my labs").iterdir()} == {lab.name for lab in ROOT.glob("solutions/*.ipynb")}
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_commands_that_a_page_shows_have_real_flags(page):
+    """Most need a live model or the reader's own files, so they cannot be run."""
+    blocks = re.findall(r"^```\w*\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+    for line in re.findall(r"^driftlab (.*)", "".join(blocks).replace("\\\n", ""), re.MULTILINE):
+        name, *arguments = shlex.split(line, comments=True)
+        load_command(name)[1].parse_args(arguments)
 
 
-def test_init_never_replaces_a_learners_notebook():
-    harness.init("mine")
-    Path("mine/01_measure_drift.ipynb").write_text("my work")
-    assert harness.init("mine").written == []
-    assert Path("mine/01_measure_drift.ipynb").read_text() == "my work"
+@pytest.mark.parametrize("name", reference.PAGES)
+def test_a_generated_page_is_up_to_date(name):
+    assert (ROOT / "docs" / name).read_text(encoding="utf-8") == reference.page(name), "python -m tools.reference"

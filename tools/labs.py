@@ -17,6 +17,8 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
+from harness.hashing import digest
+
 ROOT = Path(__file__).resolve().parent.parent
 SOLUTIONS, LABS, RECORDINGS = ROOT / "solutions", ROOT / "labs", ROOT / "data" / "recordings"
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION(?:: (.*?))?\n.*?^ *# END SOLUTION$", re.MULTILINE | re.DOTALL)
@@ -36,7 +38,22 @@ def lab_of(solution: NotebookNode) -> NotebookNode:
             )
             cell.source = cell.source.removeprefix("# NBVAL_IGNORE_OUTPUT\n")
             cell.outputs, cell.execution_count = [], None
+    lab.metadata["generated"] = _fingerprint(lab)
     return lab
+
+
+def _fingerprint(lab: NotebookNode) -> str:
+    return digest([[cell.source, cell.get("outputs")] for cell in lab.cells])[:16]
+
+
+def write_lab(solution: NotebookNode, path: Path) -> None:
+    """A lab that someone has worked in is moved to labs/work/ first."""
+    if path.exists() and (old := nbformat.read(path, 4)).metadata.get("generated") != _fingerprint(old):
+        kept = path.parent / "work" / f"{path.stem}-{_fingerprint(old)}.ipynb"
+        kept.parent.mkdir(exist_ok=True)
+        path.replace(kept)
+        print(f"{path.name} was edited, and is kept as {kept}")
+    nbformat.write(lab_of(solution), path)
 
 
 def execute(solution: NotebookNode, record: bool) -> None:
@@ -80,7 +97,7 @@ def main() -> None:
                 solution, started = nbformat.read(path, 4), time.monotonic()
                 execute(solution, args.record)
                 nbformat.write(solution, path)
-                nbformat.write(lab_of(solution), LABS / path.name)
+                write_lab(solution, LABS / path.name)
                 print(f"{path.name}: {time.monotonic() - started:.1f} s")
         if not args.numbers:
             for unused in set(map(str, RECORDINGS.glob("*/*.jsonl"))) - set(used.read_text("utf-8").splitlines()):

@@ -1,4 +1,4 @@
-"""Run the solutions under strict nbval, and untouched labs under lax.
+"""Run the solutions under strict nbval, and untouched labs under lax nbval and ruff.
 
 Both run as copies in a scratch folder, and the labs are generated afresh, so a learner's edits are neither read
 nor changed.
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import nbformat
 
-from tools.labs import SOLUTIONS, lab_of
+from tools.labs import ROOT, SOLUTIONS, lab_of
 
 
 def main() -> int:
@@ -32,6 +32,8 @@ def main() -> int:
             subprocess.run([*pytest, *nbval, mode], cwd=folder, env=environment).returncode
             for mode, folder in (("--nbval", strict), ("--nbval-lax", lax))
         ]
+        lint = [sys.executable, "-m", "ruff", "check", "--no-cache", "--config", str(ROOT / "pyproject.toml"), "labs"]
+        codes.append(subprocess.run(lint, cwd=scratch).returncode)
     return 1 if any(codes) else 0
 
 

@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from types import ModuleType
 
 from harness.cli.common import Parser
 from harness.display import printable
@@ -62,12 +63,17 @@ def _dispatch(arguments: list[str]) -> int:
 
         print(f"driftlab {version('driftlab')}")
         return 0
+    command, parser = load_command(name)
+    return command.main(parser.parse_args(arguments[1:]))
+
+
+def load_command(name: str) -> tuple[ModuleType, Parser]:
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
     command = import_module(f"{__name__}.{name}")
     parser = Parser(prog=f"driftlab {name}", description=COMMANDS[name])
     command.configure(parser)
-    return command.main(parser.parse_args(arguments[1:]))
+    return command, parser
 
 
 def _fail(message: str, code: int) -> int:

@@ -5,7 +5,7 @@ from harness.cli.common import show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", metavar="DIR")
+    parser.add_argument("folder", metavar="DIR", help="a new folder, or one to complete; no file in it is replaced")
 
 
 def main(args: argparse.Namespace) -> int:

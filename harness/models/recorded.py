@@ -82,7 +82,7 @@ class RecordedModel(Model):
         if not differences:
             return f": that prompt was never recorded (the recordings are {', '.join(shipped_names())})"
         nearest = min(differences, key=len)
-        return f": the nearest has {', '.join(nearest)}" if nearest else f": it has only {repeat} repeats"
+        return f": the nearest has {', '.join(nearest)}" if nearest else f": it stops at --repeats {repeat}"
 
     async def answer(self, request: Request, repeat: int) -> Reply:
         found = self.find(request, repeat)

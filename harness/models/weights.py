@@ -10,7 +10,7 @@ from filelock import FileLock
 from harness.errors import InputError, unknown
 from harness.hashing import digest, file_sha256
 from harness.models.base import safe_error
-from harness.paths import cache, replacing
+from harness.paths import cache, replacing, resource
 
 # size -> repository, revision, size of the download
 BUILT_IN = {
@@ -21,8 +21,10 @@ BUILT_IN = {
 
 
 def converted_path(size: str) -> Path:
+    """Where a built-in model is or will be: in the offline bundle that this kit came in, or else in the cache."""
     repository, revision, _ = BUILT_IN[size]
-    return cache("models") / f"{repository.partition('/')[2]}-{revision[:8]}-Q8_0.gguf"
+    name = f"{repository.partition('/')[2]}-{revision[:8]}-Q8_0.gguf"
+    return bundled if (bundled := resource("offline", "models", name)).exists() else cache("models") / name
 
 
 def fetch(which: str) -> tuple[Path, dict[str, str]]:
@@ -43,9 +45,10 @@ def fetch(which: str) -> tuple[Path, dict[str, str]]:
 
 
 def _convert_once(size: str) -> Path:
-    target = converted_path(size)
+    if (target := converted_path(size)).exists():
+        return target
     with FileLock(target.with_suffix(".lock")):
-        if not target.exists():
+        if not target.exists():  # or another process has just made it
             from harness.models.convert import SOURCE_FILES, convert
 
             repository, revision, download_size = BUILT_IN[size]

@@ -22,12 +22,11 @@ _GREETING = {"name": "doctor", "max_tokens": 8, "opening_only": True, "prompts":
 def doctor(model: str | None = None, **model_options: Any) -> Result:
     """Check the installation. It downloads nothing and calls no outside service, unless a `model` is named."""
     python = ".".join(map(str, sys.version_info[:3]))
+    supported = PASSED if sys.version_info < (3, 14) else WARNING
+    # First, so that the checks below see what it downloads.
+    named = [_call(model, _GREETING, model, **model_options)] if model else []
     checks = [
-        Check(
-            "python",
-            PASSED if sys.version_info < (3, 14) else WARNING,
-            f"Python {python}; driftlab is for 3.11 to 3.13.",
-        ),
+        Check("python", supported, f"Python {python}; driftlab is for 3.11 to 3.13."),
         _notebook_tools(),
         _call("recordings", "summary", "recorded:135m", sample=1),
         _embedded_model(),
@@ -35,9 +34,7 @@ def doctor(model: str | None = None, **model_options: Any) -> Result:
     ]
     if keyed := [name for name, provider in PROVIDERS.items() if any(map(os.environ.get, provider.key_variables))]:
         checks.append(Check("providers", PASSED, f"A key is set for {', '.join(keyed)}. Try one with --model."))
-    if model:
-        checks.append(_call(model, _GREETING, model, **model_options))
-    return Result(tuple(checks))
+    return Result((*checks, *named))
 
 
 def _notebook_tools() -> Check:
@@ -58,9 +55,9 @@ def _embedded_model() -> Check:
 
 def _disk() -> Check:
     free = shutil.disk_usage(cache("models")).free / 1e9
-    enough = free >= _ROOM_FOR_LARGEST_MODEL_GB or converted_path("1.7b").exists()
-    reason = f"{free:.0f} GB free for models; the 1.7B needs {_ROOM_FOR_LARGEST_MODEL_GB} GB."
-    return Check("disk", PASSED if enough else WARNING, reason)
+    if free >= _ROOM_FOR_LARGEST_MODEL_GB or converted_path("1.7b").exists():
+        return Check("disk", PASSED, "There is room for the largest model.")
+    return Check("disk", WARNING, f"{free:.0f} GB is free for models; the 1.7B needs {_ROOM_FOR_LARGEST_MODEL_GB} GB.")
 
 
 def _call(name: str, task: Any, model: str, **options: Any) -> Check:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.display import Block, Shown
-from harness.paths import resource
+from harness.display import Block, Shown, counted
+from harness.paths import replacing, resource
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,17 +21,22 @@ class Workspace(Shown):
 
     def blocks(self) -> list[Block]:
         kept = f", and left {len(self.kept)} that were there as they are" if self.kept else ""
-        return [f'Wrote {len(self.written)} labs to {self.folder}{kept}. Open them with: jupyter lab "{self.folder}"']
+        return [
+            f"Wrote {counted(len(self.written), 'file')} to labs/, solutions/ and docs/ in {self.folder}{kept}.\n"
+            f'Open labs/00_set_up.ipynb in: jupyter lab "{self.folder}"'
+        ]
 
 
 def init(folder: str | os.PathLike[str]) -> Workspace:
-    """Copy the labs into `folder`. A notebook that is already there is never replaced."""
-    workspace = Workspace(Path(folder), [], [])
-    workspace.folder.mkdir(parents=True, exist_ok=True)
-    for lab in sorted(resource("labs").glob("[0-9][0-9]_*.ipynb")):
-        if (target := workspace.folder / lab.name).exists():
-            workspace.kept.append(lab.name)
-        else:
-            shutil.copyfile(lab, target)
-            workspace.written.append(lab.name)
+    """Copy the labs into `folder`, with the solutions and the manual that they link to. No file is ever replaced."""
+    workspace = Workspace(Path(folder).expanduser(), [], [])
+    for pattern in ("labs/[0-9][0-9]_*.ipynb", "solutions/[0-9][0-9]_*.ipynb", "docs/*.*"):
+        for source in sorted(resource().glob(pattern)):
+            name = source.relative_to(resource()).as_posix()
+            if (target := workspace.folder / name).exists():
+                workspace.kept.append(name)
+            else:
+                with replacing(target) as scratch:
+                    shutil.copyfile(source, scratch)
+                workspace.written.append(name)
     return workspace

@@ -26,7 +26,7 @@ def test_a_finished_trace_replays_repeat_by_repeat_and_says_so(live):
     + [{"task": TASK | {"system_prompt": "New."}}],
 )
 def test_anything_that_could_change_the_answer_is_not_recorded(live, change):
-    named = {"repeats": "only 3 repeats", "task": "never recorded"}.get(*[next(iter(change))] * 2)
+    named = {"repeats": "--repeats 3", "task": "never recorded"}.get(*[next(iter(change))] * 2)
     with pytest.raises(NotRecorded, match=f"{named}.*To ask a real model"):
         harness.run(**{"task": TASK, "model": f"recorded:{live.path}", "repeats": 3} | change)
 

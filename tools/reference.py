@@ -1,0 +1,135 @@
+"""Write the parts of the manual that the code defines: `python -m tools.reference`. A test compares them."""
+
+import argparse
+import inspect
+import json
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import fields, is_dataclass
+from functools import cached_property
+from typing import Any
+
+import harness
+from harness.cli import COMMANDS, load_command
+from harness.cli.common import Parser, add_model_options
+from tools.labs import ROOT, SOLUTIONS
+
+MARK = "<!-- The rest of this page is written by `python -m tools.reference`. -->"
+_COMMON_MEMBERS = {"blocks", "to_dict"}
+
+
+def commands() -> Iterator[str]:
+    add_model_options(shared := Parser())
+    model_flags = {action.dest for action in shared._actions} - {"help", "json"}
+    yield from ("## Model options", _flags(shared, set()))
+    for name in COMMANDS:
+        yield from _command(load_command(name)[1], COMMANDS[name], model_flags)
+
+
+def _command(parser: argparse.ArgumentParser, purpose: str, model_flags: set[str]) -> Iterator[str]:
+    takes_model = model_flags <= {action.dest for action in parser._actions}
+    yield f"## {parser.prog}"
+    yield f"{purpose[0].upper()}{purpose[1:]}." + " It takes the [model options](#model-options)." * takes_model
+    if table := _flags(parser, model_flags if takes_model else set()):
+        yield table
+    for action in parser._actions:
+        if isinstance(action, argparse._SubParsersAction):
+            for choice in action._choices_actions:
+                yield from _command(action.choices[choice.dest], choice.help or "", model_flags)
+
+
+def _flags(parser: argparse.ArgumentParser, left_out: set[str]) -> str:
+    rows = []
+    for action in parser._actions:
+        if action.dest not in {"help", "json", *left_out} and not isinstance(action, argparse._SubParsersAction):
+            value = action.metavar or (" / ".join(action.choices) if action.choices else action.dest.upper())
+            value = " ".join(value) if isinstance(value, tuple) else value
+            value = "" if action.nargs == 0 else f"{value} ..." if action.nargs in ("+", "*") else value
+            spelt = f"{', '.join(action.option_strings)} {value}".strip()
+            required = " (required)" * bool(action.required and action.option_strings)
+            assert action.help, f"{parser.prog} {spelt} has no help"
+            rows.append(f"| `{spelt}` | {action.help.replace('%%', '%')}{required} |")
+    return "\n".join(["| Argument | Meaning |", "|---|---|", *rows]) if rows else ""
+
+
+def api() -> Iterator[str]:
+    modules = [name for name in harness.__all__ if inspect.ismodule(getattr(harness, name))]
+    results: dict[type, None] = {}
+    for module in (harness, *(getattr(harness, name) for name in modules)):
+        yield f"## {module.__name__}"
+        for name in module.__all__:
+            thing = getattr(module, name)
+            if inspect.isclass(thing):
+                results[thing] = None
+            elif inspect.isfunction(thing):
+                returned = inspect.signature(thing).return_annotation
+                kinds = [kind for kind in getattr(returned, "__args__", [returned]) if _is_ours(kind)]
+                results |= dict.fromkeys(kinds)
+                links = " or ".join(f"[`{kind.__name__}`](#{kind.__name__.lower()})" for kind in kinds)
+                yield f"### {module.__name__}.{name}"
+                yield f"```py\n{name}{_parameters(thing)}\n```"
+                yield _purpose(thing) + f"\n\nReturns {links}." * bool(links)
+    yield "## Types"
+    for kind in sorted(results, key=lambda kind: kind.__name__):
+        yield from _type(kind)
+
+
+def _is_ours(kind: object) -> bool:
+    return inspect.isclass(kind) and kind.__module__.startswith("harness")
+
+
+def _type(kind: type) -> Iterator[str]:
+    yield f"### {kind.__name__}"
+    # A dataclass with no docstring is given its signature as one.
+    purpose = "" if (kind.__doc__ or "").startswith(f"{kind.__name__}(") else _purpose(kind)
+    if is_dataclass(kind):
+        purpose += f" Fields: {', '.join(f'`{field.name}`' for field in fields(kind) if field.name[0] != '_')}."
+    elif "__init__" in vars(kind) and not issubclass(kind, Exception):
+        yield f"```py\n{kind.__name__}{_parameters(kind.__init__)}\n```"
+    yield purpose.strip()
+    members = []
+    for name, member in vars(kind).items():
+        is_shown = inspect.isfunction(member) or isinstance(member, property | cached_property)
+        if is_shown and name[0] != "_" and name not in _COMMON_MEMBERS:
+            called = _parameters(member) if inspect.isfunction(member) else ""
+            said = " ".join((member.__doc__ or "").partition("\n\n")[0].split())
+            members.append(f"- `.{name}{' '.join(called.split())}`" + f": {said}" * bool(said))
+    if members:
+        yield "\n".join(members)
+
+
+def _parameters(function: Any) -> str:
+    """Without annotations, which are long and are spelt differently by each release of Python."""
+    signature = inspect.signature(function)
+    bare = [one.replace(annotation=one.empty) for one in signature.parameters.values() if one.name != "self"]
+    return textwrap.fill(str(inspect.Signature(bare)), 104, subsequent_indent="    ", break_on_hyphens=False)
+
+
+def _purpose(thing: Any) -> str:
+    assert thing.__doc__, f"{thing.__qualname__} has no docstring"
+    return re.sub(r"docs/([\w-]+\.md)", r"[\1](\1)", inspect.cleandoc(thing.__doc__))
+
+
+def quiz_answers() -> Iterator[str]:
+    rows = ["| Lab | Question | Answer |", "|---|---|---|"]
+    for solution in sorted(SOLUTIONS.glob("[0-9][0-9]_*.ipynb")):
+        number = solution.name[:2]
+        for question in json.loads(harness.resource("prompts", "quizzes", f"{number}.json").read_bytes()):
+            (right,) = (option["text"] for option in question["options"] if option.get("right"))
+            cells = (text.replace("|", r"\|").replace("$", r"\$") for text in (question["question"], right))
+            rows.append(f"| {number} | {' | '.join(cells)} |")
+    yield "\n".join(rows)
+
+
+PAGES = {"command-line.md": commands, "api.md": api, "teaching.md": quiz_answers}
+
+
+def page(name: str) -> str:
+    opening, mark, _ = (ROOT / "docs" / name).read_text(encoding="utf-8").partition(MARK)
+    return "\n\n".join([opening + mark, *filter(None, PAGES[name]())]) + "\n"
+
+
+if __name__ == "__main__":
+    for name in PAGES:
+        (ROOT / "docs" / name).write_text(page(name), encoding="utf-8", newline="\n")
