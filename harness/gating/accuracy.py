@@ -120,4 +120,4 @@ class Accuracy:
 
 def _reaches(found: Rate, least: float) -> bool:
     """A mean of shares such as 2/3 can land a rounding error below a threshold that it equals."""
-    return round(found.value, 9) >= least
+    return found.value >= least - 1e-9

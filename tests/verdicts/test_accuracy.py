@@ -70,7 +70,7 @@ def test_an_early_stop_leaves_wrong_cases_to_run():
 def test_the_figures_are_those_of_a_plain_count(pairs):
     share = sum(expected == answer for expected, answer in pairs) / len(pairs)
     trace = routed([(expected, [answer]) for expected, answer in pairs], output="t.jsonl", overwrite=True)
-    verdict = gate(trace, min_answers=1, min_overall_accuracy=round(share, 9))
+    verdict = gate(trace, min_answers=1, min_overall_accuracy=share)
     assert verdict
     assert {label.name: (label.right.count, label.right.total) for label in verdict.accuracies[0].labels} == {
         name: (pairs.count((name, name)), sum(expected == name for expected, _ in pairs)) for name, _ in pairs
