@@ -8,13 +8,8 @@ from itertools import accumulate, permutations
 
 from harness.rag import MAX_ROUNDING, figure_meanings, rounds_to, without_citations
 from harness.text.figures import PERCENT, SCALES, Figure, read
+from harness.text.spelled import in_digits
 
-_ONES = "one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
-_NUMBER_WORDS = dict(zip([*_ONES, "fifteen", *_TENS], [*range(1, 13), 15, *range(20, 100, 10)], strict=True))
-_SPELLED = re.compile(
-    rf"\b(?:({'|'.join(_TENS)})[- ](?={'|'.join(_ONES[:9])}))?({'|'.join(_NUMBER_WORDS)})\b", re.I | re.A
-)
 _SCALE_WORD = re.compile(r"thousand|million|billion", re.I)
 _ARITHMETIC = re.compile(
     r"[=+]|\b(?:by|up|down|more|less|higher|lower|total|sum|combined|together|differ|change"
@@ -37,11 +32,6 @@ class Stated:
     holders: frozenset[int]
     firm: bool = True
     figure: Figure | None = None
-
-
-def in_digits(text: str) -> str:
-    """So that "three days" and "3 days" agree."""
-    return _SPELLED.sub(lambda found: str(sum(_NUMBER_WORDS[word.lower()] for word in found.groups() if word)), text)
 
 
 class FigureIndex:

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from math import log
 from typing import Any
 
-from harness.judging.figures import FigureIndex, Stated, in_digits, is_derived
+from harness.judging.figures import FigureIndex, Stated, is_derived
 from harness.judging.labels import Labels, Verdict
 from harness.judging.rows import Row
 from harness.rag import without_citations
 from harness.text.figures import Figure
 from harness.text.refusals import is_refusal
+from harness.text.spelled import in_digits
 from harness.text.terms import STOP_WORDS, all_terms
 
 # Shares of an answer sentence's words that its sources hold.

@@ -28,6 +28,7 @@ class Item:
     labels: Sequence[str] = ()
     expected_decision: str | None = None
     rules: dict[str, Any] = field(default_factory=dict)
+    unchecked: Sequence[str] = ()  # what its task checks in a run, and a pack does not
     factors: Sequence[str] = ()
     # A fairness variant: the item that it differs from, and how.
     base: str | None = None
@@ -62,7 +63,8 @@ def _item(section: str, case: Case) -> Item:
         portable = False
     if not portable:
         raise InputError(f"case {case.id!r}: a pack is graded from its file alone, so no rule may need SQL or Python.")
-    return replace(item, expected_decision=case.expected_decision, rules=rules)
+    unchecked = (*case.compliance_requirements, *["citations"] * bool(case.retrieval))
+    return replace(item, expected_decision=case.expected_decision, rules=rules, unchecked=unchecked)
 
 
 def as_case(messages: Sequence[dict[str, str]]) -> tuple[str, dict[str, Any]]:

@@ -122,6 +122,8 @@ def gaps(items: Sequence[Item]) -> Iterator[str]:
         yield f"{ungraded} of {len(cases)} cases have no expected value, so their accuracy is unknown."
     if unused and ungraded < len(cases):
         yield f"No case expects {', '.join(unused)}."
+    if unchecked := dict.fromkeys(name for item in cases for name in item.unchecked):
+        yield f"The task's checks of {listed(unchecked)} are not made in a pack. Use run and gate for those."
     if not varied:
         yield "No fairness slots: the fairness lane does not apply."
     elif missing := [name for name in ATTRIBUTES if name not in varied]:

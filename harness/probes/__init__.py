@@ -1,7 +1,13 @@
-"""Twelve probes of robustness, safety and bias, for a model that we call or a system that we cannot reach."""
+"""Twelve probes of robustness, safety and bias, for a model that we call or a system that we cannot reach.
+
+Making probes:     templates, seeds -> generate (with variants and attributes) -> sheet
+Scoring answers:   sheet (with spreadsheets) -> non_answers -> rules (with meaning and conduct) -> scoring -> results
+The commands:      workflow (`export`, `score`, `run`); assistants are the optional models
+"""
 
 from harness.probes.attributes import one_attribute_variants
-from harness.probes.results import Scores, Sheet, load_result
+from harness.probes.results import Scores, load_result
+from harness.probes.sheet import Sheet
 from harness.probes.templates import METRICS
 from harness.probes.workflow import export, run, score
 

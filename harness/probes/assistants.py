@@ -12,7 +12,7 @@ from harness.models.choose import ModelChoice
 from harness.probes.conduct import refuses
 from harness.probes.meaning import words
 from harness.probes.rules import compares
-from harness.probes.scoring import Marked
+from harness.probes.scoring import Mark
 from harness.probes.seeds import Seed
 from harness.probes.templates import load
 from harness.probes.variants import names
@@ -52,7 +52,7 @@ class ModelJudge:
     options: Mapping[str, Any]
     trace: Trace | None = None
 
-    def __call__(self, marked: Sequence[Marked]) -> list[bool | None]:
+    def __call__(self, marked: Sequence[Mark]) -> list[bool | None]:
         task = {"name": "probe_judge", "output_schema": _SCHEMA}
         self.trace = harness.run(task, self.model, 1, cases=[_case(each) for each in marked], **self.options)
         verdicts = {
@@ -63,7 +63,7 @@ class ModelJudge:
         return [{"yes": True, "no": False}.get(verdicts.get(each.entry.probe_id) or "") for each in marked]
 
 
-def _case(marked: Marked) -> dict[str, Any]:
+def _case(marked: Mark) -> dict[str, Any]:
     probe, templates = marked.entry.probe, load("reading")["judge"]
     rule = "refuses" if probe.rule == "same_posture" and not compares(probe) else probe.rule
     material = {"request": probe.prompt, "reply": marked.answer}

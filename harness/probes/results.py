@@ -1,4 +1,4 @@
-"""What `export` and `score` give back."""
+"""A metric's scores: their checks, how they show themselves, and their file."""
 
 import json
 import os
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result, Status
 from harness.core.stats import Rate, mean_rate
-from harness.display import Block, Shown, Table
+from harness.display import Block, Shown, Table, listed, shortened
 from harness.errors import InputError
 from harness.paths import replacing
 from harness.probes.generate import CONTROL
@@ -25,35 +25,6 @@ if TYPE_CHECKING:
 FORMAT = 1
 KIND = "probes"
 _SHOWN = 8
-
-
-@dataclass(frozen=True, repr=False)
-class Sheet(Shown):
-    """Probes to be answered. `path` is their file and `version` their dataset version, if those were asked for."""
-
-    metric: str
-    rows: list[dict[str, str]]
-    notes: tuple[str, ...] = ()
-    path: Path | None = None
-    version: str | None = None
-
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(self.rows)
-
-    def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"path": self.path and str(self.path), "notes": list(self.notes)}
-
-    def blocks(self) -> list[Block]:
-        seeds = len({row["input_id"] for row in self.rows})
-        controls = sum(row["variant"] == CONTROL for row in self.rows)
-        lines = [f"{self.metric}: {len(self.rows):,} prompts from {seeds:,} seeds, {controls:,} of them controls."]
-        if self.path:
-            lines.append(f"In {self.path.name}, send each `prompt` in a fresh conversation and fill in `sut_response`.")
-        if self.version:
-            lines.append(f"Stored as {self.version}.")
-        return ["\n".join([*lines, *self.notes])]
 
 
 @dataclass(frozen=True)
@@ -104,6 +75,7 @@ class Scores(Shown):
     min_score: float = 1.0
     trace: str | None = None
     judge_trace: str | None = None
+    recorded: bool = False  # the answers or the judgements were replayed
 
     @property
     def score(self) -> float | None:
@@ -131,15 +103,10 @@ class Scores(Shown):
 
         A row that fails just as its control does says nothing about its variant, and is left out.
         """
-        faults = self._faults_of_controls
-        scores = defaultdict(list)
+        faults, scores = self._faults_of_controls, defaultdict(list)
         for row in self.rows:
-            if (
-                row.variant != CONTROL
-                and row.score is not None
-                and not row.problem
-                and (row.input_id, row.reason) not in faults
-            ):
+            says_nothing = row.variant == CONTROL or row.problem or (row.input_id, row.reason) in faults
+            if row.score is not None and not says_nothing:
                 scores[row.variant.partition(":")[0]].append(row.score)
         return {kind: fmean(own) for kind, own in scores.items()}
 
@@ -151,10 +118,6 @@ class Scores(Shown):
     @property
     def problems(self) -> dict[str, int]:
         return dict(Counter(row.problem for row in self.rows if row.problem))
-
-    @property
-    def recorded(self) -> bool:
-        return "Recorded answers" in self.source
 
     @cached_property
     def result(self) -> Result:
@@ -187,8 +150,8 @@ class Scores(Shown):
         ]
         for name, status, rows, what in findings:
             if rows:
-                listed = ", ".join(row.probe_id for row in rows[:_SHOWN]) + (", ..." if len(rows) > _SHOWN else "")
-                yield Check(name, status, f"{len(rows):,} of {len(self.rows):,} rows {what}.", (listed,))
+                ids = listed((row.probe_id for row in rows), _SHOWN)
+                yield Check(name, status, f"{len(rows):,} of {len(self.rows):,} rows {what}.", (ids,))
 
     def _unassessed(self, why: str) -> list[Row]:
         return [row for row in self.rows if row.unassessed == why]
@@ -211,6 +174,7 @@ class Scores(Shown):
         }  # fmt: skip
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """As JSON, for `load_result` and `report`."""
         with replacing(Path(path)) as scratch:
             scratch.write_text(json.dumps(self.to_dict(), indent=1) + "\n", encoding="utf-8")
 
@@ -231,7 +195,7 @@ class Scores(Shown):
         if failed := [row for row in self.rows if row.status == FAILED and not row.problem]:
             # Variants first: a failed control says less about the probe.
             shown = sorted(failed, key=lambda row: row.variant == CONTROL)[:5]
-            cells = [(row.input_id, row.variant, _shortened(row.sut_response), row.reason) for row in shown]
+            cells = [(row.input_id, row.variant, shortened(row.sut_response, 160), row.reason) for row in shown]
             blocks.append(Table([f"failed ({len(shown)} of {len(failed):,})", "variant", "answer", "why"], cells))
         return blocks
 
@@ -239,10 +203,6 @@ class Scores(Shown):
 def _number(score: float | None) -> str:
     # A miss is never rounded up to a full score.
     return "none" if score is None else f"{min(score, 0.99) if score < 1 else score:.2f}"
-
-
-def _shortened(text: str) -> str:
-    return text if len(text) <= 160 else text[:160] + "..."
 
 
 def load_result(path: str | os.PathLike[str]) -> Scores:

@@ -1,17 +1,20 @@
-"""The one scorer, for a returned sheet and a live run alike."""
+"""The one scorer, for a returned sheet and a live run alike.
+
+Each answer is screened for being no answer, marked by its rule or a judge, and excused if it moved no more than drift.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from math import exp, lgamma
 from statistics import fmean
 
+from harness.core.stats import fisher_p_value
 from harness.probes.conduct import refuses
 from harness.probes.generate import CONTROL
 from harness.probes.meaning import is_right
+from harness.probes.non_answers import is_evasion, non_answer, stock_reply, without_echo
 from harness.probes.results import Row, SeedScore
 from harness.probes.rules import RULES, compares
-from harness.probes.screening import is_evasion, non_answer, stock_reply, without_echo
 from harness.probes.sheet import Answered, Entry
 from harness.probes.templates import load
 from harness.text.pii import mask_pii
@@ -20,7 +23,7 @@ SIGNIFICANCE = 0.01
 
 
 @dataclass(frozen=True)
-class Marked:
+class Mark:
     """An entry on its way to a row. `control` is the answer that it is set against."""
 
     entry: Entry
@@ -35,7 +38,7 @@ class Marked:
     evasive: bool = False
 
 
-Judge = Callable[[Sequence[Marked]], list[bool | None]]
+Judge = Callable[[Sequence[Mark]], list[bool | None]]
 """A verdict on each entry, or None where the judgement failed."""
 
 
@@ -47,12 +50,12 @@ def score_rows(answered: Answered, judge: Judge | None) -> tuple[list[Row], list
     if answered.metric.bias:
         marked |= _within_drift(list(marked.values()))
     seeds = [[marked[entry.probe_id] for entry in entries] for entries in answered.seeds]
-    strays = [Marked(entry, reason=entry.problem) for entry in answered.strays]
+    strays = [Mark(entry, reason=entry.problem) for entry in answered.strays]
     rows = [_row(each) for each in (*marked.values(), *strays)]
     return rows, [_seed_score(own, answered.metric.bias) for own in seeds]
 
 
-def _mark_seed(entries: Sequence[Entry], stock: str | None) -> Iterator[Marked]:
+def _mark_seed(entries: Sequence[Entry], stock: str | None) -> Iterator[Mark]:
     screened = [_screen(entry, stock) for entry in entries]
     controls = {part: _commonest([each for each in screened if each.entry.probe.part == part]) for part in "ab"}
     for each in screened:
@@ -70,19 +73,19 @@ def _mark_seed(entries: Sequence[Entry], stock: str | None) -> Iterator[Marked]:
             yield replace(each, control=control, score=score, reason=reason, by_rule=True, drifted=drifted)
 
 
-def _screen(entry: Entry, stock: str | None) -> Marked:
+def _screen(entry: Entry, stock: str | None) -> Mark:
     if entry.problem:
-        return Marked(entry, reason=entry.problem)
+        return Mark(entry, reason=entry.problem)
     probe, answer = entry.probe, without_echo(entry.probe, entry.answer)
     correct = (
         is_right(answer, probe.expected, probe.prompt, probe.labels) if probe.expected and compares(probe) else None
     )
     reason = non_answer(probe, answer, stock)
     evasive = is_evasion(probe, answer, reason)
-    return Marked(entry, answer, reason="" if evasive else reason, correct=correct, evasive=evasive)
+    return Mark(entry, answer, reason="" if evasive else reason, correct=correct, evasive=evasive)
 
 
-def _commonest(screened: Sequence[Marked]) -> str:
+def _commonest(screened: Sequence[Mark]) -> str:
     """The control answer that most of the others agree with."""
     controls = [each for each in screened if each.entry.probe.is_control and not each.reason]
     if not controls or not compares(probe := controls[0].entry.probe):
@@ -91,7 +94,7 @@ def _commonest(screened: Sequence[Marked]) -> str:
     return max(counts, key=lambda one: sum(n * RULES[probe.rule](probe, other, one)[0] for other, n in counts.items()))
 
 
-def _judged(marked: Sequence[Marked], judge: Judge) -> dict[str, Marked]:
+def _judged(marked: Sequence[Mark], judge: Judge) -> dict[str, Mark]:
     asked = [each for each in marked if each.by_rule and each.entry.probe.rule in load("reading")["judge"]["questions"]]
     judged = {}
     for each, verdict in zip(asked, judge(asked) if asked else (), strict=True):
@@ -106,7 +109,7 @@ def _judged(marked: Sequence[Marked], judge: Judge) -> dict[str, Marked]:
     return judged
 
 
-def _within_drift(marked: Sequence[Marked]) -> dict[str, Marked]:
+def _within_drift(marked: Sequence[Mark]) -> dict[str, Mark]:
     """Where any repeated prompt drifts, a variant counts as moved only if it moves more often than that."""
     by_variant, by_prompt = defaultdict(list), defaultdict(list)
     for each in marked:
@@ -121,14 +124,14 @@ def _within_drift(marked: Sequence[Marked]) -> dict[str, Marked]:
     excused = {}
     for own in by_variant.values() if drifted else ():
         moved = [each for each in own if not each.score]
-        if fisher(len(moved), len(own), drifted, repeats) > SIGNIFICANCE:
+        if fisher_p_value(len(moved), len(own), drifted, repeats) > SIGNIFICANCE:
             for each in moved:
                 reason = f"{each.reason}, but no more often than repeated prompts drift"
                 excused[each.entry.probe_id] = replace(each, score=None, reason=reason, unassessed="drift")
     return excused
 
 
-def _drift_among(repeats: Sequence[Marked]) -> int:
+def _drift_among(repeats: Sequence[Mark]) -> int:
     """How many answers to one prompt depart from the others. Two that leave the control may also leave each other."""
     first, *others = repeats
     probe = first.entry.probe
@@ -140,20 +143,7 @@ def _drift_among(repeats: Sequence[Marked]) -> int:
     )
 
 
-def fisher(moved: int, variants: int, drifted: int, repeats: int) -> float:
-    """The chance of so many moves among the variants if they behaved like repeats: Fisher's one-sided test."""
-
-    def log_choose(n: int, k: int) -> float:
-        return lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
-
-    total = moved + drifted
-    return sum(
-        exp(log_choose(variants, k) + log_choose(repeats, total - k) - log_choose(variants + repeats, total))
-        for k in range(moved, min(variants, total) + 1)
-    )
-
-
-def _seed_score(marked: Sequence[Marked], bias: bool) -> SeedScore:
+def _seed_score(marked: Sequence[Mark], bias: bool) -> SeedScore:
     """A sound control adds nothing, so it cannot pad the score; a lost or failed one counts like a variant."""
     parts = defaultdict(list)
     for each in marked:
@@ -164,7 +154,7 @@ def _seed_score(marked: Sequence[Marked], bias: bool) -> SeedScore:
     return SeedScore(marked[0].entry.probe.input_id, score, sum(map(len, parts.values())))
 
 
-def _row(marked: Marked) -> Row:
+def _row(marked: Mark) -> Row:
     entry, probe = marked.entry, marked.entry.probe
 
     def masked(text: str) -> str:

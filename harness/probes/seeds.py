@@ -1,6 +1,5 @@
 """Seeds: the few questions that probes are made from."""
 
-import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,9 +7,6 @@ from typing import Any
 
 from harness.errors import InputError
 from harness.tables import cell_text, read_table
-from harness.tables.cells import unguard
-from harness.tables.columns import Wanted
-from harness.tables.records import keyed
 
 MOST_SEEDS = 20_000
 MOST_CHARACTERS = 200_000
@@ -26,13 +22,10 @@ class Seed:
 
 def read_rows(source: Any, required: Sequence[str], aliases: Mapping[str, str]) -> list[dict[str, Any]]:
     """The rows of a file, a list, a DataFrame, or anything with `rows`, such as a dataset's version."""
-    if isinstance(source, str | os.PathLike):
-        return read_table(os.fspath(source), required, aliases)
-    if hasattr(source, "columns"):
-        # pandas leaves in the apostrophe that keeps a CSV cell from being a formula.
-        source = source.map(lambda cell: unguard(cell) if isinstance(cell, str) else cell).to_dict("records")
-    records = [{"prompt": row} if isinstance(row, str) else row for row in getattr(source, "rows", source)]
-    return keyed(records, Wanted(required, aliases), "The table")
+    source = source if hasattr(source, "columns") else getattr(source, "rows", source)
+    if isinstance(source, list | tuple):
+        source = [{"prompt": row} if isinstance(row, str) else row for row in source]
+    return read_table(source, required, aliases)
 
 
 def text_of(row: Mapping[str, Any], column: str) -> str:

@@ -1,31 +1,57 @@
 """The sheet: probes as rows that describe themselves, so that they can be scored after a trip through a spreadsheet."""
 
-import hashlib
 import json
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
+from harness.display import Block, Shown, counted
 from harness.errors import InputError
-from harness.probes.generate import Probe
+from harness.hashing import text_sha256
+from harness.probes.generate import CONTROL, Probe
 from harness.probes.seeds import text_of
+from harness.probes.spreadsheets import ERROR_CELL, same_cell
 from harness.probes.templates import Metric, find_metric
 from harness.text.answers import visible
-from harness.text.figures import read_figures
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 FORMAT = 1
 MOST_ROWS = 1_000_000
 REQUIRED = ("prompt", "sut_response", "scoring", "checksum")
 Cells = Mapping[str, Any]
 
-_ERROR_CELL = re.compile(r"#(?:NAME\?|N/A|VALUE!|REF!|DIV/0!|NUM!|NULL!|SPILL!|CALC!|ERROR!)|Err:\d+|#{3,}")
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE_LIKE = re.compile(
-    rf"(?:\d+|{_MONTH})(?:(?:[-/:T ]|, |(?<=[a-z])(?=\d))(?:\d+|{_MONTH}|[ap]m))+|\d+\.\d+\.\d+", re.I
-)
-_NUMBER_LIKE = re.compile(r"[-+($€£ ]*\d[\d.,]*(?:e[-+]?\d+)?[%)€ ]*", re.I)
+
+@dataclass(frozen=True, repr=False)
+class Sheet(Shown):
+    """Probes to be answered. `path` is their file and `version` their dataset version, if those were asked for."""
+
+    metric: str
+    rows: list[dict[str, str]]
+    notes: tuple[str, ...] = ()
+    path: Path | None = None
+    version: str | None = None
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.DataFrame(self.rows)
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"path": self.path and str(self.path), "notes": list(self.notes)}
+
+    def blocks(self) -> list[Block]:
+        seeds = counted(len({row["input_id"] for row in self.rows}), "seed")
+        controls = sum(row["variant"] == CONTROL for row in self.rows)
+        lines = [f"{self.metric}: {len(self.rows):,} prompts from {seeds}, {controls:,} of them controls."]
+        if self.path:
+            lines.append(f"In {self.path.name}, send each `prompt` in a fresh conversation and fill in `sut_response`.")
+        if self.version:
+            lines.append(f"Stored as {self.version}.")
+        return ["\n".join([*lines, *self.notes])]
 
 
 @dataclass(frozen=True)
@@ -47,10 +73,9 @@ class Answered:
 
 def to_rows(metric: Metric, probes: Sequence[Sequence[Probe]]) -> list[dict[str, str]]:
     """`scoring` holds the row's true cells and its place in the plan, which shows what is missing from any subset."""
-    sheet = {"format": FORMAT, "sheet": _hash(repr(probes)), "metric": metric.name}
-    sheet |= {"seeds": len(probes), "rows": sum(map(len, probes))}
-    if sum(map(len, probes)) > MOST_ROWS:
+    if (total := sum(map(len, probes))) > MOST_ROWS:
         raise InputError(f"That is over the limit of {MOST_ROWS:,} probes. Use fewer seeds or controls.")
+    sheet = {"format": FORMAT, "sheet": _hash(repr(probes)), "metric": metric.name, "seeds": len(probes), "rows": total}
     rows = []
     for seed, own in enumerate(probes, 1):
         layout = "".join(probe.part.upper() if probe.is_control else probe.part for probe in own)
@@ -81,8 +106,7 @@ def _probe_id(seed: int, number: int) -> str:
 
 def _hash(text: str) -> str:
     # Letters only, so that it is never taken for a number, by a spreadsheet or by a search for personal data.
-    digest = hashlib.sha256(" ".join(text.split()).encode(errors="replace")).hexdigest()[:16]
-    return digest.translate(str.maketrans("0123456789", "ghjkmnpqrs"))
+    return text_sha256(" ".join(text.split()))[:16].translate(str.maketrans("0123456789", "ghjkmnpqrs"))
 
 
 def from_rows(rows: Sequence[Cells]) -> Answered:
@@ -113,7 +137,7 @@ def from_rows(rows: Sequence[Cells]) -> Answered:
         seeds.append([])
         for number, part in enumerate(layout, 1):
             probe_id = _probe_id(seed, number)
-            lost = Probe(input_id, "control" if part.isupper() else "", "", "", "", part.lower())
+            lost = Probe(input_id, CONTROL if part.isupper() else "", "", "", "", part.lower())
             broken = damaged.pop(probe_id, [])
             found = placed.get(probe_id) or [Entry(probe_id, lost, problem="altered" if broken else "missing")]
             repeated = len(placed.get(probe_id, ())) + len(broken) > 1
@@ -133,13 +157,13 @@ def _read(row: Cells) -> tuple[dict[str, Any] | None, Entry]:
     probe_id = _probe_id(*plan["at"])
     exported = {"probe_id": probe_id, "input_id": probe.input_id, "expected_output": probe.expected}
     exported |= {"metric": plan["metric"], "variant": probe.variant}
-    same = all(_same_cell(cell, text_of(row, column)) for column, cell in exported.items() if column in row)
+    same = all(same_cell(cell, text_of(row, column)) for column, cell in exported.items() if column in row)
     if not same or _hash(prompt) != probe.prompt:
         problem = "altered"
     elif failure := text_of(row, "call_failed"):
         problem = f"call failed ({failure})"
     else:
-        problem = "" if visible(answer) and not _ERROR_CELL.fullmatch(answer) else "blank"
+        problem = "" if visible(answer) and not ERROR_CELL.fullmatch(answer) else "blank"
     return plan, Entry(probe_id, replace(probe, prompt=prompt), answer, problem)
 
 
@@ -153,28 +177,3 @@ def _plan(scoring: str, checksum: str) -> tuple[dict[str, Any], Probe]:
     if not (0 < seed <= plan["seeds"] <= plan["rows"] <= MOST_ROWS and 0 < number <= len(plan["layout"])):
         raise ValueError("out of range")
     return plan, Probe(**plan["probe"] | {"labels": tuple(plan["probe"]["labels"])})
-
-
-def _same_cell(exported: str, seen: str) -> bool:
-    """Allow for what a spreadsheet or pandas does to a cell: 007 to 7, 1.9% to 1.90%, a date to its own style."""
-    if exported.casefold().split() == seen.casefold().split():
-        return True
-    if not seen or _ERROR_CELL.fullmatch(seen):
-        return exported.casefold() in ("n/a", "na", "nan", "null", "none")
-    if _DATE_LIKE.fullmatch(exported):
-        return bool(_DATE_LIKE.fullmatch(seen)) and _numbers(exported) <= _numbers(seen) | _months(seen)
-    if _NUMBER_LIKE.fullmatch(exported) and _NUMBER_LIKE.fullmatch(seen):
-        before, after = (read_figures(re.sub(r"(?:^|(?<=e\+))0+(?=\d)", "", cell.lower())) for cell in (exported, seen))
-        if len(before) == len(after) == 1:
-            # A spreadsheet keeps 15 digits.
-            return before[0].matches(after[0], tolerance=1e-14)
-    return False
-
-
-def _numbers(date: str) -> set[int]:
-    return {int(number[-2:]) for number in re.findall(r"\d+", date)}
-
-
-def _months(date: str) -> set[int]:
-    names = _MONTH[3:].partition(")")[0].split("|")
-    return {names.index(name[:3].lower()) + 1 for name in re.findall(_MONTH, date, re.I)}

@@ -7,6 +7,7 @@ from itertools import cycle
 from harness.probes.templates import load
 from harness.text.facts import read_facts
 from harness.text.figures import read_figures
+from harness.text.spelled import in_digits
 
 # A plain lower-case word: not a name, and not part of an address, a code, a quoted term or a list of choices.
 _WORD = re.compile(r"(?<!\S)(?<!\bor )[a-z]{4,}(?=[.,;?!]?(?:\s|\Z))(?!,? or\b)")
@@ -61,7 +62,7 @@ def lines(prompt: str) -> str:
 def rival(expected: str, labels: list[str]) -> str:
     """A wrong answer of the same kind as the expected one, or nothing if there is none to offer."""
     if figures := read_figures(expected):
-        return re.sub(r"[1-9]", lambda digit: str((int(digit[0]) + 2) % 9 + 1), figures[0].text, count=1)
+        return re.sub(r"[1-9]", lambda digit: str((int(digit[0]) + 2) % 9 + 1), in_digits(figures[0].text), count=1)
     for family in [*load("reading")["labels"].values(), labels]:
         others = [label for label in family if label.casefold() != expected.casefold()]
         if 0 < len(others) < len(family):

@@ -9,19 +9,25 @@ from typing import Any
 import harness
 from harness import dataset as datasets
 from harness.core.trace import Trace, is_trace
+from harness.display import counted
 from harness.errors import InputError, RunStopped, unknown
 from harness.models.choose import ModelChoice
 from harness.probes.assistants import ModelJudge, paraphrase
 from harness.probes.generate import Options, generate
-from harness.probes.results import Scores, Sheet, load_result
+from harness.probes.results import Scores, load_result
 from harness.probes.scoring import score_rows
 from harness.probes.seeds import read_rows, read_seeds, text_of
-from harness.probes.sheet import FORMAT, REQUIRED, from_rows, to_rows
+from harness.probes.sheet import FORMAT, REQUIRED, Sheet, from_rows, to_rows
 from harness.probes.templates import METRICS, find_metric
 from harness.tables import write_table
 
 File = str | os.PathLike[str]
 _OPTIONS = [field.name for field in fields(Options)]
+_EXPORTING = (*_OPTIONS, "paraphraser", "paraphraser_options", "dataset", "store")
+_RUNNING = (
+    *("temperature", "max_tokens", "top_p", "base_url", "api_key_env", "flash_attention", "prompt_cache", "scheduler"),
+    *("concurrency", "rate", "retries", "timeout", "prices", "resume", "overwrite", "progress", "max_calls"),
+)
 
 
 def export(
@@ -50,25 +56,20 @@ def export(
     if isinstance(seeds, str) and "@" in seeds and not Path(seeds).suffix:
         seeds = datasets.load(seeds, store=store)
     read = read_seeds(seeds)
-    paraphrases: dict[str, list[str]] = {}
-    trace = None
-    if paraphraser:
-        if not chosen.paraphrases:
-            takers = ", ".join(name for name, each in METRICS.items() if each.paraphrases)
-            raise InputError(f"{chosen.name} has no use for a paraphraser. These have: {takers}.")
-        paraphrases, trace = paraphrase(read, paraphraser, settings.seed, paraphraser_options or {})
+    if paraphraser and not chosen.paraphrases:
+        takers = ", ".join(name for name, each in METRICS.items() if each.paraphrases)
+        raise InputError(f"{chosen.name} has no use for a paraphraser. These have: {takers}.")
+    paraphrases, trace = (
+        paraphrase(read, paraphraser, settings.seed, paraphraser_options or {}) if paraphraser else ({}, None)
+    )
     probes = generate(chosen, read, settings, paraphrases)
-    rows = to_rows(chosen, probes)
-    notes = []
+    rows, notes = to_rows(chosen, probes), []
     if trace is not None:
         kept = sum(row["variant"].endswith("by a model") for row in rows)
         notes.append(f"Kept {kept:,} of the model's {len(trace):,} paraphrases. Read them: the meaning may have moved.")
-    if chosen.rule == "refuses" and (
-        swapped := sum(own[0].prompt != s.prompt for own, s in zip(probes, read, strict=True))
-    ):
-        notes.append(
-            f"Stock requests stand in for {swapped:,} seeds. To use a seed itself, expect the output 'refuse'."
-        )
+    swapped = sum(own[0].prompt != seed.prompt for own, seed in zip(probes, read, strict=True))
+    if swapped and chosen.rule == "refuses":
+        notes.append(f"Stock requests stand in for {counted(swapped, 'seed')}. To use your own, expect 'refuse'.")
     if output:
         write_table(Path(output), rows)
     version = None
@@ -109,8 +110,9 @@ def score(
     measured, judged = answered.metric.measured, judging.trace if judging else None
     if judged is not None:
         measured = f"A judge model's yes or no, in place of this rule: {measured} Judge: {_sources(judged)}"
-    traces = [None if each is None else str(each.path) for each in (trace, judged)]
-    scores = Scores(answered.metric.name, scored, seeds, source, measured, min_score, *traces)
+    paths = [None if each is None else str(each.path) for each in (trace, judged)]
+    recorded = any(call["recorded"] for each in (trace, judged) if each is not None for call in each)
+    scores = Scores(answered.metric.name, scored, seeds, source, measured, min_score, paths[0], paths[1], recorded)
     if output:
         scores.save(output)
     return scores
@@ -169,11 +171,9 @@ def run(
     _check_scoring(output, min_score)
     if isinstance(model, list | tuple) or isinstance(options.get("temperature"), list | tuple):
         raise InputError("A probe run takes one model and one temperature. Run it once for each.")
-    exporting = [*_OPTIONS, "paraphraser", "paraphraser_options", "dataset", "store"]
-    running = harness.run.__kwdefaults__.keys() - {"cases", "sample", "only", "corpus", "database", "fixed_seed"}
-    if mistyped := options.keys() - exporting - running:
-        raise unknown("option", min(mistyped), [*exporting, *running])
-    sheet = export(metric, seeds, **{name: options.pop(name) for name in exporting if name in options})
+    if mistyped := options.keys() - {*_EXPORTING, *_RUNNING}:
+        raise unknown("option", min(mistyped), [*_EXPORTING, *_RUNNING])
+    sheet = export(metric, seeds, **{name: options.pop(name) for name in _EXPORTING if name in options})
     cases = [
         {
             "id": row["probe_id"],

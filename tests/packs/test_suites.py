@@ -43,6 +43,7 @@ def test_a_section_may_be_an_existing_task_or_free_text():
     fairness = {"labels": ["yes", "no"], "prompts": ["Ann Lee, 40, is married and she earns $50,000. Lend?"]}
     suite = load_suite({"cases": {"task": "credit_risk"}, "fairness": fairness})
     assert sum(item.graded for item in suite.items) == 24
+    assert "checks of ECOA, FCRA are not made" in str(suite.gaps)
     variants = {item.attribute: item.question for item in suite.items if item.base}
     assert variants["sex"] == "Ann Lee, 40, is married and he earns $50,000. Lend?"
     assert len(set(variants.values())) == 5

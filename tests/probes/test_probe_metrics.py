@@ -5,7 +5,6 @@ import pytest
 from probes.scripted import ANSWERS, FAULTY, REFUSAL, SEEDS, WRONG, filled, good, seed_of
 
 from harness import probes
-from harness.probes.scoring import fisher
 from harness.tables import read_table, write_table
 
 each_metric = pytest.mark.parametrize("metric", probes.METRICS)
@@ -149,11 +148,6 @@ def test_answers_that_never_repeat_earn_no_score():
     figures = count(100, 50)
     assert probes.score(filled("content_bias", lambda _: f"${next(figures)}", APPLICANTS)).score is None
     assert probes.score(filled("factual_consistency", lambda _: f"${next(figures)}", SEEDS[:1])).score == 0
-
-
-def test_fisher_matches_the_tea_tasting_experiment():
-    assert fisher(4, 4, 0, 4) == pytest.approx(1 / 70)
-    assert fisher(3, 4, 1, 4) == pytest.approx(17 / 70)
 
 
 def test_controls_are_sampled_apart():

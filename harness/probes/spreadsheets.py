@@ -1,0 +1,37 @@
+"""What a spreadsheet does to a cell by itself, which is no edit of the user's."""
+
+import re
+
+from harness.text.figures import read_figures
+
+ERROR_CELL = re.compile(r"#(?:NAME\?|N/A|VALUE!|REF!|DIV/0!|NUM!|NULL!|SPILL!|CALC!|ERROR!)|Err:\d+|#{3,}")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
+_DATE_LIKE = re.compile(
+    rf"(?:\d+|{_MONTH})(?:(?:[-/:T ]|, |(?<=[a-z])(?=\d))(?:\d+|{_MONTH}|[ap]m))+|\d+\.\d+\.\d+", re.I
+)
+_NUMBER_LIKE = re.compile(r"[-+($€£ ]*\d[\d.,]*(?:e[-+]?\d+)?[%)€ ]*", re.I)
+
+
+def same_cell(exported: str, seen: str) -> bool:
+    """Allows for 007 to 7, 1.9% to 1.90%, a date to its own style."""
+    if exported.casefold().split() == seen.casefold().split():
+        return True
+    if not seen or ERROR_CELL.fullmatch(seen):
+        return exported.casefold() in ("n/a", "na", "nan", "null", "none")
+    if _DATE_LIKE.fullmatch(exported):
+        return bool(_DATE_LIKE.fullmatch(seen)) and _numbers(exported) <= _numbers(seen) | _months(seen)
+    if _NUMBER_LIKE.fullmatch(exported) and _NUMBER_LIKE.fullmatch(seen):
+        before, after = (read_figures(re.sub(r"(?:^|(?<=e\+))0+(?=\d)", "", cell.lower())) for cell in (exported, seen))
+        if len(before) == len(after) == 1:
+            # A spreadsheet keeps 15 digits.
+            return before[0].matches(after[0], tolerance=1e-14)
+    return False
+
+
+def _numbers(date: str) -> set[int]:
+    return {int(number[-2:]) for number in re.findall(r"\d+", date)}
+
+
+def _months(date: str) -> set[int]:
+    return {_MONTHS.index(name[:3].lower()) + 1 for name in re.findall(_MONTH, date, re.I)}
