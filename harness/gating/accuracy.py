@@ -7,8 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.core.drift import measure_models
-from harness.core.stats import Rate, percent, wilson
+from harness.core.stats import Rate, mean_rate, percent, wilson
 from harness.display import Table, counted, listed
 from harness.gating.reading import CaseRecord
 from harness.gating.thresholds import Thresholds
@@ -41,13 +40,13 @@ class Accuracy:
     cases: list[CaseRecord]
 
     @cached_property
-    def graded(self) -> list[tuple[CaseRecord, float]]:
+    def graded(self) -> list[tuple[CaseRecord, Rate]]:
         """Each case that has a right answer on record, with its share of right answers."""
-        return [(case, found.value) for case in self.cases if (found := case.drift.rates["accuracy"])]
+        return [(case, found) for case in self.cases if (found := case.drift.rates["accuracy"])]
 
     @cached_property
     def overall(self) -> Rate | None:
-        return measure_models(case.drift for case in self.cases)[0].rates["accuracy"]
+        return mean_rate([[found for _, found in self.graded]], one_trial_a_case=True)
 
     @cached_property
     def labels(self) -> list[Label]:
@@ -56,7 +55,7 @@ class Accuracy:
         decisions: dict[str, Counter[str]] = defaultdict(Counter)
         for case, share in self.graded:
             if (expected := case.set_up["expected_decision"]) is not None:
-                shares[str(expected)].append(share)
+                shares[str(expected)].append(share.value)
                 decisions[str(expected)].update(case.drift.decisions)
         labels = []
         for name, found in shares.items():

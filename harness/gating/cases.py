@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
@@ -40,6 +41,8 @@ _refuses = lru_cache(maxsize=4096)(is_refusal)
 
 
 def judge_case(case: CaseRecord, thresholds: Thresholds, task_has_facts: bool) -> Result:
+    if thresholds.min_label_accuracy is not None and case.set_up["expected_decision"] is None:
+        thresholds = replace(thresholds, min_label_accuracy=None)  # no label's accuracy would cover this case
     answers = len(case.drift.answers)
     enough = f"It has {answers} of the {thresholds.min_answers} answers needed."
     checks = [_calls(case), Check("answers", PASSED if answers >= thresholds.min_answers else FAILED, enough)]

@@ -47,6 +47,12 @@ def test_a_wrong_case_may_still_not_drift():
     assert set(faults(verdict)) == {"identity", "decisions"}
 
 
+def test_a_threshold_for_labels_does_not_excuse_a_case_without_one():
+    prompts = [{"question": "a", "expected_decision": "card"}, {"question": "b", "expected_number": "$9"}]
+    trace = harness.run({"labels": ["card", "loan"], "prompts": prompts}, lambda prompt: "card: $5")
+    assert faults(gate(trace, min_label_accuracy=0.5)) == {"accuracy": "failed"}
+
+
 def test_a_good_trace_does_not_carry_a_bad_one():
     good, bad = routed(LOPSIDED[:8]), routed(LOPSIDED[-2:])
     verdict = gate(good, bad, min_overall_accuracy=0.8)
