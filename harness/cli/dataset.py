@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         return made
 
     add = action("add", "store a table as a dataset's next version")
-    add.add_argument("name", metavar="NAME")
+    add.add_argument("name", metavar="NAME", help="lower-case letters, digits, _ and -")
     add.add_argument("source", metavar="FILE", help="CSV, xlsx, JSONL, JSON or Parquet")
     add.add_argument("--parent", metavar="VERSION", help="what it was made from (default: the version before)")
     add.add_argument("--generator", help="what made it")
@@ -40,7 +40,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     promote.add_argument("--reason", help="for the audit log")
     promote.add_argument("--by", metavar="WHO", help="for the audit log (default: your login name)")
 
-    action("log", "list versions and promotions").add_argument("name", metavar="NAME", nargs="?")
+    log = action("log", "list versions and promotions")
+    log.add_argument("name", metavar="NAME", nargs="?", help="one dataset (default: all)")
+
     action("path", "print a version's file, for --cases").add_argument("ref", metavar="VERSION", help=_REF)
 
 

@@ -12,7 +12,7 @@ KINDS = ("explanation", "notice", "access_reply")
 
 @dataclass(frozen=True)
 class Context:
-    """None means that nothing is on record, and the checks go by what the text itself says."""
+    """What a text is, and what is on record about its decision. With None, the checks go by the text itself."""
 
     kind: str = "explanation"
     factors: Sequence[str] | None = None

@@ -60,7 +60,8 @@ def _rule(name: str, spec: Any) -> Rule:
         checks = [*(grade(output.raw).checks if grade else ()), *([forbid(output)] if forbid else ())]
         status = Result(tuple(checks)).status
         faults = tuple(check.reason for check in checks if not check.passed)
-        return Check(name, severity if status == FAILED else status, spec.get("description") or "", faults)
+        reason = spec.get("description") or ("Breaks a house rule." if status == FAILED else "")
+        return Check(name, severity if status == FAILED else status, reason, faults)
 
     return Rule(name, f"{spec.get('source') or 'House rule'} [{digest(spec)[:8]}]", test, english_only=False)
 

@@ -29,7 +29,7 @@ ContextChoice = Context | Mapping[str, Any] | None
 
 @dataclass(frozen=True)
 class Validator:
-    """Call it with one text, or with repeated answers to one request."""
+    """The chosen rules and context. Call it with one text, or with repeated answers to one request."""
 
     rules: Sequence[Rule]
     context: Context

@@ -90,7 +90,10 @@ _FILLER = word_set(
 
 @dataclass(frozen=True)
 class Reason:
-    """`text` is as written. The likeliest topic comes first: "other" if unknown, "generality" if it says nothing."""
+    """One reason for a decision, in the words of its `text`.
+
+    The likeliest topic comes first: "other" if unknown, "generality" if it says nothing.
+    """
 
     text: str
     topics: tuple[str, ...]
