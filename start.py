@@ -29,6 +29,7 @@ LAB_OPTIONS = (
 )
 LAB_SETTINGS = b"""{
   "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
+  "@jupyterlab/notebook-extension:tracker": {"enableKernelInitNotification": true},
   "@jupyterlab/docmanager-extension:plugin": {"defaultViewers": {"markdown": "Markdown Preview"}}
 }"""
 # labs/ is the learner's to edit, so tools.notebook_tests lints and runs fresh copies instead.

@@ -13,11 +13,15 @@ class InputError(ValueError):
 
 def unknown(kind: str, name: object, known: Iterable[str]) -> InputError:
     """The error for a mistyped name, offering the near match."""
+    choices = sorted(set(known))
+    hint = near_match(name, choices)
+    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {listed(choices, 30) or 'none'}.")
+
+
+def near_match(name: object, known: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in known}
     near = get_close_matches(str(name).casefold(), by_folded, n=1)
-    hint = f" Did you mean {by_folded[near[0]]!r}?" if near else ""
-    choices = listed(sorted(by_folded.values()), 30)
-    return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {choices or 'none'}.")
+    return f" Did you mean {by_folded[near[0]]!r}?" if near else ""
 
 
 class RunStopped(RuntimeError):

@@ -69,3 +69,10 @@ def test_text_survives_a_locale_that_is_not_utf8(serve):
     command = f"run --task t.json --model m --base-url {server.url} --repeats 2 --concurrency 1 --output t.jsonl"
     subprocess.run([sys.executable, "-m", "harness", *command.split()], env=environment, check=True)
     assert json.loads(Path("t.jsonl").read_bytes().splitlines()[0])["response"] == "Zo\u00eb owes \u20ac5 \u22120"
+
+
+def test_a_warning_is_one_line(capsys):
+    Path("log.csv").write_bytes("case_id,response\n1,\u00a35\n1,\u00a35\n".encode("cp1252"))
+    assert main(["drift", "log.csv"]) == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("driftlab: warning: log.csv")

@@ -51,6 +51,13 @@ class ModelDrift:
         accuracy = self.rates["accuracy"]
         return f"{self.tier}, accuracy {percent(accuracy.value) if accuracy else 'not measured'}" if self.tier else None
 
+    def shown_rate(self, name: str) -> str | None:
+        """With the count that its interval rests on."""
+        if not (found := self.rates[name]):
+            return None
+        cases = counted(sum(1 for case in self.cases if case.rates[name]), "case")
+        return f"{found}, {cases}" if name in _BY_CASE else f"{found}, n={found.total:,}"
+
     def to_dict(self) -> dict[str, Any]:
         flips = [case.flips for case in self.cases if case.flips is not None]
         return {
@@ -132,10 +139,10 @@ class Drift(Shown):
             ]
         ]
         for name in MEASURES:
-            rates = [model.rates[name] for model in self.models]
+            rates = [model.shown_rate(name) for model in self.models]
             title = f"figures moved over {self.materiality * 100:g}%" if name == "material_drift" else name
             if any(rates):
-                rows.append([title.replace("_", " "), *(found and f"{found}, n={found.total:,}" for found in rates)])
+                rows.append([title.replace("_", " "), *rates])
         if any(row["flips"] is not None for row in figures):
             rows.append(["decision flips", *(row["flips"] for row in figures)])
         if any(model.tier for model in self.models):

@@ -105,7 +105,7 @@ class Journal:
 
 @contextmanager
 def open_journal(path: Path) -> Iterator[Journal]:
-    lock = FileLock(cache("locks") / digest(str(path.resolve())))
+    lock = FileLock(cache("locks") / digest(path.resolve().as_uri()))
     try:
         lock.acquire(blocking=False)
     except Timeout:

@@ -7,7 +7,7 @@ from typing import Any
 from harness.core.fields import Row, as_text, holds_object, object_in
 from harness.core.taskfile import Spec, at
 from harness.display import counted, listed
-from harness.errors import InputError, unknown
+from harness.errors import InputError, near_match, unknown
 from harness.tables import column_key
 
 RULE_COLUMNS = {f"expected_{rule}": rule for rule in ("number", "sql", "regex", "reference")}
@@ -86,7 +86,7 @@ def check_known(right: Mapping[str, str | None], labels: Sequence[str]) -> None:
     if strays:
         found = (f"{value!r} ({counted(len(ids), 'row')}, from case {ids[0]!r})" for value, ids in strays.items())
         raise InputError(
-            f"Some right decisions are not among the task's: {listed(found, 20)}. "
-            f"{unknown('decision', next(iter(strays)), labels)} "
-            'Or rename them in the task: "label_map": {"as in the sheet": "as in the task"}.'
+            f"The task has no such decision: {listed(found, 20)}.{near_match(next(iter(strays)), labels)} "
+            f"Change them to one of {listed(labels, 30)}, or rename them in the task: "
+            '"label_map": {"as in the sheet": "as in the task"}.'
         )

@@ -39,13 +39,14 @@ class Task:
     version: str | None
     cases: list[Case]
     assess: Assess
+    rule_hashes: Sequence[str] = ()  # of rules that lie outside the cases
 
     @cached_property
     def hash(self) -> str:
         """Changes with anything that is sent or expected."""
         parts = ["id", "messages", "settings", "expected", "expected_decision"]
         parts += ["compliance_requirements", "compliance_context"]
-        return digest([digest([getattr(case, part) for part in parts]) for case in self.cases])
+        return digest([*(digest([getattr(case, part) for part in parts]) for case in self.cases), *self.rule_hashes])
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from harness.paths import cache, replacing, resource
 # size -> repository, revision, size of the download
 BUILT_IN = {
     "135m": ("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac", "270 MB"),
-    "360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "720 MB"),
+    "360m": ("HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951", "730 MB"),
     "1.7b": ("HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674", "3.4 GB"),
 }
 
@@ -76,7 +76,7 @@ def _download(repository: str, file: str, revision: str | None = None) -> Path:
 def _sha256(path: Path) -> str:
     """The file's hash, remembered until the file changes, since gigabytes take seconds to read."""
     stat = path.stat()
-    note = cache("hashes") / digest([str(path.resolve()), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
+    note = cache("hashes") / digest([path.resolve().as_uri(), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns])
     if not note.exists():
         with replacing(note) as scratch:
             scratch.write_text(file_sha256(path), encoding="ascii")

@@ -16,6 +16,7 @@ from harness.errors import InputError
 from harness.paths import locate
 from harness.text.answers import read_decision
 
+Grader = Callable[[str], Result]
 # The checks that say whether an answer is right, rather than well formed.
 CORRECTNESS = frozenset(("decision", "number", "sql", "reference"))
 _RETRIEVAL_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
@@ -36,26 +37,30 @@ def prepare_task(spec: Spec, rows: list[Row], overrides: Spec) -> Task:
         rows = _with_context(rows, spec["retrieval"], folder)
         spec = {"template": "{context}\n\nQuestion: {question}"} | spec
     cases = build_cases(spec, rows, overrides)
-    rules: dict[str, Callable[[str], Result]] = {}
-    grade, tried = {}, set()
+    rules: dict[str, Grader] = {}  # most cases share theirs, so each set is prepared once
+    validators: dict[str, Any] = {}
+    grade, validate = {}, {}
     for case in cases:
         with at(f"case {case.id!r}"):
             if case.expected:
-                if (shared := repr(case.expected)) not in rules:
-                    rules[shared] = graders.prepare(case.expected, folder)
-                grade[case] = rules[shared]
-            frameworks = repr((case.compliance_requirements, case.compliance_context))
-            if case.compliance_requirements and frameworks not in tried:
-                _validate(case, "x")  # raises for a mistyped framework or context
-                tried.add(frameworks)
+                if (key := repr(case.expected)) not in rules:
+                    rules[key] = graders.prepare(case.expected, folder)
+                grade[case] = rules[key]
+            if case.compliance_requirements:
+                from harness import compliance
+
+                if (key := repr((case.compliance_requirements, case.compliance_context))) not in validators:
+                    validators[key] = compliance.prepare(case.compliance_requirements, case.compliance_context, folder)
+                validate[case] = validators[key]
     database = spec.get("database")
 
     @lru_cache(maxsize=512)  # most repeats are the same text
     def assess(case: Case, response: str | None) -> Record:
         source = case.expected.get("database", database)
-        return _assess(case, response, grade.get(case), source and locate(source, folder))
+        return _assess(case, response, grade.get(case), validate.get(case), source and locate(source, folder))
 
-    return Task(spec["name"], str(spec["version"]) if "version" in spec else None, cases, assess)
+    version = str(spec["version"]) if "version" in spec else None
+    return Task(spec["name"], version, cases, assess, [validator.fingerprint for validator in validators.values()])
 
 
 def _with_context(rows: list[Row], retrieval: dict[str, Any], folder: Path) -> list[Row]:
@@ -69,13 +74,9 @@ def _with_context(rows: list[Row], retrieval: dict[str, Any], folder: Path) -> l
     return [row | {"context": text, "retrieval": source} for row, (text, source) in zip(rows, found, strict=True)]
 
 
-def _validate(case: Case, response: str) -> Result:
-    from harness.compliance import validate
-
-    return validate(response, list(case.compliance_requirements), case.compliance_context)
-
-
-def _assess(case: Case, response: str | None, grade: Callable[[str], Result] | None, database: Path | None) -> Record:
+def _assess(
+    case: Case, response: str | None, grade: Grader | None, validate: Grader | None, database: Path | None
+) -> Record:
     checks: list[Check] = []
     decision = None
     if response is not None:
@@ -94,8 +95,8 @@ def _assess(case: Case, response: str | None, grade: Callable[[str], Result] | N
             from harness.rag import check_citations
 
             checks += check_citations(response, case.retrieval)
-        if case.compliance_requirements:
-            checks += _validate(case, response).checks
+        if validate:
+            checks += validate(response).checks
     return {
         "decision": decision,
         "decision_field": case.decision_field or ("sql_result" if database else None),

@@ -174,3 +174,13 @@ def test_the_seal_survives_windows_line_endings():
     trace = harness.run(TASK, echo, 2)
     trace.path.write_bytes(b"\xef\xbb\xbf" + trace.path.read_bytes().replace(b"\n", b"\r\n"))
     assert trace.verify().passed
+
+
+def test_changed_house_rules_cannot_be_resumed(tmp_path):
+    rules = tmp_path / "house.json"
+    task = {"prompts": ["q"], "compliance_requirements": [str(rules)]}
+    rules.write_text('{"rules": {"promise": {"must_not_contain": ["guaranteed"]}}}')
+    harness.run(task, lambda prompt: "This is the answer.", 1, output="t.jsonl")
+    rules.write_text('{"rules": {"promise": {"must_not_contain": ["answer"]}}}')
+    with pytest.raises(InputError, match="task 'task' or its settings have changed"):
+        harness.run(task, lambda prompt: "This is the answer.", 2, output="t.jsonl", resume=True)
