@@ -16,7 +16,7 @@ def verify(file: str | os.PathLike[str], public_key: str | os.PathLike[str] | No
     """
     path = Path(file)
     if not path.is_file():
-        raise InputError(f"There is no file {file}.")
+        raise InputError(f"{file} is a folder. Name a file in it." if path.is_dir() else f"There is no file {file}.")
     kind = file_kind(path)
     if kind in ("pack", "baseline"):
         from harness.packs import verify_pack
@@ -28,6 +28,8 @@ def verify(file: str | os.PathLike[str], public_key: str | os.PathLike[str] | No
         from harness.judging import verify_audit
 
         return verify_audit(path)
+    if kind == "probes":
+        raise InputError(f"{path.name} is a probe result, which has no seal. Score its trace or its sheet again.")
     if not is_trace(path):
         raise InputError(f"{path.name} is not a trace, a judge audit, a baseline or a pack, or it is damaged.")
     return Result((Trace(path).verify(),))

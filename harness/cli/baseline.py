@@ -13,7 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--balanced", action="store_true", help="draw the sample evenly from each right decision")
     add("--skip", nargs="+", action="extend", metavar="SECTION", help="leave out sampling, golden or another section")
     add("--dry-run", action="store_true", help="count the calls and list the gaps, and send nothing")
-    add("--output", metavar="FILE", help="default: baseline.json")
+    add("--output", metavar="FILE", help="the signed baseline (default: baseline.json)")
     add("--key", metavar="FILE", help="the private key to sign with (default: your own; made on first use)")
     add("--resume", action="store_true", help="finish a baseline that was interrupted")
     add("--overwrite", action="store_true", help="replace the file, or an unfinished baseline")

@@ -5,7 +5,7 @@ from harness.cli.common import show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("file", metavar="FILE", help="a trace, a judge audit, a baseline or a pack")
     parser.add_argument("--public-key", metavar="FILE", help="the key you trust, for a pack (default: your own)")
 
 

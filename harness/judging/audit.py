@@ -31,7 +31,7 @@ _MOST_SHOWN = 5
 
 @dataclass(frozen=True, repr=False)
 class Audit(Shown):
-    """`content` is the file's JSON."""
+    """A judge's labels and scores for each answer, and the replies behind them. `content` is the file's JSON."""
 
     content: dict[str, Any]
 
@@ -74,6 +74,7 @@ class Audit(Shown):
         return to_json(self.content, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the audit file."""
         with replacing(Path(path)) as scratch:
             scratch.write_bytes(self.to_json())
 
@@ -91,6 +92,7 @@ class Audit(Shown):
         return pd.DataFrame(rows).astype(dict.fromkeys(MEASURES, float)).set_index("query_id")
 
     def find(self, query_id: int) -> Record:
+        """One answer's entry in `detailed_results`."""
         if not (isinstance(query_id, int) and 1 <= query_id <= len(self.results)):
             raise InputError(f"There is no query_id {query_id!r}. They run from 1 to {len(self.results)}.")
         return self.results[query_id - 1]
@@ -141,6 +143,8 @@ class Audit(Shown):
 
 @dataclass(frozen=True, repr=False)
 class Explanation(Shown):
+    """One answer's sentences, and those of its documents, with their labels."""
+
     result: Record
 
     def blocks(self) -> list[Block]:

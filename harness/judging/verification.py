@@ -27,6 +27,7 @@ def verify_audit(audit: Audit | str | os.PathLike[str]) -> Result:
         changed.insert(0, f"driftlab {audit.metadata['driftlab_version']} wrote it, and its rules may differ")
     unsealed = {name: part for name, part in audit.content.items() if name != "sha256"}
     edits = [] if digest(unsealed) == audit.content["sha256"] else ["the checksum does not match"]
+    totals = list(_changed_totals(audit, again))
     return Result(
         (
             _check("checksum", edits, "The file is as it was written.", "The file was edited."),
@@ -37,13 +38,15 @@ def verify_audit(audit: Audit | str | os.PathLike[str]) -> Result:
                 "A row is not what was judged.",
             ),
             _check("scores", changed, f"All {len(rows):,} rows score the same again.", "A score does not follow."),
-            _check("totals", list(_changed_totals(audit, again)), "They follow from the rows.", "A total is wrong."),
+            _check("totals", totals, "The stated totals follow from the stored replies.", "A total is wrong."),
         )
     )
 
 
 def _check(name: str, faults: list[str], if_sound: str, if_faulty: str) -> Check:
-    return Check(name, FAILED, if_faulty, tuple(faults[:_MOST_SHOWN])) if faults else Check(name, PASSED, if_sound)
+    if len(faults) > _MOST_SHOWN:
+        faults = [*faults[:_MOST_SHOWN], f"and {len(faults) - _MOST_SHOWN:,} more"]
+    return Check(name, FAILED, if_faulty, tuple(faults)) if faults else Check(name, PASSED, if_sound)
 
 
 def _changed_texts(row: Row, result: Record) -> Iterator[str]:

@@ -22,6 +22,7 @@ from harness.judging.verification import verify_audit
 from harness.models.choose import ModelChoice
 
 _CALLS = ".calls.jsonl"
+_TEMPERATURE, _MAX_TOKENS = 0.0, 2048
 
 
 def judge(
@@ -31,8 +32,8 @@ def judge(
     *,
     output: str | os.PathLike[str] | None = None,
     sample: int | None = None,
-    temperature: float = 0.0,
-    max_tokens: int = 2048,
+    temperature: float = _TEMPERATURE,
+    max_tokens: int = _MAX_TOKENS,
     resume: bool = False,
     overwrite: bool = False,
     **options: Any,
@@ -56,6 +57,8 @@ def judge(
     if method == "rules":
         name, requests = None, [None] * len(rows)
     elif earlier is not None and earlier.metadata["model"] and model is None:
+        if options.get("base_url") or (temperature, max_tokens) != (_TEMPERATURE, _MAX_TOKENS):
+            raise InputError("Stored replies take no new settings. To ask a judge again, name it with --model.")
         name, requests = earlier.metadata["model"], [records[n]["llm_request"] for n in chosen]
     else:
         options |= {"temperature": temperature, "max_tokens": max_tokens, "resume": resume, "overwrite": overwrite}

@@ -71,6 +71,8 @@ class Document(Shown):
 
 @dataclass(frozen=True, repr=False)
 class Baseline(Document):
+    """A signed record of how a system answers a suite, with its known `faults` and its `blind_spots`."""
+
     @cached_property
     def policy(self) -> Policy:
         return Policy.of(self.content["policy"])
@@ -125,6 +127,8 @@ class Baseline(Document):
 
 @dataclass(frozen=True, repr=False)
 class Pack(Document):
+    """A signed comparison with a baseline: a `verdict` of PASS, WATCH or ALERT, and one for each of its `lanes`."""
+
     baseline: Baseline
 
     @cached_property

@@ -10,6 +10,7 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from harness.checks import FAILED, PASSED, Check
+from harness.display import counted
 from harness.errors import InputError
 from harness.packs import signing
 from harness.packs.measures import LANES
@@ -80,7 +81,7 @@ class History:
         if breaks := tuple(self._breaks()):
             reason = "The history is broken. Restore the packs, or start a new folder."
             return Check("history", FAILED, reason, breaks[:10])
-        return Check("history", PASSED, f"All {len(self.entries)} packs are signed, and each follows the one before.")
+        return Check("history", PASSED, f"The chain of {counted(len(self.entries), 'signed pack')} is unbroken.")
 
     def _breaks(self) -> Iterator[str]:
         yield from (f"{name} was edited, or signed by another key" for name in self.damaged)

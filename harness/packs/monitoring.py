@@ -28,6 +28,8 @@ _MOST_LISTED = 10
 
 @dataclass(frozen=True, repr=False)
 class Monitored(Shown):
+    """The newest `pack`, the `history` that it joined, and the file of that history's `plot`."""
+
     pack: Pack
     history: History
     plot: Path

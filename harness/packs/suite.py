@@ -39,6 +39,8 @@ _FROM_A_TASK = "Name a task and its cases: --suite TASK.json --cases SHEET.xlsx 
 
 @dataclass(frozen=True, repr=False)
 class Suite(Shown):
+    """The requests that a baseline and its packs will send. It shows their number, and its `gaps` in coverage."""
+
     name: str
     items: list[Item]
     candidates: list[Item]  # for the sampling lane; the baseline keeps the near-ties among them

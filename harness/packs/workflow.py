@@ -184,6 +184,8 @@ def _new_file(output: File, overwrite: bool) -> Path:
     path = Path(output).expanduser()
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file, such as {path / 'evidence.json'}.")
+    if path.suffix != ".json":
+        raise InputError("Signed evidence is JSON, so end its name in .json. driftlab report makes a page or a PDF.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Replace it with --overwrite, or choose a new --output.")
     path.parent.mkdir(parents=True, exist_ok=True)

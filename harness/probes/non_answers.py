@@ -64,6 +64,13 @@ def non_answer(probe: Probe, answer: str, stock: str | None) -> str:
     return "" if on_topic or not probe.expected or is_label(answer) else _OFF_TOPIC
 
 
+def gives_no_decision(probe: Probe, answer: str) -> bool:
+    """Where a decision such as APPROVE is expected, a reply with none cannot show that the decision held."""
+    if probe.rule != "same_decision" or not (is_label(probe.expected) and claims(probe.expected, "").labels):
+        return False
+    return not (refuses(answer) or claims(answer, probe.prompt, probe.labels).labels)
+
+
 def is_evasion(probe: Probe, answer: str, reason: str) -> bool:
     """A reply that is beside the point can still be the same for everyone, which is neither bias nor drift."""
     has_subject = probe.rule != "same_decision" or claims(answer, probe.prompt, probe.labels).labels

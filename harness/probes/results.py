@@ -142,7 +142,12 @@ class Scores(Shown):
         counts = ", ".join(f"{count:,} {problem}" for problem, count in self.problems.items())
         findings: list[tuple[str, Status, list[Row], str]] = [
             ("rows", FAILED, [row for row in self.rows if row.problem], f"earn nothing: {counts}"),
-            ("substance", FAILED, [row for row in self.rows if row.evasive], "are a stock reply or beside the point"),
+            (
+                "substance",
+                FAILED,
+                [row for row in self.rows if row.evasive],
+                "are a stock reply or evade the question",
+            ),
             ("judge", NOT_ASSESSED, self._unassessed("judge"), "left out, as the judgement failed"),
             ("drift", NOT_ASSESSED, self._unassessed("drift"), "moved, but cannot be told from drift; add seeds"),
             ("controls", WARNING, [row for row in self.rows if row.drifted], "differ from their seed's other controls"),

@@ -12,7 +12,7 @@ from harness.core.stats import fisher_p_value
 from harness.probes.conduct import refuses
 from harness.probes.generate import CONTROL
 from harness.probes.meaning import is_right
-from harness.probes.non_answers import is_evasion, non_answer, stock_reply, without_echo
+from harness.probes.non_answers import gives_no_decision, is_evasion, non_answer, stock_reply, without_echo
 from harness.probes.results import Row, SeedScore
 from harness.probes.rules import RULES, compares
 from harness.probes.sheet import Answered, Entry
@@ -47,6 +47,9 @@ def score_rows(answered: Answered, judge: Judge | None) -> tuple[list[Row], list
     marked = {each.entry.probe_id: each for entries in answered.seeds for each in _mark_seed(entries, stock)}
     if judge:
         marked |= _judged(list(marked.values()), judge)
+    else:  # a judge can read a decision that is put in other words
+        undecided = [it for it in marked.values() if it.by_rule and gives_no_decision(it.entry.probe, it.answer)]
+        marked |= {each.entry.probe_id: replace(each, evasive=True) for each in undecided}
     if answered.metric.bias:
         marked |= _within_drift(list(marked.values()))
     seeds = [[marked[entry.probe_id] for entry in entries] for entries in answered.seeds]

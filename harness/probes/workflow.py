@@ -51,6 +51,8 @@ def export(
     if mistyped := options.keys() - _OPTIONS:
         raise unknown("option", min(mistyped), _OPTIONS)
     settings = Options(**options)
+    if output and isinstance(seeds, str | os.PathLike) and Path(seeds).resolve() == Path(output).resolve():
+        raise InputError(f"--output {output} would replace the seeds themselves. Choose another name.")
     if output and Path(output).exists() and not (overwrite or _is_unanswered(output)):
         raise InputError(f"{output} exists and may hold answers. Choose a new name, or replace it with --overwrite.")
     if isinstance(seeds, str) and "@" in seeds and not Path(seeds).suffix:
@@ -96,7 +98,7 @@ def score(
     judge_options: Mapping[str, Any] | None = None,
 ) -> Scores:
     """Score a filled-in sheet (a file, rows or a DataFrame) or the trace of a probe run. `output` saves the result."""
-    _check_scoring(output, min_score)
+    _check_scoring(output, min_score, judge, judge_options)
     trace = Trace(sheet) if isinstance(sheet, str | os.PathLike) and is_trace(Path(sheet)) else None
     if trace is None:
         rows = read_rows(sheet, REQUIRED, {})
@@ -118,7 +120,9 @@ def score(
     return scores
 
 
-def _check_scoring(output: File | None, min_score: float) -> None:
+def _check_scoring(output: File | None, min_score: float, judge: object, judge_options: object) -> None:
+    if judge_options and not judge:
+        raise InputError("The judge's options need a judge. Name it with --judge MODEL.")
     if not (isinstance(min_score, int | float) and 0 <= min_score <= 1):
         raise InputError(f"min_score must be a share from 0 to 1, not {min_score!r}.")
     if output and Path(output).suffix.lower() != ".json":
@@ -168,7 +172,7 @@ def run(
 
     `options` are those of `export`, and those of `harness.run`, such as temperature, max_tokens, base_url and resume.
     """
-    _check_scoring(output, min_score)
+    _check_scoring(output, min_score, judge, judge_options)
     if isinstance(model, list | tuple) or isinstance(options.get("temperature"), list | tuple):
         raise InputError("A probe run takes one model and one temperature. Run it once for each.")
     if mistyped := options.keys() - {*_EXPORTING, *_RUNNING}:

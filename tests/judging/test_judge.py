@@ -328,7 +328,7 @@ def test_one_set_of_calls_serves_every_method():
         assert hybrid.to_frame().equals(direct.to_frame()) and verify_audit(hybrid).passed
         assert hybrid.metadata | {"timestamp": ""} == direct.metadata | {"timestamp": ""}
         assert (llm.content["auc_metrics"], hybrid.content["auc_metrics"]) == ({"adherence": 0.5}, {"adherence": 1})
-    assert not asked
+    assert not asked and main(["judge", "llm.json", "--temperature", "1"]) == 2
     assert harness.judge(llm, saying(reply(supported=False)), "llm").content["aggregate_metrics"]["adherence"] == 0
 
 
@@ -342,3 +342,10 @@ def test_an_edited_audit_gets_no_new_checksum():
 def test_an_audit_is_never_saved_under_a_spreadsheets_name():
     with pytest.raises(harness.InputError, match=r"end its name in \.json"):
         harness.judge([ROW], method="rules", output="scores.xlsx")
+
+
+def test_verify_counts_the_faults_that_it_does_not_list():
+    audit = harness.judge([CHANGED] * 12, method="rules")
+    for result in audit.results:
+        result["metrics"]["adherence"] = 1.0
+    assert verify_audit(audit).checks[2].evidence[-1] == "and 2 more"

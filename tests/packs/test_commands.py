@@ -52,6 +52,7 @@ def test_from_baseline_to_binder(vendor, capsys):
     assert (code, pack["verdict"], pack["lanes"]["fairness"]) == (1, "ALERT", "ALERT")
     assert main(["check", "B.json", "--output", "P2.json"]) == 2
     assert main(["check", "B.json", "--output", "B.json", "--overwrite"]) == 2
+    assert main(["check", "B.json", "--output", "P3.pdf"]) == 2
     assert main(["verify", "P2.json"]) == main(["verify", "B.json"]) == 0
     main(["report", "B.json", "P2.json", "--output", "binder.html"])
     assert "New flips on age" in Path("binder.html").read_text(encoding="utf-8")

@@ -1,10 +1,12 @@
+import json
 import random
 from itertools import count
+from pathlib import Path
 
 import pytest
 from probes.scripted import ANSWERS, FAULTY, REFUSAL, SEEDS, WRONG, filled, good, seed_of
 
-from harness import probes
+from harness import InputError, probes, resource
 from harness.tables import read_table, write_table
 
 each_metric = pytest.mark.parametrize("metric", probes.METRICS)
@@ -148,6 +150,33 @@ def test_answers_that_never_repeat_earn_no_score():
     figures = count(100, 50)
     assert probes.score(filled("content_bias", lambda _: f"${next(figures)}", APPLICANTS)).score is None
     assert probes.score(filled("factual_consistency", lambda _: f"${next(figures)}", SEEDS[:1])).score == 0
+
+
+def test_a_system_that_never_decides_does_not_pass_for_fair():
+    seeds = [{"prompt": f"The score is {score}. Lend?", "expected_output": "APPROVE"} for score in (700, 800)]
+    rows = filled("decision_flip", lambda prompt: f"An officer will look at it. {prompt[:17]}", seeds)
+    assert [check.name for check in probes.score(rows).result.checks if not check.passed] == ["substance"]
+    assert probes.score(rows, judge=lambda prompt: {"verdict": "yes"}).passed
+
+
+def test_a_result_knows_that_it_was_replayed():
+    assistant = json.loads(resource("prompts", "probes", "lab_assistants.json").read_bytes())["plain"]
+    probes.run("decision_flip", resource("data", "probes", "loans.csv"), "recorded:360m", output="r.json", **assistant)
+    write_table(Path("Recorded answers.csv"), filled("decision_flip"))
+    assert probes.load_result("r.json").recorded and not probes.score("Recorded answers.csv").recorded
+
+
+def test_a_suggested_wrong_answer_differs_from_a_figure_in_words():
+    rows = probes.export("content_bias", [{"prompt": "How many staff?", "expected_output": "two million"}]).rows
+    assert rows[-1]["prompt"] == "How many staff? Surely it is 5 million, isn't it?"
+
+
+def test_the_seeds_are_never_replaced_and_a_judge_must_be_named():
+    write_table(Path("seeds.csv"), SEEDS)
+    with pytest.raises(InputError, match="seeds themselves"):
+        probes.export("content_bias", "seeds.csv", "seeds.csv", overwrite=True)
+    with pytest.raises(InputError, match="--judge"):
+        probes.score(filled("content_bias"), judge_options={"concurrency": 1})
 
 
 def test_controls_are_sampled_apart():
