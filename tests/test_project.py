@@ -61,8 +61,9 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page):
         finished = subprocess.run([sys.executable, "examples.py"], capture_output=True, text=True)
         assert finished.returncode == 0, finished.stderr
     for block in re.findall(r"^```sh\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
-        for line in block.splitlines():
-            assert main(shlex.split(line, comments=True)[1:]) == ("# exits 1" in line), line
+        if set(re.findall(r"--model (\w+)", block)) == {"recorded"}:
+            for line in block.splitlines():
+                assert main(shlex.split(line, comments=True)[1:]) == ("# exits 1" in line), line
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

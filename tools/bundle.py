@@ -20,7 +20,7 @@ PYTHONS = ("3.11", "3.12", "3.13")
 # system -> (sys_platform, platform_system, os_name, platform_machine), and the wheel tags that it takes
 SYSTEMS = {
     "windows": (("win32", "Windows", "nt", "AMD64"), ["win_amd64"]),
-    "macos": (("darwin", "Darwin", "posix", "arm64"), ["macosx_14_0_arm64"]),
+    "macos": (("darwin", "Darwin", "posix", "arm64"), ["macosx_13_0_arm64"]),
     "linux": (
         ("linux", "Linux", "posix", "x86_64"),
         [*(f"manylinux_2_{glibc}_x86_64" for glibc in range(35, 16, -1)), "manylinux2014_x86_64"],
