@@ -291,15 +291,12 @@ def test_a_text_matches_itself_in_any_script(metric, text, other):
 
 
 @given(WORDS, WORDS)
-def test_rouge_equals_the_library_default_for_short_and_long_texts(words, wanted):
+def test_rouge_equals_the_library_default(words, wanted):
     from rouge_score.rouge_scorer import RougeScorer
 
     text, target = ", ".join(words), "_".join(wanted)
     score = pytest.approx(RougeScorer(["rougeL"]).score(target, text)["rougeL"].fmeasure)
     assert reference._rouge(text, target) == score
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reference, "_MAX_ROUGE_CELLS", 0)
-        assert reference._rouge(text, target) == score
 
 
 @pytest.mark.parametrize(

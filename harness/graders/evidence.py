@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from harness.checks import Check
+from harness.display import shortened
 from harness.text.pii import mask_pii
 
 MAX_ITEMS = 10
@@ -11,8 +12,7 @@ MAX_ITEMS = 10
 
 def quote(text: str, limit: int = 200) -> str:
     """One short, masked line. Masking comes before the cut, which would leave half a card number unrecognised."""
-    line = " ".join(mask_pii(text[: limit * 5]).split())
-    return line if len(line) <= limit else line[: limit - 3] + "..."
+    return shortened(" ".join(mask_pii(text[: limit * 5]).split()), limit)
 
 
 def masking(rule: Callable[[str], Check]) -> Callable[[str], Check]:

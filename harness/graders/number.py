@@ -21,7 +21,7 @@ _FALLS_BEFORE = re.compile(
 )
 _FALLS_AFTER = re.compile(r"\** (?:decrease|decline|drop|reduction|lower|(?:net )?loss)\b", re.I)
 _MAY_BE_NEGATIVE = re.compile(r"\b(?:loss|outflow|used in|deficit|decrease|decline)\b[^,;.]*+\Z", re.I)
-_SCALE_STATED = re.compile(r"\bin (?:USD |\$ ?)?(thousand|million|billion)s\b", re.I)
+_SCALE_STATED = re.compile(r"\bin (?:USD |\$ ?)?(thousand|million|billion)s\b", re.I | re.A)
 _ANSWER_KEY = re.compile(r"(?:^|[._ ])(?:answer|result|value|amount|figure|total)$", re.I)
 _UNIT_KEYS = ("unit", "units", "scale", "currency")
 

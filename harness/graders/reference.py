@@ -3,15 +3,12 @@
 import unicodedata
 from collections.abc import Callable
 from functools import cache
-from types import SimpleNamespace
 from typing import Any
 
 from harness.checks import FAILED, PASSED, Check
 from harness.errors import InputError, unknown
 
 DEFAULT_THRESHOLD = 0.5
-# rouge-score fills a table of this many cells in about a tenth of a second, and its memory grows with the table.
-_MAX_ROUGE_CELLS = 250_000
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 
 
@@ -61,7 +58,7 @@ def _word_pattern() -> Any:
 
 
 def _words(text: str) -> list[str]:
-    """The same words as rouge-score finds in ASCII text. It drops every other letter, so it cannot do this itself."""
+    """In ASCII text, the same words as the rouge-score package finds; it drops all other letters."""
     return _word_pattern().findall(text.casefold())
 
 
@@ -70,19 +67,11 @@ def _jaccard(text: str, reference: str) -> float:
     return len(given & wanted) / len(given | wanted)
 
 
-@cache
-def _rouge_scorer() -> Any:
-    from rouge_score.rouge_scorer import RougeScorer
-
-    return RougeScorer(["rougeL"], tokenizer=SimpleNamespace(tokenize=str.split))
-
-
 def _rouge(text: str, reference: str) -> float:
-    given, wanted = _words(text), _words(reference)
-    if len(given) * len(wanted) <= _MAX_ROUGE_CELLS:
-        return _rouge_scorer().score(" ".join(wanted), " ".join(given))["rougeL"].fmeasure
+    """ROUGE-L's F1: the longest common subsequence of words, over the mean length."""
     from rapidfuzz.distance import LCSseq
 
+    given, wanted = _words(text), _words(reference)
     return 2 * LCSseq.similarity(given, wanted) / (len(given) + len(wanted))
 
 

@@ -1,6 +1,5 @@
 """Grade SQL by the rows it returns."""
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -9,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.display import counted
+from harness.display import counted, shortened
 from harness.errors import InputError
 from harness.graders.sql_results import (
     Cells,
@@ -21,6 +20,7 @@ from harness.graders.sql_results import (
     words,
 )
 from harness.graders.sql_sandbox import Database, QueryError, QueryResult, run_query, select
+from harness.hashing import text_sha256
 from harness.text.answers import payload
 
 __all__ = ["QueryError", "QueryResult", "describe_database", "result_key", "run_query", "sql_rule"]
@@ -84,7 +84,7 @@ def _digest(query: str, database: Database) -> str | None:
         return None
     order = column_order(rows)
     content = sorted([row[column] for column in order] for row in rows)
-    return hashlib.sha256(ascii(content).encode()).hexdigest()[:12]
+    return text_sha256(ascii(content))[:12]
 
 
 @lru_cache(maxsize=4096)
@@ -132,5 +132,4 @@ def _odd(rows: list[Cells], expected: list[Cells]) -> tuple[str, ...]:
 
 
 def _quote(label: str, row: Cells) -> str:
-    text = ", ".join(row)
-    return f"{label}: {text[:200]}{'...' * (len(text) > 200)}"
+    return f"{label}: {shortened(', '.join(row), 200)}"

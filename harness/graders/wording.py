@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Callable, Mapping
 
 from harness.checks import FAILED, PASSED, Check
+from harness.display import counted, listed
 from harness.errors import InputError, unknown
-from harness.graders.evidence import first_few
+from harness.graders.evidence import MAX_ITEMS, first_few
 from harness.text.pii import find_pii
 
 LIMITS = ("min_words", "max_words")
@@ -34,12 +35,12 @@ def length_rule(limits: object) -> Callable[[str], Check]:
     def check(text: str) -> Check:
         # Bullets, dashes and braces are not words.
         words = sum(word.isalnum() or any(map(str.isalnum, word)) for word in _unescaped(text).split())
-        counted = f"{words} word{'' if words == 1 else 's'}"
+        size = counted(words, "word")
         if words < fewest:
-            return Check("length", FAILED, f"{counted}; the minimum is {fewest}.")
+            return Check("length", FAILED, f"{size}; the minimum is {fewest}.")
         if words > most:
-            return Check("length", FAILED, f"{counted}; the maximum is {most}.")
-        return Check("length", PASSED, f"{counted}.")
+            return Check("length", FAILED, f"{size}; the maximum is {most}.")
+        return Check("length", PASSED, f"{size}.")
 
     return check
 
@@ -80,7 +81,7 @@ def no_refusal(text: str) -> Check:
 
 
 def _listed(terms: list[str] | tuple[str, ...]) -> str:
-    return ", ".join(first_few([repr(term) for term in terms]))
+    return listed(map(repr, terms), MAX_ITEMS)
 
 
 def _unescaped(text: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+from harness.display import listed, shortened
 from harness.errors import InputError
 
 _GAPS = re.compile(r"[\s\-\u2010-\u2013]+")
@@ -43,10 +44,9 @@ class Wanted:
         hints = [
             f" Did you mean {name!r} for {near!r}?" for name in missing for near in get_close_matches(name, spare, n=1)
         ]
-        listed = ", ".join(key[:40] for key in list(keys)[:30])
         raise InputError(
             f"{where} has no column {' or '.join(map(repr, missing))}.{''.join(hints)} "
-            f"Its columns are: {listed}. Rename or add the column."
+            f"Its columns are: {listed((shortened(key, 40) for key in keys), 30)}. Rename or add the column."
         )
 
 

@@ -12,7 +12,7 @@ from harness.tables.files import check_shape
 HEADER_SEARCH = 50
 _NUMBER = re.compile(r"[-+(]?[$€£]?\s?\d[\d.,\s]*+[%)€]?")
 _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
-_UNIT = re.compile(r"[$€£%]|USD|EUR|GBP|(day|month|year)s|\(\D{1,12}\)|\[\D{1,12}\]")
+_UNIT = re.compile(r"[-$€£%]|USD|EUR|GBP|(day|month|year)s|\(\D{1,12}\)|\[\D{1,12}\]")
 
 
 class Line(NamedTuple):

@@ -24,7 +24,7 @@ def read_json(text: str, wanted: Wanted, where: str, may_be_wrapped: bool) -> li
         inner = [item for item in values[0].values() if isinstance(item, list) and item and isinstance(item[0], dict)]
         if len(inner) == 1 and wanted.found(inner[0][0]) >= wanted.found(values[0]):
             values = inner[0]
-    return keyed(values, wanted, where)
+    return _keyed(values, wanted, where)
 
 
 def _values(text: str, where: str) -> Iterator[Any]:
@@ -76,7 +76,7 @@ def read_parquet(data: bytes, wanted: Wanted, where: str) -> list[dict[str, Any]
             rows += batch.to_pylist()
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{where} is damaged or is not Parquet ({error}). Export it again.") from None
-    return keyed(rows, wanted, where)
+    return _keyed(rows, wanted, where)
 
 
 def read_python(source: Any, wanted: Wanted) -> list[dict[str, Any]]:
@@ -88,7 +88,7 @@ def read_python(source: Any, wanted: Wanted) -> list[dict[str, Any]]:
         source = [{name: _from_pandas(cell) for name, cell in record.items()} for record in records]
     if not isinstance(source, Iterable):
         raise InputError(f"Give a file, a DataFrame or a list of rows, not {source!r:.80}.")
-    return keyed([source] if isinstance(source, Mapping) else list(source), wanted, where)
+    return _keyed([source] if isinstance(source, Mapping) else list(source), wanted, where)
 
 
 def _from_pandas(cell: Any) -> Any:
@@ -106,7 +106,7 @@ def _plain(value: Any) -> Any:
     return cell_text(value) if isinstance(value, date) else value
 
 
-def keyed(records: list[Any], wanted: Wanted, where: str) -> list[dict[str, Any]]:
+def _keyed(records: list[Any], wanted: Wanted, where: str) -> list[dict[str, Any]]:
     """Rows by column key. A required column that only some records have is None in the others."""
     check_shape(len(records), 0, where)
     keys_by_names: dict[tuple[str, ...], list[str]] = {}

@@ -39,17 +39,17 @@ _DENIED = re.compile(
         |(?:rather|more|less|greater)\ than))(?:\ be|\ equal\ to)?\ {ROUGHLY}""",
     re.I | re.X,
 )
-_DOUBTS = re.compile(r"\?\W*+\Z|(?:not|n['’]t|unable to) (?:confirm|verify|say|tell|sure) (?:that|if|whether)\b")
+_DOUBTS = re.compile(r"\?[^\w?]*+\Z|(?:not|n['’]t|unable to) (?:confirm|verify|say|tell|sure) (?:that|if|whether)\b")
 _PER_SHARE = re.compile(r"\** (?:per|a) (?:\w+ )?share")
 _DURATION = re.compile(r" (?:weeks?|months?|years?)\b")
-_BACKGROUND = re.compile(
-    rf"""\b(?:from|than|versus|vs\.?|against|compared\ (?:to|with)|including|excluding|of\ which|by|on|out\ of|per
-        |(?:increase|decrease|rise|decline)\ of|up|down|rose|fell|increased|decreased)\ {ROUGHLY}""",
+_CHANGE = re.compile(
+    rf"""\b(?:(?:(?:in|de)crease|rise|decline|drop|fall|reduction)\ of
+        |(?:up|down|rose|fell|grew|dropped|declined|(?:in|de)creased)(?:\ by)?)\ {ROUGHLY}""",
     re.I | re.X,
 )
-_CHANGE = re.compile(
-    rf"""\b(?:(?:(?:in|de)crease|rise|decline|drop|fall|reduction|change)\ of
-        |(?:up|down|rose|fell|grew|dropped|declined|(?:in|de)creased)(?:\ by)?)\ {ROUGHLY}""",
+_BACKGROUND = re.compile(
+    rf"""\b(?:from|than|versus|vs\.?|against|compared\ (?:to|with)|including|excluding|of\ which|by|on|out\ of|per)
+        \ {ROUGHLY}|{_CHANGE.pattern}""",
     re.I | re.X,
 )
 _EXPLAINS = re.compile(

@@ -1,13 +1,14 @@
 """The one reader of figures as finance writes them. docs/reading-answers.md lists what counts."""
 
 import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Context, Decimal
 
 from harness.text.citations import find_citations
 from harness.text.dates import find_dates
-from harness.text.spelled import find_spelled
+from harness.text.identifiers import HIDDEN, NOT_QUANTITIES, YEAR, is_identifier
+from harness.text.spans import replaced
+from harness.text.spelled import spelled_quantities
 
 PERCENT = "%"
 MULTIPLE = "x"
@@ -92,7 +93,6 @@ _CURRENCIES = {
     }.items()
     for spelling in spellings.split()
 }
-_HIDDEN = "\0"
 _PADDING = "\1"  # fills out the digits that stand in for a number in words, so that positions hold
 _SPACE = r"[ \u00a0\u202f\u2009]"
 _DIGIT_GROUP = r"(?:,|\{,\}|['’\u00a0\u202f\u2009])"
@@ -102,7 +102,7 @@ _NUMBER = re.compile(
         (?P<number>[1-9]\d{{0,2}}(?:(?:,\d\d){{1,4}},\d{{3}}|(?:{_DIGIT_GROUP}\d{{3}}){{1,9}})
             (?:\.\d{{1,30}}|(?!(?<=[\u00a0\u202f]\d{{3}})[,\u00a0\u202f]\d))
           | (?P<european>\d{{1,3}}(?:[.\u00a0\u202f]\d{{3}}){{1,9}},\d\d?|\d{{1,3}}(?:\.\d{{3}}){{2,9}}
-              | (?<=€)\d{{1,9}},\d\d?|\d{{1,9}},\d\d?(?={_SPACE}?(?:%|€|EUR|[mb]illion|bn)))
+              | (?<=€)\d{{1,9}},\d\d?|\d{{1,9}},\d\d?(?={_SPACE}?(?:%|€|EUR|[mb]illion|bn|mio|mln)))
           | \d{{1,30}}(?:\.\d{{1,30}})?(?:e[-+]?\d\d?\b)?
         )(?!\d|\.\d)
         (?P<closed_early>\))?
@@ -134,42 +134,15 @@ _PREFIX = re.compile(
     re.X,
 )
 _LONGEST_PREFIX = 16
-# A plain number after one of these names something.
-_LABELS = re.compile(
-    r"""items?|notes?|sections?|pages?|pp?\.|step|table|figure|fig\.|exhibit|form|part|rule|tier|level|stage|chapter
-        |schedule|article|paragraph|appendix|footnote|phase|option|pillar|basel|asc|asu|ifrs|ias|sr|chunk|document
-        |source|case|no\.|id"?:?|account|invoice|s&p|fortune|ftse|russell|.*[#§]""",
-    re.X,
-)
-_NUMBER_OF = tuple(
-    f"{thing} {words}"
-    for thing in ("account", "loan", "card", "reference", "policy")
-    for words in ("number", "ending", "ending in")
-)
-# Web addresses, times of day, numbers joined like a phone number, form names, and two names that read as amounts.
-_NOT_QUANTITIES = re.compile(
-    r"""://\S++
-      | \d(?<![\w.,$€£]\d)(?:\d?:\d\d(?::\d\d)?\b|\d{0,9}(?:-\d{2,9}){2,9}\b|\d?-[A-Z]\b|\d\d\)\ ?\d{3}-\d{4}\b
-          | (?:(?<=3)M|(?<=4)0[13]\(?[kKb]\)?)(?!\w|\ (?:shares|dollars|USD|units|customers)))""",
-    re.X,
-)
 _NUMERIC_ARRAY = re.compile(r"\[[\[\s]{0,99}+-?\d[\d.eE+\-,\s\[\]]*+")
 _AMOUNT_FOLLOWS = re.compile(r"(?:\A|[\n|=:\t]|\b(?:is|was|were|are|of|to|at|be|totall?ed|from|and|or|vs\.?))[ *]*\Z")
 _ROW_GOES_ON = re.compile(r"[ \t]*+(?:[|\r\n]|\Z|[$(]{0,2}\d)")
-_YEAR = re.compile(r"(?:19|20)\d\d")
 _YEAR_IS_A_QUANTITY = re.compile(r" (?:shares|employees|units|customers|accounts|loans|branches|stores|people)\b")
 _RANGE_JOINT = re.compile(r" ?[-–—] ?| (?:to|and|or) ")
 _GROUP_MARKS = str.maketrans("", "", ",{}'’\u00a0\u202f\u2009")
 _EUROPEAN_MARKS = str.maketrans(",", ".", ".\u00a0\u202f")
 _ARRAY_MARKS = str.maketrans("[],", "  ;")
 _EXACT = Context(prec=100)
-# Up to twelve, a word is mostly a turn of speech ("one of two reasons"), unless it measures or stands alone.
-_LARGEST_COUNT = 12
-_MEASURES = re.compile(
-    r"""(?:\ (?:to|or|and)\ [\w-]+)?[ -](?:(?:thousand|[a-z]+illion|lakh|crore|dollar|euro|pound|cent|yen|yuan|rupee
-        |per\ ?cent|percentage\ point|basis[ -]point|bp)s?|times|(?:business\ )?days|weeks|months|years)\b|%""",
-    re.I | re.X,
-)
 
 
 def read_figures(text: str) -> list[Figure]:
@@ -184,8 +157,9 @@ def read(text: str) -> Reading:
     shown = _hide(shown, [(start, end) for _, start, end in citations])
     dates = list(find_dates(shown))
     shown = _hide(shown, [(start, end) for _, start, end in dates])
-    shown = _hide(shown, [found.span() for found in _NOT_QUANTITIES.finditer(shown)])
-    shown = _overwrite(shown, _spelled_figures(shown))
+    shown = _hide(shown, [found.span() for found in NOT_QUANTITIES.finditer(shown)])
+    spelled = spelled_quantities(shown)
+    shown = replaced(shown, ((digits.rjust(end - start, _PADDING), start, end) for digits, start, end in spelled))
     reading = Reading([], [date for date, _, _ in dates], [name for names, _, _ in citations for name in names])
     previous = None
     for number in _NUMBER.finditer(shown):
@@ -211,25 +185,9 @@ def _open_array(array: re.Match[str]) -> str:
     return array[0].translate(_ARRAY_MARKS) if alone or before.endswith('":') else array[0]
 
 
-def _spelled_figures(text: str) -> Iterator[tuple[int, str]]:
-    for digits, start, end in find_spelled(text):
-        is_alone = start < 3 and len(text) - end < 5 and not (text[:start] + text[end:]).strip(" .*\n")
-        if float(digits) > _LARGEST_COUNT or is_alone or _MEASURES.match(text, end):
-            yield start, digits.rjust(end - start, _PADDING)
-
-
 def _hide(text: str, spans: list[tuple[int, int]]) -> str:
-    return _overwrite(text, ((start, _HIDDEN * (end - start)) for start, end in spans))
-
-
-def _overwrite(text: str, patches: Iterable[tuple[int, str]]) -> str:
-    """Write each patch over the text from its start, keeping every position."""
-    pieces: list[str] = []
-    position = 0
-    for start, patch in patches:
-        pieces += text[position:start], patch
-        position = start + len(patch)
-    return "".join(pieces) + text[position:]
+    """Blank out the spans, keeping every position."""
+    return replaced(text, ((HIDDEN * (end - start), start, end) for start, end in spans))
 
 
 def _power(number: re.Match[str]) -> int:
@@ -269,7 +227,7 @@ def _figure(text: str, number: re.Match[str], taken: int) -> Figure | None:
             start += 1
         if closed and end == max(number.end("closed_early"), number.end("closed_late")):
             end -= 1
-    if _is_name(text, start, end, number, plain=not (unit or power or negative)):
+    if is_identifier(text, start, end, number, plain=not (unit or power or negative)):
         return None
     digits = number["number"]
     if not digits.isdigit():
@@ -287,7 +245,7 @@ def _is_accounting_bracket(text: str, prefix: re.Match[str], number: re.Match[st
         return True
     start, end = prefix.start(), number.end()
     before = text[max(0, start - 12) : start]
-    if _YEAR.fullmatch(text, start + 1, end - 1):
+    if YEAR.fullmatch(text, start + 1, end - 1):
         return False
     if len(number["number"]) == 1 and number["closed_early"] and not prefix["currency"]:
         # (1) is mostly a footnote or a list marker, so it has to stand where only an amount can.
@@ -295,40 +253,8 @@ def _is_accounting_bracket(text: str, prefix: re.Match[str], number: re.Match[st
     return bool(_AMOUNT_FOLLOWS.search(before) or (number["closed_early"] and _ROW_GOES_ON.match(text, end)))
 
 
-def _is_name(text: str, start: int, end: int, number: re.Match[str], plain: bool) -> bool:
-    """Whether the digits name something or number a list, rather than measure."""
-    before, after = text[max(0, start - 28) : start], text[end : end + 3]
-    last = before[-1:]
-    if start == number.start() and last.isascii() and (last.isalnum() or last == "_"):
-        return True
-    if end == number.end("number") and after[:1].isascii() and (after[:1].isalpha() or after[:1] == "_"):
-        return True
-    if not plain:
-        return False
-    digits = number["number"]
-    if last in ("-", "/", ".") and (before[-2:-1].isalpha() or before[-2:-1] == _HIDDEN):
-        return not (before.lower().endswith(("mid-", "pre-", "post-", "end-")) and _YEAR.fullmatch(digits))
-    if digits.isdigit():
-        if digits[0] == "0" and len(digits) > 1 and start == number.start():
-            return True
-        if len(digits) <= 2 and _is_marker(before, after, single=len(digits) == 1):
-            return True
-    if "," in digits:
-        return False
-    words = before.lower().rstrip(" ")
-    last_word = words.replace("\n", " ").rpartition(" ")[2].lstrip('(*"{')
-    return bool(_LABELS.fullmatch(last_word)) or words.endswith(_NUMBER_OF)
-
-
-def _is_marker(before: str, after: str, single: bool) -> bool:
-    if before.endswith("(") and after.startswith(")"):
-        return single
-    opens_line = not before.rpartition("\n")[2].strip(" \t*#>-")
-    return opens_line and after[:1] in (".", ")") and after[1:2] in (" ", "\t", "*") and after[1:].strip() != ""
-
-
 def _is_year(text: str, figure: Figure) -> bool:
-    if not _YEAR.fullmatch(figure.text):
+    if not YEAR.fullmatch(figure.text):
         return False
     if len(text) < 12 and text.strip() == figure.text:
         return False

@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from harness.text.spans import replaced
+
 
 @dataclass(frozen=True, repr=False)
 class Finding:
@@ -82,11 +84,7 @@ def find_pii(text: str) -> list[Finding]:
 
 def mask_pii(text: str) -> str:
     """The text with each finding masked."""
-    pieces, position = [], 0
-    for finding in find_pii(text):
-        pieces += [text[position : finding.start], finding.masked]
-        position = finding.end
-    return "".join(pieces) + text[position:]
+    return replaced(text, ((finding.masked, finding.start, finding.end) for finding in find_pii(text)))
 
 
 def _named(label: re.Pattern[str], found: re.Match[str]) -> bool:

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
+from harness.text.spans import replaced
+
 _SMALL = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten "
     "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
@@ -25,6 +27,14 @@ _PART = re.compile(
         (?!-(?:first|second|third|[a-z]{{3,5}}th)\b)(?:[- ](?P<scale>{_SCALE}))?""",
     re.I | re.X | re.A,
 )
+# Up to twelve, a word is mostly a turn of speech ("one of two reasons"), unless it measures or stands alone.
+_LARGEST_COUNT = 12
+_MEASURES = re.compile(
+    r"""(?:\ (?:to|or|and)\ [\w-]+)?[ -](?:(?:thousand|[a-z]+illion|lakh|crore|dollar|euro|pound|cent|yen|yuan|rupee
+        |per\ ?cent|percentage\ point|basis[ -]point|bp)s?|times|(?:business\ )?days|weeks|months|years)\b
+      | -(?:day|week|month|year)\b|%""",
+    re.I | re.X,
+)
 
 
 def find_spelled(text: str) -> Iterator[tuple[str, int, int]]:
@@ -42,17 +52,22 @@ def find_spelled(text: str) -> Iterator[tuple[str, int, int]]:
 
 def in_digits(text: str) -> str:
     """So that "three days" and "3 days" agree."""
-    pieces, position = [], 0
+    return replaced(text, find_spelled(text))
+
+
+def spelled_quantities(text: str) -> Iterator[tuple[str, int, int]]:
+    """What `find_spelled` finds, less the small counts."""
     for digits, start, end in find_spelled(text):
-        pieces += text[position:start], digits
-        position = end
-    return "".join(pieces) + text[position:]
+        is_alone = start < 3 and len(text) - end < 5 and not (text[:start] + text[end:]).strip(" .*\n")
+        if float(digits) > _LARGEST_COUNT or is_alone or _MEASURES.match(text, end):
+            yield digits, start, end
 
 
 def _goes_on(last: re.Match[str], part: re.Match[str]) -> bool:
     """Tell "two million, five hundred thousand" from "two million and three million"."""
     joint = part.string[last.end() : part.start()]
-    return joint in (" ", ", ", " and ") and _scale(part) < _scale(last) > _value(part) * _scale(part)
+    is_joined = joint in (" ", " and ") or (joint == ", " and _value(part) * _scale(part) >= 100)
+    return is_joined and _scale(part) < _scale(last) > _value(part) * _scale(part)
 
 
 def _joined(parts: list[re.Match[str]]) -> tuple[str, int, int]:

@@ -13,6 +13,7 @@ RIGHT = {
         "Capex was $1,577 million, up from $1,373 million in 2017.",
         "Capex rose from $1,373 million to $1,577 million, or 15%.",
         "Capex rose by $204 million to $1,577 million.",
+        "Capex grew $204 million to reach $1,577 million.",
         "Capex rose by $204 million, from $1,373 million to $1,577 million.",
         "Capex was $1,577 million. In 2017 it was $1,373 million.",
         "Capex was $1,577 million in 2018 and $1,373 million in 2017.",

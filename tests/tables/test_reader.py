@@ -95,6 +95,7 @@ def test_every_way_of_saving_gives_the_clean_rows(saved, way, required):
         ("a;b\n0,5;1.234\n", "line 2: '1.234' is ambiguous.*1234 or 1,2340"),
         ("a;b\nx;1,234\n", "line 2: '1,234' is ambiguous"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "line 4.*totals"),
+        ("a,b,c\n,-,-\nx,1,2\n", "line 2.*units"),
         ("a,b\n,$\nx,1\n", "line 2.*units"),
         ("a,b\n1,2\na,b\n3,4\n", "line 3 repeats the header"),
         ("```csv\na,b\n1,2\n```\n", "code fence"),
