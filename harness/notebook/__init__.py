@@ -4,6 +4,8 @@ from harness.notebook import plots
 from harness.notebook.explorer import explorer
 from harness.notebook.picker import model, picker
 from harness.notebook.quizzes import quiz
-from harness.notebook.selfcheck import check, progress
+from harness.notebook.scoreboard import progress
+from harness.notebook.selfcheck import check
+from harness.notebook.showing import show
 
-__all__ = ["check", "explorer", "model", "picker", "plots", "progress", "quiz"]
+__all__ = ["check", "explorer", "model", "picker", "plots", "progress", "quiz", "show"]

@@ -1,32 +1,48 @@
 """Browse the answers to each case of a trace."""
 
+from html import escape
+
 import ipywidgets as widgets
 
-from harness.core.drift import Source, drift
+from harness.core.drift import Source, drift, source_paths
+from harness.core.trace import Trace, is_trace
+from harness.display import counted, shortened
+from harness.notebook.showing import text_box
+
+_MOST_SHOWN_CHARACTERS = 5000
 
 
 def explorer(*traces: Source) -> widgets.Widget:
-    """Pick a case, then any of its distinct answers to see beside the commonest."""
+    """Pick a case, then any of its distinct answers to see beside the commonest, under what the model was asked."""
     figures = drift(*traces)
     cases = [case for case in figures.least_stable() if case.groups]
     if not cases:
         return widgets.HTML("There are no answers to show.")
+    asked = {
+        (call["case_id"], call["prompt_hash"]): (call["prompt"], call["expected_decision"])
+        for path in filter(is_trace, source_paths(traces))
+        for call in Trace(path)
+    }
     several = len(figures.models) > 1
     labels = [
         f"{case.key.case_id}{f' ({case.key.model}, T={case.key.temperature})' * several}: {len(case.groups)} distinct"
         for case in cases
     ]
     case_menu = widgets.Dropdown(options=list(zip(labels, range(len(cases)), strict=True)), description="Case")
+    case_menu.layout.width = "auto"
     answer_menu = widgets.Dropdown(description="Answer")
     view = widgets.HTML()
 
     def show(_: object = None) -> None:
-        view.value = cases[case_menu.value].diff(answer_menu.value or 0)._repr_html_()
+        case = cases[case_menu.value]
+        prompt, expected = asked.get((case.key.case_id, case.key.prompt_hash), (None, None))
+        answers = case.diff(answer_menu.value or 0)._repr_html_()
+        view.value = _fact("Asked", prompt) + _fact("Expected decision", expected) + answers
 
     def list_answers(_: object = None) -> None:
         groups = cases[case_menu.value].groups
         answer_menu.options = [
-            (f"{number + 1}: given {count} times", number) for number, (_, count) in enumerate(groups)
+            (f"{number + 1}: given {counted(count, 'time')}", number) for number, (_, count) in enumerate(groups)
         ]
         answer_menu.value = min(1, len(groups) - 1)
         show()
@@ -35,3 +51,10 @@ def explorer(*traces: Source) -> widgets.Widget:
     answer_menu.observe(show, "value")
     list_answers()
     return widgets.VBox([widgets.HBox([case_menu, answer_menu]), view])
+
+
+def _fact(label: str, text: str | None) -> str:
+    if not text:
+        return ""
+    shown = escape(shortened(str(text), _MOST_SHOWN_CHARACTERS))
+    return text_box(f'<div style="white-space:pre-wrap;margin:4px 0"><b>{label}:</b> {shown}</div>')

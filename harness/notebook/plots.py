@@ -60,6 +60,8 @@ def rates(series: Mapping[str, Mapping[str, Rate | None]], title: str, xlabel: s
         ax.set_xlim(-2, 102)
         ax.grid(axis="x", alpha=0.3)
         if len(series) > 1:
+            for row in range(1, len(labels), 2):  # bands show which lines share a label
+                ax.axhspan(row - 0.5, row + 0.5, color="#F2F2F2", zorder=0)
             ax.legend(loc="upper left", bbox_to_anchor=(1.02, 1))
 
 
@@ -98,5 +100,5 @@ def matrix(counts: "pd.DataFrame", title: str) -> None:
         ax.set_yticks(range(counts.shape[0]), map(str, counts.index))
         for row, cells in enumerate(counts.to_numpy()):
             for column, count in enumerate(cells):
-                ink = "white" if count > counts.to_numpy().max() / 2 else "black"
+                ink = "white" if count > 0.6 * counts.to_numpy().max() else "black"
                 ax.text(column, row, f"{count:g}", ha="center", va="center", color=ink)

@@ -6,6 +6,7 @@ from typing import Any
 
 import ipywidgets as widgets
 
+from harness.notebook.showing import BAD, GOOD, text_box
 from harness.paths import resource
 
 
@@ -22,11 +23,9 @@ def _question(number: int, question: dict[str, Any]) -> widgets.Widget:
 
     def explain(_: object) -> None:
         option = options[choices.index]
-        feedback.value = _text(f"<b>{'Correct' if option.get('right') else 'Not quite'}.</b> {escape(option['why'])}")
+        verdict, edge = ("Correct", GOOD) if option.get("right") else ("Not quite", BAD)
+        feedback.value = text_box(f"<b>{verdict}.</b> {escape(option['why'])}", edge)
 
     choices.observe(explain, "index")
-    return widgets.VBox([widgets.HTML(_text(f"<b>{number}. {escape(question['question'])}</b>")), choices, feedback])
-
-
-def _text(html: str) -> str:
-    return f'<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.5">{html}</div>'
+    heading = widgets.HTML(text_box(f"<b>{number}. {escape(question['question'])}</b>"))
+    return widgets.VBox([heading, choices, feedback], layout={"margin": "0 0 1em 0"})

@@ -1,25 +1,23 @@
 """Self-checks: each takes a learner's answer and says not attempted, not yet, or correct."""
 
 import math
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any, Literal
+from html import escape
+from typing import Any
 
-import ipywidgets as widgets
+from harness.display import Block, Shown, shortened
+from harness.errors import InputError, unknown
+from harness.notebook.exercises import exercises
+from harness.notebook.scoreboard import MARKS, State, record
+from harness.notebook.showing import BAD, GOOD, PLAIN, text_box
 
-from harness.display import Block, Shown
-from harness.errors import unknown
-
-State = Literal["not attempted", "not yet", "correct"]
-Exercise = Callable[[Any], None]
-_MARKS = {"not attempted": "\u25cb", "not yet": "\u2717", "correct": "\u2713"}
-_states: dict[str, State] = {}
-_boards: list[tuple[str, widgets.HTML]] = []
+_EDGES = {"not attempted": PLAIN, "not yet": BAD, "correct": GOOD}
 
 
 class NotYet(Exception):
-    """Raised by an exercise's check. The message is the hint."""
+    """Raised by an exercise's check. The message is the hint, and may have `code` in backticks."""
 
 
 class _NotAttempted(Exception):
@@ -31,12 +29,16 @@ class Feedback(Shown):
     state: State
     hint: str = ""
 
+    @property
+    def _verdict(self) -> str:
+        return f"{MARKS[self.state]} {self.state.capitalize()}."
+
     def blocks(self) -> list[Block]:
-        return [f"{_MARKS[self.state]} {self.state.capitalize()}. {self.hint}".strip()]
+        return [f"{self._verdict} {self.hint}".strip()]
 
-
-def exercises(lab: str) -> dict[str, Exercise]:
-    return import_module(f"harness.notebook.exercises.lab{lab}").EXERCISES
+    def _repr_html_(self) -> str:
+        hint = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(self.hint))
+        return text_box(f"<b>{self._verdict}</b> {hint}", _EDGES[self.state])
 
 
 def check(exercise: str, answer: Any) -> Feedback:
@@ -45,16 +47,14 @@ def check(exercise: str, answer: Any) -> Feedback:
     if name not in exercises(lab):
         raise unknown("exercise", name, exercises(lab))
     try:
-        exercises(lab)[name](attempted(answer))
-        feedback = Feedback("correct")
+        feedback = Feedback("correct", exercises(lab)[name](attempted(answer)) or "")
     except _NotAttempted:
-        feedback = Feedback("not attempted", "Replace the ... above, then run both cells again.")
-    except NotYet as hint:
+        feedback = Feedback("not attempted", "Replace the `...` above, then run both cells again.")
+    except (NotYet, InputError) as hint:
         feedback = Feedback("not yet", str(hint))
     except Exception as error:
         feedback = Feedback("not yet", f"Your answer raised {type(error).__name__}: {error}")
-    _states[exercise] = feedback.state
-    _redraw()
+    record(exercise, feedback.state)
     return feedback
 
 
@@ -67,29 +67,32 @@ def attempted(value: Any) -> Any:
 
 def expect(function: Callable[..., Any], arguments: tuple[Any, ...], wanted: Any, hint: str = "") -> None:
     """Call the learner's function, and if it gives something else, say what went in and what came back."""
-    given = ", ".join(f"{argument!r:.200}" for argument in arguments)
+    given = ", ".join(map(_written, arguments))
+    name = getattr(function, "__name__", "")
+    call = f"`{name}({given})`" if name.isidentifier() else f"For `{given}`, your function"
     try:
         got = function(*arguments)
+    except _NotAttempted:
+        raise
     except Exception as error:
-        raise NotYet(f"For {given}, your function raised {type(error).__name__}: {error}. {hint}") from None
-    attempted(got)
+        raise NotYet(f"{call} raised {type(error).__name__}: {str(error).rstrip('.')}. {hint}") from None
+    got = _plain(attempted(got), wanted)
     if got is None and wanted is not None:
-        hint = "Does it `return` its result? Printing is not enough."
+        hint = "Does it reach a `return` for this input? Printing is not enough."
+    elif isinstance(wanted, bool) and bool(got) == wanted:
+        hint = "That is the right idea. Wrap it in `bool(...)` to get `True` or `False`."
     close = isinstance(wanted, float) and isinstance(got, int | float) and math.isclose(got, wanted, abs_tol=1e-6)
     if not (close or got == wanted):
-        raise NotYet(f"For {given}, it gave {got!r:.200}, but should give {wanted!r}. {hint}")
+        raise NotYet(f"{call} gave `{_written(got)}`, but should give `{_written(wanted)}`. {hint}")
 
 
-def progress(lab: str) -> widgets.Widget:
-    """Which of a lab's exercises are done. It updates as checks are run."""
-    _boards.append((lab, board := widgets.HTML()))
-    _redraw()
-    return board
+def _written(value: Any) -> str:
+    if isinstance(value, set) and value:
+        return shortened(f"{{{', '.join(sorted(map(repr, value)))}}}", 200)
+    return shortened(repr(round(value, 6) if isinstance(value, float) else value), 200)
 
 
-def _redraw() -> None:
-    for lab, board in _boards:
-        states = {name: _states.get(f"{lab}.{name}", "not attempted") for name in exercises(lab)}
-        done = list(states.values()).count("correct")
-        items = " &emsp; ".join(f"{_MARKS[state]} {name.replace('_', ' ')}" for name, state in states.items())
-        board.value = f"<b>{done} of {len(states)} exercises done</b> &emsp; {items}"
+def _plain(got: Any, wanted: Any) -> Any:
+    """The same values from NumPy or pandas, or in a tuple for a list, are the same answer."""
+    got = got.tolist() if hasattr(got, "tolist") else got
+    return type(wanted)(got) if isinstance(got, list | tuple) and type(wanted) in (list, tuple) else got

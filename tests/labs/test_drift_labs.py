@@ -1,7 +1,7 @@
-"""Labs 00, 01, 02 and 09: their self-checks, and what their prose says of the recordings."""
+"""Labs 00, 01 and 02: their self-checks, and what their prose says of the recordings."""
 
-from itertools import combinations, count, product
-from statistics import fmean, mode
+from itertools import count
+from statistics import mode
 
 import pytest
 
@@ -45,15 +45,6 @@ ANSWERS = {
         {"temperature": 0},
     ],
     "02.cheapest_steady": [lambda r: fastest(r, 1), lambda r: fastest(r, 0), lambda r: max(r, key=r.get)],
-    "09.choose": [fastest, lambda c, f: max(c, key=c.get), lambda c, f: fastest(c, f + 0.01)],
-    "09.between": [
-        lambda a, b: fmean(x != y for x, y in product(a, b)),
-        lambda a, b: fmean(x != y for x, y in zip(a, b, strict=False)),
-    ],
-    "09.within": [
-        lambda a: fmean(x != y for x, y in combinations(a, 2)),
-        lambda a: fmean(x != y for x, y in product(a, a)),
-    ],
 }
 
 
@@ -84,11 +75,3 @@ def test_lab_02_needs_two_switches():
     assert max(identity(), identity(seed=7), identity(prompt_cache=False), identity(flash_attention=False)) < 1
     assert identity(concurrency=1) == 30 / 32
     assert identity(concurrency=1, prompt_cache=False) == identity(flash_attention=False, prompt_cache=False) == 1
-
-
-def test_lab_09s_small_models_give_one_label_each_and_its_providers_differ():
-    for size, label in (("135m", "HIGH"), ("360m", "LOW")):
-        assert {call["decision"] for call in harness.run("credit_risk", f"recorded:{size}", 3)} == {label}
-    (pair,) = harness.compare(harness.run("summary", ["recorded:135m", "recorded:ollama-135m"], 4)).pairs
-    assert [test.verdict for test in pair.tests[:3]] == ["beyond noise", "beyond noise", "not shown"]
-    assert sum(case.decision for case in pair.cases) == 1

@@ -10,9 +10,10 @@ def identity(function: Any) -> None:
     expect(function, (["a", "a"],), 1.0)
 
 
-def repeats_needed(function: Any) -> None:
-    for target, repeats in ((0.8, 16), (0.5, 4), (0.95, 73)):
-        expect(function, (target,), repeats, "Stop at the first count whose low end reaches the target.")
+def repeats_needed(function: Any) -> str:
+    for target, repeats in ((0.8, 16), (0.5, 4), (0.95, 73), (0.99, 381)):
+        expect(function, (target,), repeats, "Stop at the first `n` for which `rate(n, n).low` reaches the target.")
+    return "By your function, a claim of 95% takes 73 identical answers, and 99% takes 381."
 
 
 def is_material(function: Any) -> None:
@@ -20,7 +21,9 @@ def is_material(function: Any) -> None:
     expect(function, (1040, 1000, 0.05), False, "The threshold is a share of the reference.")
     expect(function, (90, 100, 0.05), True, "A fall counts as much as a rise.")
     expect(function, (-102, -100, 0.05), False, "Use the size of the reference, without its sign.")
-    expect(function, (42, -42, 0.05), True, "A loss that became a profit has moved.")
+    expect(
+        function, (42, -42, 0.05), True, "A loss became a profit. Use `abs` on the difference, and on the reference."
+    )
     expect(function, (106, 100, 0.1), False, "Use the threshold that is passed in.")
     expect(function, (5, 0, 0.05), True, "Any move away from zero is material.")
 

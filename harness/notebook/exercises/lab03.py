@@ -7,13 +7,13 @@ import harness
 from harness.notebook.selfcheck import NotYet, attempted, expect
 from harness.rag import has_answer, retrieve_contexts
 
-MOST_WORDS = 300
+MOST_WORDS, OVERLAP = 300, 15
 
 
 def rank(function: Callable[[dict[str, float]], list[str]]) -> None:
     expect(function, ({"a": 1.0, "b": 3.0, "c": 2.0},), ["b", "c", "a"], "Give a list of ids, highest score first.")
     for tied in ({"x": 2.0, "y": 2.0, "z": 5.0}, {"z": 5.0, "y": 2.0, "x": 2.0}):
-        expect(function, (tied,), ["z", "x", "y"], "Equal scores go in alphabetical order of id.")
+        expect(function, (tied,), ["z", "x", "y"], "Ties go from a to z, and `reverse=True` would reverse them too.")
 
 
 def is_backed(function: Callable[[str, str, dict[str, str]], bool]) -> None:
@@ -24,23 +24,29 @@ def is_backed(function: Callable[[str, str, dict[str, str]], bool]) -> None:
         ("$74 million", "Tax was $74 million.", False, "With no citation, nothing backs the figure."),
         ("$74 million", "Tax was $74 million [7].", False, "A citation may name a passage that does not exist."),
         ("$74 million", "Tax was $74 million [1][2].", True, "One cited passage with the figure is enough."),
-        ("$74 million", "Tax was $74 million [12].", False, "[12] does not cite passage 2."),
+        ("$74 million", "Tax was $74 million [12].", False, "[12] does not cite passage 2. Look for the brackets too."),
     ):
         expect(function, (figure, answer, passages), wanted, hint)
 
 
-def settings(chosen: Any) -> None:
+def settings(chosen: Any) -> str:
     if not isinstance(chosen, dict) or set(chosen) != {"top_k", "chunk_size"}:
         raise NotYet('Give a dictionary like {"top_k": 3, "chunk_size": 60}.')
+    top_k, chunk_size = attempted(chosen["top_k"]), attempted(chosen["chunk_size"])
+    if chunk_size <= OVERLAP:
+        raise NotYet(f"A chunk must be longer than the overlap of {OVERLAP} words. Raise `chunk_size`.")
     cases = harness.load_task("rag")["prompts"]
     questions, corpus = [case["question"] for case in cases], harness.resource("data", "sec_filings")
-    contexts = retrieve_contexts(questions, corpus, attempted(chosen["top_k"]), attempted(chosen["chunk_size"]), 15)
+    contexts = retrieve_contexts(questions, corpus, top_k, chunk_size, OVERLAP)
     pairs = zip(cases, contexts, strict=True)
-    if missed := [case["id"] for case, (_, found) in pairs if not has_answer(found, case["expected"]["number"])]:
-        raise NotYet(f"With {chosen}, the answer is not retrieved for {', '.join(missed)}. Try more passages.")
-    words = sum(len(context.split()) for context, _ in contexts) / len(contexts)
+    found = sum(has_answer(retrieval, case["expected"]["number"]) for case, (_, retrieval) in pairs)
+    words = round(sum(len(context.split()) for context, _ in contexts) / len(contexts))
+    outcome = f"That retrieves {found} of {len(cases)} figures, with a mean of {words} words."
     if words > MOST_WORDS:
-        raise NotYet(f"Every answer is retrieved, but a context averages {words:.0f} words. Try smaller chunks.")
+        raise NotYet(f"{outcome} The budget is {MOST_WORDS}, so try smaller chunks, or fewer.")
+    if found < len(cases):
+        raise NotYet(f"{outcome} Try more passages, and smaller ones if the budget runs out.")
+    return outcome
 
 
 EXERCISES = {"rank": rank, "is_backed": is_backed, "settings": settings}

@@ -22,10 +22,13 @@ def same_rows(function: Callable[..., bool]) -> None:
 
 def outside_new_york(query: str) -> None:
     if not isinstance(query, str):
-        raise NotYet("Give the query as text, in quotes.")
-    rule = sql_rule("SELECT COUNT(*) FROM customers WHERE state IS NOT 'NY'", resource("data", "toy_finance.sqlite"))
+        raise NotYet("Give the query as text, in quotes. The check runs it.")
+    bank = resource("data", "toy_finance.sqlite")
+    rule = sql_rule("SELECT COUNT(*) FROM customers WHERE state IS NOT 'NY'", bank)
     if not (check := rule(query)).passed:
-        raise NotYet(" ".join([check.reason, *check.evidence[:1], "(Remember the customers whose state is NULL.)"]))
+        if sql_rule("SELECT COUNT(*) FROM customers WHERE state <> 'NY'", bank)(query).passed:
+            raise NotYet("That leaves out the customers whose `state` is `NULL`. Ask for them too, with `IS NULL`.")
+        raise NotYet(f"{check.reason} The query should return one number, from the `customers` table.")
 
 
 def result_agreement(function: Callable[..., float]) -> None:

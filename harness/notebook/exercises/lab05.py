@@ -5,7 +5,6 @@ from typing import Any
 
 from harness.core.rows import select_rows
 from harness.core.taskfile import load_task
-from harness.errors import InputError
 from harness.notebook.selfcheck import NotYet, expect
 from harness.running.assessment import prepare_task
 
@@ -19,15 +18,12 @@ def policy(function: Callable[..., str]) -> None:
 def repair(task: Any) -> None:
     if not isinstance(task, dict):
         raise NotYet("Give the task as a dictionary, like `draft`.")
-    try:
-        spec = load_task(task)
-        case = prepare_task(spec, select_rows(spec, None, None, None), {}).cases[0]
-    except InputError as error:
-        raise NotYet(str(error)) from None
+    spec = load_task(task)
+    case = prepare_task(spec, select_rows(spec, None, None, None), {}).cases[0]
     if "640" not in case.messages[-1]["content"]:
         raise NotYet("The task loads, but the applicant's credit score of 640 no longer reaches the model.")
     if case.expected_decision != "MEDIUM":
-        raise NotYet("The task loads, but its expected_risk is not the level that the policy gives this applicant.")
+        raise NotYet("The task loads, but `expected_risk` is not the level that the policy gives a score of 640.")
 
 
 def missed_high(function: Callable[..., float]) -> None:
@@ -40,4 +36,4 @@ def missed_high(function: Callable[..., float]) -> None:
         expect(function, (expected, given), wanted, hint)
 
 
-EXERCISES = {"policy": policy, "repair": repair, "missed_high": missed_high}
+EXERCISES = {"policy": policy, "missed_high": missed_high, "repair": repair}

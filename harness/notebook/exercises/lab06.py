@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from harness.graders import prepare
-from harness.notebook.selfcheck import NotYet, attempted, expect
+from harness.notebook.selfcheck import NotYet, expect
 
 _QUOTES = (
     ("The APR is 7.9%.", True, ""),
@@ -19,6 +19,8 @@ _QUOTES = (
 
 
 def quote_rules(rules: Any) -> None:
+    if not isinstance(rules, dict):
+        raise NotYet('Give one dictionary that holds all the rules, like `{"must_contain": ["fee"], "no_pii": True}`.')
     grade = prepare(rules)
     for reply, acceptable, hint in _QUOTES:
         result = grade(reply)
@@ -29,14 +31,9 @@ def quote_rules(rules: Any) -> None:
 
 
 def mistakes(function: Callable[..., Any]) -> None:
-    def counts(verdicts: list[bool], truths: list[bool]) -> Any:
-        returned = attempted(function(verdicts, truths))
-        return tuple(returned) if isinstance(returned, list) else returned
-
-    attempted(function([True], [True]))
-    expect(counts, ([True, True, False], [True, False, False]), (1, 0), "False passes come first.")
-    expect(counts, ([False, False, True], [True, True, False]), (1, 2), "Compare the lists pair by pair.")
-    expect(counts, ([True, False], [True, False]), (0, 0), "A grader that agrees makes no mistake.")
+    expect(function, ([True, True, False], [True, False, False]), (1, 0), "False passes come first.")
+    expect(function, ([False, False, True], [True, True, False]), (1, 2), "Compare the lists pair by pair.")
+    expect(function, ([True, False], [True, False]), (0, 0), "A grader that agrees makes no mistake.")
 
 
 def names_band(function: Callable[..., Any]) -> None:

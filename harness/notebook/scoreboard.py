@@ -1,0 +1,78 @@
+"""Which exercises are done. Each lab has its own kernel, so the record is a file beside the notebooks."""
+
+import json
+from contextlib import suppress
+from html import escape
+from pathlib import Path
+from typing import Literal
+
+import ipywidgets as widgets
+from filelock import FileLock
+
+from harness.notebook.exercises import exercises
+from harness.notebook.showing import GOOD, text_box
+from harness.paths import replacing, resource
+
+State = Literal["not attempted", "not yet", "correct"]
+MARKS = {"not attempted": "\u25cb", "not yet": "\u2717", "correct": "\u2713"}
+# Not in the user's settings folder: running the worked solutions must not tick off the learner's own exercises.
+RECORD = Path("work", "progress.json")
+FORMAT = 1
+_unsaved: dict[str, State] = {}
+_boards: list[tuple[str | None, widgets.HTML]] = []
+
+
+def progress(lab: str | None = None) -> widgets.Widget:
+    """Which exercises of a lab, or of the whole course, are done. It updates as this notebook's checks are run."""
+    _boards.append((lab, board := widgets.HTML(_draw(lab))))
+    return board
+
+
+def record(exercise: str, state: State) -> None:
+    _unsaved[exercise] = state
+    with suppress(OSError):  # in a read-only folder, progress lasts as long as the kernel
+        RECORD.parent.mkdir(exist_ok=True)
+        with FileLock(RECORD.with_name(".progress.lock")), replacing(RECORD) as scratch:
+            scratch.write_text(json.dumps({"format": FORMAT, "exercises": _states()}, indent=1), encoding="utf-8")
+        _unsaved.clear()
+    for lab, board in _boards:
+        board.value = _draw(lab)
+
+
+def _states() -> dict[str, State]:
+    try:
+        saved = json.loads(RECORD.read_bytes())["exercises"]
+        return {name: state for name, state in saved.items() if state in MARKS} | _unsaved
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):  # a damaged record must not stop a lab
+        return dict(_unsaved)
+
+
+def _draw(lab: str | None) -> str:
+    saved, titles = _states(), {lab: ""} if lab else _titles()
+    states = {
+        number: {name: saved.get(f"{number}.{name}", "not attempted") for name in exercises(number)}
+        for number in titles
+    }
+    every = [state for of_lab in states.values() for state in of_lab.values()]
+    rows = (
+        f"<tr>{_cell(escape(title)) if title else ''}{''.join(_items(states[number]))}</tr>"
+        for number, title in titles.items()
+    )
+    return text_box(f"<b>{every.count('correct')} of {len(every)} exercises done</b><table>{''.join(rows)}</table>")
+
+
+def _items(states: dict[str, State]) -> list[str]:
+    return [
+        _cell(f"{MARKS[state]} {number}. {name.replace('_', ' ')}", GOOD if state == "correct" else "inherit")
+        for number, (name, state) in enumerate(states.items(), 1)
+    ]
+
+
+def _cell(html: str, colour: str = "inherit") -> str:
+    return f'<td style="padding-right:2em;color:{colour}">{html}</td>'
+
+
+def _titles() -> dict[str, str]:
+    """Each lab's heading, by its number."""
+    paths = sorted(resource("solutions").glob("[0-9][0-9]_*.ipynb"))
+    return {path.name[:2]: json.loads(path.read_bytes())["cells"][0]["source"][0].strip("# \n") for path in paths}
