@@ -42,11 +42,12 @@ _DENIED = re.compile(
 _DOUBTS = re.compile(r"\?[^\w?]*+\Z|(?:not|n['’]t|unable to) (?:confirm|verify|say|tell|sure) (?:that|if|whether)\b")
 _PER_SHARE = re.compile(r"\** (?:per|a) (?:\w+ )?share")
 _DURATION = re.compile(r" (?:weeks?|months?|years?)\b")
-_CHANGE = re.compile(
-    rf"""\b(?:(?:(?:in|de)crease|rise|decline|drop|fall|reduction)\ of
-        |(?:up|down|rose|fell|grew|dropped|declined|(?:in|de)creased)(?:\ by)?)\ {ROUGHLY}""",
+_CHANGE_WORDS = re.compile(
+    r"""\b(?:(?:(?:in|de)crease|rise|decline|drop|fall|reduction)\ of
+        |(?:up|down|rose|fell|grew|dropped|declined|(?:in|de)creased)(?:\ by)?)\ """,
     re.I | re.X,
 )
+_CHANGE = re.compile(_CHANGE_WORDS.pattern + ROUGHLY, re.I | re.X)
 _BACKGROUND = re.compile(
     rf"""\b(?:from|than|versus|vs\.?|against|compared\ (?:to|with)|including|excluding|of\ which|by|on|out\ of|per)
         \ {ROUGHLY}|{_CHANGE.pattern}""",
@@ -113,7 +114,7 @@ def committed(text: str, wanted: Figure) -> tuple[list[Figure], str]:
 
 def stated_change(sentence: str, wanted: Figure) -> Figure | None:
     """The X of "rose by X, from A to B". Such a sentence answers "by how much?" as well as "to what?"."""
-    figures = _candidates(sentence, wanted)
+    figures = _candidates(sentence, wanted) if _CHANGE_WORDS.search(sentence) else []
     changes = [figure for figure in figures if _CHANGE.search(words_before(figure, sentence))]
     has_rival = any(a in changes[:1] and re.match(r"\W*or\b", sentence[a.end : b.start]) for a, b in pairwise(figures))
     return changes[0] if len(changes) == 1 and not (has_rival or _FINAL.search(sentence)) else None
@@ -206,7 +207,8 @@ def _claims(sentence: _Sentence, text: str) -> list[Figure]:
 
     def narrow(keep: Callable[[Figure], object]) -> None:
         nonlocal figures
-        figures = [figure for figure in figures if keep(figure)] or figures
+        if len(figures) > 1:
+            figures = [figure for figure in figures if keep(figure)] or figures
 
     if len(figures) > _MOST_RIVALS and len({text[a.end : b.start] for a, b in pairwise(figures)}) == 1:
         return list(figures)
