@@ -83,6 +83,7 @@ def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels
     # Settings have an object of their own, so that a column named "temperature" or "decision" stays data.
     own = object_in(row, "settings")
     check_types(own, SETTING_TYPES)
+    own = {key: value for key, value in own.items() if value is not None}
     settings = {key: value for key, value in spec.items() if key in SETTING_TYPES} | own | overrides
     own_rules = object_in(row, "expected") if holds_object(row.get("expected")) else {}
     columns = {rule: row[column] for column, rule in RULE_COLUMNS.items() if row.get(column) not in (None, "")}

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +64,9 @@ def _cell(row: dict[str, Any], name: str) -> str:
 
 
 def _temperature(row: dict[str, Any], number: int) -> float | None:
-    try:
-        return float(text) if (text := _cell(row, "temperature")) else None
-    except ValueError:
-        raise InputError(f"Row {number} has the temperature {row['temperature']!r}, which is not a number.") from None
+    if not (text := _cell(row, "temperature")):
+        return None
+    with suppress(ValueError):
+        if isfinite(temperature := float(text)):
+            return temperature
+    raise InputError(f"Row {number} has the temperature {row['temperature']!r}, which is not a number.")
