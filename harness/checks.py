@@ -15,7 +15,10 @@ NOT_ASSESSED: Final = "not assessed"
 
 @dataclass(frozen=True)
 class Check:
-    """One finding: `reason` is for a person, `evidence` quotes what triggered it, `rule` cites its source."""
+    """One finding, with a `name` and a `status`: passed, warning, failed or not assessed.
+
+    `reason` is for a person, `evidence` quotes what triggered it, `rule` cites its source.
+    """
 
     name: str
     status: Status
@@ -37,7 +40,7 @@ class Check:
 
 @dataclass(frozen=True, repr=False)
 class Result(Shown):
-    """Checks that were made, and the names of those that did not apply."""
+    """The `checks` that were made, and the names of those that were `not_applicable`."""
 
     checks: tuple[Check, ...]
     not_applicable: tuple[str, ...] = ()

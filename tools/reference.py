@@ -6,37 +6,46 @@ import json
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import cached_property
-from typing import Any
+from types import UnionType
+from typing import Any, get_args
 
 import harness
 from harness.cli import COMMANDS, load_command
 from harness.cli.common import Parser, add_model_options
+from harness.cli.gate import add_thresholds
+from harness.core.agreement import CaseDrift
+from harness.core.drift import ModelDrift
+from harness.core.stats import Rate
 from tools.labs import ROOT, SOLUTIONS
 
 MARK = "<!-- The rest of this page is written by `python -m tools.reference`. -->"
-_COMMON_MEMBERS = {"blocks", "to_dict"}
+# A member is public if it has a docstring, or is one of these.
+_PLAIN_MEMBERS = {"passed", "verdict", "lanes", "result", "checks", "to_frame"}
 
 
 def commands() -> Iterator[str]:
-    add_model_options(shared := Parser())
-    model_flags = {action.dest for action in shared._actions} - {"help", "json"}
-    yield from ("## Model options", _flags(shared, set()))
+    shared = {}
+    for title, add in (("model options", add_model_options), ("thresholds", add_thresholds)):
+        add(parser := Parser())
+        shared[title] = {action.dest for action in parser._actions} - {"help", "json"}
+        notes = " ".join(group.description for group in parser._action_groups if group.description)
+        yield from (f"## {title.capitalize()}", notes, _flags(parser, set()))
     for name in COMMANDS:
-        yield from _command(load_command(name)[1], COMMANDS[name], model_flags)
+        yield from _command(load_command(name)[1], COMMANDS[name], shared)
 
 
-def _command(parser: argparse.ArgumentParser, purpose: str, model_flags: set[str]) -> Iterator[str]:
-    takes_model = model_flags <= {action.dest for action in parser._actions}
+def _command(parser: argparse.ArgumentParser, purpose: str, shared: dict[str, set[str]]) -> Iterator[str]:
+    taken = {title: flags for title, flags in shared.items() if flags <= {action.dest for action in parser._actions}}
+    links = " and the ".join(f"[{title}](#{title.replace(' ', '-')})" for title in taken)
     yield f"## {parser.prog}"
-    yield f"{purpose[0].upper()}{purpose[1:]}." + " It takes the [model options](#model-options)." * takes_model
-    if table := _flags(parser, model_flags if takes_model else set()):
-        yield table
+    yield f"{purpose[0].upper()}{purpose[1:]}." + f" It takes the {links}." * bool(links)
+    yield _flags(parser, set().union(*taken.values()))
     for action in parser._actions:
         if isinstance(action, argparse._SubParsersAction):
             for choice in action._choices_actions:
-                yield from _command(action.choices[choice.dest], choice.help or "", model_flags)
+                yield from _command(action.choices[choice.dest], choice.help or "", shared)
 
 
 def _flags(parser: argparse.ArgumentParser, left_out: set[str]) -> str:
@@ -55,16 +64,17 @@ def _flags(parser: argparse.ArgumentParser, left_out: set[str]) -> str:
 
 def api() -> Iterator[str]:
     modules = [name for name in harness.__all__ if inspect.ismodule(getattr(harness, name))]
-    results: dict[type, None] = {}
+    results: dict[type, None] = dict.fromkeys((CaseDrift, ModelDrift, Rate))
     for module in (harness, *(getattr(harness, name) for name in modules)):
-        yield f"## {module.__name__}"
+        if any(inspect.isfunction(getattr(module, name)) for name in module.__all__):
+            yield f"## {module.__name__}"
         for name in module.__all__:
             thing = getattr(module, name)
             if inspect.isclass(thing):
                 results[thing] = None
             elif inspect.isfunction(thing):
                 returned = inspect.signature(thing).return_annotation
-                kinds = [kind for kind in getattr(returned, "__args__", [returned]) if _is_ours(kind)]
+                kinds = list(filter(_is_ours, get_args(returned) if isinstance(returned, UnionType) else [returned]))
                 results |= dict.fromkeys(kinds)
                 links = " or ".join(f"[`{kind.__name__}`](#{kind.__name__.lower()})" for kind in kinds)
                 yield f"### {module.__name__}.{name}"
@@ -82,16 +92,14 @@ def _is_ours(kind: object) -> bool:
 def _type(kind: type) -> Iterator[str]:
     yield f"### {kind.__name__}"
     # A dataclass with no docstring is given its signature as one.
-    purpose = "" if (kind.__doc__ or "").startswith(f"{kind.__name__}(") else _purpose(kind)
-    if is_dataclass(kind):
-        purpose += f" Fields: {', '.join(f'`{field.name}`' for field in fields(kind) if field.name[0] != '_')}."
-    elif "__init__" in vars(kind) and not issubclass(kind, Exception):
+    assert not (purpose := _purpose(kind)).startswith(f"{kind.__name__}("), f"{kind.__name__} has no docstring"
+    if not (is_dataclass(kind) or issubclass(kind, Exception)):
         yield f"```py\n{kind.__name__}{_parameters(kind.__init__)}\n```"
-    yield purpose.strip()
+    yield purpose
     members = []
     for name, member in vars(kind).items():
         is_shown = inspect.isfunction(member) or isinstance(member, property | cached_property)
-        if is_shown and name[0] != "_" and name not in _COMMON_MEMBERS:
+        if is_shown and name[0] != "_" and (member.__doc__ or name in _PLAIN_MEMBERS):
             called = _parameters(member) if inspect.isfunction(member) else ""
             said = " ".join((member.__doc__ or "").partition("\n\n")[0].split())
             members.append(f"- `.{name}{' '.join(called.split())}`" + f": {said}" * bool(said))
@@ -103,7 +111,12 @@ def _parameters(function: Any) -> str:
     """Without annotations, which are long and are spelt differently by each release of Python."""
     signature = inspect.signature(function)
     bare = [one.replace(annotation=one.empty) for one in signature.parameters.values() if one.name != "self"]
-    return textwrap.fill(str(inspect.Signature(bare)), 104, subsequent_indent="    ", break_on_hyphens=False)
+    return textwrap.fill(
+        re.sub(r"<built-in function (\w+)>", r"\1", str(inspect.Signature(bare))),
+        104,
+        subsequent_indent="    ",
+        break_on_hyphens=False,
+    )
 
 
 def _purpose(thing: Any) -> str:

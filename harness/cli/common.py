@@ -6,17 +6,7 @@ from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from harness.errors import InputError
-
-_MODEL_OPTIONS = (
-    "base_url",
-    "api_key_env",
-    "concurrency",
-    "flash_attention",
-    "prompt_cache",
-    "rate",
-    "retries",
-    "timeout",
-)
+from harness.models import MODEL_OPTIONS
 
 
 class Parser(argparse.ArgumentParser):
@@ -56,7 +46,7 @@ def add_model_options(parser: argparse.ArgumentParser, several: bool = False) ->
 
 
 def model_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: value for name in _MODEL_OPTIONS if (value := getattr(args, name)) is not None}
+    return {name: value for name in MODEL_OPTIONS if (value := getattr(args, name)) is not None}
 
 
 def given(args: argparse.Namespace) -> dict[str, Any]:

@@ -25,7 +25,8 @@ def add_thresholds(parser: argparse.ArgumentParser) -> None:
     add("--allow-refusals", action="store_true", help="for cases that the model should decline")
     add("--allow-recorded", action="store_true", help="accept replayed answers; the verdict says so")
     add = parser.add_argument_group(
-        "thresholds over all cases", "With either, a case may be wrong, but must still not drift."
+        "thresholds over all cases",
+        "With an overall or a label accuracy, a case may be wrong, but must still not drift.",
     ).add_argument
     add("--min-overall-accuracy", type=float, metavar="SHARE", help="mean accuracy of a task's cases")
     add("--min-label-accuracy", type=float, metavar="SHARE", help="the same, for each expected decision")

@@ -52,6 +52,8 @@ class CaseKey(NamedTuple):
 
 @dataclass(frozen=True)
 class CaseDrift:
+    """One case: its `key`, its distinct answers with their counts in `groups`, and its `rates` by measure."""
+
     key: CaseKey
     calls: int
     answers: list[Answer]
@@ -60,10 +62,12 @@ class CaseDrift:
 
     @property
     def decisions(self) -> Counter[str]:
+        """How often each decision was given."""
         return Counter(answer.decision for answer in self.answers if answer.decision is not None)
 
     @property
     def flips(self) -> int | None:
+        """Answers that did not give the commonest decision."""
         agreement = self.rates["decision_agreement"]
         return round(agreement.total - agreement.count) if agreement else None
 

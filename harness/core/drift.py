@@ -29,6 +29,8 @@ _CASE_COLUMNS = ("identity", "fact_agreement", "decision_agreement", "path_agree
 
 @dataclass(frozen=True)
 class ModelDrift:
+    """One `model` at one `temperature`: its `cases`, and its `rates` by the name of each measure."""
+
     model: str
     temperature: float | None
     cases: list[CaseDrift]
@@ -40,6 +42,7 @@ class ModelDrift:
 
     @property
     def tier(self) -> int | None:
+        """1 at 95% identity or more, 2 at 50% or more, else 3."""
         if not (identity := self.rates["identity"]):
             return None
         share = round(identity.value, 9)
@@ -47,12 +50,12 @@ class ModelDrift:
 
     @property
     def shown_tier(self) -> str | None:
-        """Never without accuracy, since a model can be stable and wrong."""
+        # Never without accuracy, since a model can be stable and wrong.
         accuracy = self.rates["accuracy"]
         return f"{self.tier}, accuracy {percent(accuracy.value) if accuracy else 'not measured'}" if self.tier else None
 
     def shown_rate(self, name: str) -> str | None:
-        """With the count that its interval rests on."""
+        # With the count that its interval rests on.
         if not (found := self.rates[name]):
             return None
         cases = counted(sum(1 for case in self.cases if case.rates[name]), "case")
@@ -73,6 +76,8 @@ class ModelDrift:
 
 @dataclass(frozen=True, repr=False)
 class Drift(Shown):
+    """Figures of `cases` (each a CaseDrift) and of `models` (each a ModelDrift), with `notes` on their source."""
+
     cases: list[CaseDrift]
     models: list[ModelDrift]
     materiality: float
@@ -85,6 +90,7 @@ class Drift(Shown):
         return bool(self.cases) and all(case.calls == len(case.answers) for case in self.cases)
 
     def case(self, case_id: str) -> CaseDrift:
+        """The one case with this id."""
         matches = [case for case in self.cases if case.key.case_id == case_id]
         if not matches:
             raise unknown("case", case_id, (case.key.case_id for case in self.cases))
@@ -111,6 +117,7 @@ class Drift(Shown):
         }
 
     def to_frame(self, level: Literal["cases", "models"] = "cases") -> "pd.DataFrame":
+        """One row per case, or with "models", per model."""
         import pandas as pd
 
         frame = pd.DataFrame(self.to_dict()[level]).drop(columns=["intervals", "prompt_hash"], errors="ignore")

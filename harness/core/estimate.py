@@ -13,6 +13,8 @@ _TOKENS_A_MESSAGE = 5
 
 @dataclass(frozen=True, repr=False)
 class Estimate(Shown):
+    """What a dry run counts: `calls`, `prompt_tokens`, `most_completion_tokens` and `most_cost`."""
+
     calls: int
     prompt_tokens: int
     most_completion_tokens: int | None  # None without max_tokens

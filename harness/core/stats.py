@@ -13,7 +13,7 @@ _FLIPS = 20_000
 
 @dataclass(frozen=True)
 class Rate:
-    """A share from 0 to 1, resting on `count` of `total` answers."""
+    """A `value` from 0 to 1 and its 95% interval from `low` to `high`, resting on `count` of `total` answers."""
 
     value: float
     low: float

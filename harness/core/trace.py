@@ -121,6 +121,7 @@ class Trace(Shown):
 
     @cached_property
     def records(self) -> list[Record]:
+        """Every call, as a dictionary of its line's fields."""
         return list(iter(self))
 
     def answers(self, case_id: str | None = None) -> list[str]:
@@ -134,6 +135,7 @@ class Trace(Shown):
         return pd.DataFrame([record | record["compliance_metrics"] for record in self])
 
     def verify(self) -> Check:
+        """Whether the trace is finished, and as it was sealed."""
         try:
             return check_seal(self)
         except InputError as damage:

@@ -1,7 +1,7 @@
 """Versioned test sets in plain files: add a version, check its quality, promote it to golden, read the log."""
 
 from harness.dataset.lifecycle import STORE, NotPromoted, add, check, load, log, path, promote
-from harness.dataset.results import Log, Promotion, Report
+from harness.dataset.results import Log, Promotion, Quality
 from harness.dataset.store import Version
 
 __all__ = [
@@ -9,7 +9,7 @@ __all__ = [
     "Log",
     "NotPromoted",
     "Promotion",
-    "Report",
+    "Quality",
     "Version",
     "add",
     "check",

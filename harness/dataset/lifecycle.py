@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.dataset.quality import assess
-from harness.dataset.results import Log, Promotion, Report
+from harness.dataset.results import Log, Promotion, Quality
 from harness.dataset.store import Folder, Version, digest, names
 from harness.errors import InputError, unknown
 from harness.tables import cell_text, column_key, read_table, write_table
@@ -79,7 +79,7 @@ def check(
     cover: Sequence[str] | None = None,
     fictional: bool | None = None,
     store: str | Path = STORE,
-) -> Report:
+) -> Quality:
     """Run and record the quality checks. Rules given here stay with the dataset, and make earlier results stale.
 
     `cover` lists columns of classes, or values that must occur, as in `expected_risk=HIGH`. `fictional` says that
@@ -93,7 +93,7 @@ def check(
     with folder.locked():
         changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
         rules = replace(folder.rules(), **changes)
-        report = Report(version, rules, assess(rows, rules))
+        report = Quality(version, rules, assess(rows, rules))
         folder.write("rules.json", asdict(rules))
         folder.write(f"v{version.number}.check.json", report.to_dict() | {"at": _now()})
     return report
@@ -156,13 +156,13 @@ def _find(ref: str | Version, store: str | Path) -> tuple[Folder, Version]:
     return folder, folder.version(int(which.lstrip("v")))
 
 
-def _promotable(folder: Folder, version: Version, accept_warnings: bool) -> Report:
+def _promotable(folder: Folder, version: Version, accept_warnings: bool) -> Quality:
     """The version's checks, made again since a newer driftlab may have changed them. Raises NotPromoted."""
     state, rules = _state(folder, version), folder.rules()
     if state not in ("PASS", "WARN", "FAIL"):
         fix = "Add the file as a new version" if "edited" in state else f"Run `driftlab dataset check {version.ref}`"
         raise NotPromoted(f"{version.ref} cannot be promoted: its state is {state}. {fix} first.")
-    report = Report(version, rules, assess(version.rows, rules))
+    report = Quality(version, rules, assess(version.rows, rules))
     faults = " ".join(report.faults)
     if report.verdict != state:
         raise NotPromoted(f"{version.ref} is stale: it was {state} and is now {report.verdict}. Check it again.")

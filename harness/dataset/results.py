@@ -11,7 +11,7 @@ from harness.display import Block, Shown, Table, listed
 
 
 @dataclass(frozen=True, repr=False)
-class Report(Shown):
+class Quality(Shown):
     """The quality checks of one version."""
 
     version: Version

@@ -12,6 +12,8 @@ from harness.paths import replacing, resource
 
 @dataclass(frozen=True, repr=False)
 class Workspace(Shown):
+    """The files that were `written` to `folder`, and those that were there and are `kept`."""
+
     folder: Path
     written: list[str]
     kept: list[str]

@@ -14,6 +14,7 @@ from typing import Any, Literal, overload
 from harness.checks import Result
 from harness.core.trace import Trace
 from harness.errors import InputError, RunStopped, unknown
+from harness.models import MODEL_OPTIONS, PLACE_OPTIONS
 from harness.models.choose import ModelChoice
 from harness.models.providers import PROVIDERS
 from harness.packs import signing
@@ -25,9 +26,6 @@ from harness.packs.near_ties import near_ties, screening_turns
 from harness.packs.signing import Content, File
 from harness.packs.suite import Suite, SuiteChoice, load_suite
 from harness.packs.verification import load
-
-_PLACE = ("base_url", "api_key_env", "flash_attention", "prompt_cache")
-_OPTIONS = (*_PLACE, "concurrency", "rate", "retries", "timeout")
 
 
 @overload
@@ -194,8 +192,8 @@ def _new_file(output: File, overwrite: bool) -> Path:
 
 def _checked(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in options:
-        if name not in _OPTIONS:
-            raise unknown("option", name, _OPTIONS)
+        if name not in MODEL_OPTIONS:
+            raise unknown("option", name, MODEL_OPTIONS)
     return {name: value for name, value in options.items() if value is not None}
 
 
@@ -204,7 +202,7 @@ def _system(stored: Mapping[str, Any], model: ModelChoice | None, options: dict[
     if not (model := model or stored["model"]):
         raise InputError("The baseline was made with a Python function. Pass it again, as `model`.")
     if _kind(model) != _kind(stored["model"]) or options.get("base_url") not in (None, stored.get("base_url")):
-        stored = {name: value for name, value in stored.items() if name not in _PLACE}
+        stored = {name: value for name, value in stored.items() if name not in PLACE_OPTIONS}
     return {**stored, **options, "model": model}
 
 

@@ -11,6 +11,7 @@ from harness import dataset as datasets
 from harness.core.trace import Trace, is_trace
 from harness.display import counted
 from harness.errors import InputError, RunStopped, unknown
+from harness.models import MODEL_OPTIONS
 from harness.models.choose import ModelChoice
 from harness.probes.assistants import ModelJudge, paraphrase
 from harness.probes.generate import Options, generate
@@ -25,8 +26,8 @@ File = str | os.PathLike[str]
 _OPTIONS = [field.name for field in fields(Options)]
 _EXPORTING = (*_OPTIONS, "paraphraser", "paraphraser_options", "dataset", "store")
 _RUNNING = (
-    *("temperature", "max_tokens", "top_p", "base_url", "api_key_env", "flash_attention", "prompt_cache", "scheduler"),
-    *("concurrency", "rate", "retries", "timeout", "prices", "resume", "overwrite", "progress", "max_calls"),
+    *MODEL_OPTIONS,
+    *("temperature", "max_tokens", "top_p", "scheduler", "prices", "resume", "overwrite", "progress", "max_calls"),
 )
 
 

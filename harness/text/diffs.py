@@ -23,6 +23,8 @@ def edit_distance(first: str, second: str) -> float:
 
 @dataclass(frozen=True, repr=False)
 class Diff(Shown):
+    """Two answers, with the words in which they differ marked."""
+
     first: Marked
     second: Marked
     parts_at: int | None  # the number, from 1, of the first word that differs; marks are not counted
