@@ -7,7 +7,7 @@ import ipywidgets as widgets
 from harness.core.drift import Source, drift, source_paths
 from harness.core.trace import Trace, is_trace
 from harness.display import counted, shortened
-from harness.notebook.showing import text_box
+from harness.notebook.showing import Panel, text_box
 
 _MOST_SHOWN_CHARACTERS = 5000
 
@@ -50,7 +50,7 @@ def explorer(*traces: Source) -> widgets.Widget:
     case_menu.observe(list_answers, "value")
     answer_menu.observe(show, "value")
     list_answers()
-    return widgets.VBox([widgets.HBox([case_menu, answer_menu]), view])
+    return Panel("A browser of answers", [widgets.HBox([case_menu, answer_menu]), view])
 
 
 def _fact(label: str, text: str | None) -> str:

@@ -5,7 +5,7 @@ import os
 import ipywidgets as widgets
 
 from harness.models.weights import BUILT_IN, converted_path
-from harness.notebook.showing import text_box
+from harness.notebook.showing import Panel, text_box
 
 SETTING = "DRIFTLAB_MODEL"
 
@@ -43,7 +43,7 @@ def picker(*sizes: str) -> widgets.Widget:
     menu.observe(apply, "value")
     other.observe(apply, "value")
     apply()
-    return widgets.VBox([menu, other, status])
+    return Panel("A menu of models", [menu, other, status])
 
 
 def _status(chosen: str, typed: bool) -> str:

@@ -6,14 +6,14 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from harness.notebook.showing import BAD, GOOD, text_box
+from harness.notebook.showing import BAD, GOOD, Panel, text_box
 from harness.paths import resource
 
 
 def quiz(lab: str) -> widgets.Widget:
     """The quiz of a lab, such as "01"."""
     questions = json.loads(resource("prompts", "quizzes", f"{lab}.json").read_bytes())
-    return widgets.VBox([_question(number, question) for number, question in enumerate(questions, 1)])
+    return Panel("A quiz", [_question(number, question) for number, question in enumerate(questions, 1)])
 
 
 def _question(number: int, question: dict[str, Any]) -> widgets.Widget:

@@ -10,7 +10,7 @@ import ipywidgets as widgets
 from filelock import FileLock
 
 from harness.notebook.exercises import exercises
-from harness.notebook.showing import GOOD, text_box
+from harness.notebook.showing import GOOD, Panel, text_box
 from harness.paths import replacing, resource
 
 State = Literal["not attempted", "not yet", "correct"]
@@ -25,7 +25,7 @@ _boards: list[tuple[str | None, widgets.HTML]] = []
 def progress(lab: str | None = None) -> widgets.Widget:
     """Which exercises of a lab, or of the whole course, are done. It updates as this notebook's checks are run."""
     _boards.append((lab, board := widgets.HTML(_draw(lab))))
-    return board
+    return Panel("Your progress", [board])
 
 
 def record(exercise: str, state: State) -> None:

@@ -1,7 +1,10 @@
-"""Text and tables for reading. JupyterLab breaks printed lines inside words, and aligns a table's sentences right."""
+"""How the labs' text, tables and widgets look."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
+
+import ipywidgets as widgets
 
 from harness.display import Block, Shown, Table
 
@@ -19,9 +22,27 @@ class Page(Shown):
     def blocks(self) -> list[Block]:
         return self.parts
 
+    def _repr_html_(self) -> str:
+        # The bar tells a model's words from the lesson's.
+        return text_box(super()._repr_html_(), PLAIN if any(isinstance(part, str) for part in self.parts) else "")
+
+
+class Panel(widgets.VBox):
+    """Widgets that say what they are in a saved notebook, where they cannot be drawn."""
+
+    def __init__(self, what: str, children: Sequence[widgets.Widget]) -> None:
+        super().__init__(children)
+        self.what = what
+
+    def __repr__(self) -> str:
+        return f"[{self.what}: run this cell to see it]"
+
 
 def show(*items: "str | pd.DataFrame") -> Page:
-    """Paragraphs and tables, as the last line of a cell. A table's index is shown if it has a name."""
+    """Paragraphs and tables to read, as the last line of a cell. A table's index is shown if it has a name.
+
+    `print` breaks lines inside words in JupyterLab, and pandas aligns sentences to the right.
+    """
     return Page([item if isinstance(item, str) else _table(item) for item in items])
 
 

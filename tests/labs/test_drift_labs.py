@@ -25,7 +25,12 @@ ANSWERS = {
         lambda a: 1 / len(set(a)),
         lambda a: 100 * a.count(mode(a)) / len(a),
     ],
-    "01.repeats_needed": [lambda t: next(n for n in count(1) if rate(n, n).low >= t), lambda t: 16, lambda t: 1 / 0],
+    "01.repeats_needed": [
+        lambda t: next(n for n in count(1) if rate(n, n).low >= t),
+        lambda t: next((n for n in range(1, 100) if rate(n, n).low >= t), None),
+        lambda t: 16,
+        lambda t: 1 / 0,
+    ],
     "01.is_material": [
         lambda v, r, t: abs(v / r - 1) > t if r else v != 0,
         lambda v, r, t: abs(v / r - 1) > t,
@@ -61,8 +66,24 @@ def test_labs_00_and_01_find_flips_steady_cases_and_stable_wrong_ones():
     assert figures.case("college_fund").flips > 0
     (first, _), (second, _), *_ = figures.case("stock_options").groups
     assert "18 months" in first and "eight months" in second
+    assert figures.case("college_fund").rates["accuracy"].count == 0
+    assert figures.case("inheritance").rates["fact_agreement"].value == 1
+    assert figures.case("stock_options").rates["material_drift"].value > 0.5
     assert any(len(case.groups) == 1 for case in figures.cases)
     assert any(case.flips == 0 and case.rates["accuracy"].value == 0 for case in figures.cases)
+
+
+def test_lab_02s_answers_part_at_one_of_the_closest_races():
+    def run(task="summary", repeats=8, **settings):
+        return harness.run(task, "recorded:135m", repeats, only=["inheritance"], **settings)
+
+    (call,) = run(harness.load_task("summary") | {"top_logprobs": 2}, 1, concurrency=1)
+    races = sorted((step["top"] for step in call["logprobs"]), key=lambda top: top[0][1] - top[1][1])
+    assert [" an", " her"] in [[token for token, _ in top] for top in races[:3]]
+    (first, _), (second, _) = harness.drift(run(seed=7, concurrency=8, max_tokens=200)).cases[0].groups
+    assert first.partition(" an aunt")[0] == second.partition(" her aunt, who has a mortgage")[0]
+    alone = run(concurrency=1, prompt_cache=False, max_tokens=200)
+    assert alone.answers() != run(concurrency=8, prompt_cache=False, flash_attention=False, max_tokens=200).answers()
 
 
 def test_lab_02_needs_two_switches():

@@ -9,7 +9,6 @@ import sys
 
 import nbformat
 import pytest
-from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 import harness
@@ -21,17 +20,13 @@ from tools.ollama import wait_for
 PATIENCE = 120_000
 
 
-def run_all(page, tries=4):
-    """JupyterLab drops cells that are run while its kernel is still settling, so this may take a second go."""
+def run_all(page):
+    # JupyterLab silently drops cells that are run before it has a kernel. The toolbar's indicator says "idle" even
+    # then, so wait on the status bar.
     page.get_by_text("| Idle").wait_for()
     page.get_by_role("menuitem", name="Run", exact=True).click()
     page.locator("[data-command='runmenu:run-all']").click()
-    try:
-        page.locator(".jp-OutputArea", has_text="exercises done").wait_for(timeout=30_000)
-    except PlaywrightTimeout:
-        if tries == 1:
-            raise
-        run_all(page, tries - 1)
+    page.locator(".jp-OutputArea", has_text="exercises done").wait_for()
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +39,7 @@ def run_lab(chromium, tmp_path_factory):
     settings.parent.mkdir(parents=True)
     settings.write_text('{"windowingMode": "none"}')  # or cells out of view are not in the page
     own = {"JUPYTERLAB_SETTINGS_DIR": "settings", "JUPYTERLAB_WORKSPACES_DIR": "spaces", "DRIFTLAB_HOME": "home"}
+    own["DRIFTLAB_CACHE"] = "cache"  # or lab 00's doctor would start any model that is downloaded
     environment = os.environ | {name: str(folder / part) for name, part in own.items()}
     environment |= {"JUPYTER_TOKEN": token, "DRIFTLAB_MODEL": ""}
     command = [sys.executable, "-m", "jupyterlab", "--no-browser", "--ip=127.0.0.1", f"--port={port}", *LAB_OPTIONS]
@@ -79,6 +75,18 @@ def test_the_picker_explorer_and_quiz(run_lab):
         page.get_by_text(option["why"]).wait_for()
     page.get_by_label("Model", exact=True).select_option(index=1)
     page.get_by_text("from now on call a real model").wait_for()
+
+
+def test_lab_00_shows_an_exercise_done_in_another_lab(run_lab):
+    page = run_lab("02")
+    page.locator(".jp-CodeCell .cm-content", has_text="def near_ties").click()
+    page.keyboard.press("ControlOrMeta+a")
+    page.keyboard.insert_text("near_ties = lambda gaps, margin: [n for n, gap in enumerate(gaps) if gap < margin]")
+    page.keyboard.press("Shift+Enter")
+    page.keyboard.press("Shift+Enter")
+    page.get_by_text("1 of 3 exercises done").wait_for()
+    row = run_lab("00").locator(".widget-html tr", has_text="Lab 02")
+    expect(row).to_contain_text("\u2713 1. near ties\u25cb 2. steady settings")
 
 
 def test_the_audit_downloads(run_lab):

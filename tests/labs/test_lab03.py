@@ -31,6 +31,7 @@ def cited(answer):
         ("settings", {"top_k": 7, "chunk_size": 60}, "not yet"),
         ("settings", {"top_k": 4, "chunk_size": 200}, "not yet"),
         ("settings", {"top_k": 0, "chunk_size": 40}, "not yet"),
+        ("settings", {"top_k": 8, "chunk_size": 10}, "not yet"),
         ("settings", (7, 40), "not yet"),
     ],
 )

@@ -1,4 +1,4 @@
-"""What holds for every lab, and the widgets that they share."""
+"""What holds for every lab."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import pytest
 
 import harness
 from harness import notebook as lab
-from harness.notebook.selfcheck import exercises
+from harness.notebook.exercises import exercises
 from tools.labs import LABS, ROOT, SOLUTIONS, lab_of
 
 NOTEBOOKS = sorted(SOLUTIONS.glob("*.ipynb"))
@@ -23,7 +23,8 @@ def test_a_solution_is_executed_with_every_exercise_correct(path):
     assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
     assert not [out for cell in cells for out in cell.outputs if "ename" in out or out.get("name") == "stderr"]
     checks = [cell for cell in cells if "lab.check(" in cell.source]
-    assert len(checks) == len(exercises(path.name[:2])) >= (1 if path.name < "01" else 2)
+    names = [re.search(r'lab.check\("\d\d.(\w+)', cell.source)[1] for cell in checks]
+    assert names == list(exercises(path.name[:2])) and len(names) >= (1 if path.name < "01" else 2)
     assert all("Correct" in cell.outputs[0].data["text/plain"] for cell in checks)
     assert any("image/png" in output.get("data", {}) for cell in cells for output in cell.outputs)
 
@@ -54,33 +55,3 @@ def test_a_quiz_has_one_right_answer_and_explains_each(path):
             choices.index = index
             replies.append(feedback.value)
         assert sum("<b>Correct." in reply for reply in replies) == 1 and len(set(replies)) == len(replies)
-
-
-def test_the_picker_sets_the_model(monkeypatch):
-    monkeypatch.setenv("DRIFTLAB_MODEL", "")
-    menu, other, _ = lab.picker().children
-    assert lab.model("1.7b") == "recorded:1.7b"
-    menu.value = "live"
-    assert lab.model("1.7b") == "local:1.7b"
-    menu.value, other.value = "other", "ollama:mine"
-    assert lab.model("1.7b") == "ollama:mine"
-    assert lab.picker().children[1].value == lab.model("135m") == "ollama:mine"
-
-
-def test_the_explorer_shows_each_answer_as_text():
-    answers = ["same", "same", "<script>alert(1)</script>", "third"]
-    trace = harness.run({"prompts": ["q", "r"]}, lambda prompt, repeat: answers[repeat] if prompt == "r" else "x", 4)
-    menus, view = lab.explorer(trace).children
-    assert "&lt;script" in view.value and "<script" not in view.value
-    menus.children[1].value = 2
-    assert "third" in view.value
-    menus.children[0].value = 1
-    assert "identical" in view.value
-
-
-def test_progress_follows_the_checks():
-    lab.check("00.unlike_the_first", ...)
-    board = lab.progress("00")
-    assert "0 of 1" in board.value
-    lab.check("00.unlike_the_first", lambda answers: len(answers) - answers.count(answers[0]))
-    assert "1 of 1" in board.value
