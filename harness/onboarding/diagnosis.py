@@ -22,11 +22,11 @@ _GREETING = {"name": "doctor", "max_tokens": 8, "opening_only": True, "prompts":
 def doctor(model: str | None = None, **model_options: Any) -> Result:
     """Check the installation. It downloads nothing and calls no outside service, unless a `model` is named."""
     python = ".".join(map(str, sys.version_info[:3]))
-    supported = PASSED if sys.version_info < (3, 14) else WARNING
+    is_tested = sys.version_info < (3, 14)
     # First, so that the checks below see what it downloads.
     named = [_call(model, _GREETING, model, **model_options)] if model else []
     checks = [
-        Check("python", supported, f"Python {python}; driftlab is for 3.11 to 3.13."),
+        Check("python", PASSED if is_tested else WARNING, f"Python {python}; driftlab is for 3.11 to 3.13."),
         _notebook_tools(),
         _call("recordings", "summary", "recorded:135m", sample=1),
         _embedded_model(),
