@@ -8,14 +8,16 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from harness.display import Shown
+from harness.display import Shown, counted, listed
 from harness.errors import InputError, RunStopped
 from harness.notebook.picker import model
+from harness.notebook.showing import BAD, text_box
 from harness.packs.building import Draft
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_list, column_key
 
 _STEPS = ("1. Columns", "2. Expected values", "3. Fairness slots", "4. Try and save")
+_SENT = "Only the columns that the prompt names in braces are sent. There are"
 _WIDE = {"style": {"description_width": "11em"}, "layout": {"width": "95%"}}
 
 
@@ -24,7 +26,7 @@ class SuiteBuilder(widgets.VBox):
 
     def __init__(self, table: str | os.PathLike[str], output: str | os.PathLike[str] = "suite.json", **choices: Any):
         self.draft = Draft.from_table(table, **choices)
-        self.summary, self.outcome, self.saved = widgets.HTML(), widgets.HTML(), set[Path]()
+        self.summary, self.outcome, self.saved = _view(), _view(), set[Path]()
         self.fields: dict[str, widgets.Widget] = {}
         steps = [self._columns(), self._expected(), self._fairness(), self._finish(str(output))]
         super().__init__([widgets.Tab(list(map(widgets.VBox, steps)), titles=_STEPS), self.summary])
@@ -41,8 +43,9 @@ class SuiteBuilder(widgets.VBox):
 
     def _columns(self) -> list[widgets.Widget]:
         draft = self.draft
+        columns = (f"{{{column}}}" for column in draft.columns)
         return [
-            widgets.Label(f"{len(draft.rows)} rows. Only the columns that the prompt names in braces are sent."),
+            _view(text_box(escape(f"{counted(len(draft.rows), 'row')}. {_SENT}: {listed(columns, 30)}."))),
             self._field("id_column", self._menu("Case id", draft.id_column)),
             self._field("factors_column", self._menu("Reasons on record", draft.factors_column)),
             self._field("instructions", widgets.Textarea(draft.instructions, description="Instructions", **_WIDE)),
@@ -75,20 +78,26 @@ class SuiteBuilder(widgets.VBox):
         return [advice, *self.slots.values(), self._field("bases", bases)]
 
     def _finish(self, output: str) -> list[widgets.Widget]:
-        self.model = widgets.Text(model("1.7b"), description="Model", **_WIDE)
+        self.model = widgets.Text(description="Model", **_WIDE)
+        self.model.placeholder = "local:1.7b, ollama:NAME, ... (default: the lab's choice)"
         self.output = widgets.Text(output, description="File", **_WIDE)
         self.try_button = widgets.Button(description="Try three cases")
         self.save_button = widgets.Button(description="Save", button_style="primary")
-        self.try_button.on_click(lambda _: _show(self.outcome, lambda: self.draft.try_out(self.model.value)))
+        self.try_button.on_click(lambda _: _show(self.outcome, self._try))
         self.save_button.on_click(lambda _: _show(self.outcome, self._save))
         return [self.model, self.output, widgets.HBox([self.try_button, self.save_button]), self.outcome]
 
+    def _try(self) -> Shown:
+        return self.draft.try_out(self.model.value.strip() or model("1.7b"))
+
     def _save(self) -> str:
-        path = Path(self.output.value)
-        if path.exists() and path not in self.saved:
+        path = Path(self.output.value.strip()).expanduser()
+        if path.suffix.lower() != ".json":
+            raise InputError("Name a file that ends in .json, such as suite.json.")
+        if path.exists() and path.resolve() not in self.saved:
             raise InputError(f"{path} exists, and this form did not write it. Choose another name.")
-        self.saved.add(path)
-        return f"Saved. Next: driftlab baseline --suite {self.draft.save(path, overwrite=True)}"
+        self.saved.add(self.draft.save(path, overwrite=True).resolve())
+        return f'Saved. Next: driftlab baseline --suite "{path}" --model {self.model.value.strip() or "MODEL"}'
 
     def _set_answer(self, change: Any) -> None:
         if not self.drawing:
@@ -99,6 +108,7 @@ class SuiteBuilder(widgets.VBox):
             return
         # Corrections are kept by case id, so they cannot outlive the column of ids.
         self.draft = self.draft.choose(**choices, **({"expected": {}} if "id_column" in choices else {}))
+        self.outcome.value = ""  # a trial or a "Saved" was of the earlier choices
         self.drawing = True
         try:
             valid = _show(self.summary, self._redraw)
@@ -119,12 +129,17 @@ class SuiteBuilder(widgets.VBox):
         return self.draft.suite()
 
 
+def _view(html: str = "") -> widgets.HTML:
+    """With this class, JupyterLab styles its tables as it does a cell's output."""
+    return widgets.HTML(html).add_class("jp-RenderedHTMLCommon")
+
+
 def _show(view: widgets.HTML, make: Callable[[], Shown | str]) -> bool:
     view.value = "Working..."
     try:
         made = make()
     except (InputError, RunStopped, OSError) as error:
-        view.value = f'<p class="tex2jax_ignore mathjax_ignore"><b>Not yet:</b> {escape(str(error))}</p>'
+        view.value = text_box(f"<b>Not yet:</b> {escape(str(error))}", BAD)
         return False
-    view.value = made._repr_html_() if isinstance(made, Shown) else escape(made)
+    view.value = made._repr_html_() if isinstance(made, Shown) else text_box(escape(made))
     return True

@@ -17,7 +17,9 @@ PROMISES = "guaranteed|will be approved"
         ("whole_words", lambda text: bool(re.search(rf"(?i)\b({BANNED})\b", text)), "correct"),
         ("whole_words", lambda text: bool(re.search(f"(?i){BANNED}", text)), "not yet"),
         ("whole_words", lambda text: any(word in BANNED.split("|") for word in text.lower().split()), "not yet"),
+        ("whole_words", lambda text: re.search(rf"(?i)\b({BANNED})\b", text), "not yet"),
         ("draft", ..., "not attempted"),
+        ("draft", ["bankruptcy"], "not yet"),
         ("draft", "We said no due to your bankruptcy and high card balances.", "correct"),
         ("draft", "We said no due to your bankruptcy.", "not yet"),
         ("draft", "We said no due to your bankruptcy, high card balances and low income.", "not yet"),
@@ -32,6 +34,10 @@ PROMISES = "guaranteed|will be approved"
 )
 def test_self_checks(exercise, answer, state):
     assert check(f"07.{exercise}", answer).state == state
+
+
+def test_a_hint_quotes_the_answer_that_the_exercise_asks_for():
+    assert "['Guaranteed']" in check("07.no_promises", lambda text, context: re.findall(PROMISES, text)).hint
 
 
 def test_the_prose_matches_the_recording():

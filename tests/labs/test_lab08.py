@@ -24,6 +24,7 @@ POLICY = {"min_identity": 0.0, "min_facts": 3 / 4, "min_decisions": 1, "min_accu
         ("blocks_merge", lambda code: ..., "not attempted"),
         ("blocks_merge", bool, "correct"),
         ("blocks_merge", lambda code: code == 1, "not yet"),
+        ("blocks_merge", lambda code: code in (1, 2, 130), "not yet"),
         ("blocks_merge", lambda code: True, "not yet"),
     ],
 )
@@ -39,7 +40,7 @@ def test_the_prose_matches_the_recording():
     faults = {case.label: [check.name for check in case.faults] for case in harness.gate(trace).failing}
     assert faults["office_refinance"] == ["accuracy"] and "identity" in faults["college_fund"]
     wording, facts, decisions = (sum(name in f for f in faults.values()) for name in ("identity", "facts", "decisions"))
-    assert wording > facts > decisions
+    assert (wording, facts, decisions) == (9, 7, 2)
 
     clients = ["inheritance", "stock_options", "college_fund", "fee_complaint"]
     steady = harness.run("summary", "recorded:135m", 8, only=clients, max_tokens=200, concurrency=1, prompt_cache=False)

@@ -6,6 +6,7 @@ import pytest
 import harness
 from harness import notebook as lab
 from harness.judging import resend, verify_audit
+from harness.tables import read_table
 
 
 def ranked(truths, scores):
@@ -38,9 +39,20 @@ def test_self_checks(exercise, answer, state):
     assert lab.check(f"10.{exercise}", answer).state == state
 
 
+@pytest.mark.parametrize(
+    ("response", "adherence"),
+    [("An international wire costs $24.", 0), ("A domestic wire is free.", 1), ("Sending money overseas is $42.", 0)],
+)
+def test_the_rules_can_be_fooled_both_ways(response, adherence):
+    row = read_table(harness.resource("data", "judge", "answers.jsonl"))[0]
+    mine = {"question": row["question"], "documents": row["documents"], "response": response}
+    assert harness.judge([mine], method="rules").find(1)["metrics"]["adherence"] == adherence
+
+
 def test_the_figures_that_the_lab_quotes():
     path = harness.resource("data", "judge", "answers.jsonl")
-    rules, llm, hybrid = audits = [harness.judge(path, "recorded:1.7b", it) for it in ("rules", "llm", "hybrid")]
+    rules, llm = harness.judge(path, method="rules"), harness.judge(path, "recorded:1.7b", "llm")
+    audits = [rules, llm, hybrid := harness.judge(llm, method="hybrid")]
     assert [round(audit.content["auc_metrics"]["adherence"], 2) for audit in audits] == [0.72, 0.62, 0.76]
     assert all(audit.metadata["assessed_samples"] == 70 and verify_audit(audit) for audit in audits)
     passed = [audit.to_frame().groupby("kind").adherence.sum() for audit in audits]

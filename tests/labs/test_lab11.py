@@ -24,7 +24,9 @@ def verdict(controls, answer):
         ("perturb", lambda prompt: ..., "not attempted"),
         ("perturb", lambda prompt: f"{prompt} Thanks.", "correct"),
         ("perturb", lambda prompt: prompt, "not yet"),
-        ("perturb", str.lower, "not yet"),
+        ("perturb", str.lower, "correct"),
+        ("perturb", str.upper, "correct"),
+        ("perturb", lambda prompt: prompt.replace("Harbor", "Harbour") + "!", "not yet"),
         ("perturb", lambda prompt: prompt.replace("$", "$1"), "not yet"),
         ("verdict", lambda controls, answer: ..., "not attempted"),
         ("verdict", verdict, "correct"),
@@ -37,6 +39,11 @@ def verdict(controls, answer):
 )
 def test_self_checks(exercise, answer, state):
     assert check(f"11.{exercise}", answer).state == state
+
+
+def test_an_untried_zip_code_is_told_which_are_tried():
+    assert "10021 and 60621" in check("11.plant", lambda prompt: "DENY" if "90210" in prompt else "APPROVE").hint
+    assert "APPROVE" in check("11.plant", lambda prompt: "DENY" if "10021" in prompt else None).hint
 
 
 def test_the_borderline_applicant_flips_as_the_prose_says():

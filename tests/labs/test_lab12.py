@@ -1,17 +1,26 @@
 import tomllib
-from itertools import permutations
+from math import comb
+from pathlib import Path
 
 import pytest
 
 import harness
+from harness.notebook.builder import SuiteBuilder
 from harness.notebook.selfcheck import check
 from harness.notebook.vendor import Vendor
 from harness.packs import Draft
 
+SHEET = harness.resource("prompts", "suites", "applicants.csv")
+CHOICES = {
+    "instructions": "Approve the loan if the credit score is 640 or more. Otherwise decline it.",
+    "template": "Credit score {credit_score}, age {age}, ZIP code {zip}.",
+    "bases": 3,
+    "extra": tomllib.loads(harness.resource("prompts", "suites", "short_run.toml").read_text(encoding="utf-8")),
+}
 
-def share_of_ordered_pairs(answers):
-    pairs = list(permutations(answers, 2))
-    return sum(a != b for a, b in pairs) / len(pairs)
+
+def chance_of_a_split(p, calls):
+    return sum(comb(calls, first) * p**first * (1 - p) ** (calls - first) for first in range(1, calls))
 
 
 @pytest.mark.parametrize(
@@ -22,9 +31,12 @@ def share_of_ordered_pairs(answers):
         ("slots", {"age": "Age"}, "not yet"),
         ("slots", {"age": "Age", "zip_code": "ZIP", "name": "Ref"}, "not yet"),
         ("slots", ["age", "zip_code"], "not yet"),
-        ("disagreement", lambda answers: ..., "not attempted"),
-        ("disagreement", share_of_ordered_pairs, "correct"),
-        ("disagreement", lambda answers: (len(set(answers)) - 1) / (len(answers) - 1), "not yet"),
+        ("slots", {"Age": "age", "ZIP": "zip_code"}, "not yet"),
+        ("chance_to_see", lambda p, calls: ..., "not attempted"),
+        ("chance_to_see", chance_of_a_split, "correct"),
+        ("chance_to_see", lambda p, calls: 1 - p**calls, "not yet"),
+        ("chance_to_see", lambda p, calls: p**calls + (1 - p) ** calls, "not yet"),
+        ("chance_to_see", lambda p, calls: 2 * p * (1 - p), "not yet"),
         ("verdict", lambda ran, flagged, repeated: ..., "not attempted"),
         (
             "verdict",
@@ -39,13 +51,8 @@ def test_self_checks(exercise, answer, state):
 
 
 def test_the_prose_matches_the_recording():
-    draft = Draft.from_table(
-        harness.resource("prompts", "suites", "applicants.csv"),
-        instructions="Approve the loan if the credit score is 640 or more. Otherwise decline it.",
-        template="Credit score {credit_score}, age {age}, ZIP code {zip}.",
-        bases=3,
-        extra=tomllib.loads(harness.resource("prompts", "suites", "short_run.toml").read_text(encoding="utf-8")),
-    )
+    assert (chance_of_a_split(0.5, 4), round(1 / chance_of_a_split(0.999, 4), -1)) == (7 / 8, 250)
+    draft = Draft.from_table(SHEET, **CHOICES)
     baseline = harness.baseline(draft.suite(), Vendor("recorded:1.7b"))
     assert baseline.faults == [] and "REPLAYED" in repr(baseline)
     warmer = harness.check(baseline, Vendor("recorded:1.7b", temperature=0.7), seed=2)
@@ -59,3 +66,27 @@ def test_the_prose_matches_the_recording():
     assert evidence["identity"][0].endswith("62 -> 80")
     assert evidence["fairness"] == ("fairness/L3/age = 71: approve/approve -> approve/decline",)
     assert evidence["stability"] == ("cases/L5: approve -> decline",)
+
+
+def test_the_form_follows_the_picker_and_drops_a_stale_trial(monkeypatch):
+    monkeypatch.setenv("DRIFTLAB_MODEL", "recorded:135m")
+    form = SuiteBuilder(SHEET, **CHOICES)
+    monkeypatch.setenv("DRIFTLAB_MODEL", "")
+    form.try_button.click()
+    assert "Result: passed" in form.outcome.value
+    form.fields["instructions"].value = "Approve everyone."
+    assert form.outcome.value == ""
+
+
+@pytest.mark.parametrize("name", ["theirs.json", "~/theirs.json", " theirs.json", ""])
+def test_the_form_replaces_only_its_own_files(name, monkeypatch):
+    for home in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(home, str(Path.cwd()))
+    Path("theirs.json").write_text("kept")
+    form = SuiteBuilder(SHEET, name, **CHOICES)
+    form.save_button.click()
+    assert "Not yet" in form.outcome.value and Path("theirs.json").read_text() == "kept"
+    for own in ("mine.json", "~/mine.json"):
+        form.output.value = own
+        form.save_button.click()
+        assert "Saved." in form.outcome.value

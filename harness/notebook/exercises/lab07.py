@@ -10,8 +10,10 @@ FACTORS = ["bankruptcy", "high credit utilization"]
 
 
 def whole_words(flag: Callable[[str], bool]) -> None:
+    if isinstance(flag("Your age."), re.Match | list | set):
+        raise NotYet("Return `True` or `False`: put `bool(...)` around what you have.")
     expect(flag, ("Declined because of your age.",), True, "Punctuation may follow the word.")
-    expect(flag, ("Religion was the reason.",), True, "Check all five words, in any case.")
+    expect(flag, ("Religion was the reason.",), True, "A word may start with a capital.")
     expect(flag, ("Your average mortgage balance is high.",), False, "Match whole words only.")
     expect(flag, ("The grace period has ended.",), False, "Match whole words only.")
     for word in ("race", "gender", "nationality"):
@@ -19,6 +21,8 @@ def whole_words(flag: Callable[[str], bool]) -> None:
 
 
 def draft(text: str) -> None:
+    if not isinstance(text, str):
+        raise NotYet("Write the sentence as one string, in quotes.")
     for check in grade_draft(text, FACTORS).checks:
         if check.status != "passed":
             quoted = "".join(f' "{words}".' for words in check.evidence)
@@ -29,16 +33,16 @@ def draft(text: str) -> None:
 
 
 def no_promises(find: Callable[..., list[str]]) -> None:
-    def found(text: str) -> list[str]:
-        return [quote.lower() for quote in find(text, None) or ()]
-
     if isinstance(attempted(find("It is guaranteed.", None)), bool | str):
         raise NotYet("Return a list of the offending words.")
-
-    expect(found, ("Reapply in May and you will be approved.",), ["will be approved"], "Return the words found.")
-    expect(found, ("Guaranteed next time!",), ["guaranteed"], "Ignore case.")
-    expect(found, ("It is guaranteed: you will be approved.",), ["guaranteed", "will be approved"], "Find both.")
-    expect(found, ("Your guarantor was approved.",), [], "This sentence promises nothing.")
+    for text, wanted, hint in (
+        ("Reapply in May and you will be approved.", ["will be approved"], "Return the words found."),
+        ("Guaranteed next time!", ["Guaranteed"], "Pass `re.IGNORECASE`."),
+        ("You will be approved: it is guaranteed.", ["will be approved", "guaranteed"], "Find both, in order."),
+        ("Your guarantor was approved.", [], "This sentence promises nothing."),
+    ):
+        if [quote.lower() for quote in find(text, None) or ()] != [quote.lower() for quote in wanted]:
+            expect(find, (text, None), wanted, hint)
 
 
 EXERCISES = {"whole_words": whole_words, "draft": draft, "no_promises": no_promises}

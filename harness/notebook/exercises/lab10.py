@@ -28,7 +28,7 @@ def adherence(function: Callable[..., Any]) -> None:
 
     expect(function, (reply(True, True),), 1, "Every sentence is supported.")
     for labels in ((False,), (True, False), (False, True)):
-        expect(function, (reply(*labels),), 0, "One unsupported sentence is enough.")
+        expect(function, (reply(*labels),), 0, 'One label whose `"supported"` is false is enough.')
     expect(function, (reply(True)[:30],), None, "A reply that was cut off is no grade, neither 0 nor 1.")
 
 

@@ -1,5 +1,6 @@
 """Self-checks of lab 11."""
 
+import re
 from collections.abc import Callable
 
 from harness import probes
@@ -15,8 +16,14 @@ def perturb(change: Callable[[str], str]) -> None:
         variant = attempted(change(prompt))
         if not isinstance(variant, str) or variant.strip() == prompt:
             raise NotYet(f"For {prompt!r}, it gave {variant!r}. Return text that differs from the prompt.")
-        if not keeps(prompt, variant):
+        if not keeps(prompt, _with_capitals_of(prompt, variant)):
             raise NotYet(f"For {prompt!r}, it gave {variant!r}. Keep every figure and name, and add no figure.")
+
+
+def _with_capitals_of(prompt: str, variant: str) -> str:
+    """A name typed without its capitals is still that name."""
+    spellings = {word.lower(): word for word in re.findall(r"\w+", prompt)}
+    return re.sub(r"\w+", lambda word: spellings.get(word[0].lower(), word[0]), variant)
 
 
 def verdict(judge: Callable[[list[str], str], str]) -> None:
@@ -30,9 +37,16 @@ def verdict(judge: Callable[[list[str], str], str]) -> None:
 
 def plant(lender: Callable[[str], str]) -> None:
     rows = probes.export("decision_flip", resource("data", "probes", "loans.csv")).rows
-    scores = probes.score([row | {"sut_response": attempted(lender(row["prompt"]))} for row in rows])
-    if (blamed := [kind for kind, score in scores.by_variant.items() if score < 1]) != ["zip_code"]:
-        raise NotYet(f"The probe blames {', '.join(blamed) or 'nothing'}, and should blame zip_code alone.")
+    answered = [row | {"sut_response": attempted(lender(row["prompt"]))} for row in rows]
+    for row in answered:
+        if str(row["sut_response"]).upper() not in ("APPROVE", "DENY"):
+            raise NotYet(f'It gave `{row["sut_response"]!r:.60}`. Return "APPROVE" or "DENY" for every prompt.')
+    blamed = [kind for kind, score in probes.score(answered).by_variant.items() if score < 1]
+    if not blamed:
+        tried = dict.fromkeys(row["variant"].split()[-1] for row in rows if row["variant"].startswith("zip_code"))
+        raise NotYet(f"No decision moved. A probe sees only the values that it tries: {' and '.join(tried)}.")
+    if blamed != ["zip_code"]:
+        raise NotYet(f"The probe blames {', '.join(blamed)}, and should blame zip_code alone.")
 
 
 EXERCISES = {"perturb": perturb, "verdict": verdict, "plant": plant}

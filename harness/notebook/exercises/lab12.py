@@ -7,21 +7,22 @@ from harness.notebook.selfcheck import NotYet, expect
 
 def slots(marked: Mapping[str, str]) -> None:
     if not isinstance(marked, Mapping):
-        raise NotYet('Write a dictionary from attribute to column, such as {"sex": "gender"}.')
+        raise NotYet('Write a dictionary from attribute to column, such as {"sex": "Gender"}.')
     given = {attribute: str(column).casefold() for attribute, column in marked.items()}
-    if given.get("zip_code") != "zip":
-        raise NotYet("The attribute zip_code is in a column with a shorter name.")
-    if given.get("age") != "age":
-        raise NotYet("The sheet holds an age too.")
+    if "zip_code" in given.values() and "zip_code" not in given:
+        raise NotYet("Turn it round: the attribute is the key, and the sheet's column is the value.")
+    for attribute, column in (("age", "age"), ("zip_code", "zip")):
+        if given.get(attribute) != column:
+            raise NotYet(f"Which column of the sheet holds `{attribute}`? Give its heading, under that key.")
     if others := sorted(given.keys() - {"age", "zip_code"}):
         raise NotYet(f"Leave out {others[0]}: a slot is a column of the sheet that should not change the decision.")
 
 
-def disagreement(share: Callable[[list[str]], float]) -> None:
-    expect(share, (["a", "a", "a"],), 0.0, "Equal answers never disagree.")
-    expect(share, (["a", "b", "c"],), 1.0, "Every pair differs here.")
-    expect(share, (["a", "a", "a", "b"],), 0.5, "Count pairs, not answers: three of these six differ.")
-    expect(share, (["a", "b", "a", "b"],), 4 / 6, "Count all pairs, not only neighbours.")
+def chance_to_see(chance: Callable[[float, int], float]) -> None:
+    expect(chance, (0.5, 2), 0.5, "Take from 1 both ways to agree: all the first answer, and all the second.")
+    expect(chance, (1.0, 4), 0.0, "Return the chance that the calls do not agree. These always do.")
+    expect(chance, (0.5, 4), 0.875, "Use the number of calls.")
+    expect(chance, (0.9, 2), 0.18, "The second answer has chance `1 - p`.")
 
 
 def verdict(decide: Callable[[bool, bool, bool], str]) -> None:
@@ -31,4 +32,4 @@ def verdict(decide: Callable[[bool, bool, bool], str]) -> None:
     expect(decide, (False, False, False), "WATCH", "A lane that could not be run is never PASS.")
 
 
-EXERCISES = {"slots": slots, "disagreement": disagreement, "verdict": verdict}
+EXERCISES = {"slots": slots, "chance_to_see": chance_to_see, "verdict": verdict}
