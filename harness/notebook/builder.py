@@ -11,7 +11,7 @@ import ipywidgets as widgets
 from harness.display import Shown, counted, listed
 from harness.errors import InputError, RunStopped
 from harness.notebook.picker import model
-from harness.notebook.showing import BAD, text_box
+from harness.notebook.showing import BAD, Panel, text_box
 from harness.packs.building import Draft
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_list, column_key
@@ -21,7 +21,7 @@ _SENT = "Only the columns that the prompt names in braces are sent. There are"
 _WIDE = {"style": {"description_width": "11em"}, "layout": {"width": "95%"}}
 
 
-class SuiteBuilder(widgets.VBox):
+class SuiteBuilder(Panel):
     """Takes a spreadsheet to a suite. `.draft` always holds the choices on show."""
 
     def __init__(self, table: str | os.PathLike[str], output: str | os.PathLike[str] = "suite.json", **choices: Any):
@@ -29,7 +29,8 @@ class SuiteBuilder(widgets.VBox):
         self.summary, self.outcome, self.saved = _view(), _view(), set[Path]()
         self.fields: dict[str, widgets.Widget] = {}
         steps = [self._columns(), self._expected(), self._fairness(), self._finish(str(output))]
-        super().__init__([widgets.Tab(list(map(widgets.VBox, steps)), titles=_STEPS), self.summary])
+        tabs = widgets.Tab(list(map(widgets.VBox, steps)), titles=_STEPS)
+        super().__init__("A form that builds a suite", [tabs, self.summary])
         self._choose()
 
     def _field(self, name: str, widget: widgets.Widget, read: Callable[[Any], Any] = lambda value: value) -> Any:
