@@ -112,7 +112,7 @@ class Comparison(Shown):
         blocks: list[Block] = [Table(table.header, [*table.rows, *(row for row in usage if any(row[1:]))])]
         for pair in self.pairs:
             blocks += _pair_blocks(pair, self.figures.materiality)
-        method = f"Tests are paired over cases, at p < {SIGNIFICANCE}. 'Not shown' does not mean the same."
+        method = f"Tests are paired over cases, at p < {SIGNIFICANCE}. 'Not shown' is no proof of equality."
         return [*blocks, "\n".join([method, TIER_NOTE, *self.figures.notes])]
 
 
