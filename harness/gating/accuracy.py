@@ -1,6 +1,6 @@
 """Accuracy over all the cases of a task, and by expected label. No router or scorer gets every case right."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -22,14 +22,12 @@ class Label:
 
     name: str
     right: Rate  # of cases, since the repeats of one case are not more evidence about its label
-    decisions: Counter[str]  # of their answers
+    decisions: dict[str, float]  # each with its mean share of a case's answers, commonest first
 
     @property
     def given_instead(self) -> str | None:
-        """The commonest wrong decisions, each with its share of the answers."""
-        total = self.decisions.total()
-        wrong = ((name, count) for name, count in self.decisions.most_common() if name != self.name)
-        return listed((f"{quote(name, 80) or 'unreadable'} ({percent(n / total)})" for name, n in wrong), 2) or None
+        wrong = ((quote(name, 80), share) for name, share in self.decisions.items() if name != self.name)
+        return listed((f"{name or 'unreadable'} ({percent(share)})" for name, share in wrong), 2) or None
 
 
 @dataclass(frozen=True)
@@ -51,23 +49,19 @@ class Accuracy:
     @cached_property
     def labels(self) -> list[Label]:
         """The least accurate first."""
-        shares: dict[str, list[float]] = defaultdict(list)
-        decisions: dict[str, Counter[str]] = defaultdict(Counter)
-        for case, share in self.graded:
+        by_label = defaultdict(list)
+        for case, found in self.graded:
             if (expected := case.set_up["expected_decision"]) is not None:
-                shares[str(expected)].append(share.value)
-                decisions[str(expected)].update(case.drift.decisions)
-        labels = []
-        for name, found in shares.items():
-            right, total = sum(found), len(found)
-            labels.append(
-                Label(name, Rate(right / total, *wilson(right / total, total), right, total), decisions[name])
-            )
+                by_label[str(expected)].append((case, found))
+        labels = [_label(name, graded) for name, graded in by_label.items()]
         return sorted(labels, key=lambda label: (label.right.value, -label.right.total, label.name))
+
+    def _figure(self) -> str:
+        return f"Accuracy{self.where} is {self.overall} over {counted(len(self.graded), 'case')}"
 
     def __str__(self) -> str:
         """The figure, beside what a constant answer would score: on lopsided labels, that is hard to beat."""
-        text = f"Accuracy{self.where} is {self.overall} over {counted(len(self.graded), 'case')}."
+        text = f"{self._figure()}."
         if self.labels:
             commonest = max(self.labels, key=lambda label: label.right.total)
             share = commonest.right.total / len(self.graded)
@@ -87,7 +81,7 @@ class Accuracy:
             )
         if _reaches(self.overall, least):
             return Check("overall accuracy", PASSED, str(self))
-        return Check("overall accuracy", FAILED, f"{self} It needs {least * 100:g}%.")
+        return Check("overall accuracy", FAILED, f"{self._figure()}, below {least * 100:g}%.")
 
     def _label_check(self, least: float) -> Check:
         if not self.labels:
@@ -113,8 +107,18 @@ class Accuracy:
             "task": key.task,
             "cases": len(self.graded),
             "overall": self.overall and vars(self.overall),
-            "labels": [{"label": one.name, **vars(one.right), "decisions": dict(one.decisions)} for one in self.labels],
+            "labels": [{"label": one.name, **vars(one.right), "decisions": one.decisions} for one in self.labels],
         }
+
+
+def _label(name: str, graded: list[tuple[CaseRecord, Rate]]) -> Label:
+    right, total = sum(found.value for _, found in graded), len(graded)
+    shares: dict[str, float] = defaultdict(float)
+    for case, _ in graded:
+        for decision, count in case.drift.decisions.items():
+            shares[decision] += count / len(case.drift.answers)
+    decisions = {decision: shares[decision] / total for decision in sorted(shares, key=lambda one: -shares[one])}
+    return Label(name, Rate(right / total, *wilson(right / total, total), right, total), decisions)
 
 
 def _reaches(found: Rate, least: float) -> bool:

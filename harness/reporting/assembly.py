@@ -172,7 +172,7 @@ def _facts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[tuple[s
             yield "Accuracy", str(accuracy)
         yield "Recorded" if not live else "Run", period([one.provenance for one in verdict.readings if one.cases])
     if others:
-        yield "Evidence", listed(map(_name, others))
+        yield "Evidence", listed(_name(other) + f" ({listed(other.models)})" * bool(other.models) for other in others)
 
 
 def _sections(

@@ -28,6 +28,14 @@ class Evidence:
     result: Result
     path: Path | None = None
 
+    @property
+    def models(self) -> list[str]:
+        """Who answered a genuine pack or baseline, which need not be the model of a trace beside it."""
+        signed: Any = self.shown
+        if self.title not in (_TITLES["pack"], _TITLES["baseline"]) or not signed.verification.passed:
+            return []
+        return list(dict.fromkeys(str(call["model"]) for call in signed.calls))
+
 
 def sort_sources(sources: Iterable[Any], public_key: Source | None) -> tuple[list[Path], list[Evidence]]:
     """The traces, and everything else. A file named twice counts once."""

@@ -133,7 +133,7 @@ def worst_cases(verdict: Gate) -> Section:
 def _tolerated(case: CaseVerdict) -> str:
     if _value(case, "accuracy") == 1:
         return "Its answers differ, within the thresholds."
-    return " ".join(("It has wrong answers, which the thresholds allow.", *why(case.record, "accuracy")))
+    return " ".join(("It has wrong answers.", *why(case.record, "accuracy")))
 
 
 def _excerpt(prompt: str) -> str:

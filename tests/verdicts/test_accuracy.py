@@ -87,7 +87,7 @@ def test_the_command_and_the_report_show_each_label(capsys):
     trace = routed(LOPSIDED)
     assert main(["gate", str(trace.path), "--min-label-accuracy", "0.5", "--json"]) == 1
     worst = json.loads(capsys.readouterr().out)["accuracy"][0]["labels"][0]
-    assert (worst["label"], worst["value"], worst["decisions"]) == ("loan", 0, {"card": 16})
+    assert (worst["label"], worst["value"], worst["decisions"]) == ("loan", 0, {"card": 1})
     page = harness.report(trace, min_overall_accuracy=0.9).html()
     # One case that is right 16 times says little about its label.
     for wanted in ("wire (1 case)", "100.0% (20.7-100.0%)", "would score 80.0%", "card (100.0%)", "loan was expected"):
