@@ -159,9 +159,9 @@ def test_a_baseline_needs_the_trusted_key(tmp_path):
     harness.baseline(suite, lambda prompt: "Yes.", key=tmp_path / "theirs.key", output=tmp_path / "b.json")
     harness.baseline(suite, lambda prompt: "Yes.", output=tmp_path / "mine.json")
     assert report(tmp_path / "b.json", public_key=tmp_path / "theirs.pub")
-    assert "python:" in dict(report(tmp_path / "mine.json").document.facts)["Evidence"]
+    assert "(lambda)" in dict(report(tmp_path / "mine.json").document.facts)["Evidence"]
     untrusted = report(tmp_path / "b.json").document
-    assert untrusted.headline == "Failed" and "python:" not in dict(untrusted.facts)["Evidence"]
+    assert untrusted.headline == "Failed" and "lambda" not in dict(untrusted.facts)["Evidence"]
 
 
 def test_size_does_not_follow_the_run(trace_of):
