@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
 from harness.core.stats import Rate, percent, rate
 from harness.gating.reading import CaseRecord
 from harness.gating.thresholds import SHARES, Thresholds
@@ -74,6 +74,10 @@ def cannot_pass(case: CaseRecord, thresholds: Thresholds, remaining: int) -> boo
 def _calls(case: CaseRecord) -> Check:
     failures = [call.failure for call in case.calls if call.failure]
     if not failures:
+        if spoilt := sorted({kind for call in case.calls for kind in call.spoilt}):
+            again = sum(count for call, count in case.calls.items() if call.spoilt)
+            reason = f"{again} of {case.drift.calls} answers replace a failed one ({', '.join(spoilt)})."
+            return Check("calls", WARNING, f"{reason} The model is less steady than these figures say.")
         return Check("calls", PASSED, "Every call was answered.")
     lost = case.drift.calls - len(case.drift.answers)
     kinds = ", ".join(dict.fromkeys(kind for kind, _ in failures))

@@ -14,6 +14,7 @@ from harness.core.scan import scan_trace
 from harness.core.trace import Record, Trace, is_trace
 from harness.errors import InputError
 
+_SPOILT = ("empty", "cut_off", "refused", "content_filter")
 _SET_UP = (
     *("prompt", "request", "model_identity", "engine", "concurrency", "ignored", "task_version", "task_hash"),
     *("expected", "expected_decision", "compliance_requirements", "retrieval"),
@@ -25,6 +26,7 @@ class Call(NamedTuple):
     failure: tuple[str, str] | None  # its kind and message
     findings: tuple[Check, ...]  # the checks of this answer that did not simply pass
     checked: tuple[tuple[str, str], ...]  # the name and rule of every check made
+    spoilt: tuple[str, ...] = ()  # how the model spoilt earlier answers to this call, which --resume then asked again
 
 
 @dataclass(frozen=True)
@@ -80,4 +82,5 @@ def read_call(record: Record) -> tuple[CaseKey, Call]:
         for (name, rule), check in zip(checked, record["checks"], strict=True)
         if check["status"] != PASSED
     )
-    return key, Call(answer, None, findings, checked)
+    spoilt = tuple(attempt["status"] for attempt in record["attempts"] if attempt["status"] in _SPOILT)
+    return key, Call(answer, None, findings, checked, spoilt)

@@ -209,3 +209,19 @@ def test_actionlint_accepts_the_workflows():
     workflows = sorted(Path(__file__).parents[2].glob(".github/workflows/*.yml"))
     assert len(workflows) == 2
     subprocess.run([need(shutil.which("actionlint"), "actionlint on PATH"), *workflows], check=True)
+
+
+@pytest.mark.parametrize(("first", "status"), [("", "warning"), (OSError("down"), "passed")])
+def test_resuming_does_not_hide_an_answer_that_the_model_spoilt(first, status):
+    replies = iter([first, *["Fine."] * 16])
+
+    def system(prompt):
+        if isinstance(reply := next(replies), Exception):
+            raise reply
+        return reply
+
+    for _ in range(2):
+        trace = harness.run({"prompts": ["q"]}, system, concurrency=1, output="t.jsonl", resume=True)
+    verdict = harness.gate(trace)
+    assert {check.name: check.status for check in verdict.result.checks}["calls"] == status
+    assert ("replace a failed one (empty)" in " ".join(str(verdict).split())) == (status == "warning")
