@@ -27,6 +27,7 @@ LAB_OPTIONS = (
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
 )
+LAUNCHER = b'#!/bin/sh\nexec "$(dirname "$(readlink -f "$0")")/python" -P -m harness "$@"\n'
 LAB_SETTINGS = b"""{
   "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
   "@jupyterlab/notebook-extension:tracker": {"enableKernelInitNotification": true},
@@ -106,6 +107,8 @@ def install_kit(requirements: list) -> None:
     for pattern in ("lib/*/site-packages", "Lib/site-packages"):
         for link in ENVIRONMENT.glob(f"{pattern}/*driftlab*.pth"):
             link.write_text(f"{os.path.relpath(ROOT, link.parent)}\n", encoding="ascii")
+    if os.name != "nt":  # pip writes Python's path into this script as UTF-8, whatever the locale
+        (SCRIPTS / "driftlab").write_bytes(LAUNCHER)
     run_module("compileall", "-q", "harness")  # pip does this for every package but one installed in place
     overrides = ENVIRONMENT / "share" / "jupyter" / "lab" / "settings" / "overrides.json"
     overrides.parent.mkdir(parents=True, exist_ok=True)

@@ -121,7 +121,7 @@ def test_a_bundle_installs_with_no_index_in_an_awkward_folder(slow_installs, ser
     environment |= {"PIP_INDEX_URL": index.root, "DRIFTLAB_CACHE": str(tmp_path / "empty")}
     subprocess.run([sys.executable, "-c", "import start; start.set_up()"], cwd=kit, env=environment, check=True)
     python = kit / ".venv" / SCRIPTS / "python"
-    run_built_in_tasks(python, "-m", "harness", env=environment)
+    run_built_in_tasks(python.with_name("driftlab"), env=environment)
     script = "import xllamacpp, harness.models.weights as w; assert w.fetch('135m')[0].parts[-3] == 'offline'"
     subprocess.run([python, "-c", script], env=environment, check=True)
     assert index.received == []

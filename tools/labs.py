@@ -63,8 +63,11 @@ def execute(solution: NotebookNode, record: bool) -> None:
     solution.cells.insert(0, setup)
     with tempfile.TemporaryDirectory() as folder:
         resources = {"metadata": {"path": folder}}
+        environment = os.environ | {"PYTHONPATH": str(ROOT), "DRIFTLAB_MODEL": "", "DRIFTLAB_HOME": folder}
+        if not record:  # so that no output shows which models this computer has
+            environment["DRIFTLAB_CACHE"] = folder
         NotebookClient(solution, timeout=None, resources=resources, record_timing=False, coalesce_streams=True).execute(
-            env=os.environ | {"PYTHONPATH": str(ROOT), "DRIFTLAB_MODEL": "", "DRIFTLAB_HOME": folder}
+            env=environment
         )
     del solution.cells[0]
     solution.metadata = nbformat.from_dict(_METADATA)

@@ -27,7 +27,7 @@ def main() -> int:
             nbformat.write(lab_of(nbformat.read(path, 4)), lax / path.stem / path.name)
         pytest = [sys.executable, "-m", "pytest", "-q", "-n", "2", "--dist", "loadscope", "-p", "no:cacheprovider"]
         nbval = ["--nbval-current-env", "--nbval-cell-timeout=120"]
-        environment = os.environ | {"DRIFTLAB_MODEL": "", "DRIFTLAB_HOME": scratch}
+        environment = os.environ | {"DRIFTLAB_MODEL": "", "DRIFTLAB_HOME": scratch, "DRIFTLAB_CACHE": scratch}
         codes = [
             subprocess.run([*pytest, *nbval, mode], cwd=folder, env=environment).returncode
             for mode, folder in (("--nbval", strict), ("--nbval-lax", lax))

@@ -14,7 +14,9 @@ import xllamacpp
 def main() -> None:
     settings = json.loads(sys.stdin.readline())
     params = xllamacpp.CommonParams()
-    params.model.path = settings["path"]
+    # llama.cpp would be given a path as UTF-8, whatever the locale, and so miss a folder with accents.
+    folder, params.model.path = os.path.split(settings["path"])
+    os.chdir(folder or ".")
     params.model_alias = {settings["name"]}  # or replies would name the file's path
     params.hostnames, params.port = ["127.0.0.1"], 0
     params.api_keys = [settings["key"]]
@@ -30,7 +32,10 @@ def main() -> None:
     )
     if threads := os.environ.get("DRIFTLAB_THREADS"):
         params.cpuparams.n_threads = params.cpuparams_batch.n_threads = int(threads)
-    server = xllamacpp.Server(params)
+    try:
+        server = xllamacpp.Server(params)
+    except RuntimeError:  # llama.cpp has logged the cause, which a traceback would bury
+        sys.exit(1)
     print(server.listening_address, flush=True)
     sys.stdin.read()
     os._exit(0)  # an orderly shutdown would wait for calls that nobody wants

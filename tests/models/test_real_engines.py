@@ -1,5 +1,6 @@
 """The 135M model for real, embedded and on Ollama. No test depends on how its answers split."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -54,9 +55,17 @@ def test_the_embedded_model_refuses_a_prompt_beyond_its_context(weights_file):
     assert harness.run(LONG, "local:135m", 1).records[0]["status"] == "prompt_too_long"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there can file names be in the locale's encoding")
+def test_a_model_loads_from_a_folder_whose_name_is_not_utf8(weights_file):
+    folder = Path(os.fsdecode(b"mod\xe8les"))
+    folder.mkdir()
+    (folder / "small.gguf").symlink_to(weights_file)
+    assert harness.run(SHORT, f"local:{folder}/small.gguf", 1).answers()
+
+
 def test_a_damaged_model_file_is_named(weights_file):
     Path("broken.gguf").write_bytes(b"GGUF and no more")
-    with pytest.raises(InputError, match="could not load broken.gguf"):
+    with pytest.raises(InputError, match="could not load broken.gguf(?!.*Traceback|.*RuntimeError)"):
         harness.run(SHORT, "local:broken.gguf", 1)
 
 
