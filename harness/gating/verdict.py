@@ -105,7 +105,9 @@ class Gate(Shown):
         for name, made in self._by_check.items():
             status = Result(tuple(made)).status
             tally = f"{sum(check.status == status for check in made):,} of {counted(len(made), 'case')}"
-            checks.append(Check(name, status, f"{status.capitalize()} in {tally}."))
+            # A case that only warns is not listed among those that fell short, so its reason is given here.
+            why = next((f" {check.reason}" for check in made if check.status == status == WARNING), "")
+            checks.append(Check(name, status, f"{status.capitalize()} in {tally}.{why}"))
         lacking = [name for name in SHARES if name not in self._by_check and self.thresholds.share(name) != 0]
         return Result((*checks, *self.task_checks), tuple(lacking))
 
