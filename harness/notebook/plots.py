@@ -94,11 +94,15 @@ def bars(values: Mapping[str, float], title: str, xlabel: str, number_format: st
 
 def matrix(counts: "pd.DataFrame", title: str) -> None:
     """A table of counts as a heat map, such as a confusion matrix from `pd.crosstab`."""
-    with axes(title, str(counts.columns.name or ""), str(counts.index.name or "")) as ax:
+    height = max(3.2, 1.2 + 0.25 * len(counts))
+    with axes(title, str(counts.columns.name or ""), str(counts.index.name or ""), height) as ax:
         ax.imshow(counts, cmap="Blues", vmin=0, aspect="auto")
+        for rule, cells in ((ax.axhline, counts.shape[0]), (ax.axvline, counts.shape[1])):
+            for edge in range(1, cells):
+                rule(edge - 0.5, color="white", linewidth=1)
         ax.set_xticks(range(counts.shape[1]), map(str, counts.columns))
         ax.set_yticks(range(counts.shape[0]), map(str, counts.index))
-        for row, cells in enumerate(counts.to_numpy()):
-            for column, count in enumerate(cells):
+        for row, values in enumerate(counts.to_numpy()):
+            for column, count in enumerate(values):
                 ink = "white" if count > 0.6 * counts.to_numpy().max() else "black"
                 ax.text(column, row, f"{count:g}", ha="center", va="center", color=ink)
