@@ -100,7 +100,9 @@ def _worst(rule: Rule, repeats: Counter[Output], context: Context) -> Check | No
         return None
     status = Result(tuple(found.values())).status
     worst = {output: check for output, check in found.items() if check.status == status}
-    reason = f"In {sum(map(repeats.__getitem__, worst))} of {repeats.total()} outputs: {[*worst.values()][0].reason}"
+    first, *others = dict.fromkeys(check.reason for check in worst.values())
+    share = f"{sum(map(repeats.__getitem__, worst))} of {repeats.total()} outputs"
+    reason = f"In {share}. One of them: {first}" if others else f"In {share}: {first}"
     quotes = (quote for check in worst.values() for quote in check.evidence if status != PASSED)
     return Check(rule.name, status, reason, quoted(quotes), rule.source)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from harness.core.fields import Row, as_text, holds_object, object_in
 from harness.core.taskfile import Spec, at
-from harness.display import counted, listed
+from harness.display import listed
 from harness.errors import InputError, near_match, unknown
 from harness.tables import column_key
 
@@ -84,9 +84,12 @@ def check_known(right: Mapping[str, str | None], labels: Sequence[str]) -> None:
         if value and value.casefold() not in known:
             strays[value[:80]].append(case_id)
     if strays:
-        found = (f"{value!r} ({counted(len(ids), 'row')}, from case {ids[0]!r})" for value, ids in strays.items())
+        found = (
+            f"{value!r} in case {ids[0]!r}" + f" and {len(ids) - 1:,} more" * (len(ids) > 1)
+            for value, ids in strays.items()
+        )
+        hint = near_match(next(iter(strays)), labels)
         raise InputError(
-            f"The task has no such decision: {listed(found, 20)}.{near_match(next(iter(strays)), labels)} "
-            f"Change them to one of {listed(labels, 30)}, or rename them in the task: "
-            '"label_map": {"as in the sheet": "as in the task"}.'
+            f"Unknown right decision: {listed(found, 20)}.{hint} Choose from: {listed(labels, 30)}. "
+            'To rename labels without editing the cases, give the task a "label_map": {"OLD": "NEW"}.'
         )

@@ -223,3 +223,9 @@ def test_a_table_is_refused_and_a_failed_call_in_a_column_is_not_assessed():
 def test_factors_may_be_joined_by_commas():
     result = validate("Declined for late payments.", ["ECOA"], {"factors": "late payments, low income", "kind": None})
     assert [check.evidence for check in result.checks if check.status == "warning"] == [("low income",)]
+
+
+def test_one_outputs_finding_is_not_put_down_to_all():
+    drafts = ["Denied because of late payments.", "Denied because of late payments and high debt."]
+    reasons = {check.name: check.reason for check in validate(drafts, ["ECOA"]).checks}
+    assert reasons["reason_count"].startswith("In 2 of 2 outputs. One of them: Gives 1")

@@ -35,7 +35,7 @@ def test_a_label_mapped_to_null_has_no_right_answer():
 
 
 def test_every_stray_label_is_named_whatever_the_sample():
-    with pytest.raises(InputError, match=r"prepaid card' \(3 rows, from case '926'.*'Credit card' \(1 row.*label_map"):
+    with pytest.raises(InputError, match="card' in case '926' and 2 more, 'Credit card' in case '929'.*label_map"):
         harness.run(TASK | {"label_map": {"Credit reporting": "report"}}, card, 1, cases=SHEET, only=["900"])
 
 
