@@ -11,7 +11,6 @@ import os
 import shlex
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
@@ -69,6 +68,8 @@ def noted(name: str) -> bytes:
 
 
 def set_up() -> None:
+    if not str(ROOT).isprintable():  # the locale cannot spell this folder's name, which venv and pip write down
+        os.environ["PYTHONUTF8"] = "1"
     lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
     place = os.fsencode(ROOT)
     wanted = hashlib.sha256(place + "".join(lines).encode() + (ROOT / "pyproject.toml").read_bytes()).digest()
@@ -88,12 +89,10 @@ def set_up() -> None:
 
 
 def create_environment(afresh: bool) -> None:
-    try:
-        venv.create(ENVIRONMENT, clear=afresh, with_pip=True, symlinks=os.name != "nt")
-    except PermissionError:
+    if not os.access(ENVIRONMENT if ENVIRONMENT.exists() else ROOT, os.W_OK):
         sys.exit(f"You may not write in {ROOT}. Copy the folder to a place of your own, and run this there.")
-    except (OSError, subprocess.CalledProcessError) as error:
-        sys.exit(f"Could not make .venv: {error}\nOn Debian or Ubuntu, install python3-venv first.")
+    if subprocess.run([sys.executable, "-m", "venv", *["--clear"] * afresh, str(ENVIRONMENT)]).returncode:
+        sys.exit("Could not make .venv; the reason is above. On Debian or Ubuntu, install python3-venv first.")
 
 
 def install_kit(requirements: list) -> None:

@@ -102,7 +102,7 @@ def test_a_git_url_installs_without_jupyter_or_the_engine(slow_installs, tmp_pat
     venv.create(tmp_path, with_pip=True)
     python, driftlab = tmp_path / SCRIPTS / "python", tmp_path / SCRIPTS / "driftlab"
     pip = [python, "-m", "pip"]
-    source = f"driftlab @ git+{ROOT.as_uri()}"
+    source = f"git+{ROOT.as_uri()}"
     subprocess.run([*pip, "install", "-q", "--no-compile", "-c", ROOT / "requirements.txt", source], check=True)
     listing = subprocess.run([*pip, "list", "--format=json"], capture_output=True, check=True).stdout
     assert not {package["name"] for package in json.loads(listing)} & {"jupyterlab", "ipywidgets", "xllamacpp"}

@@ -52,7 +52,7 @@ def unsupported(digest_text, filing_text):
             if not any(in_order.search(row) and stems(label) & stems(row) for row in index.get(numbers[0], ())):
                 missing.append(line)
         elif not line.startswith(("|", "#")):
-            missing += [f.text for f in read_figures(line) if not is_printed(f.text, index)]
+            missing += [f.text for f in read_figures(line) if NUMBER.search(f.text) and not is_printed(f.text, index)]
     return missing
 
 

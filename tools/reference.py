@@ -78,7 +78,7 @@ def api() -> Iterator[str]:
                 results |= dict.fromkeys(kinds)
                 links = " or ".join(f"[`{kind.__name__}`](#{kind.__name__.lower()})" for kind in kinds)
                 yield f"### {module.__name__}.{name}"
-                yield f"```py\n{name}{_parameters(thing)}\n```"
+                yield f"```\n{name}{_parameters(thing)}\n```"
                 yield _purpose(thing) + f"\n\nReturns {links}." * bool(links)
     yield "## Types"
     for kind in sorted(results, key=lambda kind: kind.__name__):
@@ -94,7 +94,7 @@ def _type(kind: type) -> Iterator[str]:
     # A dataclass with no docstring is given its signature as one.
     assert not (purpose := _purpose(kind)).startswith(f"{kind.__name__}("), f"{kind.__name__} has no docstring"
     if not (is_dataclass(kind) or issubclass(kind, Exception)):
-        yield f"```py\n{kind.__name__}{_parameters(kind.__init__)}\n```"
+        yield f"```\n{kind.__name__}{_parameters(kind.__init__)}\n```"
     yield purpose
     members = []
     for name, member in vars(kind).items():
