@@ -31,7 +31,7 @@ _MARKERS = ("sys_platform", "platform_system", "os_name", "platform_machine")
 _BUILT_HERE = {"rouge-score"}
 # Named one by one, so that the instructor's traces, keys and answers stay behind.
 _FILES = ("README.md", "LICENSE", "start.py", "pyproject.toml", "requirements.txt")
-_FOLDERS = ("harness", "prompts", "data", "docs", "tools", "tests", "benchmarks")
+_FOLDERS = ("harness", "prompts", "data", "docs", "tools", "tests", "benchmarks", ".github", ".devcontainer")
 
 
 def needed_on(system: str, python: str) -> list[Requirement]:
