@@ -18,6 +18,8 @@ ENVIRONMENT = ROOT / ".venv"
 SCRIPTS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = SCRIPTS / ("python.exe" if os.name == "nt" else "python")
 BUNDLED_WHEELS = ROOT / "offline" / "wheels"
+# If the locale cannot spell this folder's name, venv, pip and compiled modules all fail outside Python's UTF-8 mode.
+UNSPELLABLE = any("\udc80" <= letter <= "\udcff" for letter in str(ROOT))
 ENGINE = "xllamacpp"
 LAB_OPTIONS = (
     "--allow-root",  # as in a container
@@ -26,7 +28,7 @@ LAB_OPTIONS = (
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
     "--LabApp.extension_manager=readonly",
 )
-LAUNCHER = b'#!/bin/sh\nexec "$(dirname "$(readlink -f "$0")")/python" -P -m harness "$@"\n'
+LAUNCHER = b'#!/bin/sh\nexec "$(dirname "$(readlink -f "$0")")/python" %s -m harness "$@"\n'
 LAB_SETTINGS = b"""{
   "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
   "@jupyterlab/notebook-extension:tracker": {"enableKernelInitNotification": true},
@@ -35,7 +37,7 @@ LAB_SETTINGS = b"""{
 # labs/ is the learner's to edit, so tools.notebook_tests lints and runs fresh copies instead.
 CHECKS = (
     ("ruff", "check", "--extend-exclude", "./labs", "."),
-    ("ruff", "format", "--check", "--exclude", "./labs", "."),
+    ("ruff", "format", "--check", "--extend-exclude", "./labs", "."),
     ("mypy",),
     ("pytest", "-q", "-n", "2", "--dist", "loadfile"),
     ("tools.notebook_tests",),
@@ -68,7 +70,7 @@ def noted(name: str) -> bytes:
 
 
 def set_up() -> None:
-    if not str(ROOT).isprintable():  # the locale cannot spell this folder's name, which venv and pip write down
+    if UNSPELLABLE:
         os.environ["PYTHONUTF8"] = "1"
     lines = (ROOT / "requirements.txt").read_text(encoding="utf-8").splitlines()
     place = os.fsencode(ROOT)
@@ -107,7 +109,7 @@ def install_kit(requirements: list) -> None:
         for link in ENVIRONMENT.glob(f"{pattern}/*driftlab*.pth"):
             link.write_text(f"{os.path.relpath(ROOT, link.parent)}\n", encoding="ascii")
     if os.name != "nt":  # pip writes Python's path into this script as UTF-8, whatever the locale
-        (SCRIPTS / "driftlab").write_bytes(LAUNCHER)
+        (SCRIPTS / "driftlab").write_bytes(LAUNCHER % (b"-P -X utf8" if UNSPELLABLE else b"-P"))
     run_module("compileall", "-q", "harness")  # pip does this for every package but one installed in place
     overrides = ENVIRONMENT / "share" / "jupyter" / "lab" / "settings" / "overrides.json"
     overrides.parent.mkdir(parents=True, exist_ok=True)

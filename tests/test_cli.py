@@ -62,6 +62,7 @@ print(sorted(sys.modules.keys() & {{"pandas", "matplotlib", "xllamacpp", "openai
     assert shown.count("usage:") == len(COMMANDS) + 1 and shown.endswith("[]\n")
 
 
+@pytest.mark.skipif(not sys.prefix.isascii(), reason="Python cannot load its compiled modules from here in ASCII")
 def test_text_survives_a_locale_that_is_not_utf8(serve):
     server = serve(lambda received: f"{received.body['messages'][0]['content']} \u2212{received.number}")
     Path("t.json").write_text('{"t": {"prompts": ["Zo\u00eb owes \u20ac5"]}}', encoding="utf-8")

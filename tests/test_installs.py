@@ -123,5 +123,5 @@ def test_a_bundle_installs_with_no_index_in_an_awkward_folder(slow_installs, ser
     python = kit / ".venv" / SCRIPTS / "python"
     run_built_in_tasks(python.with_name("driftlab"), env=environment)
     script = "import xllamacpp, harness.models.weights as w; assert w.fetch('135m')[0].parts[-3] == 'offline'"
-    subprocess.run([python, "-c", script], env=environment, check=True)
+    subprocess.run([python, "-X", "utf8", "-c", script], env=environment, check=True)
     assert index.received == []

@@ -32,7 +32,7 @@ def serving(context: int = 2048) -> Iterator[str]:
         )
         try:
             wait_for(port)
-            Path(home, "Modelfile").write_text(f'FROM "{weights}"\n', encoding="utf-8")
+            Path(home, "Modelfile").write_bytes(os.fsencode(f'FROM "{weights}"\n'))
             subprocess.run(["ollama", "create", MODEL], cwd=home, env=environment, check=True, capture_output=True)
             yield settings["OLLAMA_HOST"]
         finally:

@@ -20,6 +20,7 @@ from tools import ollama
 
 LONG = {"prompts": ["word number one. " * 2500], "max_tokens": 4, "opening_only": True}
 SHORT = {"prompts": ["Describe a bank."], "max_tokens": 12, "opening_only": True}
+not_from_a_bundle = pytest.mark.skipif(harness.resource("offline").exists(), reason="a bundle downloads nothing")
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +86,7 @@ def test_the_engine_needs_its_key_listens_on_loopback_and_dies_with_its_parent(w
     assert all(engine.status() == psutil.STATUS_ZOMBIE for engine in alive)
 
 
+@not_from_a_bundle
 def test_an_interrupted_conversion_leaves_nothing_that_looks_finished(monkeypatch, tmp_path):
     def half(source, target, name):
         target.write_bytes(b"GGUF")
@@ -98,6 +100,7 @@ def test_an_interrupted_conversion_leaves_nothing_that_looks_finished(monkeypatc
     assert not list(tmp_path.rglob("*gguf*"))
 
 
+@not_from_a_bundle
 def test_a_failed_download_says_why_and_goes_on_with_recordings(weights_file, serve, monkeypatch, tmp_path):
     hub = serve(lambda received: (403, {"error": "blocked"}, {}))
     for name, value in {"DRIFTLAB_CACHE": tmp_path, "HF_HOME": tmp_path, "HF_ENDPOINT": hub.root}.items():
