@@ -84,10 +84,9 @@ class Sender:
 
     async def _send(self, call: Sendable) -> Outcome:
         attempts: list[dict[str, Any]] = []
-        setbacks = 0
+        setbacks, replies_seen = 0, self.replies
         while True:
             await self._wait_turn()
-            replies_before = self.replies
             outcome = await self._attempt(call)
             outcome.attempts = attempts
             error = outcome.result
@@ -105,8 +104,9 @@ class Sender:
             attempts[-1]["waited_s"] = round(wait, 3)
             if error.status == "rate_limited":
                 self.paused_until = max(self.paused_until, time.monotonic() + wait)
-                if self.replies > replies_before:
-                    setbacks -= 1  # others are getting through, so this call's turn will come
+                if self.replies > replies_seen:
+                    setbacks -= 1  # others have got through since its last try, so this call's turn will come
+            replies_seen = self.replies
             await asyncio.sleep(wait)
 
     def _within_budget(self) -> bool:
