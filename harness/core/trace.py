@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -35,6 +36,7 @@ _FIELD_TYPES: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("error", "decision", "decision_field"), (str, _NONE)),
     **dict.fromkeys(("recorded", "correct", "passed"), (bool, _NONE)),
 }
+_FIELDS = itemgetter(*_FIELD_TYPES)
 
 
 def call_key(record: Record) -> CallKey:
@@ -71,18 +73,22 @@ def read_lines(path: Path) -> Iterator[tuple[int, Record]]:
 
 
 def _is_call(record: Any) -> bool:
-    return (
-        isinstance(record, dict)
-        and record.get("format") == FORMAT
-        and all(name in record and isinstance(record[name], kinds) for name, kinds in _FIELD_TYPES.items())
-        and isinstance(record["compliance_metrics"].get("schema_valid", ...), bool | None)
-        and "name" in record["model_identity"]
-    )
+    try:
+        return (
+            record["format"] == FORMAT
+            and all(map(isinstance, _FIELDS(record), _FIELD_TYPES.values()))
+            and isinstance(record["compliance_metrics"]["schema_valid"], (bool, _NONE))
+            and "name" in record["model_identity"]
+        )
+    except (KeyError, TypeError):
+        return False
 
 
 def link(previous: str, record: Record, count: int) -> str:
     """A line's place in the seal: a hash of the line, of all before it, and of how many there are."""
-    content = to_json({name: value for name, value in record.items() if name != "seal"}, orjson.OPT_SORT_KEYS)
+    unsealed = record.copy()
+    unsealed.pop("seal", None)
+    content = to_json(unsealed, orjson.OPT_SORT_KEYS)
     return hashlib.sha256(f"{previous}{count}".encode() + content).hexdigest()
 
 

@@ -20,6 +20,7 @@ from harness.text.facts import json_leaves
 from harness.text.figures import Figure, read
 from harness.text.terms import terms
 
+_REMEMBERED = 2**14  # scoring goes over a sheet's answers twice
 _SHARED_WORDS = 0.5
 _MOST_FIGURES = 50
 _EVERYDAY, _BRIEF = ("trade", "direction", "sentiment"), 40
@@ -55,7 +56,7 @@ def words(text: str) -> frozenset[str]:
     return frozenset(term for term in terms(text) if not term[0].isdigit()) - _FILLER
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_REMEMBERED)
 def claims(text: str, question: str, labels: tuple[str, ...] = ()) -> Claims:
     prose = _prose(text)
     (figures, dates, said), (given_figures, given_dates, given) = _contents(prose), _contents(question)
@@ -69,7 +70,7 @@ def claims(text: str, question: str, labels: tuple[str, ...] = ()) -> Claims:
     )
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_REMEMBERED)
 def _contents(text: str) -> tuple[list[Figure], frozenset[str], frozenset[str]]:
     reading = read(text)
     return reading.figures, frozenset([*reading.dates, *(year.text for year in reading.years)]), words(text)
@@ -88,7 +89,7 @@ def _spellings(family: str) -> tuple[list[str], re.Pattern[str]]:
     return list(entries), re.compile("|".join(rf"\b({label}|{other})\b" for label, other in entries.items()), re.I)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_REMEMBERED)
 def _labels(text: str, own: tuple[str, ...]) -> dict[str, str]:
     found = {"own": _decision(text, own)} if own else {}
     for family in load("reading")["labels"]:
@@ -113,7 +114,7 @@ def _decision(text: str, labels: Sequence[str]) -> str | None:
     return label if label in labels else None
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_REMEMBERED)
 def _number_rule(expected: str) -> Callable[[str], Result] | None:
     try:
         return graders.prepare({"number": expected})
@@ -121,7 +122,7 @@ def _number_rule(expected: str) -> Callable[[str], Result] | None:
         return None
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=_REMEMBERED)
 def is_right(answer: str, expected: str, question: str, labels: tuple[str, ...] = ()) -> bool:
     """`expected` is a figure, a date, a label, a sentence or a refusal. `labels` are the other seeds' labels."""
     if plain(answer) == plain(expected):
