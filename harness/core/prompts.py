@@ -4,6 +4,7 @@ import re
 
 from harness.core.fields import Row, as_text
 from harness.core.taskfile import Spec
+from harness.display import listed
 from harness.errors import InputError, unknown
 from harness.tables import column_key
 
@@ -51,6 +52,8 @@ def _render(template: str | None, row: Row) -> str:
 
     if not (text := PLACEHOLDER.sub(fill, template)).strip():
         raise InputError("The template gives an empty prompt.")
+    if (named := placeholders(template)) and not any(as_text(fields[name]).strip() for name in named):
+        raise InputError(f"It has nothing in {listed(named)}. Fill it in, or remove the row.")
     return text
 
 

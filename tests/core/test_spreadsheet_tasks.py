@@ -66,6 +66,13 @@ def test_mistakes_are_named(change, options, message):
         harness.run(TASK | change, card, 1, cases=SHEET, **options)
 
 
+def test_a_row_with_nothing_to_ask_is_refused():
+    task = {"template": "Complaint: {text} {note}"}
+    assert harness.run(task, card, 1, cases=[{"text": "", "note": 0}]).answers()
+    with pytest.raises(InputError, match="case '2': It has nothing in text, note"):
+        harness.run(task, card, 1, cases=[{"text": "a", "note": ""}, {"text": " ", "note": None}])
+
+
 @given(st.text("ab \n", max_size=30), st.integers(1, 20))
 def test_a_cut_field_is_an_opening_that_ends_with_a_word(text, most):
     cut = cut_to_size({"max_chars": {"question": most}}, {"question": text})["question"].strip()
