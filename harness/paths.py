@@ -18,6 +18,11 @@ def resource(*parts: str) -> Path:
     return (bundled if bundled.is_dir() else _PACKAGE.parent).joinpath(*parts)
 
 
+def notebooks(folder: str) -> list[Path]:
+    """The course's own notebooks in "labs" or "solutions", in order."""
+    return sorted(resource(folder).glob("[0-9][0-9]_*.ipynb"))
+
+
 def locate(name: str | Path, folder: Path | None = None) -> Path:
     """What a task names: beside its file in `folder`, in the working folder, or among the shipped data."""
     given, folder = Path(name).expanduser(), Path(folder or "")

@@ -14,7 +14,8 @@ from packaging.requirements import Requirement
 
 from harness.errors import InputError
 from harness.models.weights import BUILT_IN, fetch
-from tools.labs import ROOT, SOLUTIONS, lab_of
+from harness.paths import notebooks
+from tools.labs import ROOT, lab_of
 
 PYTHONS = ("3.11", "3.12", "3.13")
 # system -> (sys_platform, platform_system, os_name, platform_machine), and the wheel tags that it takes
@@ -70,7 +71,7 @@ def copy_kit(folder: Path) -> None:
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns(".*", "__pycache__"))
     for name in ("solutions", "labs"):
         (folder / name).mkdir()
-    for solution in SOLUTIONS.glob("[0-9][0-9]_*.ipynb"):
+    for solution in notebooks("solutions"):
         shutil.copy(solution, folder / "solutions")
         nbformat.write(lab_of(nbformat.read(solution, 4)), folder / "labs" / solution.name)
 

@@ -18,7 +18,8 @@ from harness.cli.gate import add_thresholds
 from harness.core.agreement import CaseDrift
 from harness.core.drift import ModelDrift
 from harness.core.stats import Rate
-from tools.labs import ROOT, SOLUTIONS
+from harness.paths import notebooks
+from tools.labs import ROOT
 
 MARK = "<!-- The rest of this page is written by `python -m tools.reference`. -->"
 # A member is public if it has a docstring, or is one of these.
@@ -126,7 +127,7 @@ def _purpose(thing: Any) -> str:
 
 def quiz_answers() -> Iterator[str]:
     rows = ["| Lab | Question | Answer |", "|---|---|---|"]
-    for solution in sorted(SOLUTIONS.glob("[0-9][0-9]_*.ipynb")):
+    for solution in notebooks("solutions"):
         number = solution.name[:2]
         for question in json.loads(harness.resource("prompts", "quizzes", f"{number}.json").read_bytes()):
             (right,) = (option["text"] for option in question["options"] if option.get("right"))

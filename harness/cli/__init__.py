@@ -12,8 +12,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from types import ModuleType
 
-from harness.cli.common import Parser
-from harness.display import printable
+from harness.cli.common import Parser, say
 from harness.errors import InputError, RunStopped, unknown
 
 COMMANDS = {
@@ -42,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
             return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:  # the reader, such as `head`, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -80,9 +79,5 @@ def load_command(name: str) -> tuple[ModuleType, Parser]:
 
 
 def _fail(message: str, code: int) -> int:
-    _say(message)
+    say(message)
     return code
-
-
-def _say(message: str) -> None:
-    print(f"driftlab: {printable(message)}", file=sys.stderr)

@@ -2,9 +2,11 @@
 
 import argparse
 import json
+import sys
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
+from harness.display import printable
 from harness.errors import InputError
 from harness.models import MODEL_OPTIONS
 
@@ -52,6 +54,11 @@ def model_options(args: argparse.Namespace) -> dict[str, Any]:
 def given(args: argparse.Namespace) -> dict[str, Any]:
     """The arguments that the user gave, so that defaults live in the public function alone."""
     return {name: value for name, value in vars(args).items() if value is not None and name != "json"}
+
+
+def say(message: object) -> None:
+    """One line on standard error, which leaves standard output to the result."""
+    print(f"driftlab: {printable(message)}", file=sys.stderr)
 
 
 def show(result: Any, args: argparse.Namespace) -> None:

@@ -2,11 +2,9 @@
 
 import argparse
 import json
-import sys
 
 from harness import dataset
-from harness.cli.common import given, show
-from harness.display import printable
+from harness.cli.common import given, say, show
 
 _REF = "NAME for the latest version, NAME@v2 or NAME@golden"
 
@@ -51,7 +49,7 @@ def main(args: argparse.Namespace) -> int:
     try:
         result = getattr(dataset, options.pop("action"))(**options)
     except dataset.NotPromoted as refusal:
-        print(f"driftlab: {printable(refusal)}", file=sys.stderr)
+        say(refusal)
         return 1  # A verdict, not bad input.
     if args.action == "path":
         print(json.dumps({"path": str(result)}) if "json" in args else result)

@@ -3,8 +3,7 @@ import sys
 
 import harness
 from harness.cli.check import add_pack_options
-from harness.cli.common import given, show
-from harness.display import printable
+from harness.cli.common import given, say, show
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     def notify(news: object) -> None:
         if isinstance(news, str):
-            print(f"driftlab: {printable(news)}", file=sys.stderr)
+            say(news)
         else:
             show(news, args)
             sys.stdout.flush()

@@ -1,6 +1,5 @@
 """Apply rules to one output, or to the repeats of one request."""
 
-import json
 import math
 import re
 from collections import Counter
@@ -15,6 +14,7 @@ from harness.compliance.context import Context, as_context
 from harness.compliance.frameworks import FRAMEWORKS, choose_rules
 from harness.compliance.reading.output import Output
 from harness.compliance.rule import Rule, quoted
+from harness.core.fields import as_text
 from harness.display import shortened
 from harness.errors import InputError
 from harness.hashing import digest
@@ -84,7 +84,7 @@ def _each(outputs: object) -> list[object]:
 
 def _text(output: object) -> str:
     if isinstance(output, dict):
-        output = json.dumps(output, ensure_ascii=False, default=str)
+        output = as_text(output)
     if output is None or (isinstance(output, float) and math.isnan(output)):  # a failed call, in a DataFrame too
         output = ""
     if not isinstance(output, str):

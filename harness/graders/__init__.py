@@ -1,11 +1,11 @@
 """Grade an answer against `expected`, a set of rules. docs/graders.md lists them."""
 
-import json
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, Check, Result
+from harness.core.fields import as_text
 from harness.errors import InputError, unknown
 from harness.graders import wording
 from harness.graders.custom import custom_rules
@@ -50,7 +50,7 @@ def prepare(expected: Mapping[str, Any], base: Path | None = None) -> Callable[[
 
     def grade_output(output: str) -> Result:
         if isinstance(output, dict):
-            output = json.dumps(output, ensure_ascii=False, default=str)
+            output = as_text(output)
         if not isinstance(output, str | None):
             raise InputError(f"The output to grade must be text, not {type(output).__name__}.")
         if not rules:

@@ -2,12 +2,12 @@
 
 import asyncio
 import inspect
-import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+from harness.core.fields import as_text
 from harness.hashing import digest
 from harness.models.base import CallError, Model, Reply, Request, safe_error
 
@@ -43,7 +43,7 @@ class FunctionModel(Model):
         except Exception as error:
             raise CallError("error", safe_error(f"{type(error).__name__}: {error}")) from None
         if isinstance(answer, dict):
-            answer = json.dumps(answer, ensure_ascii=False, default=str)
+            answer = as_text(answer)
         if not isinstance(answer, str | None):
             raise CallError("error", f"The function must return text or a dictionary, not {type(answer).__name__}.")
         return Reply((answer or "").encode(errors="replace").decode())

@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from harness.notebook.exercises import exercises
 from harness.notebook.showing import GOOD, Panel, text_box
-from harness.paths import replacing, resource
+from harness.paths import notebooks, replacing
 
 State = Literal["not attempted", "not yet", "correct"]
 MARKS = {"not attempted": "\u25cb", "not yet": "\u2717", "correct": "\u2713"}
@@ -74,5 +74,5 @@ def _cell(html: str, colour: str = "inherit") -> str:
 
 def _titles() -> dict[str, str]:
     """Each lab's heading, by its number."""
-    paths = sorted(resource("solutions").glob("[0-9][0-9]_*.ipynb"))
+    paths = notebooks("solutions")
     return {path.name[:2]: json.loads(path.read_bytes())["cells"][0]["source"][0].strip("# \n") for path in paths}

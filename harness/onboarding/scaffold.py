@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.display import Block, Shown, counted
-from harness.paths import replacing, resource
+from harness.paths import notebooks, replacing, resource
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,13 +32,12 @@ class Workspace(Shown):
 def init(folder: str | os.PathLike[str]) -> Workspace:
     """Copy the labs into `folder`, with the solutions and the manual that they link to. No file is ever replaced."""
     workspace = Workspace(Path(folder).expanduser(), [], [])
-    for pattern in ("labs/[0-9][0-9]_*.ipynb", "solutions/[0-9][0-9]_*.ipynb", "docs/*.*"):
-        for source in sorted(resource().glob(pattern)):
-            name = source.relative_to(resource()).as_posix()
-            if (target := workspace.folder / name).exists():
-                workspace.kept.append(name)
-            else:
-                with replacing(target) as scratch:
-                    shutil.copyfile(source, scratch)
-                workspace.written.append(name)
+    for source in (*notebooks("labs"), *notebooks("solutions"), *sorted(resource("docs").glob("*.*"))):
+        name = source.relative_to(resource()).as_posix()
+        if (target := workspace.folder / name).exists():
+            workspace.kept.append(name)
+        else:
+            with replacing(target) as scratch:
+                shutil.copyfile(source, scratch)
+            workspace.written.append(name)
     return workspace
