@@ -35,15 +35,22 @@ def messages(template: str | None, settings: Spec, row: Row) -> list[dict[str, s
     return [{"role": role, "content": text} for role, text in [("system", system), *turns] if text]
 
 
+def _profile(row: Row) -> Row:
+    return row["profile"] if isinstance(row.get("profile"), dict) else {}
+
+
+def _template_fields(row: Row) -> Row:
+    return {column_key(name): value for name, value in _profile(row).items()} | row
+
+
 def _render(template: str | None, row: Row) -> str:
-    profile = row.get("profile") if isinstance(row.get("profile"), dict) else None
     if template is None:
         if not as_text(row.get("question")).strip():
             found = ", ".join(key for key in row if key != "id") or "nothing"
             raise InputError(f'It needs a "question", or the task needs a "template". It has: {found}.')
-        facts = "\n".join(f"{name}: {as_text(value)}" for name, value in (profile or {}).items())
+        facts = "\n".join(f"{name}: {as_text(value)}" for name, value in _profile(row).items())
         return f"{as_text(row['question'])}\n\n{facts}" if facts else as_text(row["question"])
-    fields = {column_key(name): value for name, value in (profile or {}).items()} | row
+    fields = _template_fields(row)
 
     def fill(match: re.Match[str]) -> str:
         if (name := column_key(match[1] or match[2])) not in fields:
@@ -65,7 +72,7 @@ def cut_to_size(spec: Spec, row: Row) -> Row:
             raise InputError(f'"max_chars" gives each field a whole number, such as {{"{field}": 600}}.')
         if (name := column_key(field)) not in (sent := placeholders(spec.get("template", "{question}"))):
             raise unknown("field in max_chars", field, sent)
-        if len(text := as_text(row.get(name)).strip()) > most:
+        if len(text := as_text(_template_fields(row).get(name)).strip()) > most:
             words = re.match(r"(.*\S)\s", text[: most + 1], re.DOTALL)
             cut[name] = words[1] if words else text[:most]
     return row | cut

@@ -73,6 +73,12 @@ def test_a_row_with_nothing_to_ask_is_refused():
         harness.run(task, card, 1, cases=[{"text": "a", "note": ""}, {"text": " ", "note": None}])
 
 
+def test_a_field_is_cut_in_a_profile_too():
+    cases = [{"profile": {"Note": "one two three"}}, {"note": "one two three"}]
+    trace = harness.run({"template": "{note}", "max_chars": {"note": 7}}, card, 1, cases=cases)
+    assert [call["prompt"] for call in trace] == ["one two"] * 2
+
+
 @given(st.text("ab \n", max_size=30), st.integers(1, 20))
 def test_a_cut_field_is_an_opening_that_ends_with_a_word(text, most):
     cut = cut_to_size({"max_chars": {"question": most}}, {"question": text})["question"].strip()
