@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness import cli, edgar
-from harness.edgar import filings, fiscal_year
+from harness import cli
 from harness.errors import InputError
+from harness.rag import edgar
+from harness.rag.edgar import filings, fiscal_year
 
 AGENT = "Example Bank analyst@example.com"
 TICKERS = "/files/company_tickers.json"

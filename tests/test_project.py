@@ -17,11 +17,9 @@ ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [
     "errors paths hashing display checks",
-    "text tables",
-    "core models",
-    "graders compliance deterministic_retriever rag edgar dataset",
-    "gating running",
-    "comparison judging probes packs reporting verification onboarding __init__",
+    "text tables tasks",
+    "core models measuring graders compliance deterministic_retriever rag dataset gating"
+    " judging probes packs reporting onboarding __init__",
     "cli notebook __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}

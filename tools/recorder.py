@@ -8,15 +8,15 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from harness.core import run as workflow
+from harness.core.model import Model
 from harness.core.runner import Call, Plan, execute
 from harness.core.trace import Trace
 from harness.errors import InputError
 from harness.hashing import digest
-from harness.models.base import Model
 from harness.models.choose import choose_model
 from harness.models.recorded import RecordedModel
 from harness.paths import resource
-from harness.running import workflow
 
 # recording -> the model that makes it. `python -m tools.ollama` serves the last one.
 SOURCES = {"135m": "local:135m", "360m": "local:360m", "1.7b": "local:1.7b", "ollama-135m": "ollama:smollm2-135m"}

@@ -15,9 +15,9 @@ import harness
 from harness.cli import COMMANDS, load_command
 from harness.cli.common import Parser, add_model_options
 from harness.cli.gate import add_thresholds
-from harness.core.agreement import CaseDrift
-from harness.core.drift import ModelDrift
 from harness.core.stats import Rate
+from harness.measuring.cases import CaseDrift
+from harness.measuring.drift import ModelDrift
 from harness.paths import notebooks
 from tools.labs import ROOT
 

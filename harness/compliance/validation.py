@@ -14,10 +14,10 @@ from harness.compliance.context import Context, as_context
 from harness.compliance.frameworks import FRAMEWORKS, choose_rules
 from harness.compliance.reading.output import Output
 from harness.compliance.rule import Rule, quoted
-from harness.core.fields import as_text
 from harness.display import shortened
 from harness.errors import InputError
 from harness.hashing import digest
+from harness.tasks.fields import as_text
 from harness.text.answers import visible
 
 MAX_CHARACTERS = 5_000_000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from harness.core.cases import Case
+from harness.core.case import Case
 from harness.display import Block, Shown
 
 _BYTES_A_TOKEN = 4

@@ -9,14 +9,14 @@ from typing import Any
 
 from tqdm.auto import tqdm
 
-from harness.core.agreement import mark_departures
-from harness.core.cases import Case
+from harness.core.case import Case
 from harness.core.journal import Journal, open_journal
+from harness.core.model import CallError, Model, Reply, Request
 from harness.core.sender import Outcome, Pacing, Sender
 from harness.core.trace import FORMAT, CallKey, Record, Trace, call_key
 from harness.errors import InputError, RunStopped
 from harness.hashing import digest, text_sha256
-from harness.models.base import CallError, Model, Reply, Request
+from harness.measuring.cases import mark_departures
 from harness.text.answers import visible
 
 MOST_ANSWER_CHARACTERS = 2_000_000

@@ -8,7 +8,7 @@ from collections.abc import Callable, Coroutine, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from harness.models.base import CallError, Model, Reply, Request
+from harness.core.model import CallError, Model, Reply, Request
 
 _TRANSIENT = {"rate_limited", "server_error", "unreachable", "timeout", "bad_reply", "token_expired"}
 _FATAL = {"unauthorized", "not_found", "quota_exhausted"}

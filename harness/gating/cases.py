@@ -6,11 +6,11 @@ from dataclasses import replace
 from functools import lru_cache
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
+from harness.core.scoring import CORRECTNESS
 from harness.core.stats import Rate, percent, rate
 from harness.gating.reading import CaseRecord
 from harness.gating.thresholds import SHARES, Thresholds
 from harness.graders.evidence import quote
-from harness.running.assessment import CORRECTNESS
 from harness.text.refusals import is_refusal
 
 CHECKS = ("calls", "answers", "refusals", *SHARES)

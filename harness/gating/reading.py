@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.checks import PASSED, Check
-from harness.core.agreement import Answer, CaseDrift, CaseKey
-from harness.core.drift import measure_cases
-from harness.core.logs import observe
 from harness.core.provenance import Provenance
-from harness.core.scan import scan_trace
 from harness.core.trace import Record, Trace, is_trace
 from harness.errors import InputError
+from harness.measuring.cases import Answer, CaseDrift, CaseKey
+from harness.measuring.drift import measure_cases
+from harness.measuring.logs import observe
+from harness.measuring.scan import scan_trace
 
 _SPOILT = ("empty", "cut_off", "refused", "content_filter")
 _SET_UP = (

@@ -2,11 +2,11 @@
 
 from collections import Counter, defaultdict
 
-from harness.core.agreement import CaseKey, measure_case
 from harness.core.trace import Record
 from harness.gating.cases import cannot_pass
 from harness.gating.reading import Call, CaseRecord, read_call
 from harness.gating.thresholds import Thresholds
+from harness.measuring.cases import CaseKey, measure_case
 
 _MOST_LOOKS = 32
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
-from harness.core.drift import MOST_SHOWN_CASES, Source, source_paths
 from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError
 from harness.gating.accuracy import MOST_SHOWN_LABELS, Accuracy
@@ -16,6 +15,7 @@ from harness.gating.cases import CHECKS, judge_case
 from harness.gating.formats import junit_xml, markdown
 from harness.gating.reading import CaseRecord, Reading, read_trace, shown_path
 from harness.gating.thresholds import SHARES, Thresholds
+from harness.measuring.drift import MOST_SHOWN_CASES, Source, source_paths
 from harness.paths import replacing
 
 # What a reviewer would want to hear of first.

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, Check, Result
-from harness.core.fields import as_text
 from harness.errors import InputError, unknown
 from harness.graders import wording
 from harness.graders.custom import custom_rules
@@ -13,6 +12,7 @@ from harness.graders.evidence import masking
 from harness.graders.patterns import regex_rule
 from harness.graders.reference import reference_rule
 from harness.paths import locate
+from harness.tasks.fields import as_text
 from harness.text.answers import visible
 
 __all__ = ["grade", "prepare"]

@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from harness.core import run as workflow
 from harness.core.trace import Record, Trace
 from harness.errors import RunStopped
 from harness.judging.rows import Row
 from harness.models.choose import ModelChoice
-from harness.running import workflow
 
 _CALL_FIELDS = (
     *("status", "error", "finish_reason", "reasoning", "attempts", "ignored", "reported_model", "system_fingerprint"),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, permutations
 
-from harness.rag import MAX_ROUNDING, figure_meanings, rounds_to, without_citations
+from harness.rag.citations import MAX_ROUNDING, figure_meanings, rounds_to, without_citations
 from harness.text.figures import PERCENT, SCALES, Figure, read
 from harness.text.spelled import in_digits
 

@@ -10,12 +10,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from harness.core.taskfile import at
 from harness.core.trace import Record, Trace, is_trace
 from harness.errors import InputError
 from harness.judging.labels import MEASURES
 from harness.judging.sentences import split_sentences
 from harness.tables import cell_list, cell_text, column_key, read_table
+from harness.tasks.taskfile import at
 from harness.text.answers import visible
 
 MOST_CHARACTERS = 2_000_000

@@ -9,7 +9,7 @@ from typing import Any
 from harness.judging.figures import FigureIndex, Stated, is_derived
 from harness.judging.labels import Labels, Verdict
 from harness.judging.rows import Row
-from harness.rag import without_citations
+from harness.rag.citations import without_citations
 from harness.text.figures import Figure
 from harness.text.refusals import is_refusal
 from harness.text.spelled import in_digits

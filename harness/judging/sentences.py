@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from harness.rag import cited_sentences
+from harness.rag.citations import cited_sentences
 
 # A line broken only to fit a page: the next goes on in lower case, or this one is full. Table rows are left alone.
 _WRAP = re.compile(

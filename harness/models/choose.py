@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from harness.core.model import Model
 from harness.errors import InputError, unknown
-from harness.models.base import Model
 from harness.models.providers import ANY_SERVER, PROVIDERS
 
 ModelChoice = str | Callable[..., Any] | Model

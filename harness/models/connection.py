@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
+from harness.core.model import CallError
 from harness.errors import InputError
-from harness.models.base import CallError
 
 MOST_REPLY_BYTES = 32_000_000
 

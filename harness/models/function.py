@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from harness.core.fields import as_text
+from harness.core.model import CallError, Model, Reply, Request, safe_error
 from harness.hashing import digest
-from harness.models.base import CallError, Model, Reply, Request, safe_error
+from harness.tasks.fields import as_text
 
 _SETTINGS = ("temperature", "seed", "top_p", "max_tokens", "response_format", "logprobs")
 

@@ -13,8 +13,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from harness.core.model import Request
 from harness.errors import InputError
-from harness.models.base import Request
 from harness.models.providers import ANY_SERVER
 from harness.models.remote import RemoteModel
 from harness.models.weights import fetch

@@ -6,10 +6,10 @@ from contextlib import aclosing
 from typing import Any
 from urllib.parse import urlsplit
 
+from harness.core.model import CallError, Reply, Request
 from harness.core.sender import run_blocking
 from harness.errors import InputError, unknown
 from harness.hashing import digest
-from harness.models.base import CallError, Reply, Request
 from harness.models.connection import Connection
 from harness.models.providers import Provider
 from harness.models.remote import RemoteModel

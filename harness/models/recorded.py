@@ -7,10 +7,10 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from harness.core.model import DEFAULT_CONCURRENCY, CallError, Model, Reply, Request
 from harness.core.trace import Record, Trace
 from harness.errors import InputError, unknown
 from harness.hashing import digest
-from harness.models.base import DEFAULT_CONCURRENCY, CallError, Model, Reply, Request
 from harness.paths import resource
 
 _REPLY_FIELDS = [field.name for field in fields(Reply) if field.name != "overrides"]

@@ -4,9 +4,9 @@ import os
 import re
 from typing import Any
 
+from harness.core.model import CallError, Model, Reply, Request, redact, safe_error
 from harness.errors import InputError
 from harness.hashing import to_json
-from harness.models.base import CallError, Model, Reply, Request, redact, safe_error
 from harness.models.connection import Connection, checked_url
 from harness.models.providers import Provider
 from harness.models.replies import failure_status, read_reply, requested_wait

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from harness.models.base import Reply
+from harness.core.model import Reply
 
 # A model can stop inside an emoji. The first group holds what must stay: an escaped backslash, or a whole pair.
 _HALF_A_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)

@@ -7,8 +7,8 @@ import time
 from contextlib import aclosing
 from typing import Any
 
+from harness.core.model import CallError, Request, safe_error
 from harness.errors import InputError
-from harness.models.base import CallError, Request, safe_error
 from harness.models.connection import Connection, checked_url
 from harness.models.providers import Provider
 from harness.models.remote import RemoteModel

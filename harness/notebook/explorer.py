@@ -4,9 +4,9 @@ from html import escape
 
 import ipywidgets as widgets
 
-from harness.core.drift import Source, drift, source_paths
 from harness.core.trace import Trace, is_trace
 from harness.display import counted, shortened
+from harness.measuring.drift import Source, drift, source_paths
 from harness.notebook.showing import Panel, text_box
 
 _MOST_SHOWN_CHARACTERS = 5000

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from harness.core.drift import Drift
 from harness.core.stats import Rate
+from harness.measuring.drift import Drift
 
 if TYPE_CHECKING:
     import pandas as pd

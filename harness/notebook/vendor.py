@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 
+from harness.core.model import CallError, Model, Reply, Request
+from harness.core.run import run
 from harness.core.trace import Record
 from harness.hashing import digest
-from harness.models.base import CallError, Model, Reply, Request
 from harness.packs.items import as_case
-from harness.running.workflow import run
 
 
 class Vendor(Model):

@@ -11,8 +11,6 @@ from typing import Any
 from unicodedata import normalize
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
-from harness.core.fields import Row
-from harness.core.prompts import PLACEHOLDER, placeholders
 from harness.errors import InputError, unknown
 from harness.models.choose import ModelChoice
 from harness.packs.calls import UNREADABLE, Turn, ask, decision, is_lost
@@ -20,6 +18,8 @@ from harness.packs.suite import FORMAT, Suite, load_suite
 from harness.paths import replacing, resource
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_text, column_key, read_table
+from harness.tasks.fields import Row
+from harness.tasks.prompts import PLACEHOLDER, placeholders
 
 _USUAL_NAMES = {
     "id": ("id", "case_id", "case", "ref", "reference"),

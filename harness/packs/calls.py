@@ -33,7 +33,7 @@ class Turn(NamedTuple):
 
 def ask(turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any]) -> list[Call]:
     """If the run cannot go on, the calls so far come back, and the last of them says why."""
-    from harness.running.workflow import run
+    from harness.core.run import run
 
     def mixed(*parts: object) -> int:
         return int(digest([seed, *parts])[:7], 16)

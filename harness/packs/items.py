@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from harness.core.cases import Case
-from harness.core.fields import Row
-from harness.core.taskfile import Spec
+from harness.core.case import Case
+from harness.core.scoring import prepare_task
 from harness.errors import InputError
-from harness.running.assessment import prepare_task
+from harness.tasks.fields import Row
+from harness.tasks.taskfile import Spec
 
 SECTIONS = ("cases", "fairness", "drafts", "golden", "sampling")
 _SENT = ("temperature", "max_tokens", "top_p", "output_schema", "opening_only")

@@ -12,10 +12,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from filelock import FileLock
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.core.taskfile import at, read_json
 from harness.errors import InputError
 from harness.paths import home, replacing
 from harness.tables import read_text
+from harness.tasks.taskfile import at, read_json
 
 FORMAT = 1
 KINDS = ("baseline", "pack")

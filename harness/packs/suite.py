@@ -9,9 +9,6 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from harness.core.fields import Row
-from harness.core.rows import select_rows
-from harness.core.taskfile import TASK_TYPES, Spec, at, check_types, load_task, read_json
 from harness.core.trace import is_trace
 from harness.display import Block, Shown, Table
 from harness.errors import InputError, unknown
@@ -23,6 +20,9 @@ from harness.packs.policy import Policy
 from harness.paths import resource
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_list, column_key
+from harness.tasks.fields import Row
+from harness.tasks.rows import select_rows
+from harness.tasks.taskfile import TASK_TYPES, Spec, at, check_types, load_task, read_json
 
 FORMAT = 1
 MOST_ITEMS = 5000

@@ -9,9 +9,9 @@ from time import sleep
 from typing import Any
 
 from harness.checks import FAILED, PASSED, Check
+from harness.core.model import CallError
 from harness.core.sender import run_blocking
 from harness.errors import InputError
-from harness.models.base import CallError
 from harness.packs.history import History
 
 _WAITS = (0, 1, 4)

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks import Check, Result
-from harness.core.drift import Source
 from harness.core.stats import percent, wilson
 from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError
@@ -17,6 +16,7 @@ from harness.gating.reading import read_trace, shown_path
 from harness.gating.thresholds import Thresholds
 from harness.gating.verdict import Gate, describe, judge_readings
 from harness.hashing import file_sha256
+from harness.measuring.drift import Source
 from harness.paths import replacing
 from harness.reporting import findings, frameworks
 from harness.reporting.configuration import configuration, period

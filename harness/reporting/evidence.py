@@ -10,10 +10,10 @@ from typing import Any
 import orjson
 
 from harness.checks import Check, Result
-from harness.core.drift import Source
 from harness.core.trace import is_trace
 from harness.display import Shown
 from harness.errors import InputError
+from harness.measuring.drift import Source
 
 MOST_JSON_BYTES = 500_000_000
 _TRACE_OPENING = re.compile(rb'{"format": ?\d+, ?"task":')

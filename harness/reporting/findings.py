@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from harness.core.agreement import CaseDrift
-from harness.core.drift import TIER_NOTE, ModelDrift, measure_models
 from harness.core.stats import Rate, percent
 from harness.display import Table, counted
 from harness.gating.accuracy import MOST_SHOWN_LABELS
@@ -13,6 +11,8 @@ from harness.gating.cases import why
 from harness.gating.reading import shown_path
 from harness.gating.verdict import CaseVerdict, Gate, describe
 from harness.graders.evidence import quote
+from harness.measuring.cases import CaseDrift
+from harness.measuring.drift import TIER_NOTE, ModelDrift, measure_models
 from harness.reporting.document import Bar, Chart, Heading, Part, Section
 from harness.text.diffs import diff
 from harness.text.facts import read_facts

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import harness
 from harness import InputError
-from harness.core.prompts import cut_to_size
-from harness.core.rows import select_rows
+from harness.tasks.prompts import cut_to_size
+from harness.tasks.rows import select_rows
 
 PRODUCTS = ["Credit reporting"] * 20 + ["Mortgage"] * 6 + ["Credit card or prepaid card"] * 3 + ["Credit card"]
 SHEET = [{"Complaint ID": 900 + n, "Product": name, "Text": f"note {n}"} for n, name in enumerate(PRODUCTS)]

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from harness.models.base import Model, Reply
+from harness.core.model import Model, Reply
 
 WORDS = ("rates", "loans", "fees", "cash")
 CATEGORIES = {"mortgage": "mortgage|house|home", "collection": "debt", "credit report": "report|bureau|history"}

@@ -10,8 +10,8 @@ from scripted import completion, error
 
 import harness
 from harness.cli import main
+from harness.core.model import CallError
 from harness.errors import InputError, RunStopped
-from harness.models.base import CallError
 from harness.packs import monitoring
 
 SECRET = "sk-not-a-real-key-123"

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from packs.simulated import Lender
 
 import harness
+from harness.core.model import CallError, Reply
 from harness.core.stats import fisher_p_value
-from harness.models.base import CallError, Reply
 from harness.packs.near_ties import parting
 from harness.packs.noise import chance_of_standing_out
 

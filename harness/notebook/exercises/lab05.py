@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from harness.core.rows import select_rows
-from harness.core.taskfile import load_task
+from harness.core.scoring import prepare_task
 from harness.notebook.selfcheck import NotYet, expect
-from harness.running.assessment import prepare_task
+from harness.tasks.rows import select_rows
+from harness.tasks.taskfile import load_task
 
 
 def policy(function: Callable[..., str]) -> None:

@@ -12,16 +12,16 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from harness.core.estimate import Estimate, estimate
-from harness.core.fields import Row
-from harness.core.rows import select_rows
+from harness.core.model import Model
 from harness.core.runner import Plan, Task, execute
+from harness.core.scoring import prepare_task
 from harness.core.sender import Pacing, Sender
-from harness.core.taskfile import SETTING_TYPES, Spec, TaskChoice, at, check_types, load_tasks
 from harness.core.trace import Record, Trace
 from harness.errors import InputError, unknown
-from harness.models.base import Model
 from harness.models.choose import ModelChoice, choose_model
-from harness.running.assessment import prepare_task
+from harness.tasks.fields import Row
+from harness.tasks.rows import select_rows
+from harness.tasks.taskfile import SETTING_TYPES, Spec, TaskChoice, at, check_types, load_tasks
 
 MOST_CALLS = 2_000_000
 _RANGES = {
@@ -138,7 +138,7 @@ def _models(choices: list[Any], options: Spec, scheduler: str | None) -> Iterato
     if not scheduler:
         yield [choose_model(choice, **options) for choice in choices], Sender
         return
-    from harness.running import cluster
+    from harness.models import cluster
 
     with cluster.connect(scheduler) as client:
         yield [cluster.WorkersModel(client, choice, **options) for choice in choices], cluster.WorkersSender

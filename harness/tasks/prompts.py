@@ -2,11 +2,11 @@
 
 import re
 
-from harness.core.fields import Row, as_text
-from harness.core.taskfile import Spec
 from harness.display import listed
 from harness.errors import InputError, unknown
 from harness.tables import column_key
+from harness.tasks.fields import Row, as_text
+from harness.tasks.taskfile import Spec
 
 PLACEHOLDER = re.compile(r"\{\{\s*(\w[\w .-]*?)\s*\}\}|\{(\w[\w .-]*)\}")
 

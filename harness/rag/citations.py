@@ -1,11 +1,10 @@
-"""Give a model numbered passages to answer from, and check its answer against the ones it cites."""
+"""Check an answer against the passages that it cites."""
 
 import re
 from bisect import bisect
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
@@ -15,7 +14,6 @@ from harness.text.citations import find_citations
 from harness.text.facts import read_citations
 from harness.text.figures import MULTIPLE, PERCENT, SCALES, Figure, read_figures
 
-NO_PASSAGES = "(No passage was found.)"
 # "$1 billion" is $1,348 million rounded, but no reader would call it the same figure.
 MAX_ROUNDING = Decimal("0.05")
 
@@ -27,25 +25,6 @@ _CITING_FIELD = re.compile(r'"(?:citation|source|chunk)s?(?:[_ ]?ids?)?"\s*:\s*(
 _MARKER = r"\[[^\[\]\n]{1,80}\]"
 # A full stop, with any citations that trail it, unless it ends an initial or a company's suffix.
 _SENTENCE_END = re.compile(rf"(?<![A-Z])(?<!Co)(?<!Inc)(?<!Corp)[.!?](?: ?{_MARKER})*+(?=\s+[A-Z])|\n")
-
-
-def retrieve_contexts(
-    questions: str | Sequence[str], corpus: str | Path, top_k: int = 5, chunk_size: int = 200, overlap: int = 50
-) -> list[tuple[str, dict[str, Any]]]:
-    """For each question, the text for a template's `{context}` and the record of where it came from."""
-    from harness.deterministic_retriever import DeterministicRetriever
-
-    retriever = DeterministicRetriever(corpus, chunk_size=chunk_size, overlap=overlap)
-    contexts = []
-    for question in [questions] if isinstance(questions, str) else questions:
-        chunks = [
-            {"label": str(rank)} | {key: chunk[key] for key in ("id", "source", "item", "page", "text")}
-            for rank, chunk in enumerate(retriever.retrieve(question, top_k=top_k), start=1)
-        ]
-        context = "\n\n".join(f"[{chunk['label']}] {chunk['source']}\n{chunk['text']}" for chunk in chunks)
-        retrieval = {"question": question, "corpus_fingerprint": retriever.fingerprint, "chunks": chunks}
-        contexts.append((context or NO_PASSAGES, retrieval))
-    return contexts
 
 
 def check_citations(answer: str, retrieval: Mapping[str, Any]) -> list[Check]:

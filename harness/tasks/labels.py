@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from harness.core.fields import Row, as_text, holds_object, object_in
-from harness.core.taskfile import Spec, at
 from harness.display import listed
 from harness.errors import InputError, near_match, unknown
 from harness.tables import column_key
+from harness.tasks.fields import Row, as_text, holds_object, object_in
+from harness.tasks.taskfile import Spec, at
 
 RULE_COLUMNS = {f"expected_{rule}": rule for rule in ("number", "sql", "regex", "reference")}
 

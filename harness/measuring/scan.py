@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from harness.checks import FAILED, Check
-from harness.core.agreement import CaseKey
 from harness.core.provenance import Provenance
 from harness.core.trace import Record, Trace, check_seal
 from harness.errors import InputError
+from harness.measuring.cases import CaseKey
 
 T = TypeVar("T", bound=Hashable)
 

@@ -5,14 +5,14 @@ from difflib import get_close_matches
 from functools import cache, cached_property
 from typing import Any
 
-from harness.core.fields import Row, holds_object, object_in
-from harness.core.labels import RULE_COLUMNS, check_known, decisions, labels_among, right_values, schema_of
-from harness.core.prompts import cut_to_size, messages, placeholders
-from harness.core.taskfile import SETTING_TYPES, Spec, at, check_types
+from harness.core.model import Request
 from harness.errors import InputError
 from harness.hashing import digest
-from harness.models.base import Request
 from harness.tables import cell_list, column_key
+from harness.tasks.fields import Row, holds_object, object_in
+from harness.tasks.labels import RULE_COLUMNS, check_known, decisions, labels_among, right_values, schema_of
+from harness.tasks.prompts import cut_to_size, messages, placeholders
+from harness.tasks.taskfile import SETTING_TYPES, Spec, at, check_types
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,12 +10,12 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import TYPE_CHECKING, Any
 
-from harness.core.agreement import CaseDrift, commonest
-from harness.core.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, Source, drift, source_paths
 from harness.core.stats import paired_p_value, percent
 from harness.core.trace import Trace, is_trace
 from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError
+from harness.measuring.cases import CaseDrift, commonest
+from harness.measuring.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, Source, drift, source_paths
 from harness.text.diffs import Diff, diff
 from harness.text.facts import Facts, moved, read_facts
 

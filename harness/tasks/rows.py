@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from harness.core.fields import Row, as_text
-from harness.core.labels import check_known, decisions, labels_among, right_values
-from harness.core.prompts import placeholders
-from harness.core.taskfile import Spec
 from harness.errors import InputError, unknown
 from harness.tables import column_key, read_table
+from harness.tasks.fields import Row, as_text
+from harness.tasks.labels import check_known, decisions, labels_among, right_values
+from harness.tasks.prompts import placeholders
+from harness.tasks.taskfile import Spec
 
 
 def select_rows(

@@ -7,13 +7,13 @@ from typing import Any
 
 from harness import graders
 from harness.checks import FAILED, PASSED, Check, Result
-from harness.core.cases import Case, build_cases
-from harness.core.fields import Row
+from harness.core.case import Case, build_cases
 from harness.core.runner import Task
-from harness.core.taskfile import Spec, at, check_types
 from harness.core.trace import Record
 from harness.errors import InputError
 from harness.paths import locate
+from harness.tasks.fields import Row
+from harness.tasks.taskfile import Spec, at, check_types
 from harness.text.answers import read_decision
 
 Grader = Callable[[str], Result]

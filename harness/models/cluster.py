@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import Any
 
+from harness.core.model import CallError, Model, Request
 from harness.core.sender import Outcome, Pacing, Sender
 from harness.errors import InputError
-from harness.models.base import CallError, Model, Request
 from harness.models.choose import choose_model
 
 try:

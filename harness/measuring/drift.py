@@ -8,13 +8,13 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from harness.core.agreement import MEASURES, Answer, CaseDrift, CaseKey, flatten, measure_case
-from harness.core.logs import Observation, observe, read_log
-from harness.core.scan import scan_trace
 from harness.core.stats import Rate, mean_rate, percent
 from harness.core.trace import Trace, is_trace
 from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError, unknown
+from harness.measuring.cases import MEASURES, Answer, CaseDrift, CaseKey, flatten, measure_case
+from harness.measuring.logs import Observation, observe, read_log
+from harness.measuring.scan import scan_trace
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,10 +7,10 @@ from math import isfinite
 from pathlib import Path
 from typing import Any
 
-from harness.core.agreement import Answer, CaseKey
 from harness.core.trace import Record
 from harness.errors import InputError
 from harness.hashing import to_json
+from harness.measuring.cases import Answer, CaseKey
 from harness.tables import cell_list, read_table
 from harness.text.answers import visible
 

@@ -1,1 +1,0 @@
-"""`run`: the core runner, joined to the features that assess its answers."""

@@ -1,0 +1,1 @@
+"""What users write, read into plain rows: task files, sheets of cases, labels and prompts."""

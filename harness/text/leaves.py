@@ -1,0 +1,30 @@
+"""The one walk through decoded JSON."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+Leaf = str | int | float | bool | None
+
+
+def leaves(content: Any, key: str = "") -> Iterator[tuple[str, Leaf]]:
+    """Each plain value in order, with its dotted key. The items of a list share the list's key."""
+    if isinstance(content, dict):
+        for name, value in content.items():
+            yield from leaves(value, f"{key}.{name}" if key else name)
+    elif isinstance(content, list):
+        for value in content:
+            yield from leaves(value, key)
+    else:
+        yield key, content
+
+
+def leaf_text(value: Leaf) -> str:
+    """As JSON spells it, but with no quotes and no exponent."""
+    if isinstance(value, str):
+        return value.strip()
+    if value is None:
+        return "null"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return format(Decimal(repr(value)), "f")
