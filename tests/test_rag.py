@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from harness.checks import Result
 from harness.errors import InputError
 from harness.paths import resource
-from harness.rag import NO_PASSAGES, check_citations, has_answer, retrieve_contexts
+from harness.rag import check_citations, has_answer, retrieve_contexts
+from harness.rag.contexts import NO_PASSAGES
 
 PROSE = "Profit was $58,471 million in 2024, up 18%. Earnings per share were $19.75. It has 4,966 branches."
 TABLE = "In millions\t2024\t2023\nRevenue\t$7,450\t$6,980\nCosts\t3,120\t2,900\nResult\t$(1,075)\t$42"
