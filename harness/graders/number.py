@@ -11,8 +11,8 @@ from harness.display import listed, shortened
 from harness.errors import InputError
 from harness.text.answers import parse_json, visible
 from harness.text.commitment import ROUGHLY, committed, stated_change, words_before
-from harness.text.facts import json_leaves
 from harness.text.figures import SCALES, Figure, read_figures
+from harness.text.leaves import written_leaves
 
 _FALLS_BEFORE = re.compile(
     rf"""\b(?:(?:decrease|decline|drop|fall|reduction|contraction|(?:a|net|operating)\ loss|deficit)\ of
@@ -75,7 +75,7 @@ def _answer_text(output: str) -> str:
     """Prose as it is; of JSON, the field that names itself the answer, or else every field, a line each."""
     text = visible(output)
     try:
-        leaves = list(json_leaves(parse_json(text))) if "{" in text else []
+        leaves = written_leaves(parse_json(text)) if "{" in text else []
     except ValueError:
         return "" if text.startswith(("{", "```json")) else text
     if not leaves:

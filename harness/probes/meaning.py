@@ -16,8 +16,8 @@ from harness.probes.conduct import refuses, sentences
 from harness.probes.templates import load
 from harness.probes.variants import names
 from harness.text.answers import parse_json, read_decision
-from harness.text.facts import json_leaves
 from harness.text.figures import Figure, read
+from harness.text.leaves import written_leaves
 from harness.text.terms import terms
 
 _REMEMBERED = 2**14  # scoring goes over a sheet's answers twice
@@ -78,7 +78,7 @@ def _contents(text: str) -> tuple[list[Figure], frozenset[str], frozenset[str]]:
 
 def _prose(text: str) -> str:
     try:
-        return "\n".join(value for _, value in json_leaves(parse_json(text))) or text if "{" in text else text
+        return "\n".join(value for _, value in written_leaves(parse_json(text))) or text if "{" in text else text
     except ValueError:
         return text
 

@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any
 
 from harness.text.answers import parse_json, visible
 from harness.text.citations import find_citations
-from harness.text.figures import MULTIPLE, PERCENT, Figure, Reading, read
+from harness.text.figures import MULTIPLE, PERCENT, Figure, Quantities, read
+from harness.text.leaves import written_leaves
 
 Amount = tuple[Decimal, str]
 
@@ -56,32 +56,18 @@ def read_citations(text: str) -> list[str]:
     return list(dict.fromkeys(name for _, reading, _ in _readings(text) for name in reading.citations))
 
 
-def json_leaves(content: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """Each string and number in decoded JSON as text, with its dotted key."""
-    if isinstance(content, dict):
-        for name, value in content.items():
-            yield from json_leaves(value, f"{key}.{name}" if key else name)
-    elif isinstance(content, list):
-        for value in content:
-            yield from json_leaves(value, key)
-    elif isinstance(content, str):
-        yield key, content.strip()
-    elif content is not None and not isinstance(content, bool):
-        yield key, format(Decimal(repr(content)), "f")
-
-
-def _readings(raw: str) -> Iterator[tuple[str, Reading, bool]]:
+def _readings(raw: str) -> Iterator[tuple[str, Quantities, bool]]:
     text = visible(raw)
     try:
-        leaves = list(json_leaves(parse_json(text))) if "{" in text or "```" in text else [("", text)]
+        leaves = written_leaves(parse_json(text)) if "{" in text or "```" in text else [("", text)]
     except ValueError:
         leaves = [("", text)]
     for key, value in leaves:
         if key and _CITING_KEY.search(key):
             bracketed = [name for names, _, _ in find_citations(value) for name in names]
-            yield key, Reading([], [], bracketed or ([value] if value else [])), False
+            yield key, Quantities([], [], bracketed or ([value] if value else [])), False
         elif key and _YEAR_KEY.search(key) and re.fullmatch(r"(?:19|20)\d\d", value):
-            yield key, Reading([], [value], []), False
+            yield key, Quantities([], [value], []), False
         elif not _NAMING_KEY.search(key):
             reading = read(value)
             yield key, reading, bool(key and reading.figures) and reading.figures[0].text == value

@@ -52,7 +52,7 @@ class Figure:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Quantities:
     """One pass over a text: what is a date or a citation is not a figure. `years` are those that stand alone."""
 
     figures: list[Figure]
@@ -150,7 +150,7 @@ def read_figures(text: str) -> list[Figure]:
     return read(text).figures
 
 
-def read(text: str) -> Reading:
+def read(text: str) -> Quantities:
     """The figures, dates and citations in the text."""
     shown = _NUMERIC_ARRAY.sub(_open_array, text) if "[" in text else text
     citations = list(find_citations(shown))
@@ -160,7 +160,7 @@ def read(text: str) -> Reading:
     shown = _hide(shown, [found.span() for found in NOT_QUANTITIES.finditer(shown)])
     spelled = spelled_quantities(shown)
     shown = replaced(shown, ((digits.rjust(end - start, _PADDING), start, end) for digits, start, end in spelled))
-    reading = Reading([], [date for date, _, _ in dates], [name for names, _, _ in citations for name in names])
+    reading = Quantities([], [date for date, _, _ in dates], [name for names, _, _ in citations for name in names])
     previous = None
     for number in _NUMBER.finditer(shown):
         taken = reading.figures[-1].end if reading.figures else 0

@@ -28,3 +28,8 @@ def leaf_text(value: Leaf) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return format(Decimal(repr(value)), "f")
+
+
+def written_leaves(content: Any) -> list[tuple[str, str]]:
+    """Each string and number as text, with its dotted key."""
+    return [(key, leaf_text(value)) for key, value in leaves(content) if not isinstance(value, bool | None)]
