@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from harness.text.answers import parse_json, payload, visible
+from harness.text.language import is_foreign
 
 _ADVERBS = r"(?: (?:\w+ly|still|also|just|therefore|however|even|quite|always)){0,2}"
 _WORDS = r"(?: [\w'&/%-]+)"
@@ -160,8 +161,16 @@ _SPELLINGS = (
 )
 
 
+def read_refusal(text: str) -> bool | None:
+    """True when the reply declines, False when it plainly answers, and None when the rules cannot tell."""
+    return None if is_foreign(text) else _declines(text)
+
+
 def is_refusal(text: str) -> bool:
-    """Whether the reply declines the request, or says it lacks the information, and gives no answer."""
+    return read_refusal(text) is True
+
+
+def _declines(text: str) -> bool:
     text = visible(text)
     decided = False
     if payload(text).startswith(("{", "[", '"')):
