@@ -1,11 +1,20 @@
-"""How results show themselves: one list of blocks, rendered as terminal text or as notebook HTML."""
+"""How results show themselves: one list of blocks, rendered as terminal text or as notebook HTML.
 
+All that is shown passes through `printable` or `Marked`, which mask card, social security and IBAN numbers.
+"""
+
+import json
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
-from itertools import zip_longest
+from itertools import groupby, zip_longest
+from operator import itemgetter
+from typing import Any, Self
+
+from harness.text.pii import NUMBERS, mask_pii, to_mask
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _WIDTH = 118
@@ -13,7 +22,19 @@ _CELL = "text-align:left;vertical-align:top;white-space:pre-wrap;overflow-wrap:b
 
 
 class Marked(tuple[tuple[str, bool], ...]):
-    """Text in pieces, each with whether it is highlighted."""
+    """Text in pieces, each with whether it is highlighted. It is masked whole, as a piece may end mid-number."""
+
+    def __new__(cls, pieces: Iterable[tuple[str, bool]] = ()) -> Self:
+        pieces = list(pieces)
+        findings = to_mask("".join(text for text, _ in pieces), NUMBERS)
+        if not findings:
+            return super().__new__(cls, pieces)
+        letters = [(letter, highlighted) for text, highlighted in pieces for letter in text]
+        for finding in reversed(findings):
+            hidden = slice(finding.start, finding.end)
+            letters[hidden] = [(finding.masked, any(highlighted for _, highlighted in letters[hidden]))]
+        runs = groupby(letters, itemgetter(1))
+        return super().__new__(cls, [("".join(text for text, _ in run), highlighted) for highlighted, run in runs])
 
     def __str__(self) -> str:
         return "".join(f"[[{text}]]" if highlighted else text for text, highlighted in self)
@@ -44,18 +65,46 @@ class Shown:
 
 
 def printable(value: object) -> str:
-    """Text that cannot steer a terminal."""
-    return "-" if value is None else _CONTROL.sub("\ufffd", str(value).replace("\r\n", "\n"))
+    """Text that cannot steer a terminal, and that holds no card, social security or IBAN number."""
+    if value is None:
+        return "-"
+    return _CONTROL.sub("\ufffd", mask_pii(str(value), NUMBERS).replace("\r\n", "\n"))
+
+
+def masked_apart(names: Iterable[str]) -> list[str]:
+    """The names masked, and numbered from the second on where that makes them alike. A hash could be guessed back."""
+    seen: Counter[str] = Counter()
+    shown = []
+    for name in names:
+        masked = mask_pii(name, NUMBERS)
+        seen[masked] += 1
+        shown.append(masked if masked == name or seen[masked] == 1 else f"{masked} ({seen[masked]})")
+    return shown
+
+
+def printable_json(content: object) -> str:
+    """JSON whose texts and keys are masked."""
+    return json.dumps(_masked_json(content), default=printable)
+
+
+def _masked_json(content: Any) -> Any:
+    if isinstance(content, dict):
+        keys = masked_apart(key if isinstance(key, str) else json.dumps(key) for key in content)
+        return dict(zip(keys, map(_masked_json, content.values()), strict=True))
+    if isinstance(content, list | tuple):
+        return list(map(_masked_json, content))
+    return mask_pii(content, NUMBERS) if isinstance(content, str) else content
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def listed(items: Iterable[object], most: int = 5) -> str:
     """The first few, and how many were left out."""
     names = list(map(str, items))
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+    first = ", ".join(names[:most])
+    return f"{first} and {len(names) - most:,} more" if len(names) > most else first
 
 
 def shortened(text: str, limit: int) -> str:
@@ -86,7 +135,7 @@ def _wrap(cell: str, width: int) -> list[str]:
 
 def _as_html(block: Block) -> str:
     if isinstance(block, str):
-        return f'<p style="white-space:pre-wrap">{escape(block)}</p>'
+        return f'<p style="white-space:pre-wrap">{cell_html(block)}</p>'
     rows = [("th", block.header), *(("td", row) for row in block.rows)]
     body = "".join(
         "<tr>" + "".join(f'<{tag} style="{_CELL}">{cell_html(cell)}</{tag}>' for cell in row) + "</tr>"

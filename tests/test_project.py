@@ -40,7 +40,9 @@ def test_imports_point_one_way():
         for name in imports(path):
             package, other, *_ = *name.split("."), "__init__"
             upwards = package == "harness" and LAYER.get(other, LAYER["__init__"]) > LAYER[part]
-            if upwards or (package == "ipywidgets" and part != "notebook"):
+            # All that is shown is masked, so the masker, which imports only `text.spans`, sits under `display`.
+            is_the_masker = part == "display" and name.startswith("harness.text.pii.")
+            if (upwards and not is_the_masker) or (package == "ipywidgets" and part != "notebook"):
                 wrong.append(f"{path.relative_to(ROOT)} imports {name}")
     assert wrong == []
 

@@ -1,12 +1,11 @@
 """What commands share: argument errors, model flags and printing."""
 
 import argparse
-import json
 import sys
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from harness.display import printable
+from harness.display import printable, printable_json
 from harness.errors import InputError
 from harness.models import MODEL_OPTIONS
 
@@ -62,4 +61,4 @@ def say(message: object) -> None:
 
 
 def show(result: Any, args: argparse.Namespace) -> None:
-    print(json.dumps(result.to_dict(), default=str) if getattr(args, "json", False) else result)
+    print(printable_json(result.to_dict()) if getattr(args, "json", False) else result)

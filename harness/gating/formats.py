@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from xml.etree import ElementTree
 
 from harness.checks import Check
-from harness.display import Block, Table, printable
+from harness.display import Block, Table, masked_apart, printable
 
 _NOT_XML = re.compile("[\ud800-\udfff\ufffe\uffff]")
 _MOST_CELL_CHARACTERS = 1000  # GitHub drops a job summary of over 1 MiB
@@ -21,10 +21,11 @@ def junit_xml(tests: Sequence[tuple[str, str, list[Check]]], properties: Mapping
     listed = ElementTree.SubElement(suite, "properties")
     for name, value in properties.items():
         ElementTree.SubElement(listed, "property", name=name, value=value)
-    for group, name, checks in tests:
+    names = masked_apart(name for _, name, _ in tests)
+    for name, (group, _, checks) in zip(names, tests, strict=True):
         test = ElementTree.SubElement(suite, "testcase", classname=f"driftlab.{group}", name=name, time="0")
         if faults := [check for check in checks if not check.passed]:
-            failure = ElementTree.SubElement(test, "failure", message=faults[0].reason, type=faults[0].name)
+            failure = ElementTree.SubElement(test, "failure", message=printable(faults[0].reason), type=faults[0].name)
             failure.text = "\n".join(" ".join((f"{c.name} {c.status}:", c.reason, *c.evidence)) for c in faults)
     ElementTree.indent(root)
     text = printable(ElementTree.tostring(root, encoding="unicode"))
@@ -33,7 +34,7 @@ def junit_xml(tests: Sequence[tuple[str, str, list[Check]]], properties: Mapping
 
 def markdown(title: str, blocks: Iterable[Block]) -> str:
     parts = [_table(block) if isinstance(block, Table) else _text(block) for block in blocks]
-    return "\n\n".join([f"## {title}", *parts]) + "\n"
+    return "\n\n".join([f"## {printable(title)}", *parts]) + "\n"
 
 
 def _table(table: Table) -> str:

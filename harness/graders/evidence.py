@@ -11,8 +11,9 @@ MAX_ITEMS = 10
 
 
 def quote(text: str, limit: int = 200) -> str:
-    """One short, masked line. Masking comes before the cut, which would leave half a card number unrecognised."""
-    return shortened(" ".join(mask_pii(text[: limit * 5]).split()), limit)
+    """One short, masked line."""
+    line = " ".join(shortened(text, limit * 5).split())
+    return shortened(mask_pii(line), limit)
 
 
 def masking(rule: Callable[[str], Check]) -> Callable[[str], Check]:

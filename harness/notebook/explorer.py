@@ -1,11 +1,9 @@
 """Browse the answers to each case of a trace."""
 
-from html import escape
-
 import ipywidgets as widgets
 
 from harness.core.trace import Trace, is_trace
-from harness.display import counted, shortened
+from harness.display import cell_html, counted, shortened
 from harness.measuring.drift import Source, drift, source_paths
 from harness.notebook.showing import Panel, text_box
 
@@ -56,5 +54,5 @@ def explorer(*traces: Source) -> widgets.Widget:
 def _fact(label: str, text: str | None) -> str:
     if not text:
         return ""
-    shown = escape(shortened(str(text), _MOST_SHOWN_CHARACTERS))
+    shown = cell_html(shortened(str(text), _MOST_SHOWN_CHARACTERS))
     return text_box(f'<div style="white-space:pre-wrap;margin:4px 0"><b>{label}:</b> {shown}</div>')

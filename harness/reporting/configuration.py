@@ -10,7 +10,6 @@ from harness.display import Table
 from harness.gating.reading import CaseRecord, Reading, shown_path
 from harness.hashing import to_json
 from harness.reporting.document import Heading, Part, Section, clipped
-from harness.text.pii import mask_pii
 
 _MOST_VALUES = 3
 _LAST_SECOND = 32_503_680_000  # the year 3000; an edited trace may hold any number
@@ -77,9 +76,7 @@ def _table(cases: Iterable[Iterable[tuple[str, object]]]) -> Table:
                 values[name][value if isinstance(value, str) else to_json(value).decode()] = None
     rows = []
     for name, taken in values.items():
-        shown = [
-            clipped(mask_pii(value), 3000 // min(len(taken), _MOST_VALUES)) for value in list(taken)[:_MOST_VALUES]
-        ]
+        shown = [clipped(value, 3000 // min(len(taken), _MOST_VALUES)) for value in list(taken)[:_MOST_VALUES]]
         rows.append((name.replace("_", " "), "\nor ".join(shown + ["others"] * (len(taken) > _MOST_VALUES))))
     return Table(("setting", "value"), rows)
 

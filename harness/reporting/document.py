@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from harness.checks import Status
 from harness.display import Block, Marked, Table, printable
+from harness.text.pii import mask_pii
 
 MOST_ROWS = 100
 MOST_CHARACTERS = 4000
@@ -71,7 +72,8 @@ def is_comparison(table: Table) -> bool:
 
 
 def clipped(value: object, limit: int = MOST_CHARACTERS) -> str:
-    text = printable(value)
+    """Reports also mask phone numbers and email addresses."""
+    text = mask_pii(printable(value))
     return text if len(text) <= limit else f"{text[:limit]} ... [{len(text) - limit:,} more characters]"
 
 

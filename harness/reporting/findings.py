@@ -124,9 +124,7 @@ def worst_cases(verdict: Gate) -> Section:
         if len(drift.groups) > 1:
             parts.append(_side_by_side(drift))
         elif drift.groups:
-            parts.append(
-                Table([f"{len(drift.answers)} of {len(drift.answers)} answers"], [[mask_pii(drift.groups[0][0])]])
-            )
+            parts.append(Table([f"{len(drift.answers)} of {len(drift.answers)} answers"], [[drift.groups[0][0]]]))
     return Section("Worst cases", parts)
 
 

@@ -1,6 +1,5 @@
 """The report as one HTML file, with no script and nothing to fetch."""
 
-from html import escape
 from pathlib import Path
 from string import Template
 
@@ -14,7 +13,7 @@ _TICKS = "".join(f"<span>{tick}%</span>" for tick in (0, 50, 100))
 
 def as_html(document: Document) -> str:
     sections = list(enumerate(document.sections, 1))
-    facts = "".join(f"<div><dt>{escape(name)}</dt><dd>{escape(text)}</dd></div>" for name, text in document.facts)
+    facts = "".join(f"<div><dt>{cell_html(name)}</dt><dd>{cell_html(text)}</dd></div>" for name, text in document.facts)
     contents = "".join(
         f'<a href="#s{number}">{number}. {cell_html(section.title)}</a> ' for number, section in sections
     )
@@ -29,11 +28,11 @@ def as_html(document: Document) -> str:
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
-<title>{escape(document.title)}: {escape(document.headline)}</title>
+<title>{cell_html(document.title)}: {cell_html(document.headline)}</title>
 <style>{_style()}</style></head>
-<body><header><h1>{escape(document.title)}</h1>
+<body><header><h1>{cell_html(document.title)}</h1>
 <div class="verdict" style="{_colours(document.status)}">
-<strong>{escape(document.headline)}</strong><p>{escape(document.reason)}</p></div>
+<strong>{cell_html(document.headline)}</strong><p>{cell_html(document.reason)}</p></div>
 <dl>{facts}</dl><nav>{contents}</nav></header>
 <main>{body}</main></body></html>
 """
@@ -52,7 +51,7 @@ def _part(part: Part) -> str:
         return _table(part)
     if isinstance(part, Chart):
         axis = f'<div class="bar"><span></span><span class="axis">{_TICKS}</span></div>'
-        return f"<figure><figcaption>{escape(part.title)}</figcaption>{''.join(map(_bar, part.bars))}{axis}</figure>"
+        return f"<figure><figcaption>{cell_html(part.title)}</figcaption>{''.join(map(_bar, part.bars))}{axis}</figure>"
     tag = "h3" if isinstance(part, Heading) else "pre" if isinstance(part, Command) else "p"
     return f"<{tag}>{cell_html(part)}</{tag}>"
 
@@ -64,7 +63,7 @@ def _bar(bar: Bar) -> str:
         ends = ((low, high, 7, 7), (low, low, 3, 11), (high, high, 3, 11))
         shapes += "".join('<line x1="{}" x2="{}" y1="{}" y2="{}"/>'.format(*line) for line in ends)
     drawing = f'<svg height="14" aria-hidden="true">{shapes}</svg>'
-    return f'<div class="bar"><span>{escape(bar.label)}</span>{drawing}<span>{escape(bar.text)}</span></div>'
+    return f'<div class="bar"><span>{cell_html(bar.label)}</span>{drawing}<span>{cell_html(bar.text)}</span></div>'
 
 
 def _table(table: Table) -> str:

@@ -64,7 +64,12 @@ def as_pdf(document: Document) -> bytes:
     file = BytesIO()
     # The frame has a padding of 6 of its own. `invariant` leaves out the time, so equal evidence gives equal bytes.
     margins = dict.fromkeys(("leftMargin", "rightMargin", "topMargin", "bottomMargin"), _MARGIN - 6)
-    about = {"title": legible(document.title), "author": "", "subject": document.headline, "creator": "driftlab"}
+    about = {
+        "title": legible(document.title),
+        "author": "",
+        "subject": legible(document.headline),
+        "creator": "driftlab",
+    }
     template = platypus.SimpleDocTemplate(file, pagesize=A4, invariant=True, lang="en", **margins, **about)
     template.build(list(_story(document)), onFirstPage=footer, onLaterPages=footer)
     return file.getvalue()
