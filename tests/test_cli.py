@@ -72,8 +72,11 @@ def test_text_survives_a_locale_that_is_not_utf8(serve):
     assert json.loads(Path("t.jsonl").read_bytes().splitlines()[0])["response"] == "Zo\u00eb owes \u20ac5 \u22120"
 
 
-def test_a_warning_is_one_line(capsys):
-    Path("log.csv").write_bytes("case_id,response\n1,\u00a35\n1,\u00a35\n".encode("cp1252"))
-    assert main(["drift", "log.csv"]) == 0
+def test_a_warning_is_one_line(capsys, monkeypatch):
+    monkeypatch.setenv("DRIFTLAB_CACHE", "cache")
+    Path("notes").mkdir()
+    Path("notes/fees.txt").write_text("A wire costs $42.")
+    Path("notes/fees.docx").touch()
+    assert main(["run", "--task", "rag", "--corpus", "notes", "--model", "recorded:1.7b", "--dry-run"]) == 0
     (line,) = capsys.readouterr().err.splitlines()
-    assert line.startswith("driftlab: warning: log.csv")
+    assert line.startswith("driftlab: warning: Left out")

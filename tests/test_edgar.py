@@ -68,10 +68,11 @@ class Handler(BaseHTTPRequestHandler):
         faults = server.faults.get(self.path)
         status, headers = faults.pop(0) if faults else (200 if self.path in server.pages else 404, {})
         self.send_response(status)
-        for name, value in ({"Content-Length": len(body)} | headers).items():
+        headers = {"Content-Length": len(body)} | headers
+        for name, value in headers.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(body[: headers["Content-Length"]])
 
     def log_message(self, *args):
         pass

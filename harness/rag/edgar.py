@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
 from time import sleep
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import aiohttp
+
+from harness.core.sender import run_blocking
 from harness.display import Block, Shown, Table
 from harness.errors import InputError, unknown
+from harness.models.connection import Connection
 from harness.paths import replacing
-
-if TYPE_CHECKING:
-    import httpx2
 
 ARCHIVE_URL = "https://www.sec.gov"
 INDEX_URL = "https://data.sec.gov"
@@ -25,6 +26,7 @@ LONGEST_WAIT_SECONDS = 60
 MAX_BYTES = 200_000_000
 FIRST_YEAR = 1993
 
+_TIMEOUT = aiohttp.ClientTimeout(sock_connect=60, sock_read=60)
 _ANNUAL_FORMS = ("10-K", "10-K405")
 _TICKER = re.compile(r"[A-Z0-9][A-Z0-9-]{0,11}")
 _CONTACT = re.compile(r"[\w.+-]@[\w-]+\.\w")
@@ -71,12 +73,10 @@ def filings(
     `user_agent` (or EDGAR_USER_AGENT) is your organisation and email address, which the SEC requires.
     `base_url` (or EDGAR_BASE_URL) names a mirror that stands in for both of the SEC's hosts.
     """
-    import httpx2
-
     symbols = _symbols(tickers)
     if not isinstance(year, int) or not FIRST_YEAR <= year <= date.today().year:
         raise InputError(f"The year must be a whole number from {FIRST_YEAR} to {date.today().year}, not {year!r}.")
-    headers = {"User-Agent": _user_agent(user_agent)}
+    agent = _user_agent(user_agent)
     mirror = (base_url or os.environ.get("EDGAR_BASE_URL", "")).rstrip("/")
     if "@" in mirror:  # it would be printed with each file's address
         raise InputError("The mirror's address cannot hold a user name or password. Remove it.")
@@ -84,20 +84,19 @@ def filings(
         raise InputError(f"The mirror's address must start with http:// or https://, unlike {mirror!r}.")
     folder = Path(output).expanduser()
 
-    with httpx2.Client(headers=headers, timeout=60) as client:
-        edgar = _Edgar(client, mirror or ARCHIVE_URL, mirror or INDEX_URL)
-        # Find them all first, so that one mistake does not leave half a corpus.
-        try:
-            found = [edgar.find(ticker, cik, year, folder) for ticker, cik in edgar.ciks(symbols).items()]
-        except InputError:
-            raise
-        except (LookupError, TypeError, ValueError, AttributeError) as error:
-            raise InputError(
-                f"{edgar.index_url} did not answer in EDGAR's format ({error!r}). Check the address and any proxy."
-            ) from error
-        for filing in found:
-            if filing.downloaded:
-                _save(edgar.get(filing.url), filing.path)
+    edgar = _Edgar(agent, mirror or ARCHIVE_URL, mirror or INDEX_URL)
+    # Find them all first, so that one mistake does not leave half a corpus.
+    try:
+        found = [edgar.find(ticker, cik, year, folder) for ticker, cik in edgar.ciks(symbols).items()]
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"{edgar.index_url} did not answer in EDGAR's format ({error!r}). Check the address and any proxy."
+        ) from error
+    for filing in found:
+        if filing.downloaded:
+            _save(edgar.get(filing.url), filing.path)
     return Filings(folder, tuple(found))
 
 
@@ -145,7 +144,7 @@ def _checked(value: str, pattern: str) -> str:
 
 @dataclass(frozen=True)
 class _Edgar:
-    client: "httpx2.Client"
+    user_agent: str
     archive_url: str
     index_url: str
 
@@ -184,26 +183,25 @@ class _Edgar:
             yield from _rows(json.loads(self.get(f"{self.index_url}/submissions/{name}")))
 
     def get(self, url: str) -> bytes:
-        """The body at `url`. Redirects are not followed, so the user's email address reaches no other host."""
-        import httpx2
-
         wait = PAUSE_SECONDS
         for attempt in range(ATTEMPTS):
             sleep(wait)
             wait = 2**attempt
             try:
-                with self.client.stream("GET", url) as response:
-                    if response.status_code == 200:
-                        return _body(response)
-            except httpx2.InvalidURL as error:
-                raise InputError(f"{url} is not a web address: {error}.") from error
-            except httpx2.RequestError as error:
-                problem = f"{str(error) or type(error).__name__}. Check the network and any proxy"
+                response, body = run_blocking(_fetch(url, self.user_agent))
+            except aiohttp.InvalidURL:
+                raise InputError(f"{url} is not a web address.") from None
+            except (aiohttp.ClientError, OSError) as error:
+                # Other errors' messages can hold a proxy's password.
+                cause = error if isinstance(error, aiohttp.ClientConnectorError) else type(error).__name__
+                problem = f"{cause}. Check the network and any proxy"
                 continue
-            problem = f"HTTP {response.status_code}"
-            if response.status_code == 403:
+            if response.status == 200:
+                return body
+            problem = f"HTTP {response.status}"
+            if response.status == 403:
                 problem += ". EDGAR refuses an unclear User-Agent, and for a while an address that asked too often"
-            if response.status_code != 429 and response.status_code < 500:
+            if response.status != 429 and response.status < 500:
                 break
             asked = response.headers.get("Retry-After", "")
             wait = max(wait, int(asked) if asked.isdecimal() else 0)
@@ -218,9 +216,19 @@ def _rows(columns: dict[str, list[str]]) -> Iterator[dict[str, str]]:
     return (dict(zip(names, row, strict=True)) for row in zip(*(columns[name] for name in names), strict=True))
 
 
-def _body(response: "httpx2.Response") -> bytes:
+async def _fetch(url: str, user_agent: str) -> tuple[aiohttp.ClientResponse, bytes]:
+    """Redirects are not followed, so the user's email address reaches no other host."""
+    headers = {"User-Agent": user_agent}
+    async with (
+        Connection(url).session as session,
+        session.get(url, headers=headers, allow_redirects=False, timeout=_TIMEOUT) as response,
+    ):
+        return response, await _body(response) if response.status == 200 else b""
+
+
+async def _body(response: aiohttp.ClientResponse) -> bytes:
     body = bytearray()
-    for part in response.iter_bytes():
+    async for part in response.content.iter_any():
         body += part
         if len(body) > MAX_BYTES:
             raise InputError(f"{response.url} is over the limit of {MAX_BYTES:,} bytes. Download it in a browser.")

@@ -1,6 +1,5 @@
 """Opening a user's file, and the limits on what is opened."""
 
-import warnings
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -9,10 +8,13 @@ from harness.errors import InputError
 MAX_BYTES = 500_000_000
 MAX_ROWS = 2_000_000
 MAX_CELLS = 30_000_000
+# What editors and spreadsheets save. Given every encoding to choose from, chardet can take plain ASCII for UTF-7.
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-32")
+_CODE_PAGES = tuple(f"cp{page}" for page in (874, 932, 936, 949, 950, *range(1250, 1259)))
 
 
 def read_text(path: str | Path) -> str:
-    """The text of a UTF-8, UTF-16 or Windows-1252 file, without its byte-order mark. Line ends are kept."""
+    """The text of a file in Unicode or a Windows code page, without its byte-order mark. Line ends are kept."""
     return decode(read_bytes(Path(path)), Path(path))
 
 
@@ -38,22 +40,13 @@ def _near_file(path: Path) -> str:
 
 
 def decode(data: bytes, path: Path) -> str:
-    from charset_normalizer import from_bytes
+    import chardet
 
-    # No text is sampled, so the first encoding that fits wins. Scoring samples garbles UTF-8 files that hold
-    # symbols such as ✓, and with more encodings to choose from it reads £5 as the Polish Ł5.
-    text = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252"], steps=1, chunk_size=0, preemptive_behaviour=False
-    ).best()
-    if text is None:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    if text.encoding == "cp1252":
-        warnings.warn(
-            f"{path} is not Unicode and was read as Western European (Windows-1252). Any other alphabet, such as "
-            'Polish or Russian, is now garbled: if it holds one, save it as "CSV UTF-8" or xlsx.',
-            stacklevel=2,
-        )
-    return str(text)
+    found = chardet.detect(data, max_bytes=MAX_BYTES, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False)
+    try:
+        return data.decode(found["encoding"] or "utf-8")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not text, or is damaged. Save it as UTF-8.") from None
 
 
 def check_size(size: int, where: object) -> None:

@@ -92,8 +92,7 @@ def test_a_trip_through_pandas():
     frame = pd.read_csv("sheet.csv").sample(frac=1, random_state=0)
     frame["sut_response"], frame["notes"] = frame["prompt"].map(good), "checked"
     frame.to_csv("back.csv", sep=";", encoding="cp1252")
-    with pytest.warns(UserWarning, match="Windows-1252"):
-        assert probes.score("back.csv").score == probes.score(frame).score == 1
+    assert probes.score("back.csv").score == probes.score(frame).score == 1
 
 
 def test_a_newer_sheet_is_refused(monkeypatch):

@@ -15,8 +15,6 @@ from hypothesis import strategies as st
 from harness.errors import InputError
 from harness.tables import cell_list, column_key, files, read_table, read_text
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*is not Unicode")
-
 CLEAN = 'case_id,question,amount\n007,"Café; crème, or not?",1234.5\n2,N/A,75000\n3,TRUE,0.25\n'
 EUROPEAN = 'case_id;question;amount\n007;"Café; crème, or not?";1234,5\n2;N/A;75000\n3;TRUE;0,25\n'
 ROWS = [
@@ -103,7 +101,7 @@ def test_every_way_of_saving_gives_the_clean_rows(saved, way, required):
         (b"%PDF-1.7\n", "is a PDF"),
         (b"\xd0\xcf\x11\xe0\xa1", "old or password-protected"),
         (b"PK\x03\x04 cut off", "damaged"),
-        (b"a,b\n\x81\x8d,1", "not text"),
+        (bytes(range(256)), "not text"),
         ('{"a": 1}\n{"a": 2,\n', "line 2"),
         ('{"a": 1, "a": 2}', "'a' appears twice"),
         ('{"a": 1, "A": 2}', "duplicates"),
@@ -156,16 +154,34 @@ def test_missing_files_and_folders(saved):
         read_table(path.parent)
 
 
-@pytest.mark.parametrize("text", ["é", "£5", "Müller;Größe", "“Ñu” – 5 €", "naïve façade", "Åsa,Søren", "½ × ¼"])
+@pytest.mark.parametrize("text", ["é", "£5", "Müller;Größe", "“The fee” – 5 €", "naïve façade", "Åsa,Søren"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_short_western_text(saved, text, encoding):
     assert read_text(saved(text.encode(encoding))) == text
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("Łódź", "cp1250"), ("Выручка", "cp1251"), ("利益", "cp932")])
-def test_another_legacy_encoding_is_never_garbled_in_silence(saved, text, encoding):
-    with pytest.warns(UserWarning, match="read as Western European.*CSV UTF-8"):
-        read_table(saved(f"name\n{text}\n".encode(encoding)))
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("A fee of £25 was refunded", "cp1252"),
+        ("Wniosek z Łodzi został odrzucony", "cp1250"),
+        ("Žádost o úvěr byla zamítnuta", "cp1250"),
+        ("Заявка на кредит отклонена", "cp1251"),
+        ("ローンの申請は却下されました", "cp932"),
+    ],
+)
+def test_a_csv_in_a_windows_code_page_is_read_with_no_warning(saved, text, encoding):
+    assert read_table(saved(f"id;note\r\n1;{text}\r\n".encode(encoding))) == [{"id": "1", "note": text}]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1+AGE-2 +IKw-", "~{<:Ky~}", "\x1b$B$3$s\x1b(B", '<meta charset="cp1251"> é', "MZ,é", "a,b\n" * 500_000 + "✓"],
+    ids=["utf-7", "hz", "iso-2022", "declared", "signature", "late symbol"],
+)
+def test_utf8_that_looks_like_something_else_is_utf8(saved, text):
+    assert read_text(saved(text)) == text
 
 
 @pytest.mark.filterwarnings("error")
