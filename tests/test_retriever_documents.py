@@ -107,6 +107,28 @@ def test_mentioning_a_10k_does_not_make_a_filing():
     assert identify("memo.txt", ["I read their Form 10-K and lost $10K."]) is None
 
 
+@pytest.mark.parametrize(
+    ("line", "item"),
+    [
+        ("Items 1 and 2. Business and Properties", "1"),
+        ("ITEMS 1. AND 2. BUSINESS AND PROPERTIES", "1"),
+        ("Items 1. and 2. Business and Properties", "1"),
+        ("Item 1 & 2: Business and Properties", "1"),
+        ("Items 1., 1A., and 2. Business, Risk Factors and Properties", "1"),
+        ("Item 7 and Item 7A. Management's Discussion and Market Risk", "7"),
+        ("Items 10 through 14", "10"),
+        ("Part III, Items 10-14. Directors and Other Matters", "10"),
+        ("ITEMS 10, 11, 12 and 13. DIRECTORS AND OFFICERS", "10"),
+        ("Items 1 and 2. Business and Properties | 3", None),
+        ("Items 1 and 2 describe the wells.", None),
+        ("Items 10-14 are in the proxy statement.", None),
+        ("Items 1 and 2. Business and Properties” has more.", None),
+    ],
+)
+def test_a_heading_for_several_items_counts_as_the_first(line, item):
+    assert outline([tidy_lines(f"{line}\nWe drill.")], is_filing=True)[-1].place.item == item
+
+
 def test_items_come_from_headings_not_contents_or_references():
     pages = [
         "Item 1. Business | 2\nItem 7. Discussion | 3",

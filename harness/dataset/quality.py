@@ -81,7 +81,7 @@ def _check(name: str, fine: str, failures: Sequence[str] = (), warnings: Sequenc
 
 
 def _rows(numbers: Sequence[int]) -> str:
-    return f"row{'s' * (len(numbers) > 1)} {listed(numbers)}"
+    return f"rows {listed(numbers)}" if len(numbers) > 1 else f"row {numbers[0]}"
 
 
 def _no_column(name: str, layout: _Layout) -> str:

@@ -16,6 +16,7 @@ from harness.deterministic_retriever.index import Index, build_index, text_diges
 from harness.errors import InputError
 from harness.hashing import file_sha256
 from harness.tables import read_text
+from harness.text.sentences import sentences
 from harness.text.terms import terms
 
 _BUILDING = threading.Lock()  # PDFium is not thread-safe, and two threads would share one scratch file
@@ -45,8 +46,9 @@ def open_index(corpus: Path, chunk_size: int, overlap: int) -> Index:
 
 def _code_version() -> list[str]:
     """Taken from the source, so that nobody has to remember to raise a number."""
-    modules = [*sorted(Path(__file__).parent.glob("*.py")), *(Path(inspect.getfile(f)) for f in (read_text, terms))]
-    return [Stemmer.version(), *map(file_sha256, modules)]
+    own_modules = sorted(Path(__file__).parent.glob("*.py"))
+    used_modules = [Path(inspect.getfile(function)) for function in (read_text, sentences, terms)]
+    return [Stemmer.version(), *map(file_sha256, own_modules + used_modules)]
 
 
 def _hash(path: Path) -> str | None:

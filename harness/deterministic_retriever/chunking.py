@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from harness.deterministic_retriever.lines import has_figures
 from harness.deterministic_retriever.outline import Section
+from harness.text.sentences import sentence_spans
 
 _LONGEST_HEADING = 2000
-_SENTENCE_END = re.compile(r"(?<=[a-z\d)%]{3}[.?!]) (?=[A-Z“\"])")
+# Not after a short word or capitals, as in "Item 1A. Risk Factors". A change here alters every recorded prompt.
+_AFTER_A_WORD = re.compile(r'(?<=[a-z\d)%]{3}[.?!] )[A-Z“"]')
 _HEADING_MARK = re.compile("^#{1,6} ")
 _MDA_ENDING = re.compile(r"(?<=analysis) of financial condition.*", re.IGNORECASE)
 _UNITS = re.compile(r"\b(?:in |\()(?:millions|thousands|billions)\b", re.IGNORECASE)
@@ -66,7 +69,7 @@ def _lead(section: Section, opening: list[_Piece], is_first: bool, room: int) ->
 def _pieces(lines: list[str], longest: int) -> Iterator[_Piece]:
     for line, columns in zip(lines, _column_headings(lines), strict=True):
         space = "\n"
-        for sentence in [line] if "\t" in line else _SENTENCE_END.split(_HEADING_MARK.sub("", line)):
+        for sentence in [line] if "\t" in line else _uncut_runs(_HEADING_MARK.sub("", line)):
             words = len(sentence.split())
             if words <= longest:
                 yield _Piece(space + sentence, words, columns)
@@ -74,6 +77,12 @@ def _pieces(lines: list[str], longest: int) -> Iterator[_Piece]:
                 for word in re.findall(r"\s*\S+", space + sentence):
                     yield _Piece(word, 1, columns)
             space = " "
+
+
+def _uncut_runs(line: str) -> list[str]:
+    """The line's sentences, with those kept together that a chunk should not part."""
+    cuts = [start for start, _ in sentence_spans(line) if _AFTER_A_WORD.match(line, start)]
+    return [line[start:end].removesuffix(" ") for start, end in pairwise([0, *cuts, len(line)])]
 
 
 def _column_headings(lines: list[str]) -> Iterator[str]:

@@ -15,11 +15,11 @@ _SUBJECTS = {
     "equity": "(?:changesin)?(?:common|total|redeem[a-z]*)?(?:s....(?:holder|owner)s?)?(?:equity|deficit)[a-z]*",
     "comprehensive": "comprehensive(?:(?:income|loss|earnings)[a-z]*)?",
 }
+_OTHER_TITLES = {"balance": "|balancesheets?", "income": "|(?<=consolidated)resultsofoperations"}
 _TITLES = {
     kind: re.compile(
         rf"(?:[a-z]{{0,60}}(?=consolidated))?(?:consolidated|combined|condensed)*"
-        rf"(?:statements?of(?:consolidated)?{subject}|{subject}statements?"
-        rf"{'|balancesheets?' * (kind == 'balance')}{'|(?<=consolidated)resultsofoperations' * (kind == 'income')})"
+        rf"(?:statements?of(?:consolidated)?{subject}|{subject}statements?{_OTHER_TITLES.get(kind, '')})"
         r"(?:continued|unaudited|(?:forthe|years?ended|asof|at|in(?:millions|thousands))[a-z]*|[a-z]*subsidiar[a-z]*)*"
     )
     for kind, subject in _SUBJECTS.items()
@@ -32,8 +32,12 @@ _MUST_HOLD = {
     "equity": re.compile(r"balance|beginning"),
     "comprehensive": re.compile(r"comprehensive"),
 }
+# One heading may cover several items, as in "Items 1 and 2" or "Items 10-14". It counts as the first.
+_MORE_ITEMS = r"(?:\.? ?(?:,? ?(?:and|&)|through|thru|to|[,/–-]) ?(?:items? )?\d{1,2}[a-c]?\b)*+"
 _ITEM = re.compile(
-    r"(?:part [iv]+\W{1,3})?items? ?(\d{1,2}[a-c]?)(?:\.(?!\d)|[:\t—–-]| (?-i:(?![a-z(]))|$)\W*(.*)", re.IGNORECASE
+    rf"(?:part [iv]+\W{{1,3}})?items? ?(\d{{1,2}}[a-c]?){_MORE_ITEMS}"
+    r"(?:\.(?!\d)|[:\t—–-]| (?-i:(?![a-z(]))|$)\W*(.*)",
+    re.IGNORECASE,
 )
 _NOTE = re.compile(
     r"(?:Note|NOTE) \d{1,2}\b[ .:\t—–-]+[A-Z]|\d\d?\. [A-Z]{4}[^a-z]*$|"

@@ -10,6 +10,7 @@ from typing import Any
 
 from harness.deterministic_retriever.index import Term
 from harness.paths import resource
+from harness.text.sentences import sentences
 from harness.text.terms import ANY_FIGURE, all_terms, label_term, terms
 
 _PAIR_WEIGHT = 0.1
@@ -21,7 +22,6 @@ _YEAR_WEIGHT = 0.5
 _ASIDE_WEIGHT = 0.05  # of instructions, and of names that have already chosen the filing
 _LONGEST_PHRASE = 6
 _YEAR = re.compile(r"\b(?:(fy|fiscal(?: year)?) ?['’]?((?:19|20)?\d\d)|((?:19[89]|20\d)\d))(?!\d)", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?<=[.?!;])\s+")
 _HOW_MUCH = re.compile(r"\bhow (?:much|many|big|large|fast|high)|\b(?:number|amount|percentage|share) of", re.I)
 _FALLBACK = re.compile(r"if\b.*\b(?:state|say|explain|tell)\b", re.IGNORECASE)
 
@@ -53,7 +53,8 @@ def plain_question(query: str) -> Question:
 def filing_question(query: str, without_names: str) -> Question:
     entries, instructions = _vocabulary()
     # "If that ratio is not useful, say so and explain why" tells how to answer, not what to find.
-    asked = " ".join(part for part in _SENTENCE_END.split(without_names) if not _FALLBACK.match(part))
+    clauses = (clause.strip() for sentence in sentences(without_names) for clause in sentence.split(";"))
+    asked = " ".join(clause for clause in clauses if not _FALLBACK.match(clause))
     stems = terms(_YEAR.sub(" ", asked or without_names))
     phrases = [each for each in _phrases(stems, entries) if each in entries or each[0] not in instructions]
     found = [entries[phrase] for phrase in phrases if phrase in entries]

@@ -26,7 +26,7 @@ def _pieces(text: str) -> list[str]:
     pieces, held = [], []
     for piece in cited_sentences(text):
         held.append(piece)
-        if not _RUNS_ON.fullmatch(piece):
+        if not _RUNS_ON.fullmatch(piece.rstrip(" ")):
             pieces += _WIDE_STOP.split("".join(held))
             held = []
     # Once white space is evened out, only a mark can show where a table's cells end.

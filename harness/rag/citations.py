@@ -13,6 +13,7 @@ from harness.text.answers import visible
 from harness.text.citations import find_citations
 from harness.text.facts import read_citations
 from harness.text.figures import MULTIPLE, PERCENT, SCALES, Figure, read_figures
+from harness.text.sentences import sentence_spans, sentences
 
 # "$1 billion" is $1,348 million rounded, but no reader would call it the same figure.
 MAX_ROUNDING = Decimal("0.05")
@@ -22,9 +23,6 @@ _SCALE_HAS_EXCEPTIONS = re.compile(r"\bexcept\b|\bunless\b|\bper (?:\w+ )?share\
 _FALL = re.compile(r"\b(?:loss|lost|deficit|outflows?|down|fell|decreased?|declined?)\b[^\d.]*\Z", re.IGNORECASE)
 # In {"source": 1}, the number is a citation and no figure.
 _CITING_FIELD = re.compile(r'"(?:citation|source|chunk)s?(?:[_ ]?ids?)?"\s*:\s*(?:\d+\b|"\d+")', re.IGNORECASE)
-_MARKER = r"\[[^\[\]\n]{1,80}\]"
-# A full stop, with any citations that trail it, unless it ends an initial or a company's suffix.
-_SENTENCE_END = re.compile(rf"(?<![A-Z])(?<!Co)(?<!Inc)(?<!Corp)[.!?](?: ?{_MARKER})*+(?=\s+[A-Z])|\n")
 
 
 def check_citations(answer: str, retrieval: Mapping[str, Any]) -> list[Check]:
@@ -79,7 +77,7 @@ def _figures_are_cited(answer: str, cited: Mapping[str, str]) -> Check:
         return Check("cited_figures", NOT_ASSESSED, "There is no cited passage to find the figures in.")
     readings = {label: _readings(text) for label, text in cited.items()}
     missing = []
-    for sentence in cited_sentences(answer):
+    for sentence in sentences(answer):
         # A sentence with no citation of its own leans on those of the whole answer.
         labels = [label for label in dict.fromkeys(read_citations(sentence)) if label in cited] or list(cited)
         sources = [reading for label in labels for reading in readings[label]]
@@ -97,11 +95,7 @@ def without_citations(text: str) -> str:
 
 
 def cited_sentences(answer: str) -> Iterator[str]:
-    start = 0
-    for end in _SENTENCE_END.finditer(answer):
-        yield answer[start : end.end()]
-        start = end.end()
-    yield answer[start:]
+    return (answer[start:end] for start, end in sentence_spans(answer))
 
 
 def _readings(passage: str) -> list[Figure]:
