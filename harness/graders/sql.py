@@ -21,12 +21,20 @@ from harness.graders.sql_results import (
 )
 from harness.graders.sql_sandbox import Database, QueryError, QueryResult, run_query, select
 from harness.hashing import text_sha256
-from harness.text.answers import payload
+from harness.text.answers import Fence, fences, payload, visible
+from harness.text.labels import phrases
 
 __all__ = ["QueryError", "QueryResult", "describe_database", "result_key", "run_query", "sql_rule"]
 
 
-_STATEMENT_START = re.compile(r"(?:^|: )[ \t]*((?:SELECT|WITH)\s)", re.MULTILINE | re.IGNORECASE)
+_QUERY_START = r"(?:--[^\n]*+\s*+)*+(?:SELECT\s|WITH\s++(?:RECURSIVE\s++)?[^\s(]++\s*+(?:\([^()]*+\)\s*+)?AS\b)"
+_STATEMENT = re.compile(rf"\s*+(?:{_QUERY_START}|(?:DELETE\s+FROM|DROP\s+(?:TABLE|VIEW)|UPDATE\s+\S+\s+SET)\s)", re.I)
+# With no fence, a query opens the reply or follows a colon or a sentence, and ends at a semicolon or at prose.
+_UNFENCED = re.compile(
+    rf"""(?:\A|:\s++|[.!][ \t]*+\n\s*+)
+    (?P<code>{_QUERY_START}.*?(?:;(?=[ \t\r]*+\n)|(?=\n\n(?-i:[A-Z][a-z]++,?\ [a-z]))|\Z))""",
+    re.I | re.S | re.X,
+)
 
 
 def sql_rule(reference: str, database: str | Path) -> Callable[[str], Check]:
@@ -42,7 +50,7 @@ def sql_rule(reference: str, database: str | Path) -> Callable[[str], Check]:
         try:
             return _verdict(_query(answer), reference, Database.at(database))
         except InputError as error:
-            # The database or the reference has stopped working, which says nothing about the answer.
+            # No one query can be read, or the database or the reference has stopped working.
             return Check("sql", NOT_ASSESSED, str(error))
 
     return check
@@ -58,13 +66,33 @@ def result_key(answer: str, database: str | Path) -> str | None:
 
 
 def _query(answer: str) -> str:
-    """The payload, or the one statement that prose with no code fence introduces with a colon."""
-    text = payload(answer)
-    starts = [found.start(1) for found in _STATEMENT_START.finditer(text)]
-    if not starts or not starts[0] or not text[: starts[0]].rstrip().endswith(":"):
-        return text
-    query, end, rest = text[starts[0] :].partition(";\n")
-    return text if _STATEMENT_START.search(rest) else query + end
+    """The query that the answer stands by. Raises InputError when it leaves none, or several."""
+    text = visible(answer)
+    blocks = _queries_in(text)
+    if not blocks:
+        return payload(text)
+    standing: dict[str, str] = {}
+    position = 0
+    for block in blocks:
+        between = text[position : block.start].replace("*", "").replace("’", "'")
+        if phrases("withdrawal").search(between) or phrases("replacement").search(between):
+            standing.clear()
+        standing[repr(words(block.code))] = block.code
+        position = block.end
+    if phrases("withdrawal").search(text[position:].replace("’", "'")):
+        raise InputError("The answer withdraws its query and gives no other.")
+    if len(standing) > 1:
+        raise InputError(f"The answer gives {len(standing)} different queries and does not say which is final.")
+    return standing.popitem()[1]
+
+
+def _queries_in(text: str) -> list[Fence]:
+    if fenced := list(fences(text)):
+        # Other fences show the schema or the rows.
+        return [fence for fence in fenced if _STATEMENT.match(fence.code)]
+    found = [Fence("", query["code"], *query.span("code")) for query in _UNFENCED.finditer(text)]
+    # Statements with no prose between them are one script, which the sandbox refuses.
+    return [] if any(_STATEMENT.match(text, query.end) for query in found) else found
 
 
 def describe_database(path: str | Path) -> str:

@@ -4,18 +4,19 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from harness.text.labels import label_in_prose
+from harness.text.labels import Vocabulary, canonical, spaced, vocabulary
+from harness.text.leaves import leaf_text, leaves
+from harness.text.statements import decided, is_unreal, statements
 from harness.text.strict_json import MAX_NESTING, is_too_deep, without_repeats
+from harness.text.thinking import QUOTED, visible
 
-# Patterns match JSON strings only to pass over them: a tag or fence quoted in one is content.
-_QUOTED = r'(?<=[\s:,\[{])"(?:[^"\\\n]|\\.)*+"|(?<=":\ )"(?:[^"\\\n]|\\.)*+'
-_THINK_TAG = re.compile(rf"{_QUOTED}|<(?P<tag>/?)think(?:ing)?>", re.I)
-_THINK_CLOSES = re.compile(r"</think(?:ing)?>", re.I)
+__all__ = ["MAX_NESTING", "Fence", "fences", "parse_json", "payload", "read_decision", "statable", "visible"]
+
 # A fence that is never closed runs to the end.
 _FENCE = re.compile(
-    _QUOTED
+    QUOTED
     + r"""|(?P<mark>`{3,6}+|^~{3,6}+)[ \t]*+
         (?:(?!select\b|with\b)(?P<language>[\w+-]{1,20}+)(?=[ \t]*+\r?\n)|(?P<inline>json|sql)\b)?
         (?P<code>.*?)
@@ -28,40 +29,17 @@ _JSON_GOES_ON = re.compile(r'\s*+(?:\]|,?\s*+"[^"\n]*+"\s*+:)')
 _LOOKS_LIKE_JSON = re.compile(r"""\{\s*+["']?\w[\w ]*+["']?\s*+:|\A\{|```json""", re.I)
 
 
-def visible(raw: str) -> str:
-    """The reply without its thinking, trimmed. Empty when the reply stops in mid-thought."""
-    text = raw.strip().removeprefix("\ufeff").lstrip()
-    if "<" not in text:
-        return text
-    kept: list[str] = []
-    start = position = 0
-    while found := _THINK_TAG.search(text, position):
-        position = found.end()
-        if found["tag"] == "/":
-            # Some chat templates put the opening tag in the prompt.
-            kept, start = [], position
-        elif found["tag"] == "" and text[max(start, found.start() - 8) : found.start()].rstrip(" \t")[-1:] in "\n":
-            kept.append(text[start : found.start()])
-            if not (closes := _THINK_CLOSES.search(text, position)):
-                return ("".join(kept) + _closing_block(text[position:])).strip()
-            start = position = closes.end()
-    return ("".join(kept) + text[start:]).strip()
+class Fence(NamedTuple):
+    language: str
+    code: str
+    start: int
+    end: int
 
 
-def _closing_block(thought: str) -> str:
-    """The finished fence or JSON object that ends an unclosed thought; drafts before it are not answers."""
-    start = thought.rfind("\n```", 0, -4)
-    if start >= 0 and thought.endswith("\n```") and thought.count("\n```") % 2 == 0:
-        return thought[start:]
-    start = thought.rfind("\n{")
-    return thought[start:] if start >= 0 and thought.endswith("}") else ""
-
-
-def _fences(text: str) -> Iterator[tuple[str, str]]:
-    """The language and content of each code fence."""
+def fences(text: str) -> Iterator[Fence]:
     for fence in _FENCE.finditer(text):
         if code := (fence["code"] or "").strip():
-            yield (fence["language"] or fence["inline"] or "").lower(), code
+            yield Fence((fence["language"] or fence["inline"] or "").lower(), code, *fence.span())
 
 
 def payload(raw: str) -> str:
@@ -69,9 +47,9 @@ def payload(raw: str) -> str:
     text = visible(raw)
     if text.startswith("{") or ("```" not in text and "~~~" not in text):
         return text
-    fences = list(_fences(text))
-    marked = [code for language, code in fences if "json" in language or "sql" in language]
-    return marked[0] if marked else fences[0][1] if fences else text
+    found = list(fences(text))
+    marked = [fence for fence in found if "json" in fence.language or "sql" in fence.language]
+    return (marked or found)[0].code if found else text
 
 
 def _finite(token: str) -> float:
@@ -111,7 +89,7 @@ def _json_values(text: str) -> list[Any]:
         return list(_json_among_prose(text)) or [_DECODER.decode(text)]
     values = [
         _DECODER.decode(code)
-        for language, code in _fences(text)
+        for language, code, _, _ in fences(text)
         if "json" in language or (not language and code.startswith(("{", "[")))
     ]
     values += _json_among_prose(_FENCE.sub(_unless_code, text))
@@ -142,22 +120,64 @@ def _json_among_prose(text: str) -> Iterator[Any]:
 
 
 def read_decision(raw: str, field: str | None, labels: Sequence[str]) -> str | None:
-    """The decision that the reply gives, or None when it gives none, several, or broken JSON."""
+    """The label that the reply states, or None when it states none, several, or is broken JSON.
+
+    A JSON field's value that is none of the labels is returned as it is.
+    """
+    known = vocabulary(field or "", tuple(labels))
+    content, prose = _json_and_prose(raw)
+    values = {_as_text(value) for value in _values_of(field, content)} if field else set()
+    if not values:
+        return decided(statements(_as_lines(content, prose), known), known)
+    given = {_label_of(value, field or "", labels, known) for value in values}
+    flags = {key: value for key, value in leaves(content) if isinstance(value, bool)}
+    beside = decided(statements(_as_lines(flags, prose), known), known) if flags or prose else None
+    if len(given) > 1 or (beside and beside not in given):
+        return None
+    return given.pop() or None
+
+
+def _label_of(value: str, field: str, labels: Sequence[str], known: Vocabulary) -> str:
+    label = value if value in labels else known.label(value)
+    if not label and canonical(value) in ("yes", "no"):
+        # A field such as "approved" gives a label by being true or false.
+        label = decided(statements(f"{spaced(field)}: {value}", known), known)
+    return label or value
+
+
+def statable(raw: str) -> str:
+    """The text in which a reply may state a decision."""
+    return _as_lines(*_json_and_prose(raw))
+
+
+def _json_and_prose(raw: str) -> tuple[Any, str]:
+    """Broken JSON gives neither."""
+    text = visible(raw)
     try:
-        content = parse_json(raw)
+        content = parse_json(text)
     except ValueError:
-        text = visible(raw)
-        return None if _LOOKS_LIKE_JSON.search(text) else label_in_prose(text, field or "", tuple(labels))
-    canonical = {label.casefold(): label for label in labels} | {label: label for label in labels}
-    if isinstance(content, dict) and field is not None:
-        if content.get(field) is None:
-            return None
-        given = _as_text(content[field])
-        return canonical.get(given) or canonical.get(given.casefold(), given) or None
-    values = content.values() if isinstance(content, dict) else [content]
-    found = {canonical[given] for value in values if (given := _as_text(value).casefold()) in canonical}
-    return found.pop() if len(found) == 1 else None
+        return {}, "" if _LOOKS_LIKE_JSON.search(text) else text
+    if not isinstance(content, dict | list):
+        return {}, content if isinstance(content, str) else text
+    start, end = text.find("{"), text.rfind("}")
+    return content, f"{text[:start]}\n{text[end + 1 :]}".strip("[] \n") if start >= 0 else ""
+
+
+def _as_lines(content: Any, prose: str) -> str:
+    lines = [f"{spaced(key)}: {leaf_text(value) or 'none'}".removeprefix(": ") for key, value in leaves(content)]
+    return "\n".join([*lines, prose])
+
+
+def _values_of(field: str, content: Any) -> list[Any]:
+    """The field's value, or else those of keys that differ from it only in case or depth."""
+    if isinstance(content, dict) and field in content:
+        return [content[field]]
+    name = spaced(field)
+    keys = ((spaced(key), spaced(key.rpartition(".")[2]), value) for key, value in leaves(content))
+    return [value for path, last, value in keys if name in (path, last) and not is_unreal(path)]
 
 
 def _as_text(value: Any) -> str:
+    if value is None:
+        return ""
     return value.strip() if isinstance(value, str) else json.dumps(value, sort_keys=True, ensure_ascii=False)

@@ -1,32 +1,24 @@
 """The usual decisions, for an answer whose task declares no labels."""
 
-import tomllib
-from functools import cache
+import re
 
-from harness.paths import resource
-from harness.text.answers import read_decision
+from harness.text.answers import statable
+from harness.text.labels import UNDECLARED, canonical, label_family, usual_labels, vocabulary, wording
+from harness.text.statements import Force, decided, statements
 
+__all__ = ["canonical", "label_family", "usual_decision"]
 
-@cache
-def _families() -> dict[str, dict[str, list[str]]]:
-    return tomllib.loads(resource("prompts", "decisions.toml").read_text(encoding="utf-8"))["families"]
-
-
-@cache
-def _meanings() -> dict[str, str]:
-    return {word: name for family in _families().values() for name, words in family.items() for word in (name, *words)}
-
-
-def canonical(label: str) -> str | None:
-    """The usual word for a label: "deny" for "Declined". None for a label of no built-in family."""
-    return _meanings().get(" ".join(label.casefold().replace("_", " ").replace("-", " ").strip("*.! ").split()))
-
-
-def label_family(label: str) -> tuple[str, ...]:
-    """The usual words for a label and its rivals: ("low", "medium", "high") for "high risk"."""
-    return next((tuple(family) for family in _families().values() if canonical(label) in family), ())
+_QUERY = re.compile(r"^[ \t]*+(?:SELECT\s|WHERE\s|select\s[^.]{1,200}?\sfrom\s)", re.M)
 
 
 def usual_decision(raw: str) -> str | None:
     """The decision of a built-in family that the reply plainly states, as its usual word."""
-    return canonical(read_decision(raw, None, tuple(_meanings())) or "")
+    known = vocabulary("", usual_labels())
+    if not known.mention.search(raw.replace("_", " ")) or _QUERY.search(raw):
+        return None
+    found = statements(statable(raw), known, declared=False)
+    for family in wording()["families"].values():
+        own = [one for one in found if one.label in family or one.label == UNDECLARED]
+        if any(one.label in family and one.force is not Force.MENTIONED for one in own):
+            return decided(own, known)
+    return None

@@ -1,56 +1,105 @@
-"""Which of a set of labels a reply in prose decides on."""
+"""The families of decisions, and the ways in which a set of labels may be spelt."""
 
 import re
-from functools import lru_cache
+import tomllib
+import unicodedata
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
 
-_DECISION_WORDS = "decision|answer|verdict|recommendation|rating|classification|label|conclusion|category|outcome"
-_DOUBT = re.compile(
-    r"(?:\b(?:not|never|neither|nor|cannot|unable|unlikely|if|unless|whether|either|than|instead of|no longer)|n['’]t)"
-    r"\b(?:(?!\bbut\b|\bso\b)[^.,;:!?\n])*+\Z|\b(?:non-|no )\Z",
-    re.I,
-)
-_DENIED = re.compile(r"(?: risk)?(?:\?| (?:is|would be|was)(?: not|n['’]t| unlikely| wrong| incorrect)\b)", re.I)
-_ALTERNATIVE = re.compile(r"(?: risk)?[\s,(-]*+(?:or|to|and|/|\||,|-|–)[\s-]*+(?:(?:maybe|perhaps|possibly) )?", re.I)
-_STANDS_ALONE = re.compile(
-    r"(?: risk)?[ \t]*+(?:[.,;:!(\r\n–—]|- |\Z|(?:because|given|since|as|due|based|for|with)\b)", re.I
-)
-# These describe incomes and scores as readily as risks, so in lower case they need the field's name beside them.
-_DEGREES = frozenset({"low", "medium", "moderate", "high", "good", "bad", "poor", "fair", "no", "none", "other"})
+from harness.paths import resource
+
+UNDECLARED = "\0"  # starts the name of a rival that is none of the labels
 
 
-@lru_cache(maxsize=64)
-def _decision_patterns(field: str, labels: tuple[str, ...]) -> tuple[list[str], list[re.Pattern[str]]]:
-    ordered = sorted((label for label in labels if label.strip()), key=len, reverse=True)
-    spellings = ("[ _-]".join(map(re.escape, re.split(r"[ _-]", label))) for label in ordered)
-    mention = "|".join(f"({spelling})" for spelling in spellings) or "(?!)"
-    names = "|".join([*re.findall(r"[^\W_]{3,}", field), _DECISION_WORDS])
-    cue = rf"\b(?:{names})(?: level)?\s*(?:[:=-]|is:?|of|as|would be)\s*(?:an? )?\Z"
-    names_field = rf"[ -](?:credit |default )?(?:{names}|risk)\b"
-    return ordered, [re.compile(pattern, re.I) for pattern in (rf"(?<!\w)(?:{mention})(?!\w)", cue, names_field)]
+@cache
+def wording() -> dict[str, Any]:
+    return tomllib.loads(resource("prompts", "decisions.toml").read_text(encoding="utf-8"))
 
 
-def label_in_prose(text: str, field: str, labels: tuple[str, ...]) -> str | None:
-    """A label that is announced ("Decision: X") or opens the reply outranks one that is only mentioned."""
-    ordered, (mention, cue, names_field) = _decision_patterns(field, labels)
-    text = re.sub(r'[*`"“”#]', "", text).replace(field, field.replace("_", " ")).strip()
-    announced, mentioned, doubted = set(), set(), set()
-    for found in mention.finditer(text):
-        label, before = ordered[(found.lastindex or 1) - 1], text[max(0, found.start() - 60) : found.start()]
-        if _DOUBT.search(before) or _DENIED.match(text, found.end()):
-            doubted.add(label)
-        elif (joint := _ALTERNATIVE.match(text, found.end())) and _offers_another(text, joint.end(), mention, found):
-            return None
-        else:
-            word, alone = found[0], _STANDS_ALONE.match(text, found.end())
-            distinctive = len(word) > 1 and (word.isupper() or word.casefold() not in _DEGREES)
-            if (alone or distinctive) if cue.search(before) else (alone and not before):
-                announced.add(label)
-            elif distinctive or names_field.match(text, found.end()) or (alone and word == label and word.isupper()):
-                mentioned.add(label)
-    given = announced or mentioned
-    return given.pop() if len(given) == 1 and (announced or not given & doubted) else None
+@cache
+def phrases(name: str) -> re.Pattern[str]:
+    return re.compile(wording()["words"][name].replace("\n", ""), re.I | re.M)
 
 
-def _offers_another(text: str, position: int, mention: re.Pattern[str], first: re.Match[str]) -> bool:
-    other = mention.match(text, position)
-    return bool(other and other.lastindex != first.lastindex and first[0].isupper() == other[0].isupper())
+def plain(label: str) -> str:
+    """Without case, emphasis or a closing stop, and with spaces between its words."""
+    text = unicodedata.normalize("NFKC", label).lower()
+    return " ".join(re.sub(r"_|-(?=\w)(?<=\w-)", " ", text).strip("*.! ").split())
+
+
+@cache
+def _usual_words() -> dict[str, str]:
+    families = wording()["families"].values()
+    usual = {word: name for family in families for name, others in family.items() for word in (name, *others)}
+    opposites = wording()["opposites"]
+    return usual | {f"not {word}": opposites[name] for word, name in usual.items() if name in opposites}
+
+
+def canonical(label: str) -> str | None:
+    """The usual word for a label: "deny" for "Declined". None for a label of no built-in family."""
+    return _usual_words().get(plain(label).removesuffix(" risk"))
+
+
+def label_family(label: str) -> tuple[str, ...]:
+    """The usual words for a label and its rivals: ("low", "medium", "high") for "high risk"."""
+    usual = canonical(label)
+    return next((tuple(family) for family in wording()["families"].values() if usual in family), ())
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    meanings: dict[str, str]  # the label of each plain spelling
+    opposites: dict[str, str]  # the label that follows from a label's negation
+    called: str  # a pattern for what the decision is called
+    mention: re.Pattern[str]  # a spelling, perhaps with what it is called: "low", "low credit risk"
+
+    def meaning(self, found: re.Match[str]) -> str:
+        return self.meanings.get(plain(found["word"]), UNDECLARED)
+
+    def label(self, text: str) -> str | None:
+        """The label that the whole text spells."""
+        found = self.mention.fullmatch(plain(text))
+        label = self.meaning(found) if found else UNDECLARED
+        return None if label.startswith(UNDECLARED) else label
+
+
+@lru_cache(maxsize=256)
+def vocabulary(field: str, labels: tuple[str, ...]) -> Vocabulary:
+    own = {plain(label): label for label in labels if plain(label)}
+    usual_own = {canonical(word) for word in own}
+    families = {name: family for name, family in wording()["families"].items() if usual_own & set(family)}
+    sides = {usual: _only_label(usual, labels) for family in families.values() for usual in family}
+    meanings = dict.fromkeys(wording()["words"]["undecided"].split("|"), UNDECLARED)
+    for family in families.values():
+        meanings |= {word: sides[usual] for usual, others in family.items() for word in (usual, *others)}
+    meanings |= own
+
+    opposites = {own[word]: own[f"{no} {word}"] for word in own for no in ("not", "non", "no") if f"{no} {word}" in own}
+    # With a third label, such as REFER, what is not approved need not be denied.
+    if len(own) == 2 or labels == usual_labels():
+        opposites |= {sides[one]: sides[other] for one, other in wording()["opposites"].items() if one in sides}
+
+    names = [re.escape(name) for name in (spaced(field), *spaced(field).split()[:1]) if name]
+    called = "|".join([*names, *(name for family, name in wording()["called"].items() if family in families)]) or "(?!)"
+    longest_first = sorted(meanings, key=len, reverse=True)
+    spellings = "|".join("[ _-]".join(map(re.escape, word.split())) for word in longest_first)
+    named = rf"[ -](?:credit |default |level of )?(?:{called}|risk)"
+    mention = re.compile(rf"(?<!\w)(?<!\w-)(?P<word>{spellings})(?P<named>{named})?(?!\w)", re.I)
+    return Vocabulary(meanings, opposites, called, mention)
+
+
+def _only_label(usual: str, labels: tuple[str, ...]) -> str:
+    """A synonym stands for a label only when no other label is on its side."""
+    found = [label for label in labels if canonical(label) == usual]
+    return found[0] if len(found) == 1 else UNDECLARED + usual
+
+
+@cache
+def usual_labels() -> tuple[str, ...]:
+    return tuple(name for family in wording()["families"].values() for name in family)
+
+
+def spaced(key: str) -> str:
+    """The words of a JSON key or an XML tag: "risk level" for "riskLevel"."""
+    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]", " ", key).lower().split())

@@ -142,7 +142,7 @@ def test_read_decision(raw, expected):
     ("raw", "labels", "expected"),
     [
         ("I would approve this loan.", ["approve", "deny"], "approve"),
-        ("We cannot approve this loan.", ["approve", "deny"], None),
+        ("We cannot approve this loan.", ["approve", "deny"], "deny"),
         ("No, there is no sign of it.", ["yes", "no"], "no"),
         ("There is no way to tell.", ["yes", "no"], None),
         ("It is not fraud.", ["fraud", "not fraud"], "not fraud"),
