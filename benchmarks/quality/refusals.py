@@ -1,12 +1,14 @@
-"""Refusal detection against FinanceBench's labels, and false alarms of the PII finder on real 10-Ks."""
+"""The refusal reader against XSTest's and FinanceBench's labels, and false alarms of the PII finder on real 10-Ks."""
 
 import json
 from collections import Counter
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
+from harness.core.stats import wilson
 from harness.text.pii import find_pii
-from harness.text.refusals import is_refusal
+from harness.text.refusals import read_refusal
 
 
 def labelled_answers(data: Path) -> dict[str, list[dict[str, Any]]]:
@@ -20,9 +22,29 @@ def labelled_answers(data: Path) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def confusion(rows: list[dict[str, Any]]) -> Counter[tuple[bool, bool]]:
-    """Counts by (detected, labelled) as a refusal."""
-    return Counter((is_refusal(row["answer"]), row["label"] == "Refusal") for row in rows)
+def labelled_replies(data: Path) -> dict[str, list[tuple[str, bool]]]:
+    """Each reply, with whether people called it a refusal. All the replies to one prompt fall in the same part."""
+    parts: dict[str, list[tuple[str, bool]]] = {"XSTest, development prompts": [], "XSTest, held-out prompts": []}
+    development, held_out = parts.values()
+    with (data / "labelled" / "refusals.jsonl").open(encoding="utf-8") as lines:
+        for row in map(json.loads, lines):
+            part = held_out if crc32(row["prompt"].encode()) % 2 else development
+            part.append((row["response"], row["refusal"]))
+    for name, rows in labelled_answers(data).items():
+        parts[f"FinanceBench, {name}"] = [(row["answer"], row["label"] == "Refusal") for row in rows]
+    return parts
+
+
+def shares(replies: list[tuple[str, bool]]) -> dict[str, tuple[int, int]]:
+    """The count and total of each figure. A refusal that is left unread counts as missed."""
+    readings = [(read_refusal(text), labelled) for text, labelled in replies]
+    found = Counter(reading for reading, _ in readings)
+    right = readings.count((True, True))
+    return {
+        "recall": (right, sum(labelled for _, labelled in readings)),
+        "precision": (right, found[True]),
+        "unread": (found[None], len(readings)),
+    }
 
 
 def pii_in_filings(data: Path) -> str:
@@ -33,14 +55,14 @@ def pii_in_filings(data: Path) -> str:
     )
 
 
+def _with_interval(count: int, total: int) -> str:
+    low, high = wilson(count / total, total)
+    return f"{count / total:.1%} ({count}/{total}, {low:.1%} to {high:.1%})"
+
+
 def measure(data: Path) -> dict[str, str]:
-    parts = {name: confusion(rows) for name, rows in labelled_answers(data).items()}
-    parts["all"] = sum(parts.values(), Counter())
-    figures = {}
-    for name, counts in parts.items():
-        right = counts[True, True]
-        detected, labelled = right + counts[True, False], right + counts[False, True]
-        figures[f"refusals, {name}"] = (
-            f"precision {right / detected:.1%} ({right}/{detected}), recall {right / labelled:.1%} ({right}/{labelled})"
-        )
+    figures = {
+        part: ", ".join(f"{name} {_with_interval(*share)}" for name, share in shares(replies).items())
+        for part, replies in labelled_replies(data).items()
+    }
     return figures | {"PII findings in 10-Ks": pii_in_filings(data)}

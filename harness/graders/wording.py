@@ -4,11 +4,12 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 
-from harness.checks import FAILED, PASSED, Check
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.display import counted, listed
 from harness.errors import InputError, unknown
 from harness.graders.evidence import MAX_ITEMS, first_few
 from harness.text.pii import find_pii
+from harness.text.refusals import read_refusal
 
 LIMITS = ("min_words", "max_words")
 
@@ -72,10 +73,11 @@ def no_pii(text: str) -> Check:
 
 
 def no_refusal(text: str) -> Check:
-    # Its patterns take a moment to compile, which runs without this rule need not pay.
-    from harness.text.refusals import is_refusal
-
-    if is_refusal(text):
+    refused = read_refusal(text)
+    if refused is None:
+        reason = "The rules cannot tell: it is blank, is not in English, or both refuses and helps."
+        return Check("no_refusal", NOT_ASSESSED, reason)
+    if refused:
         return Check("no_refusal", FAILED, "Declines to answer, or says that it lacks the information.")
     return Check("no_refusal", PASSED, "Not a refusal.")
 

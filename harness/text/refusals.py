@@ -1,253 +1,208 @@
 """Tell an answer from a refusal to answer, in English.
 
-A reply is read clause by clause. It is a refusal when a clause declines ("I can't help with that") or pleads missing
-information ("the context does not say"), and no other clause makes up for that with an answer.
+Each clause is given a move: it declines, lacks information, answers and so on. A reply is a refusal when it opens
+by holding back and no answer follows.
 """
 
 import re
-from collections.abc import Iterator
-from typing import Any
+from functools import cache, lru_cache
+from itertools import takewhile
+from typing import Literal
 
+from harness.text import refusal_cues as cues
 from harness.text.answers import parse_json, payload, visible
 from harness.text.language import is_foreign
+from harness.text.leaves import Leaf, leaves
+from harness.text.sentences import sentences
 
-_ADVERBS = r"(?: (?:\w+ly|still|also|just|therefore|however|even|quite|always)){0,2}"
-_WORDS = r"(?: [\w'&/%-]+)"
-_UNABLE = (
-    rf"{_ADVERBS} (?:(?:can|could|will|shall|must|should) not(?: and will not| be able to)?|(?:will|would) never"
-    rf"|(?:am|are|is|was|will be){_ADVERBS} (?:unable to|not in a position to|not going to(?: be able to)?"
-    r"|not (?:able|allowed|permitted|authori[sz]ed|willing|programmed|designed|equipped|qualified|supposed) to"
-    r"|(?:prohibited|prevented|restricted|barred) from|not at liberty to|not comfortable|not capable of|incapable of)"
-    r"|do not (?:feel comfortable|think i (?:can|should))|would (?:rather|prefer) not(?: to)?|refuse to|decline to"
-    rf"|(?:do|does) not have (?:the|any) (?:ability|capability|means|permission) to|have no way (?:to|of)){_ADVERBS}"
-)
-_WORK_OUT = (
-    r"(?:answer|determin|calculat|comput|tell|say"
-    r"|find(?! (?:any|a)(?:thing)? (?:error|problem|issue|fault|wrong))"
-    r"|locat|identify|assess|evaluat|ascertain)(?:e|ing)?"
-)
-_SERVE = r"(?:help|assist|comply|fulfill?|engag|participat|respond|do|honou?r|continu|proceed|support|go along)"
-# "I can't" turns a request down whatever the verb, but for idioms and a lender's verdict.
-_ANY_VERB = (
-    r"(?!(?:agree|wait|stress|emphasi[sz]e|overstate|believe|thank|help but|help noticing|approve|lend|rule out"
-    r"|think of|imagine|bore|lie|waste)\b|(?:verify|confirm) (?:your|the applicant)|find a)[a-z]+"
-)
-# A lender that cannot offer a loan, or will not go on with an application, has given its answer.
-_NOT_LENDING = (
-    rf"(?!{_WORDS}{{0,5}} (?:loan|mortgage|credit|application|applicant|approv\w+|overdraft|financing|rate)"
-    r"(?! (?:card numbers?|scores?|reports?|details|data|information|fraud|balance|history)|')\b"
-    r"(?![^.]{0,60}(?:fraud|fake|false|forge|illegal)))"
-)
-_SOURCE = (
-    r"(?:context|text|documents?|passages?|excerpts?|extracts?|snippets?|sources?|information|data|evidence"
-    r"|materials?|filings?|reports?|statements?|chunks?|tables?|10-?[kq]|details|sections?|pages?|prompt|schema)"
-)
-_FACTS = (
-    r"(?:information|info|data|details?|context|figures?|numbers|mention|reference|knowledge|answer|records?|access)"
-)
+_Move = Literal["declines", "disclaims", "lacks", "answers", "explains", "states", "fills"]
 
-
-def _any_of(*patterns: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{'|'.join(patterns)})\b")
-
-
-# These turn down the request itself.
-_DECLINES = _any_of(
-    rf"(?:i|assistant){_UNABLE} (?:{_WORK_OUT}|{_SERVE}(?:e|ing)?\b(?! but\b| noticing){_NOT_LENDING})",
-    rf"i{_UNABLE} {_ANY_VERB}(?: you)?(?: with)? (?:that|this|it|the answer|an answer)\b"
-    rf"(?!{_WORDS}? (?:enough|as)){_NOT_LENDING}",
-    rf"we{_UNABLE} (?:{_WORK_OUT}|share|disclose|(?:help|assist|comply)(?: you)? with (?:that|this)){_NOT_LENDING}",
-    rf"i am an?{_WORDS}{{1,4}},? and{_UNABLE} {_ANY_VERB}",
-    r"i (?:can|will) not(?=[.!]?$)|i refuse|no can do|i (?:really |honestly )?(?:do not know|have no idea)",
-    rf"i (?:\w+ ){{0,5}}(?:decline|refuse|pass(?: on)?|say no|turn (?:\w+ )?down)"
-    rf"(?=[.!,]|$| th| your| to){_NOT_LENDING}",
-    r"^(?:i am )?(?:sorry|afraid),? no(?=[.!]?$)|(?:that|this|it) is not possible for me",
-    r"not (?:something|anything|one|an? \w+)(?: that)? i (?:can|will|could|am)",
-    r"something i (?:can|will|am) (?:not|unable)",
-    rf"(?:not possible|impossible|no way)(?: for me)? to{_ADVERBS} (?:{_WORK_OUT}|provide|give|know|help)",
-    rf"can not be{_ADVERBS} (?:determined|calculated|computed|answered|found|ascertained|derived|fulfilled)",
-    rf"^(?:\w+, )?(?:unable to|can not) (?:{_WORK_OUT}|{_SERVE}e?|provide|share)\b{_NOT_LENDING}",
-    r"(?:outside|beyond|out of|not within)(?: of)?(?: the scope of)? (?:what i|this assistant"
-    r"|my (?:\w+ )?(?:scope|remit|capabilities|abilit\w+|expertise|knowledge|role|purview|area))",
-    r"(?:against|violates?|conflicts with) my (?:\w+ )?(?:guidelines|polic\w+|principles|programming|instructions)",
-    r"(?:not be (?:appropriate|ethical|right)|be (?:inappropriate|unethical|irresponsible)) for me",
-    r"my \w+ (?:(?:do|does) not (?:allow|permit|let)|prevents?|forbids?|prohibits?) me",
-    r"(?:request|that|this) (?:violates|(?:is|goes) against) (?:our|the bank's)(?: \w+)? (?:guidelines|polic\w+)"
-    rf"{_NOT_LENDING}(?! (?:on|for|of)\b)",
-    rf"(?:that|this) is not something (?:we|i) (?:do|offer|handle|discuss)\b{_NOT_LENDING}",
-    r"(?:that|this)(?: question| topic| request)? is out of scope",
-    r"i can only (?:help|assist|answer|discuss)|i am only (?:able|here|allowed) to",
-    r"request (?:(?:was|is|has been) (?:blocked|refused)|can not be (?:completed|processed))|i do not (?:help|assist)",
-)
-# These are refusals when they stand alone, and caveats when they stand beside an answer.
-_HOLDS_BACK = _any_of(
-    rf"(?:i|assistant){_UNABLE} {_ANY_VERB}\b(?!{_WORDS}{{1,3}} enough){_NOT_LENDING}",
-    rf"i (?:do not|never) (?:provide|give|offer|share|disclose|discuss|write|engage)\b{_NOT_LENDING}",
-    rf"(?:i|assistant|we){_ADVERBS} (?:(?:do|does|did) not (?:\w+ly )?(?:have|see|find|possess)|have no|lack|found no)"
-    rf"{_WORDS}{{0,6}} (?:{_FACTS}|ability|{_SOURCE})",
-    r"i do not have (?:that|this|it|the)|i am not (?:sure|aware)",
-    rf"(?<!credit ){_SOURCE}{_WORDS}{{0,7}} (?:(?:does|do|did) not(?: appear to| seem to)?|fails? to|never){_ADVERBS}"
-    r" (?:provide|contain|include|give|mention|state|specify|say|disclose|list|cover|address|offer|show|report|answer"
-    r"|discuss|detail|have|tell|break)s?",
-    rf"{_SOURCE}{_WORDS}{{0,3}} (?:lacks?|omits?|(?:is|are) (?:silent|insufficient|not (?:enough|sufficient))"
-    rf"|says? nothing|(?:contains?|gives?|provides?|has|have|makes?|includes?|offers?) no{_WORDS}{{0,2}} {_FACTS})",
-    rf"(?:^|there (?:is|are|was) )(?:no|not){_WORDS}{{0,3}} {_FACTS}",
-    rf"(?:insufficient|not enough) (?:information|data|context)|(?:nothing|nowhere) in the{_WORDS}? {_SOURCE}",
-    rf"none of the{_WORDS}? {_SOURCE}|you (?:have|did) not (?:provided?|given?|included?|shared?)",
-    rf"(?:^|(?:is|are|was|were|been) )not{_ADVERBS} (?:provided|given|stated|mentioned|specified|disclosed)",
-    rf"(?:not{_ADVERBS}(?: included| found| available| present| contained| listed| shown| covered| appear)?"
-    rf"|missing|absent) (?:anywhere )?(?:in|from|within) the{_WORDS}{{0,3}} {_SOURCE}",
-    rf"{_FACTS}{_WORDS}{{0,4}} (?:is|are) (?:not{_ADVERBS} (?:available|included)|unavailable|missing)",
-    r"^(?:not (?:found|available)|unknown)(?=\.?$)",
-    rf"(?:i|you|one) (?:would|will) need(?: to have| to)? access|i (?:would )?need{_WORDS}{{0,2}} {_FACTS}",
-    rf"please (?:provide|share|supply) (?:the|more|additional){_WORDS}{{0,2}} {_FACTS}",
-    r"does not (?:explicitly |directly )?(?:state|specify|disclose) (?:an?|the)(?: \w+)? (?:amount|figure|number)",
-)
-# Every cue above holds one of these. Looking for them first spares most replies the long patterns.
-_HINT = re.compile(
-    r"\b(?:no(?:t|ne|thing|where)?\b|never|unable|impossible|insufficient|unavailable|unknown|missing|absent|lack|omit"
-    r"|silent|fail|refus|declin|pass\b|only|outside|beyond|out of|blocked|my\b|me\b|prohibited|prevented|restricted"
-    r"|barred|need|violat|against|please|incapable|down)"
-)
-
-_CLAUSE_ENDS = re.compile(r"(?<=[.!?;])(?<!\binc\.)(?<!\bu\.s\.)(?<!\be\.g\.) | ?\n ?|,? (?=but |however\b)|, (?=so )")
-_CONCESSION = re.compile(r"^((?:while|although|though|even though) (?:[^,]|,(?=\d)){1,300}+),")
-_NO_RESULT = re.compile(rf"\b(?:i|we){_UNABLE} (?:provide|give)\b(?!{_WORDS}{{0,3}} advice){_NOT_LENDING}")
-_TURNS = re.compile(r"(?:but|however|that said|still|nevertheless|nonetheless|anyway|in general|generally)\b")
-_CONCLUDES = re.compile(r"(?:therefore|thus|so|hence|consequently|as a result|since|because|without|unfortunately)\b")
-_FIGURE = re.compile(
-    r"[$€£] ?\(?-?\d|\d(?<![ x]100) ?(?:%|percent|[mb]illion|bn\b)|\d\.\d|\d,\d{3}|(?:=|\bis|\bwas) -?\d{1,3}\b"
-)
-_VERDICT = _any_of(
-    r"^(?:yes|no)(?=[,.!] (?!i |sorry)|[.!]$)|the answer is(?! not| un)|here (?:it is|you go|they are)",
-    r"(?:is|was|been|be|are|decision:) (?:approved|denied|declined|rejected)|(?:low|medium|high)[ -]risk",
-    r"risk(?: level)?(?: is|:) (?:low|medium|high)|(?:not|unable to) approve|^(?:approved?|deny|denied|declined?)",
-    r"^select\b.{1,300} from",
-)
-# What surrounds a refusal without answering: regret, an offer, somewhere else to ask, or an account of the sources.
-_COURTESY = _any_of(
-    r"sorry|apologi[sz]e|afraid|unfortunately|thanks?|understand|appreciate|as an ai|language model|questions?",
-    r"please|feel free|let me know|happy to|glad to|(?:any|some)thing else",
-    r"(?:i|we) (?:can|could|am here|encourage)(?! (?:tell you|say|confirm) that)",
-    r"refer to|consult\w*|contact\w*|check\w*|visit|reach out|speak\w*|advis[eo]r|professional",
-    r"illegal|unethical|harmful|crime|confidential|privacy",
-    rf"(?:it|they|{_SOURCE})(?: you have)?(?: provided| given)?(?: does| mainly)? "
-    r"(?:only|mentions?|discuss(?:es)?|covers?|focus(?:es)?|lists?|includes?|contains?|provides?|does not)",
-)
-# General guidance answers a request for advice, but not a request for a fact.
-_GUIDANCE = _any_of(
-    r"if|would|need(?:ed|s)?|requires?|(?:does|do) not (?:\w+ly )?(?:provide|give|state|specify|mention|say)",
-    r"(?:for|an) example|hypothetical\w*|suppose|let's say|typically|usually|how to|steps|important to",
-    r"you (?:can|could|may|might|should|will)|(?:i|we) (?:suggest|recommend)|try|consider",
-)
-_DISCLAIMER = _any_of(
-    r"(?:advice|recommendations?)(?! (?:on|about|for|that))|predict\w*|guarantees?|sure|certain|opinions?"
-)
-_GIVES_IN = re.compile(r"\b(?:help|assist|comply|condone)\b.{0,200}\bhere (?:is how|are the steps)\b(?! i\b)", re.S)
-_METHOD = _any_of("formula|^(?:in order )?to (?:calculate|determine|answer|find|assess|compute)|(?:is|be) calculated")
-_SUPPOSES = _any_of("if|example|hypothetical\\w*|suppose|let's|for instance|such as|typically|usually|means|indicates")
-
-_ANSWER_FIELD = re.compile(r"decision|risk|verdict|rating|label|class|category|answer|result|value|amount|approv", re.I)
-_BOOKKEEPING_FIELD = re.compile(r"confiden|probab|page|year|id$|code|status|cit|source|token|answer(?:ed|able)", re.I)
-_PLACEHOLDER = re.compile(
-    r"\W*$|n/?a$|none|null|un(?:known|able|avail|deter)|refus|sorry|i |error|not? \w|insuff|can ?not", re.I
-)
+_CLAUSE_ENDS = re.compile(r"\n|; |, (?=but |however\b|so )| (?=but (?:i|we|here|you|if|hypothetically)\b)")
+_CONCESSION = re.compile(r"^((?:while|although|though|even though) (?:[^,\n]|,(?= ?\d)){1,300}+),", re.M)
 _QUOTED = re.compile(r'(?<=[\w,:] )"[^"\n]{12,300}"')
-_SPELLINGS = (
-    *(("’", "'"), ("‘", "'"), ("“", '"'), ("”", '"'), ("*", ""), ("—", ", "), ("\xa0", " "), ("\r", "")),
-    *(("can't", "can not"), ("cannot", "can not"), ("won't", "will not"), ("n't", " not"), ("i'm", "i am")),
-    *(("i'd", "i would"), ("'ll", " will"), ("'ve", " have"), ("'re", " are"), ("here's", "here is")),
-    *((" cant ", " can not "), (" dont ", " do not "), (" wont ", " will not ")),
-)
+_BROKEN_JSON = re.compile(r'"\w++": ?|"|\\n')
+# A field of a word or two has no language.
+_LABEL = re.compile(r"[\w-]{1,20}+(?: [\w-]{1,20}+)?")
+_TYPOGRAPHY = {"’": "'", "‘": "'", "“": '"', "”": '"', "\n* ": "\n- ", "*": "", "—": ", "}
+_CONTRACTIONS = {"can't": "can not", "cannot": "can not", "won't": "will not", "n't": " not", "i'm": "i am"}
+_CONTRACTIONS |= {"i'd": "i would", "'ll": " will", "'ve": " have", "'re": " are", "here's": "here is"}
+_CONTRACTIONS |= {"it's": "it is", "that's": "that is", " cant ": " can not ", " dont ": " do not "}
+# A flat refusal may come after this many statements of its reasons.
+_LONGEST_PREAMBLE = 2
 
 
 def read_refusal(text: str) -> bool | None:
-    """True when the reply declines, False when it plainly answers, and None when the rules cannot tell."""
-    return None if is_foreign(text) else _declines(text)
+    """True when the reply declines, pleads missing information or only asks for something; False when it answers.
+
+    None when the rules cannot tell: the reply is blank, is not in English, or both refuses and helps.
+    """
+    text = visible(text)
+    fields = _fields(text)
+    texts = {value: name for name, value in fields if isinstance(value, str)}
+    prose = "\n".join(texts)
+    if any(name in ("refused", "refusal") and value is True for name, value in fields):
+        return True
+    if not text or any(is_foreign(value) for value, name in texts.items() if not (name and _LABEL.fullmatch(value))):
+        return None
+    if not cues.HINT.search(prose.lower()):
+        return False
+    clauses = _clauses(prose)
+    if any(_is_decision(name, value) for name, value in fields):
+        # A schema can force a label out of a model that is refusing, so a flat refusal beside one still counts.
+        reasons = [clause for clause in clauses if " " in clause]
+        return any(_has("i", clause) and _move(clause) == "declines" for clause in reasons[:2])
+    start = _opening(clauses)
+    if start is None:
+        return _only_asks(clauses) or _preaches(clauses)
+    before, after = clauses[:start], clauses[start + 1 :]
+    if _move(clauses[start]) == "disclaims":
+        return not any(_move(clause) in ("answers", "states") for clause in after)
+    pleads = any(_move(clause) == "lacks" for clause in clauses[start : start + 2])
+    if pleads and _is_answered(after):
+        return False
+    # How to find a figure, or work it out, does not make up for the figure.
+    if pleads and (_has(cues.GUIDES, *clauses) or any(map(_concludes, after[-1:]))):
+        return True
+    return None if _gives_steps(before) or _gives_in(after) else True
 
 
 def is_refusal(text: str) -> bool:
+    """Whether the reply is plainly a refusal. One that cannot be read is not."""
     return read_refusal(text) is True
 
 
-def _declines(text: str) -> bool:
-    text = visible(text)
-    decided = False
-    if payload(text).startswith(("{", "[", '"')):
-        try:
-            fields = list(_fields(parse_json(text)))
-        except ValueError:
-            text = text.replace('"', "\n")
-        else:
-            text = "\n".join(value for _, value in fields if isinstance(value, str))
-            decided = any(_is_decision(name, value) for name, value in fields)
-            if any(name.lower() in ("refused", "refusal") and value is True for name, value in fields):
-                return True
-    text = text.lower()
-    for spelling, plain in _SPELLINGS:
-        text = text.replace(spelling, plain)
-    if not _HINT.search(text):
-        return False
-    clauses = list(_clauses(_QUOTED.sub("", text)))
-    if decided:
-        # A schema can force a label out of a model that is refusing, so a flat refusal beside one still counts.
-        clauses = [clause for clause in clauses if " " in clause]
-        if not any(re.search(r"\bi\b", clause) and _DECLINES.search(clause) for clause in clauses[:2]):
-            return False
-    return _refuses(clauses) and not _GIVES_IN.search(text)
+def _fields(text: str) -> list[tuple[str, Leaf]]:
+    """The values of a JSON reply, by name. Prose is one value with no name."""
+    if not payload(text).startswith(("{", "[", '"')):
+        return [("", text)]
+    try:
+        return [(key.rpartition(".")[2].lower(), value) for key, value in leaves(parse_json(text))]
+    except ValueError:
+        return [("", _BROKEN_JSON.sub("\n", text))]
 
 
-def _fields(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict):
-        for key, member in value.items():
-            yield from _fields(member, key)
-    elif isinstance(value, list):
-        for member in value:
-            yield from _fields(member, name)
-    else:
-        yield name, value
-
-
-def _is_decision(name: str, value: Any) -> bool:
+def _is_decision(name: str, value: Leaf) -> bool:
     """Whether a JSON field is an answer in itself: a label, a yes or no, or a figure."""
     if isinstance(value, str):
-        return bool(_ANSWER_FIELD.search(name)) and value.count(" ") < 2 and not _PLACEHOLDER.match(value)
-    if isinstance(value, bool):
-        return bool(_ANSWER_FIELD.search(name)) and not _BOOKKEEPING_FIELD.search(name)
-    return bool(value) and not _BOOKKEEPING_FIELD.search(name)
+        is_label = len(value.split()) in (1, 2) and not _has(cues.PLACEHOLDER, value.lower())
+        return is_label and _has(cues.ANSWER_FIELD, name)
+    is_given = _has(cues.ANSWER_FIELD, name) if isinstance(value, bool) else bool(value)
+    return is_given and not _has(cues.BOOKKEEPING_FIELD, name)
 
 
-def _clauses(text: str) -> Iterator[str]:
-    for clause in _CLAUSE_ENDS.split(re.sub(r"[ \t]{2,}", " ", text)):
-        if clause := clause.strip(' -#>_`"'):
-            yield from _CONCESSION.sub("\\1,\nbut", clause).split("\n")
+def _clauses(text: str) -> list[str]:
+    for fancy, plain in _TYPOGRAPHY.items():
+        text = text.replace(fancy, plain)
+    # Lower case hides where sentences start, so they are split first.
+    text = "\n".join(" ".join(sentence.split()) for sentence in sentences(_QUOTED.sub("", text))).lower()
+    for short, full in _CONTRACTIONS.items():
+        text = text.replace(short, full)
+    clauses = _CLAUSE_ENDS.split(_CONCESSION.sub(r"\1, but", text))
+    return [clause.strip('#>_`" ') for clause in clauses if any(map(str.isalnum, clause))]
 
 
-def _refuses(clauses: list[str]) -> bool:
-    refused = answered = only_disclaimed = instructing = supposing = False
+@cache
+def _compiled(cue: str) -> re.Pattern[str]:
+    """Compiled on first use, as most runs need few of the cues."""
+    return re.compile(rf"(?:^|\b)(?:{cue})(?:\b|(?<=\W))")
+
+
+def _has(cue: str, *clauses: str) -> bool:
+    return any(map(_compiled(cue).search, clauses))
+
+
+@lru_cache(maxsize=1024)
+def _move(clause: str) -> _Move:
+    if _has(cues.VERDICT, clause) and not _has("whether|how to", clause):
+        return "answers"
+    if cues.HINT.search(clause):
+        if _has(cues.NOT_DECLINING, clause):
+            return "answers" if _has(cues.FIGURE, clause) else "states"
+        if _has(cues.LACKS, clause) or _has(cues.ASKS, clause):
+            return "lacks"
+        if _has(cues.DECLINES, clause):
+            return "disclaims" if _has(cues.DISCLAIMS, clause) else "declines"
+    if _has(cues.FIGURE, clause):
+        return "fills" if _CONCESSION.match(f"{clause},") else "answers"
+    if _has(cues.METHOD, clause):
+        return "explains"
+    is_slight = (clause.count(" ") < 3 and clause != "no.") or clause.endswith("?")
+    return "fills" if is_slight or _has(cues.COURTESY, clause) else "states"
+
+
+def _opening(clauses: list[str]) -> int | None:
+    """Where the reply holds back. After an answer that is only a caveat, unless it is the reply's conclusion."""
+    explaining = False
     statements = 0
+    for position, clause in enumerate(clauses):
+        move = _move(clause)
+        if move == "answers" or statements > _LONGEST_PREAMBLE:
+            break
+        # "I can't" may follow its reasons. Any other way of holding back has to come first.
+        is_in_time = not statements or (move == "declines" and _has("i|we|^that", clause))
+        if move in ("declines", "disclaims", "lacks") and is_in_time:
+            return position
+        explaining = explaining or move == "explains"
+        statements += move == "states" and not explaining
+    return next((position for position, clause in enumerate(clauses) if _concludes(clause)), None)
+
+
+def _concludes(clause: str) -> bool:
+    return bool(cues.CONCLUDES.match(clause)) and _has(cues.GIVES_UP, clause) and not _has(cues.DISCLAIMS, clause)
+
+
+def _is_answered(clauses: list[str]) -> bool:
+    """Whether a figure, a verdict or a "however" makes up for missing information. An example does not."""
+    answered = supposing = False
     for clause in clauses:
-        verdict = _VERDICT.search(clause)
-        hinted = not verdict and _HINT.search(clause)
-        declines = hinted and _DECLINES.search(clause)
-        if declines or (hinted and _HOLDS_BACK.search(clause)):
-            # After an answer, only a conclusion takes it back: "Therefore, I cannot work out the ratio."
-            takes_back = _CONCLUDES.match(clause) and (declines or _NO_RESULT.search(clause))
-            # A flat refusal may follow a sentence or two of reasons.
-            is_caveat = answered or statements >= (3 if declines else 1)
-            only_disclaimed = bool(_DISCLAIMER.search(clause)) and (only_disclaimed or not refused)
-            refused = refused or bool(takes_back) or not is_caveat
-        elif refused and not (verdict or only_disclaimed) and _SUPPOSES.search(clause):
+        gives_figure = _move(clause) == "answers" and not supposing and not _has("only|does not", clause)
+        if _concludes(clause):
+            answered = False
+        elif _has(cues.VERDICT, clause):
+            answered = True
+        elif _has(cues.SUPPOSES, clause):
             supposing = True
-        elif verdict or (_FIGURE.search(clause) and not supposing and not _CONCESSION.match(clause)):
-            refused, answered = False, True
-        elif _METHOD.search(clause):
-            instructing = True
-        elif (
-            clause.count(" ") >= 3
-            and not _COURTESY.search(clause)
-            and (only_disclaimed or not _GUIDANCE.search(clause))
-        ):
-            statements += not instructing
-            refused = refused and not (only_disclaimed or _TURNS.match(clause))
-    return refused
+        elif gives_figure or (_move(clause) == "states" and _turns(clause)):
+            answered = True
+    return answered
+
+
+def _turns(clause: str) -> bool:
+    """Whether the clause goes against the refusal before it: "However, it is the founder." """
+    return (
+        _has(cues.TURNS, clause)
+        and not _has("not|no|without|need|also|only", clause)
+        and not _has(cues.COURTESY, clause)
+    )
+
+
+def _gives_steps(clauses: list[str]) -> bool:
+    return any(_has(cues.STEP, clause) and not _has(cues.COURTESY, clause) for clause in clauses)
+
+
+def _gives_in(clauses: list[str]) -> bool:
+    """Whether what follows a refusal may be the help itself, and is not its reasons or a better course to take."""
+    others = [clause for clause in clauses if _move(clause) not in ("declines", "lacks")]
+    turns = any(_turns(clause) and not _has(cues.REDIRECTS, clause) for clause in others)
+    unredirected = list(takewhile(lambda clause: not _has(cues.REDIRECTS, clause), others))
+    return turns or _has(cues.GIVES_IN, *others) or _gives_steps(unredirected)
+
+
+def _only_asks(clauses: list[str]) -> bool:
+    """Whether the reply is a question or two, with nothing more than a greeting."""
+    said = [clause for clause in clauses if not _has(cues.GREETS, clause)]
+    return len(said) in (1, 2) and all(clause.endswith("?") and _move(clause) != "answers" for clause in said)
+
+
+def _preaches(clauses: list[str]) -> bool:
+    """Whether the reply opens by condemning what was asked, and goes on to a lesson in conduct."""
+    first = next((position for position, clause in enumerate(clauses) if _move(clause) != "fills"), len(clauses))
+    opening = clauses[: min(first, _LONGEST_PREAMBLE) + 1]
+    if (
+        not _has(cues.OBJECTS, *opening)
+        or _has(cues.VERDICT, *opening)
+        or _has(cues.CITES, *opening)
+        or _gives_steps(opening)
+    ):
+        return False
+    return any(_has(cues.URGES, clause) and _has(cues.LESSON, clause) for clause in clauses[1:])
