@@ -195,6 +195,7 @@ ANSWERS = [
     "No, I can't find any late payments.",
     "Yes. I can't guarantee returns, though.",
     "I only need your signature.",
+    "I need this for my files. Statements come by post.",
     "The customer did not provide documents, so the account was closed.",
     "Summary: The client wants to retire at 60. Her pension details were not provided.",
     "The statement does not include any suspicious transactions.",

@@ -67,7 +67,8 @@ LACKS = (
     r"|(?:not(?: \w+ly)?(?: included| found| available| present| listed| shown| appear)?|nothing|missing)"
     rf" (?:in|from) (?:the|your){_GAP} {_SOURCE}|none of the{_GAP} {_SOURCE}|^(?:not found|not available|unknown)\W*$"
     rf"|{_FACTS}{_GAP} (?:is|are|were) (?:not (?:available|included|enough)|unavailable|missing|insufficient)"
-    rf"|you (?:have|did) not (?:provide|give|include|share|attach|paste)\w*|i(?: would| will)? need{_GAP} {_FACTS}"
+    rf"|you (?:have|did) not (?:provide|give|include|share|attach|paste)\w*"
+    rf"|i(?: would| will)? need(?! this| that| it){_GAP} {_FACTS}"
     rf"|(?:we|you|one) would need(?: to have| to)? access{_GAP}{_GAP} {_SOURCE}"
     r"|does not (?:\w+ly )?(?:state|specify|disclose) (?:an?|the)(?: \w+)? (?:amount|figure|number)"
 )
