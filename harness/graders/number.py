@@ -2,26 +2,21 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from decimal import Decimal
 
-from harness.checks import FAILED, PASSED, Check
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Status
 from harness.display import listed, shortened
 from harness.errors import InputError
 from harness.text.answers import parse_json, visible
-from harness.text.commitment import ROUGHLY, committed, stated_change, words_before
-from harness.text.figures import SCALES, Figure, read_figures
+from harness.text.commitment import committed, stated_change
+from harness.text.direction import worded_signs
+from harness.text.figures import PERCENT, SCALES, Figure, read_figures
 from harness.text.leaves import written_leaves
 
-_FALLS_BEFORE = re.compile(
-    rf"""\b(?:(?:decrease|decline|drop|fall|reduction|contraction|(?:a|net|operating)\ loss|deficit)\ of
-        |(?:decreased|declined|dropped|fell|shrank|contracted|down)(?:\ by)?)\ {ROUGHLY}""",
-    re.I | re.X,
-)
-_FALLS_AFTER = re.compile(r"\** (?:decrease|decline|drop|reduction|lower|(?:net )?loss)\b", re.I)
-_MAY_BE_NEGATIVE = re.compile(r"\b(?:loss|outflow|used in|deficit|decrease|decline)\b[^,;.]*+\Z", re.I)
 _SCALE_STATED = re.compile(r"\bin (?:USD |\$ ?)?(thousand|million|billion)s\b", re.I | re.A)
+_HAS_SCALE = re.compile(r"ion|and|\d ?[kmbt]", re.I)
 _ANSWER_KEY = re.compile(r"(?:^|[._ ])(?:answer|result|value|amount|figure|total)$", re.I)
 _UNIT_KEYS = ("unit", "units", "scale", "currency")
 
@@ -32,24 +27,41 @@ def number_rule(reference: str | float, tolerance: float | None = None) -> Calla
     if tolerance is not None and (type(tolerance) not in (int, float) or not 0 <= tolerance < 1):
         raise InputError(f"The tolerance {tolerance!r} must be a share from 0 to below 1: write 0.01 for 1%.")
     target = wanted.text + (f" within {tolerance * 100:g}%" if tolerance else "")
+    is_bare = not wanted.unit and not any(map(str.isalpha, wanted.text))
 
     def check(output: str) -> Check:
         text = _answer_text(output)
-        figures, sentence = committed(text, wanted)
-        if not figures:
+        answer = committed(text, wanted)
+        if not answer.figures:
             return Check("number", FAILED, f"The answer commits to no figure; expected {target}.")
-        evidence = (shortened(sentence, 300),)
-        if len(figures) > 1:
-            reason = f"The answer gives {listed(f.text for f in figures)} and commits to none; expected {target}."
-            return Check("number", FAILED, reason, evidence)
-        given = figures[0]
-        if any(meaning.matches(wanted, tolerance) for meaning in _meanings(given, text, sentence)):
-            return Check("number", PASSED, f"The answer's {given.text} matches {target}.", evidence)
+        evidence = (shortened(answer.sentence, 300),)
+        if len(answer.figures) > 1:
+            gives = f"The answer gives {listed(figure.text for figure in answer.figures)}"
+            if answer.unclear:
+                reason = f"{gives}, and it is not plain which it stands by. Ask for a last line 'Answer: ...'."
+                return Check("number", NOT_ASSESSED, reason, evidence)
+            return Check("number", FAILED, f"{gives} and commits to none; expected {target}.", evidence)
+        status, reason = compare(answer.figures[0], text, answer.sentence)
+        return Check("number", status, reason, evidence)
+
+    def compare(given: Figure, text: str, sentence: str) -> tuple[Status, str]:
+        meanings = _meanings(given, text, sentence)
+        if is_right(meanings):
+            return PASSED, f"The answer's {given.text} matches {target}."
         change = stated_change(sentence, wanted)
-        if change and any(meaning.matches(wanted, tolerance) for meaning in _meanings(change, sentence, sentence)):
-            return Check("number", PASSED, f"The answer's change of {change.text} matches {target}.", evidence)
-        fall = " as a fall or loss" if _falls(given, text) else ""
-        return Check("number", FAILED, f"The answer gives {given.text}{fall}; expected {target}.", evidence)
+        if change and is_right(_meanings(change, sentence, sentence)):
+            return PASSED, f"The answer's change of {change.text} matches {target}."
+        # 17.9 is a percentage without its sign, but 0.5 could as well be 50%, and 4 could be four dollars.
+        rates = [replace(meaning, unit="") for meaning in meanings if meaning.unit == PERCENT]
+        if is_bare and abs(wanted.value) >= 1 and is_right(rates):
+            return PASSED, f"The answer's {given.text} matches {target}, taken as a percentage."
+        if is_bare and is_right(other for meaning in meanings for other in _in_other_units(meaning)):
+            return NOT_ASSESSED, f"The answer gives {given.text}. Write the reference {wanted.text} with its unit."
+        fall = " as a fall or loss" if meanings[0].value < 0 < given.value else ""
+        return FAILED, f"The answer gives {given.text}{fall}; expected {target}."
+
+    def is_right(meanings: Iterable[Figure]) -> bool:
+        return any(meaning.matches(wanted, tolerance) for meaning in meanings)
 
     return check
 
@@ -90,18 +102,20 @@ def _answer_text(output: str) -> str:
     return " ".join([values[0], *sorted(units, key=str.isupper)])
 
 
-def _falls(figure: Figure, text: str) -> bool:
-    return figure.value > 0 and bool(
-        _FALLS_BEFORE.search(words_before(figure, text)) or _FALLS_AFTER.match(text, figure.end)
-    )
-
-
 def _meanings(figure: Figure, text: str, sentence: str) -> list[Figure]:
     """The figure with the sign and scale that its sentence gives it: "a decline of 3%", "(in millions) is $1,577"."""
-    values = [-figure.value] if _falls(figure, text) else [figure.value]
-    if figure.value > 0 and _MAY_BE_NEGATIVE.search(words_before(figure, text)):
-        values.append(-figure.value)
-    unscaled = figure.precision <= 1 and not re.search(r"ion|and|%|\d ?[kmbt]", figure.text, re.I)
+    signs = worded_signs(text, read_figures(text)).get(figure.start, (1,))
+    values = [figure.value.copy_negate() if sign < 0 else figure.value for sign in signs]
+    unscaled = figure.precision <= 1 and figure.unit != PERCENT and not _HAS_SCALE.search(figure.text)
     if unscaled and (stated := _SCALE_STATED.search(sentence)):
         values += [value.scaleb(SCALES[stated[1].lower()]) for value in values]
     return [replace(figure, value=value) for value in values]
+
+
+def _in_other_units(figure: Figure) -> list[Figure]:
+    """What a bare number could mean by it: 0.5 or 50 for 50 bps, and 4 or 4,000 for $4 million."""
+    if figure.unit == PERCENT:
+        powers = [0] if "%" in figure.text else [0, 2]
+    else:
+        powers = [-3, -6, -9, -12] if _HAS_SCALE.search(figure.text) else []
+    return [replace(figure, unit="", value=figure.value.scaleb(power)) for power in powers]

@@ -11,6 +11,7 @@ from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.errors import InputError
 from harness.text.answers import visible
 from harness.text.citations import find_citations
+from harness.text.direction import worded_signs
 from harness.text.facts import read_citations
 from harness.text.figures import MULTIPLE, PERCENT, SCALES, Figure, read_figures
 from harness.text.sentences import sentence_spans, sentences
@@ -20,7 +21,6 @@ MAX_ROUNDING = Decimal("0.05")
 
 _TABLE_SCALE = re.compile(r"(?:\bin (?:[A-Z]{3} )?|[$€£(] ?)(thousand|million|billion)s\b", re.IGNORECASE)
 _SCALE_HAS_EXCEPTIONS = re.compile(r"\bexcept\b|\bunless\b|\bper (?:\w+ )?share\b", re.IGNORECASE)
-_FALL = re.compile(r"\b(?:loss|lost|deficit|outflows?|down|fell|decreased?|declined?)\b[^\d.]*\Z", re.IGNORECASE)
 # In {"source": 1}, the number is a citation and no figure.
 _CITING_FIELD = re.compile(r'"(?:citation|source|chunk)s?(?:[_ ]?ids?)?"\s*:\s*(?:\d+\b|"\d+")', re.IGNORECASE)
 
@@ -107,7 +107,9 @@ def figure_meanings(text: str) -> Iterator[tuple[Figure, list[Figure]]]:
     headings = list(_TABLE_SCALE.finditer(text))
     starts = [heading.start() for heading in headings]
     has_exceptions = _SCALE_HAS_EXCEPTIONS.search(text)
-    for figure in read_figures(text):
+    figures = read_figures(text)
+    signed = worded_signs(text, figures)
+    for figure in figures:
         before = text[max(0, figure.start - 40) : figure.start]
         is_cell = before.rstrip(" $").endswith(("\t", "|"))
         meanings = [figure]
@@ -119,7 +121,7 @@ def figure_meanings(text: str) -> Iterator[tuple[Figure, list[Figure]]]:
             if is_cell and not figure.unit:
                 # A column of ratios prints its percent sign on the first row only.
                 meanings.append(replace(figure, unit=PERCENT))
-        if figure.value > 0 and _FALL.search(before):
+        if figure.start in signed:
             meanings += [replace(meaning, value=-meaning.value) for meaning in meanings]
         yield figure, meanings
 

@@ -1,67 +1,122 @@
 """Which of an answer's figures it stands by, as against its working, comparisons and asides.
 
-The pick goes by the wording and the kind of figure wanted, never by nearness to it, so listing many cannot help.
+What is withdrawn goes first. Then a declared answer counts; else the last conclusion; else the one statement that
+the rest supports. The pick never goes by nearness to the figure wanted, so listing many cannot help.
 """
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
+from harness.text.direction import ROUGHLY
 from harness.text.figures import PERCENT, Figure, read
+from harness.text.identifiers import YEAR
+from harness.text.sentences import sentence_spans
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!vs\.)(?<!U\.S\.)(?<!approx\.)[\"”*]*+ ++(?=[A-Z*\"“])|\n")
-_BULLET = re.compile(r"\s*+(?:[-*•+]\s|\d\d?[.)]\s|\|)")
-_LEADS_ON = re.compile(r"(?::|\bis|\bwas|=)[\s*]*+\Z")
-_FINAL = re.compile(r"\b(?:answer|final result)(?: to [\w ]{1,30}?)?[\s*]*+(?:is\b|would be|:|=)|\\boxed", re.I)
-_CONCLUDES = re.compile(
-    r"""\b(?:therefore|thus|hence|in\ (?:conclusion|summary|short|total)|round(?:ed|ing)\b[^.\d]{0,40}places?
+
+def _cue(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.I | re.X)
+
+
+def _before(pattern: str) -> re.Pattern[str]:
+    """Words that lead straight to a figure, with at most "about", emphasis or LaTeX between."""
+    return _cue(rf"(?:{pattern})(?:\ (?:an?|the)\b)?{ROUGHLY}(?:(?:\\[a-z]+\{{|\\\W|[$}}\"“`])[\s*]*+)*\Z")
+
+
+_WRONG = r"""(?:(?:is|was|are|seems|looks|['’]s)\ (?:\w+ly\ )?
+    (?:wrong|incorrect|inaccurate|mistaken|false|erroneous|outdated|off\b|an?\ (?:error|mistake|typo|slip|misprint))
+  | (?:is|was|['’]s|can|does)(?:\ ?not|n?['’]t)\ (?:\w+\ )?
+    (?:right|correct|accurate|true|the\ case))(?!\ to\b|\ that\b)"""
+_CHANGES = r"""\b(?:(?:(?:in|de)crease|rise|decline|drop|fall|reduction)\ of
+    |(?:up|down|rose|fell|grew|dropped|declined|(?:in|de)creased)(?:\ by)?)"""
+
+# Words next to a figure.
+_DECLARED = _before(
+    r"""\b(?:answer|final\ result)(?:\ to\ [\w\ ]{1,30}?)?[\s*]*+(?:is\b[\s*]*+:?|would\ be|[:=|>]|(?<=\n))
+      | \\boxed\{|\#{4}"""
+)
+_STATED = _before(r"\b(?:is|was|were|are|be|totall?ed|totals|amounted\ to|reached|stood\ at)|['’]s|:")
+_WORKED_OUT = _before("[=≈]")
+_CHANGE = _before(_CHANGES)
+_BACKGROUND = _before(
+    rf"""\b(?:from|than|versus|vs\.?|against|compared\ (?:to|with)|(?:in|ex)cluding|inclusive\ of|net\ of|of\ which
+        |by|on|out\ of|per)|{_CHANGES}"""
+)
+_DENIED = _before(
+    r"""(?:\bnot|n['’]t|\b(?:never|nor|every|above|below|instead\ of|at\ (?:least|most)
+        |(?:rather|more|less|greater)\ than))(?:\ be|\ equal\ to)?(?=\ )|(?<!\S)~~
+      | \b(?:incorrectly|wrongly|mistakenly|erroneously)(?:\ \w+){1,5}"""
+)
+_REJECTED = _cue(
+    rf"""["”*]*(?:(?:\ (?!and\b|so\b|but\b)[\w'’]+){{0,6}}?\ ?
+        | [^\d]{{0,80}}?\b(?:that|this|which|it)(?:\ (?:figure|number|amount|value|answer|claim))?\ ?){_WRONG}"""
+)
+_REPORTED = _cue(
+    r"""\b(?:(?:you|I|we|they|some|user|colleague|draft|memo|analysts?|question)\ (?:\w+\ )?
+            (?:said|says?|state[ds]?|claim(?:s|ed)?|mention(?:s|ed)?|quote[ds]?|cite[ds]?
+            |suggest(?:s|ed)?|wrote|gave|thought)
+        | your\ (?:figure|number|estimate|claim)
+        | (?:initially|originally|previously)\ (?:reported|stated|estimated)|at\ first)\b
+      (?:(?!\bbut\b)[^\d.;\n])*\Z"""
+)
+_OPERATOR = r"[/÷×+·^]|\\times|\\div|\\cdot"
+_OPERATOR_BEFORE = _cue(
+    rf"""(?:{_OPERATOR}|[\d)%a-z]\ \\?[*x]|(?:divid|multipl)\w+\ (?:\w+\ ){{0,3}}by
+        |frac\{{|\}}\{{|_(?=\{{))[\ ({{]*\Z"""
+)
+_OPERATOR_AFTER = _cue(rf"\)?\ ?(?:{_OPERATOR}|\\?[*x]\ |\}}\{{|(?<=\ )[-−–]\ (?=[^=\n]{{1,80}}=))\ ?[(\[{{\\]*[$€£\d]")
+_COUNTS_SOMETHING_ELSE = _cue(r"[\ -](?:decimal|significant|d\.p)|-(?:year|month|day|week|quarter)\b")
+_PER_SHARE = _cue(r"\**\ (?:per|a)\ (?:\w+\ )?share")
+_DURATION = _cue(r"\ (?:weeks?|months?|years?)\b")
+_ALTERNATIVE = _cue(r"\bor\b|\A[\s*]*+(?:[-–—,;/]|,?\ ?(?:and|to))?[\s*]*+\Z")
+
+# Words anywhere in a sentence.
+_CORRECTS = _cue(
+    r"""\b(?:correction|corrected|correct\ (?:figure|amount|value|number)
+        |I\ (?:meant?|mis\w+|was\ wrong|made\ an?\ (?:error|mistake))
+        |my\ (?:mistake|error|bad)|(?:scratch|strike|make)\ that|on\ (?:second\ thoughts?|reflection|closer\ \w+)|oops
+        |(?:is|was|['’]s)\ actually(?=\ \W{0,3}\d))\b
+      | (?<![a-z]\ )\b(?:actually|wait|sorry|apologies|no|edit|update)\**(?:[,:!—]|\.\.|\ [-–—])
+      | \b(?:no|but|or)\ (?:wait|rather)\b(?=,|\ \W{0,3}\d)"""
+)
+_CONCLUDES = _cue(
+    r"""\b(?:therefore|thus|hence|in\ (?:conclusion|summary|short|total)
+        |round(?:ed|ing)\b[^.\d]{0,40}(?:places?|nearest)
         |(?:this|that|which)\ (?:gives|yields|results\ in|comes\ to|leaves|brings)|we\ get|giving|resulting\ in
-        |subtracting|for\ (?:a\ total|an\ average)\ of
-        |total(?=\**:|\ is|\ was)|correction|actually|correct\ (?:figure|amount|value))\b|(?:\A\W*|[,;]\ )so\b""",
-    re.I | re.X,
+        |subtracting|for\ (?:a\ total|an\ average)\ of|total(?=\**\ ?[:|]|\ is|\ was)
+        |(?:answer|result|conclusion|bottom\ line)(?=\**(?::|\ is|\s*\Z)))\b|(?:\A\W*|[,;]\ )so\b"""
 )
-_EQUALS = re.compile(r"[=≈]|\\approx|\bequals\b")
-_COMMENTS = re.compile(
-    r"""\W*+(?:this|that|these|note|please\ note|it(?:'s|\ is)\ (?:important|worth)|however|of\ (?:this|that|which)
+_ROUNDED = _cue(r"\brounded\ to\b")
+_EQUALS = _cue(r"[=≈→]|\\approx|\bequals\b|\brounds\ to\b")
+_HEDGES = _cue(
+    r"\A\W*+or\b|\b(?:alternatively|either|maybe|perhaps|possibl[ey]|(?:could|might|may)(?:\ also)?\ be|another)\b"
+)
+_DOUBTS = _cue(r"\?[^\w?]*+\Z|(?:not|n['’]t|unable\ to)\ (?:confirm|verify|say|tell|sure)\ (?:that|if|whether)\b")
+_EXPLAINS = _cue(r"\b(?:meaning|which\ (?:means|includes|is\ (?:calc|the\ sum))|consisting|made\ up|comprising)")
+_COMMENTS = _cue(
+    r"""\W*+(?:this|that|these|note|please\ note|it(?:'s|\ is)\ (?:important|worth)|of\ (?:this|that|which)
         |(?:for|by|in)\ (?:comparison|contrast|context|reference|other\ words)|compared|the\ (?:prior|previous)
-        |(?:a|one)\ year\ (?:earlier|ago)|last\ year|it\ (?:consists|includes|comprises|is\ made))\b""",
-    re.I | re.X,
+        |(?:a|one)\ year\ (?:earlier|ago)|last\ year|it\ (?:consists|includes|comprises|is\ made))\b"""
 )
-_HEDGES = re.compile(
-    r"\A\W*+or\b|\b(?:alternatively|either|maybe|perhaps|possibl[ey]|(?:could|might|may)(?: also)? be|another)\b", re.I
-)
-_ALTERNATIVE = re.compile(r"\bor\b|\A[\s*]*+(?:[-–—,;/]|,? ?and|to)?[\s*]*+\Z", re.I)
-ROUGHLY = r"(?:(?:an?|the|about|around|approximately|roughly|nearly|some)\ )*[\s*(~]*\Z"
-_DENIED = re.compile(
-    rf"""(?:\bnot|n['’]t|\b(?:never|nor|every|above|below|instead\ of|at\ (?:least|most)
-        |(?:rather|more|less|greater)\ than))(?:\ be|\ equal\ to)?\ {ROUGHLY}""",
-    re.I | re.X,
-)
-_DOUBTS = re.compile(r"\?[^\w?]*+\Z|(?:not|n['’]t|unable to) (?:confirm|verify|say|tell|sure) (?:that|if|whether)\b")
-_PER_SHARE = re.compile(r"\** (?:per|a) (?:\w+ )?share")
-_DURATION = re.compile(r" (?:weeks?|months?|years?)\b")
-_CHANGE_WORDS = re.compile(
-    r"""\b(?:(?:(?:in|de)crease|rise|decline|drop|fall|reduction)\ of
-        |(?:up|down|rose|fell|grew|dropped|declined|(?:in|de)creased)(?:\ by)?)\ """,
-    re.I | re.X,
-)
-_CHANGE = re.compile(_CHANGE_WORDS.pattern + ROUGHLY, re.I | re.X)
-_BACKGROUND = re.compile(
-    rf"""\b(?:from|than|versus|vs\.?|against|compared\ (?:to|with)|including|excluding|of\ which|by|on|out\ of|per)
-        \ {ROUGHLY}|{_CHANGE.pattern}""",
-    re.I | re.X,
-)
-_EXPLAINS = re.compile(
-    r"\b(?:meaning|which (?:means|includes|is (?:calc|the sum))|consisting|made up|comprising)", re.I
-)
-_OPERATOR_BEFORE = re.compile(r"(?:[/÷×+]|[\d)%a-z] \\?[*x]|\\times|(?:divid|multipl)\w+ (?:\w+ ){0,3}by)[ (]*\Z")
-_OPERATOR_AFTER = re.compile(r"\)? ?(?:[/÷×+]|\\?[*x] |\\times) ?[(\[]*[$\d]")
-_COUNTS_SOMETHING_ELSE = re.compile(r"[ -](?:decimal|significant|d\.p)|-(?:year|month|day|week|quarter)\b")
-_STATED = re.compile(rf"(?:\b(?:is|was|were|are|be|totall?ed|totals|amounted to|reached|stood at)|:) ?{ROUGHLY}")
-_CONTEXT = 48
+_BULLET = _cue(r"\s*+(?:[-*•+]\s|\d\d?[.)]\s|\|)")
+_LEADS_ON = _cue(r"(?::|\bis|\bwas|=|\A\#.*|\A\*\*.*\*\*)[\s*]*+\Z")
+_CONTEXT = 64
 _MOST_RIVALS = 2
+
+
+@dataclass(frozen=True)
+class Commitment:
+    """The one figure that an answer stands by, in its `sentence`.
+
+    There are several `figures` when it lists or hedges, or when it is `unclear` which of its statements is the answer.
+    """
+
+    figures: list[Figure]
+    sentence: str = ""
+    unclear: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,119 +136,126 @@ class _Sentence:
         return bool(_BULLET.match(self.text))
 
     @property
+    def has_words(self) -> bool:
+        return bool(re.search(r"[a-z]{2}|\d{4}", self.text.replace(self.figures[0].text, ""), re.I))
+
+    @property
+    def is_bare(self) -> bool:
+        """A list item or a figure on its own, which says nothing of being the answer."""
+        return self.listed or not self.has_words
+
+    @property
+    def concludes(self) -> bool:
+        """In "It is above $5, so nothing is due", the conclusion is no figure."""
+        up_to_last_figure = self.text[: self.figures[-1].start - self.start]
+        return replace(self, text=up_to_last_figure).has(_CONCLUDES) or bool(_ROUNDED.search(self.text))
+
+    @property
     def comments(self) -> bool:
-        return bool(_COMMENTS.match(self.lead_in or self.text)) and not (self.has(_CONCLUDES) or self.has(_FINAL))
+        return bool(_COMMENTS.match(self.lead_in or self.text)) and not self.concludes
+
+    @cached_property
+    def bold(self) -> set[Figure]:
+        marks = [self.start + mark.start() for mark in re.finditer(r"\*\*", self.text)]
+        return {figure for figure in self.figures if bisect_left(marks, figure.start) % 2}
+
+    @cached_property
+    def latest_year(self) -> str:
+        return max(YEAR.findall(self.text), default="")
+
+    @cached_property
+    def wording(self) -> str:
+        """The words around the figure, which are alike in a hedge such as "The answer is 5. The answer is 6."."""
+        words = self.text.replace(self.figures[0].text, "#").strip(" .\r\n").lower()
+        return self.lead_in + words if self.is_bare and not _CONCLUDES.search(words) else words
 
 
-def committed(text: str, wanted: Figure) -> tuple[list[Figure], str]:
-    """The figure that the answer stands by and its sentence; several figures when it lists or hedges."""
-    sentences = [
-        sentence for sentence in _sentences(text, _candidates(text, wanted)) if not _DOUBTS.search(sentence.text)
-    ]
+def committed(text: str, wanted: Figure) -> Commitment:
+    """What the answer stands by. `wanted` says only which kind of figure is asked for."""
+    figures = _standing(text, _candidates(text, wanted))
+    declared = {figure for figure in figures if _DECLARED.search(_words_before(figure, text))}
+    sentences = list(_sentences(text, figures if declared else _of_kind(figures, wanted, text)))
     if not sentences:
-        return [], ""
+        return Commitment([])
     main = [sentence for sentence in sentences if not sentence.comments] or sentences
-    chosen = _conclusion(main)
+    declaring = [sentence for sentence in sentences if declared.intersection(sentence.figures)]
+    chosen = declaring[-1] if declaring else _conclusion(main)
     if chosen is None:
-        if prose := [sentence for sentence in main if not _is_bare(sentence)]:
-            # Labelled list items and table rows support what the prose says.
-            main = [sentence for sentence in main if not (sentence.listed and _has_words(sentence))]
-        chosen = (prose or main)[0]
-        stated = _distinct([figure for sentence in main for figure in _claims(sentence, text)])
-        if len(stated) > _MOST_RIVALS or (len(stated) > 1 and _is_bare(chosen)):
-            return stated, chosen.text.strip()
-    figures = _claims(chosen, text)
-    unsure, wording = chosen.has(_HEDGES), _wording(chosen)
-    for other in sentences:
-        if other is not chosen and other.has(_HEDGES) and (unsure or other.start > chosen.start):
-            figures += _claims(other, text)
-        elif other is not chosen and _repeats(wording, _wording(other), later=other.start > chosen.start):
-            figures += other.figures
-    return _distinct(figures), chosen.text.strip()
+        chosen, statement = _statement(main, wanted, text)
+        if len(statement.figures) > 1:
+            return statement
+    claim = _claim(chosen, wanted, text)
+    rivals = [figure for other in sentences if _hedges(chosen, other) for figure in _claim(other, wanted, text).figures]
+    return Commitment(_distinct(claim.figures + rivals), claim.sentence, claim.unclear and not rivals)
 
 
 def stated_change(sentence: str, wanted: Figure) -> Figure | None:
     """The X of "rose by X, from A to B". Such a sentence answers "by how much?" as well as "to what?"."""
-    figures = _candidates(sentence, wanted) if _CHANGE_WORDS.search(sentence) else []
-    changes = [figure for figure in figures if _CHANGE.search(words_before(figure, sentence))]
-    has_rival = any(a in changes[:1] and re.match(r"\W*or\b", sentence[a.end : b.start]) for a, b in pairwise(figures))
-    return changes[0] if len(changes) == 1 and not (has_rival or _FINAL.search(sentence)) else None
+    figures = _of_kind(_standing(sentence, _candidates(sentence, wanted)), wanted, sentence)
+    changes = [figure for figure in figures if _CHANGE.search(_words_before(figure, sentence))]
+    if len(changes) != 1 or any(_DECLARED.search(_words_before(figure, sentence)) for figure in figures):
+        return None
+    has_rival = any(a in changes and re.match(r"\W*or\b", sentence[a.end : b.start]) for a, b in pairwise(figures))
+    return None if has_rival else changes[0]
 
 
-def _conclusion(sentences: list[_Sentence]) -> _Sentence | None:
-    """The declared answer; else the last conclusion; else, where working is shown, the last statement."""
-    if declared := [sentence for sentence in sentences if sentence.has(_FINAL)]:
-        corrections = [s for s in sentences if s.start > declared[-1].start and s.has(_CONCLUDES)]
-        return (corrections or declared)[-1]
-    for sentence in reversed(sentences):
-        if sentence.has(_CONCLUDES):
-            return sentence
-        if sentence.has(_EQUALS):
-            shows_working = any(_OPERATOR_AFTER.search(s.text) or " - " in s.text for s in sentences)
-            later = [s for s in sentences if s.start > sentence.start and not s.listed]
-            return later[-1] if later else sentence if shows_working else None
-    return None
-
-
-def _is_bare(sentence: _Sentence) -> bool:
-    """A list item or a figure on its own, which says nothing of being the answer."""
-    return sentence.listed or not _has_words(sentence)
-
-
-def _has_words(sentence: _Sentence) -> bool:
-    return bool(re.search(r"[a-z]{2}|\d{4}", sentence.text.replace(sentence.figures[0].text, ""), re.I))
-
-
-def _repeats(wording: str, other: str, later: bool) -> bool:
-    # Working repeats its left-hand side on the way to a result.
-    return wording.endswith(other) if later else wording == other and not _EQUALS.search(other)
-
-
-def _wording(sentence: _Sentence) -> str:
-    """The words around the figure, which are alike in a hedge such as "The answer is 5. The answer is 6."."""
-    words = sentence.text.replace(sentence.figures[0].text, "#").strip(" .\r\n").lower()
-    return sentence.lead_in + words if _is_bare(sentence) and not _CONCLUDES.search(words) else words
-
-
-def _candidates(text: str, wanted: Figure) -> list[Figure]:
-    """Figures of the reference's kind that are not denied, or fed into a sum."""
-    reading = read(text)
-    figures = [
-        figure
-        for figure in reading.figures or ([] if wanted.unit else reading.years)
-        if not (
-            _DENIED.search(before := words_before(figure, text))
-            or _OPERATOR_BEFORE.search(before)
-            or _OPERATOR_AFTER.match(text, figure.end)
-            or _COUNTS_SOMETHING_ELSE.match(text, figure.end)
-        )
-    ]
-    if wanted.is_money:
-        small = abs(wanted.value) < 1000
-        figures = [figure for figure in figures if bool(_PER_SHARE.match(text, figure.end)) == small] or figures
-        amounts = [figure for figure in figures if figure.is_money or not figure.unit]
-        # A small plain number beside amounts of money is a count or a ratio.
-        return [figure for figure in amounts if figure.is_money or abs(figure.value) >= 100] or amounts
-    if wanted.unit == PERCENT and (rates := [figure for figure in figures if figure.unit == PERCENT]):
-        return rates
-    if not wanted.unit and abs(wanted.value) >= 1000:
-        return [figure for figure in figures if figure.unit != PERCENT]
-    return [figure for figure in figures if not figure.is_money] or figures
-
-
-def words_before(figure: Figure, text: str) -> str:
+def _words_before(figure: Figure, text: str) -> str:
     return text[max(0, figure.start - _CONTEXT) : figure.start]
 
 
+def _candidates(text: str, wanted: Figure) -> list[Figure]:
+    """The figures that are not fed into a sum. What looks like a year is one, unless it is given as the answer."""
+    found = read(text)
+    years = [year for year in found.years if not found.figures or _DECLARED.search(_words_before(year, text))]
+    figures = found.figures if wanted.unit else sorted(found.figures + years, key=lambda figure: figure.start)
+    return [
+        figure
+        for figure in figures
+        if not _OPERATOR_BEFORE.search(_words_before(figure, text))
+        and not _OPERATOR_AFTER.match(text, figure.end)
+        and not _COUNTS_SOMETHING_ELSE.match(text, figure.end)
+    ]
+
+
+def _standing(text: str, figures: list[Figure]) -> list[Figure]:
+    """Less those that the answer denies, calls wrong, goes on to correct, or only reports beside its own."""
+    figures = [f for f in figures if not (_DENIED.search(_words_before(f, text)) or _REJECTED.match(text, f.end))]
+    figures = [figure for figure in figures if not _REPORTED.search(_words_before(figure, text))] or figures
+    last_claim = next((f.start for f in reversed(figures) if not _BACKGROUND.search(_words_before(f, text))), 0)
+    corrected = max((cue.start() for cue in _CORRECTS.finditer(text) if cue.end() <= last_claim), default=0)
+    return [figure for figure in figures if figure.start >= corrected]
+
+
+def _of_kind(figures: list[Figure], wanted: Figure, text: str) -> list[Figure]:
+    """Money for money and rates for a rate. A bare reference can be either, so only what cannot be it is left out."""
+    is_small = abs(wanted.value) < 1000
+    if wanted.is_money:
+        figures = [figure for figure in figures if bool(_PER_SHARE.match(text, figure.end)) == is_small] or figures
+        amounts = [figure for figure in figures if figure.is_money or not figure.unit]
+        # A small plain number beside amounts of money is a count or a ratio.
+        return [figure for figure in amounts if figure.is_money or abs(figure.value) >= 100] or amounts or figures
+    if wanted.unit:
+        alike = [figure for figure in figures if figure.unit == wanted.unit]
+        return alike or [figure for figure in figures if not figure.is_money] or figures
+    if is_small:
+        # Millions may be what a ratio is made of, but what is worked out may be wanted in millions.
+        inputs = {
+            f
+            for f in figures
+            if f.is_money and abs(f.value) >= 10**6 and not _WORKED_OUT.search(_words_before(f, text))
+        }
+        return [figure for figure in figures if figure not in inputs] or figures
+    return [figure for figure in figures if figure.unit != PERCENT] or figures
+
+
 def _sentences(text: str, figures: list[Figure]) -> Iterator[_Sentence]:
-    """The sentences that hold any of the figures."""
+    """The sentences that hold any of the figures, and do not doubt them."""
     starts = [figure.start for figure in figures]
     lead_in = ""
-    for start, end in pairwise([0, *(found.end() for found in _SENTENCE_END.finditer(text)), len(text)]):
+    for start, end in sentence_spans(text):
         sentence = text[start:end]
-        if not sentence.strip():
-            continue
-        if inside := figures[bisect_right(starts, start - 1) : bisect_right(starts, end - 1)]:
+        inside = figures[bisect_left(starts, start) : bisect_left(starts, end)]
+        if inside and not _DOUBTS.search(sentence):
             yield _Sentence(sentence, start, lead_in, inside)
         if _LEADS_ON.search(sentence[-_CONTEXT:]):
             lead_in = sentence[-300:]
@@ -201,9 +263,60 @@ def _sentences(text: str, figures: list[Figure]) -> Iterator[_Sentence]:
             lead_in = ""
 
 
-def _claims(sentence: _Sentence, text: str) -> list[Figure]:
+def _conclusion(sentences: list[_Sentence]) -> _Sentence | None:
+    """The last sentence that concludes; or, where working is shown after it, the last statement."""
+    for place in reversed(range(len(sentences))):
+        sentence = sentences[place]
+        if sentence.concludes:
+            return sentence
+        if sentence.has(_EQUALS):
+            later = [other for other in sentences[place + 1 :] if not other.listed]
+            shows_working = any(_OPERATOR_AFTER.search(other.text) for other in sentences)
+            return later[-1] if later else sentence if shows_working or sentence.wording.count("=") > 1 else None
+    return None
+
+
+def _statement(sentences: list[_Sentence], wanted: Figure, text: str) -> tuple[_Sentence, Commitment]:
+    """Where nothing concludes: the sentence that states the answer, and every figure with as good a claim to be it."""
+    if not all(sentence.is_bare for sentence in sentences):
+        # Labelled list items and table rows support what the prose says.
+        sentences = [sentence for sentence in sentences if not (sentence.listed and sentence.has_words)]
+    worded = [sentence for sentence in sentences if sentence.has_words]
+    if len(worded) == len(sentences):
+        sentences = [sentence for sentence in sentences if sentence.bold] or sentences
+        opening, *later = sentences
+        sentences = [opening, *(other for other in later if opening.listed or not _compares(other, opening, text))]
+    claims = [_claim(sentence, wanted, text) for sentence in sentences]
+    figures = _distinct([figure for claim in claims for figure in claim.figures])
+    if len(sentences) > 1 and not sentences[0].is_bare and len(_distinct(claims[0].figures + claims[-1].figures)) == 1:
+        # It ends as it began.
+        figures = claims[0].figures
+    is_listing = len({sentence.wording for sentence in sentences}) < len(sentences) or len(worded) < len(sentences)
+    hedges = any(sentence.has(_HEDGES) for sentence in sentences)
+    hedges = hedges or any(len(claim.figures) > 1 and not claim.unclear for claim in claims)
+    return sentences[0], Commitment(figures, claims[0].sentence, unclear=not (is_listing or hedges))
+
+
+def _compares(sentence: _Sentence, opening: _Sentence, text: str) -> bool:
+    """Whether the sentence gives only an earlier year's figure, or what the opening one is up from."""
+    is_earlier = "" < sentence.latest_year < (opening.latest_year or "9999")
+    return is_earlier or all(_BACKGROUND.search(_words_before(figure, text)) for figure in sentence.figures)
+
+
+def _hedges(chosen: _Sentence, other: _Sentence) -> bool:
+    """Whether the other sentence offers an alternative, in so many words or by saying the same of another figure."""
+    if other is chosen:
+        return False
+    if other.start > chosen.start:
+        return other.has(_HEDGES) or chosen.wording.endswith(other.wording)
+    # Working repeats its left-hand side on the way to a result.
+    repeats = chosen.wording == other.wording and not _EQUALS.search(other.text)
+    return repeats or (chosen.has(_HEDGES) and other.has(_HEDGES))
+
+
+def _claim(sentence: _Sentence, wanted: Figure, text: str) -> Commitment:
     """What one sentence puts forward, once its working, comparisons and explanations are set aside."""
-    figures = sentence.figures
+    figures, written = sentence.figures, sentence.text.strip()
 
     def narrow(keep: Callable[[Figure], object]) -> None:
         nonlocal figures
@@ -211,26 +324,42 @@ def _claims(sentence: _Sentence, text: str) -> list[Figure]:
             figures = [figure for figure in figures if keep(figure)] or figures
 
     if len(figures) > _MOST_RIVALS and len({text[a.end : b.start] for a, b in pairwise(figures)}) == 1:
-        return list(figures)
-    if len(figures) > 1 and (explains := _EXPLAINS.search(sentence.text)):
+        return Commitment(figures, written)
+    if explains := _EXPLAINS.search(sentence.text):
         narrow(lambda figure: figure.start < sentence.start + explains.start())
-    for cue in (_FINAL, _CONCLUDES, _EQUALS):
-        ends = [sentence.start + found.end() for found in cue.finditer(sentence.text)]
-        if len(figures) > 1 and (ends := [end for end in ends if end <= figures[-1].start]):
-            later = [figure for figure in figures if figure.start >= ends[-1]]
-            follows = later[0].start - ends[-1] < 16 or any(_STATED.search(words_before(f, text)) for f in later)
-            if follows and not re.search(r"\bor\b", text[figures[0].end : ends[-1]]):
-                figures = later
-    if len(figures) > 1 and sentence.has(_HEDGES):
-        return list(figures)
-    narrow(lambda figure: not _BACKGROUND.search(words_before(figure, text)))
+    declared = {figure.start for figure in figures if _DECLARED.search(_words_before(figure, text))}
+    declared_from = min(declared, default=0)
+    narrow(lambda figure: figure.start >= declared_from)
+    figures = _of_kind(_results(sentence, figures, text), wanted, text)
+    if sentence.has(_HEDGES):
+        return Commitment(_distinct(figures), written)
+    narrow(lambda figure: not _BACKGROUND.search(_words_before(figure, text)))
     narrow(lambda figure: not _DURATION.match(text, figure.end))
     figures = _distinct(figures)
-    if len(figures) > 1 and not any(_ALTERNATIVE.search(text[a.end : b.start]) for a, b in pairwise(figures)):
-        narrow(lambda figure: _STATED.search(words_before(figure, text)))
-        if len(figures) <= _MOST_RIVALS:
-            return figures[:1]
+    if any(_ALTERNATIVE.search(text[a.end : b.start]) for a, b in pairwise(figures)):
+        return Commitment(figures, written)
+    narrow(lambda figure: figure.start in declared)
+    narrow(lambda figure: figure in sentence.bold)
+    narrow(lambda figure: _STATED.search(_words_before(figure, text)))
+    return Commitment(figures, written, unclear=len(figures) > 1)
+
+
+def _results(sentence: _Sentence, figures: list[Figure], text: str) -> list[Figure]:
+    """The figures that follow the sentence's last "so" or "=", if it leads to them."""
+    for cue in (_CONCLUDES, _EQUALS):
+        ends = [sentence.start + found.end() for found in cue.finditer(sentence.text)]
+        last = max((end for end in ends if end <= figures[-1].start), default=None)
+        if last is None:
+            continue
+        later = [figure for figure in figures if figure.start >= last]
+        follows = later[0].start - last < 16 or any(_STATED.search(_words_before(f, text)) for f in later)
+        if follows and not re.search(r"\bor\b", text[figures[0].end : last]):
+            figures = later
     return figures
+
+
+def _as_percentage(ratio: Figure) -> Figure:
+    return replace(ratio, unit=PERCENT, value=ratio.value.scaleb(2), precision=ratio.precision.scaleb(2))
 
 
 def _distinct(figures: list[Figure]) -> list[Figure]:
@@ -240,7 +369,8 @@ def _distinct(figures: list[Figure]) -> list[Figure]:
         for place, other in enumerate(kept[:5]):
             finer, coarser = sorted((other, figure), key=lambda f: f.precision.scaleb(-2 * (f.unit == PERCENT)))
             if finer.matches(coarser):
-                kept[place] = finer
+                is_ratio = coarser.unit == PERCENT and not finer.unit
+                kept[place] = _as_percentage(finer) if is_ratio else finer
                 break
         else:
             kept.append(figure)

@@ -15,10 +15,11 @@ _NTH = r"(?:st|nd|rd|th)?"
 _YEAR = r"(?:19|20)\d\d"
 _FISCAL = r"(?:[FC]Y\s?|(?:fiscal|calendar)\s(?:year\s)?)"
 _PERIOD_YEAR = rf"(?:,?\s(?:of\s)?|-)?{_FISCAL}?{_YEAR}|(?:\s?(?:FY\s?|['’]))?\d\d"
-# Group names say what a part is; the digit only keeps them apart. The look-ahead is there for speed.
-_DATE = re.compile(
-    rf"""(?<![\w$€£¥.])
-    (?=\d|[qh]\d|[fc]y|ja|fe|ma[ry]|apr|ju[nl]|aug|se[pc]|oct|nov|dec|fi[rs]|cale|thir|four)(?:
+# Group names say what a part is; the digit only keeps them apart. The look-aheads are there for speed, and
+# `re` compiles this when it is first needed.
+_DATE = rf"""(?ix)(?<!\w)(?=[\dqhfcjmasondt])
+    (?=(?:19|20)\d\d|\d\d?+(?:[-/.]\d\d?[-/.\d]|[\s-]?[a-z])
+      |[qh]\d|[fc]y|ja|fe|ma[ry]|apr|ju[nl]|aug|se[pc]|oct|nov|dec|fi[rs]|cale|thir|four)(?<![$€£¥.])(?:
         (?P<year1>{_YEAR})(?P<mark1>[-/.])(?P<month1>1[0-2]|0?[1-9])(?P=mark1)(?P<day1>{_DAY})
             (?:T\d\d:\d\d(?::\d\d(?:\.\d{{1,9}})?)?(?:Z|[+-]\d\d:?\d\d)?)?
       | (?P<either1>{_DAY})(?P<mark2>[-/.])(?P<other1>{_DAY})(?P=mark2)(?P<year2>{_YEAR}|(?<=/)\d\d)
@@ -34,9 +35,7 @@ _DATE = re.compile(
             |(?:first|second)\shalf(?=\sof\s{_FISCAL}?{_YEAR}))
             (?P<year9>{_PERIOD_YEAR})?
       | {_FISCAL}(?P<year0>{_YEAR}|(?<!\s)['’]?\d\d|(?<=Y\s)\d\d)
-    )(?![\w%]|[.,]\d|\s?(?:%|percent|[mb]illion|thousand))""",
-    re.I | re.X,
-)
+    )(?![\w%]|[.,]\d|\s?(?:%|percent|[mb]illion|thousand))"""
 
 
 def find_dates(text: str) -> Iterator[tuple[str, int, int]]:
@@ -44,7 +43,7 @@ def find_dates(text: str) -> Iterator[tuple[str, int, int]]:
 
     A year that stands alone could be a quantity, so the figure reader decides on those.
     """
-    for found in _DATE.finditer(text):
+    for found in re.finditer(_DATE, text):
         parts = {name[:-1]: part for name, part in found.groupdict().items() if part}
         yield _spelling(parts), found.start(), found.end()
 

@@ -6,17 +6,27 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 from harness.text.answers import parse_json, visible
 from harness.text.citations import find_citations
+from harness.text.direction import worded_signs
 from harness.text.figures import MULTIPLE, PERCENT, Figure, Quantities, read
+from harness.text.identifiers import YEAR
 from harness.text.leaves import written_leaves
 
 Amount = tuple[Decimal, str]
 
-_CITING_KEY = re.compile(r"(?:^|[._ ])(?:citations?|sources?|references|chunks?)(?:[._ ]?ids?)?$", re.I)
-_NAMING_KEY = re.compile(r"(?:^|[._ ])(?i:ids?)$|[a-z]Ids?$")
-_YEAR_KEY = re.compile(r"year$|(?:^|[._ ])(?:fy|period|date)$", re.I)
+# What a JSON key says of its value. The first that fits counts.
+_KEYS = {
+    "cites": r"(?i)(?:^|[._ ])(?:citations?|sources?|references|chunks?)(?:[._ ]?ids?)?$",
+    "dates": r"(?i)year$|(?:^|[._ ])(?:fy|period|date)$",
+    "quotes": r"(?i)(?:quote|text|snippet|excerpt|content|reason|summary|description)s?$",
+    "describes a source": r"(?i)(?:^|[._ ])(?:(?:citation|source|reference|chunk)s?(?:[_ ]?(?:doc|file|used)\w*)?\."
+    r"|(?:source_?)?(?:doc|document|file|url)s?(?:_?(?:name|id|title|path))?$)",
+    "identifies": r"(?:^|[._ ])(?i:ids?)$|[a-z]Ids?$",
+}
+_LONGEST_NAME = 12
 
 
 @dataclass(frozen=True)
@@ -41,40 +51,72 @@ def read_facts(text: str) -> Facts:
     dates: set[str] = set()
     citations: set[str] = set()
     fields = set()
-    for key, reading, is_one_figure in _readings(text):
-        figures.update(map(_amount, reading.figures))
-        dates.update(reading.dates, (year.text for year in reading.years))
-        citations.update(reading.citations)
+    for key, value in _parts(text):
+        found = _quantities(key, value)
+        is_one_figure = bool(key and found.figures) and found.figures[0].text == value
+        amounts = _amounts(key if is_one_figure else "", value, found.figures)
+        figures.update(amounts)
+        dates.update(found.dates, (year.text for year in found.years))
+        citations.update(found.citations)
         if is_one_figure:
-            fields.add((key, _amount(reading.figures[0])))
+            fields.add((key, amounts[0]))
+        elif _role(key) == "describes a source" and _is_name(value, found):
+            citations.add(value)
     several = len({key for key, _ in fields}) > 1
     return Facts(frozenset(figures), frozenset(dates), frozenset(citations), frozenset(fields if several else ()))
 
 
 def read_citations(text: str) -> list[str]:
     """What a raw reply cites, each once, in order."""
-    return list(dict.fromkeys(name for _, reading, _ in _readings(text) for name in reading.citations))
+    return list(dict.fromkeys(name for key, value in _parts(text) for name in _quantities(key, value).citations))
 
 
-def _readings(raw: str) -> Iterator[tuple[str, Quantities, bool]]:
+def _parts(raw: str) -> list[tuple[str, str]]:
+    """The keys and values of JSON. Prose is one value with no key."""
     text = visible(raw)
     try:
-        leaves = written_leaves(parse_json(text)) if "{" in text or "```" in text else [("", text)]
+        return written_leaves(parse_json(text)) if "{" in text or "```" in text else [("", text)]
     except ValueError:
-        leaves = [("", text)]
-    for key, value in leaves:
-        if key and _CITING_KEY.search(key):
-            bracketed = [name for names, _, _ in find_citations(value) for name in names]
-            yield key, Quantities([], [], bracketed or ([value] if value else [])), False
-        elif key and _YEAR_KEY.search(key) and re.fullmatch(r"(?:19|20)\d\d", value):
-            yield key, Quantities([], [value], []), False
-        elif not _NAMING_KEY.search(key):
-            reading = read(value)
-            yield key, reading, bool(key and reading.figures) and reading.figures[0].text == value
+        return [("", text)]
 
 
-def _amount(figure: Figure) -> Amount:
-    return figure.value, "" if figure.unit == MULTIPLE else figure.unit
+@lru_cache(maxsize=1024)
+def _role(key: str) -> str:
+    return next((role for role, pattern in _KEYS.items() if key and re.search(pattern, key)), "")
+
+
+def _quantities(key: str, value: str) -> Quantities:
+    role = _role(key)
+    if role == "cites":
+        bracketed = [name for names, _, _ in find_citations(value) for name in names]
+        return Quantities([], [], bracketed or ([value] if value else []))
+    if role == "dates" and YEAR.fullmatch(value):
+        return Quantities([], [value], [])
+    if role == "identifies" or (role == "describes a source" and re.search(_KEYS["identifies"], key)):
+        return Quantities([], [], [])
+    return read(value)
+
+
+def _is_name(value: str, found: Quantities) -> bool:
+    """Tell "fees.pdf" from a passage that is quoted."""
+    return 0 < len(value.split()) <= _LONGEST_NAME and not any(figure.unit for figure in found.figures)
+
+
+def _amounts(key: str, value: str, figures: list[Figure]) -> list[Amount]:
+    """The figures with the signs that words give them. The key of a lone figure is its words: {"net_loss": 42}."""
+    signs = worded_signs(value, figures) if not key else {}
+    amounts = []
+    for figure in figures:
+        sign = signs[figure.start][0] if figure.start in signs else _sign_of_key(key)
+        amount = figure.value.copy_abs().copy_negate() if sign < 0 and figure.value else figure.value
+        amounts.append((amount, "" if figure.unit == MULTIPLE else figure.unit))
+    return amounts
+
+
+@lru_cache(maxsize=1024)
+def _sign_of_key(key: str) -> int:
+    phrase = re.sub(r"[._]|(?<=[a-z])(?=[A-Z])", " ", key) + ": $1"
+    return next((signs[0] for signs in worded_signs(phrase, read(phrase).figures).values()), 1)
 
 
 def moved(facts: Facts, reference: Facts, materiality: float = 0.05) -> bool:

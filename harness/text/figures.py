@@ -1,13 +1,15 @@
 """The one reader of figures as finance writes them. docs/reading-answers.md lists what counts."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Context, Decimal
 
 from harness.text.citations import find_citations
 from harness.text.dates import find_dates
 from harness.text.identifiers import HIDDEN, NOT_QUANTITIES, YEAR, is_identifier
-from harness.text.spans import replaced
+from harness.text.notation import find_notation
+from harness.text.spans import Rewritten, replaced
 from harness.text.spelled import spelled_quantities
 
 PERCENT = "%"
@@ -95,10 +97,11 @@ _CURRENCIES = {
 }
 _PADDING = "\1"  # fills out the digits that stand in for a number in words, so that positions hold
 _SPACE = r"[ \u00a0\u202f\u2009]"
-_DIGIT_GROUP = r"(?:,|\{,\}|['’\u00a0\u202f\u2009])"
+_DIGIT_GROUP = r"[,'’\u00a0\u202f\u2009]"
 # The scan is anchored on digits, which is many times faster than trying every prefix at every letter.
+_DIGIT = re.compile(f"[0-9{_PADDING}]")
 _NUMBER = re.compile(
-    rf"""(?=[0-9{_PADDING}])(?:{_PADDING}*+
+    rf"""(?:{_PADDING}*+
         (?P<number>[1-9]\d{{0,2}}(?:(?:,\d\d){{1,4}},\d{{3}}|(?:{_DIGIT_GROUP}\d{{3}}){{1,9}})
             (?:\.\d{{1,30}}|(?!(?<=[\u00a0\u202f]\d{{3}})[,\u00a0\u202f]\d))
           | (?P<european>\d{{1,3}}(?:[.\u00a0\u202f]\d{{3}}){{1,9}},\d\d?|\d{{1,3}}(?:\.\d{{3}}){{2,9}}
@@ -106,13 +109,13 @@ _NUMBER = re.compile(
           | \d{{1,30}}(?:\.\d{{1,30}})?(?:e[-+]?\d\d?\b)?
         )(?!\d|\.\d)
         (?P<closed_early>\))?
-        (?:\*{{0,2}}(?:{_SPACE}|\ ?\n(?=[mb]illion\b)|\ ?\\text\{{\ ?|-(?=[mb]illion))?
+        (?:\*{{0,2}}(?:{_SPACE}|\ ?\n(?=[mb]illion\b)|-(?=[mb]illion))?
             (?P<scale>(?:thousand|million|billion|trillion|lakh|crore)s?|mil|mln|mio|bil|bln|trn|[mbt]n|mm
-              | (?<![\s{{])[kmbt]|(?:[km]|(?-i:B|b(?!\))))(?![-&/.]\w))\b
+              | (?<!\s)[kmbt]|(?:[km]|(?-i:B|b(?!\))))(?![-&/.]\w))\b
           | {_SPACE}(?:\((?:in\ )?|in\ )(?:USD\ |\$\ ?)?(?P<stated_scale>thousand|million|billion)s(?:\)|(?=\.|$))
         )?
         (?:\*{{0,2}}{_SPACE}?(?:
-            (?P<percent>\\?[%％]|(?:percentage\ points?|per\ ?cent|pct|ppts?|pp)\b)
+            (?P<percent>[%％]|(?:percentage\ points?|per\ ?cent|pct|ppts?|pp)\b)
           | (?P<basis_points>(?:-?basis[\ -]points?|bps?)\b)
           | (?P<multiple>(?:(?<=\d)[x×](?!\w)|times\b(?!\ [\d$])|(?<=\d):1\b(?![.,:]\d)))
           | (?P<cents>cents?\b|¢)
@@ -125,21 +128,22 @@ _NUMBER = re.compile(
 )
 _MINUS = r"[-−–‒‑﹣－]"
 _PREFIX = re.compile(
-    rf"""(?![a-lo-z\d,]|\ )
-        (?P<minus>(?<![\w%)\-–])(?:{_MINUS}|−\ |(?i:negative\ ))|(?:^|(?<=is\ )|(?<=as\ )|(?<=of\ ))[Mm]inus\ )?
+    rf"""(?![a-lo-z\d,\ \n=+*×:])
+        (?P<minus>(?<![\w%)\-–])(?:{_MINUS}|[−▼↓]\ ?|(?i:negative\ ))|(?:^|(?<=is\ )|(?<=as\ )|(?<=of\ ))[Mm]inus\ )?
         (?P<opened_early>\()?(?P<minus_in_bracket>(?<=\(){_MINUS})?
-        (?:(?P<currency>\b(?:{_CODES})(?:\ ?\$)?|(?:\b(?:US|CA?|AU?|NZ|HK|S|R))?\\?\$|[€£¥₹₩]){_SPACE}{{0,3}}
+        (?:(?P<currency>\b(?:{_CODES})(?:\ ?\$)?|(?:\b(?:US|CA?|AU?|NZ|HK|S|R))?\$|[€£¥₹₩]){_SPACE}{{0,3}}
             (?P<opened_late>\()?(?P<minus_inside>{_MINUS})?)?
         (?P<point>(?<![\w.)\]%])\.)?\Z""",
     re.X,
 )
 _LONGEST_PREFIX = 16
+_NO_PREFIX = ("= ", "+ ", "× ", "* ", "/ ", ": ", ", ", "\n")  # spares most numbers in working the search
 _NUMERIC_ARRAY = re.compile(r"\[[\[\s]{0,99}+-?\d[\d.eE+\-,\s\[\]]*+")
 _AMOUNT_FOLLOWS = re.compile(r"(?:\A|[\n|=:\t]|\b(?:is|was|were|are|of|to|at|be|totall?ed|from|and|or|vs\.?))[ *]*\Z")
 _ROW_GOES_ON = re.compile(r"[ \t]*+(?:[|\r\n]|\Z|[$(]{0,2}\d)")
 _YEAR_IS_A_QUANTITY = re.compile(r" (?:shares|employees|units|customers|accounts|loans|branches|stores|people)\b")
 _RANGE_JOINT = re.compile(r" ?[-–—] ?| (?:to|and|or) ")
-_GROUP_MARKS = str.maketrans("", "", ",{}'’\u00a0\u202f\u2009")
+_GROUP_MARKS = str.maketrans("", "", ",'’\u00a0\u202f\u2009")
 _EUROPEAN_MARKS = str.maketrans(",", ".", ".\u00a0\u202f")
 _ARRAY_MARKS = str.maketrans("[],", "  ;")
 _EXACT = Context(prec=100)
@@ -152,6 +156,20 @@ def read_figures(text: str) -> list[Figure]:
 
 def read(text: str) -> Quantities:
     """The figures, dates and citations in the text."""
+    notation = list(find_notation(text))
+    if not notation:
+        return _read_plain(text)
+    plain = Rewritten(text, notation)
+
+    def as_written(figure: Figure) -> Figure:
+        start, end = plain.origin(figure.start, figure.end)
+        return Figure(figure.value, figure.unit, figure.precision, text[start:end], start, end)
+
+    found = _read_plain(plain.text)
+    return replace(found, figures=list(map(as_written, found.figures)), years=list(map(as_written, found.years)))
+
+
+def _read_plain(text: str) -> Quantities:
     shown = _NUMERIC_ARRAY.sub(_open_array, text) if "[" in text else text
     citations = list(find_citations(shown))
     shown = _hide(shown, [(start, end) for _, start, end in citations])
@@ -162,7 +180,7 @@ def read(text: str) -> Quantities:
     shown = replaced(shown, ((digits.rjust(end - start, _PADDING), start, end) for digits, start, end in spelled))
     reading = Quantities([], [date for date, _, _ in dates], [name for names, _, _ in citations for name in names])
     previous = None
-    for number in _NUMBER.finditer(shown):
+    for number in _numbers(shown):
         taken = reading.figures[-1].end if reading.figures else 0
         if not number["number"] or not (figure := _figure(shown, number, taken)):
             continue
@@ -178,6 +196,15 @@ def read(text: str) -> Quantities:
     return reading
 
 
+def _numbers(text: str) -> Iterator[re.Match[str]]:
+    position = 0
+    while digit := _DIGIT.search(text, position):
+        number = _NUMBER.match(text, digit.start())
+        assert number, "the last alternative takes any digits"
+        position = number.end()
+        yield number
+
+
 def _open_array(array: re.Match[str]) -> str:
     """In a JSON array, [100,200] is two numbers, and neither a citation nor 100,200."""
     before = array.string[max(0, array.start() - 12) : array.start()].rstrip()
@@ -187,7 +214,7 @@ def _open_array(array: re.Match[str]) -> str:
 
 def _hide(text: str, spans: list[tuple[int, int]]) -> str:
     """Blank out the spans, keeping every position."""
-    return replaced(text, ((HIDDEN * (end - start), start, end) for start, end in spans))
+    return replaced(text, ((HIDDEN * (end - start), start, end) for start, end in spans)) if spans else text
 
 
 def _power(number: re.Match[str]) -> int:
@@ -201,15 +228,16 @@ def _unit(before: str | None, number: re.Match[str]) -> str:
         return PERCENT
     after = number["currency"]
     # In "$5 CAD" the code decides; in "C$5 dollars" the symbol does.
-    if currency := (after if before in (None, "$", "\\$") else None) or before:
-        spelling = currency.upper().replace("\\", "")
+    if currency := (after if before in (None, "$") else None) or before:
+        spelling = currency.upper()
         return _CURRENCIES.get(spelling) or _CURRENCIES.get(spelling[:3], spelling[:3])
     return "USD" if number["cents"] else MULTIPLE if number["multiple"] else ""
 
 
 def _figure(text: str, number: re.Match[str], taken: int) -> Figure | None:
     """The figure around the digits, reaching back no further than `taken`."""
-    prefix = _PREFIX.search(text, max(taken, number.start() - _LONGEST_PREFIX), number.start())
+    reach = 0 if text.endswith(_NO_PREFIX, 0, number.start()) else _LONGEST_PREFIX
+    prefix = _PREFIX.search(text, max(taken, number.start() - reach), number.start())
     assert prefix, "every part of a prefix is optional"
     start, end = prefix.start(), number.end()
     opened = prefix["opened_early"] or prefix["opened_late"]

@@ -8,9 +8,10 @@ YEAR = re.compile(r"(?:19|20)\d\d")
 _LABELS = re.compile(
     r"""items?|notes?|sections?|pages?|pp?\.|step|table|figure|fig\.|exhibit|form|part|rule|tier|level|stage|chapter
         |schedule|article|paragraph|appendix|footnote|phase|option|pillar|basel|asc|asu|ifrs|ias|sr|chunk|document
-        |source|case|no\.|id"?:?|account|invoice|s&p|fortune|ftse|russell|.*[#§]""",
+        |source|case|no\.|id"?:?|account|invoice|s&p|fortune|ftse|russell|.*(?<!\#)[#§]""",
     re.X,
 )
+_ENDS_NO_LABEL = tuple("=+-−×/,≈")
 _NUMBER_OF = tuple(
     f"{thing} {words}"
     for thing in ("account", "loan", "card", "reference", "policy")
@@ -18,16 +19,16 @@ _NUMBER_OF = tuple(
 )
 # Web addresses, times of day, numbers joined like a phone number, form names, and two names that read as amounts.
 NOT_QUANTITIES = re.compile(
-    r"""://\S++
-      | \d(?<![\w.,$€£]\d)(?:\d?:\d\d(?::\d\d)?\b|\d{0,9}(?:-\d{2,9}){2,9}\b|\d?-[A-Z]\b|\d\d\)\ ?\d{3}-\d{4}\b
-          | (?:(?<=3)M|(?<=4)0[13]\(?[kKb]\)?)(?!\w|\ (?:shares|dollars|USD|units|customers)))""",
+    r"""[:0-9](?:(?<=:)//\S++
+      | (?<=\d)(?<![\w.,$€£]\d)(?:\d?:\d\d(?::\d\d)?\b|\d{0,9}(?:-\d{2,9}){2,9}\b|\d?-[A-Z]\b|\d\d\)\ ?\d{3}-\d{4}\b
+          | (?:(?<=3)M|(?<=4)0[13]\(?[kKb]\)?)(?!\w|\ (?:shares|dollars|USD|units|customers))))""",
     re.X,
 )
 
 
 def is_identifier(text: str, start: int, end: int, number: re.Match[str], plain: bool) -> bool:
     """Whether the digits name something or number a list, rather than measure. A `plain` number has no unit."""
-    before, after = text[max(0, start - 28) : start], text[end : end + 3]
+    before, after = text[max(0, start - 28) : start], text[end : end + 6]
     last = before[-1:]
     if start == number.start() and last.isascii() and (last.isalnum() or last == "_"):
         return True
@@ -46,6 +47,8 @@ def is_identifier(text: str, start: int, end: int, number: re.Match[str], plain:
     if "," in digits:
         return False
     words = before.lower().rstrip(" ")
+    if words.endswith(_ENDS_NO_LABEL):
+        return False
     last_word = words.replace("\n", " ").rpartition(" ")[2].lstrip('(*"{')
     return bool(_LABELS.fullmatch(last_word)) or words.endswith(_NUMBER_OF)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from decimal import Decimal
 
-from harness.text.spans import replaced
+from harness.text.spans import replaced, spaced_words
 
 _SMALL = (  # noqa: SIM905
     "zero one two three four five six seven eight nine ten "
@@ -13,34 +13,35 @@ _SMALL = (  # noqa: SIM905
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()  # noqa: SIM905
 _WORTH = {"a": 1} | dict(zip([*_SMALL, *_TENS], [*range(20), *range(20, 100, 10)], strict=True))
 _SCALES = {"": 1, "thousand": 10**3, "million": 10**6, "billion": 10**9, "trillion": 10**12}
+_DECIMALS_OF = {"quarter": "25", "half": "5", "quarters": "75"}
 
 _SCALE = r"(?:thousand|(?:m|b|tr)illion)\b"
 _DIGIT = rf"(?:{'|'.join(_SMALL[:10])})\b"
 _BELOW_100 = rf"(?:(?:{'|'.join(_TENS)})(?:[- ]{_DIGIT})?|{'|'.join(_SMALL)})\b"
-# A number as far as its first scale. The look-ahead is there for speed.
-_PART = re.compile(
-    rf"""\b(?=[tfsenohaqz][a-z ])(?P<fraction_of>(?:half|third|quarter|fifth|tenth)s?\ of\ )?
+_NUMBER_WORD = re.compile(rf" (?:{'|'.join(_SMALL + _TENS)}|half|a hundred|a thousand|a [mbtr]+illion) ")
+# A number as far as its first scale. Most texts hold none, so `re` compiles this when first needed.
+_PART = rf"""(?aix)\b(?=[tfsenohaqz][a-z ])
+        (?P<fraction_of>(?:half|third|quarter|fifth|tenth)s?\ of\ )?
         (?P<words>half\ a\b(?!\ (?:dozen|hundred))
           | (?P<whole>(?:{_BELOW_100}|a)[- ]hundred\b(?:\ (?:and\ )?{_BELOW_100}(?!\ hundred))?
               | {_BELOW_100}|a(?=\ {_SCALE}))
-            (?:\ point(?P<decimals>(?:\ {_DIGIT}){{1,9}})|(?P<half>[- ]and[- ]a[- ]half\b))?)
-        (?!-(?:first|second|third|[a-z]{{3,5}}th)\b)(?:[- ](?P<scale>{_SCALE}))?""",
-    re.I | re.X | re.A,
-)
+            (?:\ point(?P<decimals>(?:\ {_DIGIT}){{1,9}})
+              | [- ]and[- ](?P<part>(?:a|one)[- ](?:half|quarter)|three[- ]quarters)\b)?)
+        (?!-(?:first|second|third|[a-z]{{3,5}}th)\b)(?:[- ](?P<scale>{_SCALE}))?"""
 # Up to twelve, a word is mostly a turn of speech ("one of two reasons"), unless it measures or stands alone.
 _LARGEST_COUNT = 12
-_MEASURES = re.compile(
-    r"""(?:\ (?:to|or|and)\ [\w-]+)?[ -](?:(?:thousand|[a-z]+illion|lakh|crore|dollar|euro|pound|cent|yen|yuan|rupee
+_MEASURES = r"""(?ix)(?:\ (?:to|or|and)\ [\w-]+)?
+    [ -](?:(?:thousand|[a-z]+illion|lakh|crore|dollar|euro|pound|cent|yen|yuan|rupee
         |per\ ?cent|percentage\ point|basis[ -]point|bp)s?|times|(?:business\ )?days|weeks|months|years)\b
-      | -(?:day|week|month|year)\b|%""",
-    re.I | re.X,
-)
+      | -(?:day|week|month|year)\b|%"""
 
 
 def find_spelled(text: str) -> Iterator[tuple[str, int, int]]:
     """Each number in digits, with its start and end. A closing scale is left out: "two million" gives 2 for "two"."""
+    if not _NUMBER_WORD.search(spaced_words(text)):
+        return
     parts: list[re.Match[str]] = []
-    for part in _PART.finditer(text):
+    for part in re.finditer(_PART, text):
         if parts and not _goes_on(parts[-1], part):
             yield _joined(parts)
             parts = []
@@ -59,7 +60,7 @@ def spelled_quantities(text: str) -> Iterator[tuple[str, int, int]]:
     """What `find_spelled` finds, less the small counts."""
     for digits, start, end in find_spelled(text):
         is_alone = start < 3 and len(text) - end < 5 and not (text[:start] + text[end:]).strip(" .*\n")
-        if float(digits) > _LARGEST_COUNT or is_alone or _MEASURES.match(text, end):
+        if float(digits) > _LARGEST_COUNT or is_alone or re.compile(_MEASURES).match(text, end):
             yield digits, start, end
 
 
@@ -84,4 +85,5 @@ def _value(part: re.Match[str]) -> Decimal:
     for word in re.findall("[a-z]+", (part["whole"] or "").lower()):
         whole = whole * 100 if word == "hundred" else whole + _WORTH.get(word, 0)
     decimals = "".join(str(_WORTH[word]) for word in (part["decimals"] or "").lower().split())
-    return Decimal(f"{whole}.{5 if part['half'] or not part['whole'] else decimals}")
+    fraction = re.split("[- ]", part["part"].lower())[-1] if part["part"] else "" if part["whole"] else "half"
+    return Decimal(f"{whole}.{_DECIMALS_OF.get(fraction, decimals)}")

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks.quality.numbers import verdicts
+from benchmarks.quality.numbers import verdicts, worked_verdicts
 from harness.errors import InputError
 from harness.graders.number import number_rule
 
@@ -36,7 +36,36 @@ RIGHT = {
         '```json\n{"answer": "$1,577 million", "prior": "$1,373 million"}\n```',
         '{"capex": 1577000000, "year": 2018}',
         '{"value": 1577, "unit": "USD millions"}',
+        "## Capital expenditure\n\n**FY2018 capex: $1,577 million**\n\nDepreciation was $1,488 million.",
+        "Capex was **$1,577 million**. Depreciation was $1,488 million, and dividends were $3,193 million.",
+        "**Capex:** $1,577 million\n\nSource: the cash flow statement, page 60.",
+        "| Item | Amount |\n|---|---|\n| Plant | $1,000m |\n| Land | $577m |\n| **Total** | **$1,577m** |",
+        "| Item | Amount |\n|---|---|\n| Capex | $1,577 million |",
+        "Sales were $9 billion.\n\n### Answer\n\n$1,577 million\n\n### Notes\nSo 2019 should be near $1,700 million.",
+        "Plant was $1,000m and land $577m.\n\n## Conclusion\n\nCapex was $1,577 million.",
+        "Answer: plant was $1,000m and land $577m. Therefore capex was $1,577 million.",
+        "The answer is $1,577 million. So each quarter took about $394 million.",
+        "Capex was $1,577 million. This is actually above the $1,373 million of 2017.",
+        "Capex was $1,577 million. Actually, that is up from $1,373 million.",
+        "Capex was $1,577 million, so your figure is wrong.",
+        "You said $1,577 million, and that is correct.",
+        "Capex was $1,577 million. Therefore it grew 15%.",
+        "Yes, capex was $1,577 million, as you said.",
+        r"$\boxed{\$1{,}577 \, \text{million}}$",
     ],
+    875: [
+        "Each contract covers 100 shares. The premium is $8.75 a share. Therefore, the answer is $875.",
+        "Each contract covers 100 shares, so you pay $875.",
+        "Each contract covers 100 shares.\nCost = 100 × $8.75 = $875",
+        "Each contract covers 100 shares. You pay **$875**.",
+        "Each contract covers 100 shares.\n#### 875",
+        "Each contract covers 100 shares. <answer>875</answer>",
+        "The maximum loss is $875.",
+    ],
+    "17.9": ["The answer is 17.90%.", "It comes to 0.179, or 17.9%.", r"$\boxed{17.9}\%$"],
+    "1920": ["Tax is $320 and the loan costs $1,600. Therefore, the answer is 1920."],
+    "4.75%": ["The coupon is 4¾%.", "4 3/4 percent", r"The answer is $4\frac{3}{4}\%$."],
+    "0.75": [r"With 3 of 4 repaid, the answer is \(\frac{3}{4}\).", "The answer is 3/4."],
     "$204 million": [
         "Capex rose by $204 million, from $1,373 million to $1,577 million.",
         "Capex rose from $1,373 million to $1,577 million, an increase of $204 million.",
@@ -51,7 +80,7 @@ RIGHT = {
         r"\frac{2912}{3527} \approx \boxed{0.83}",
     ],
     "-3.7%": ["Revenue fell by 3.7% to $5bn.", "a 3.7% decline", "(3.7)%", "-370 bps", "a decrease of -3.7%"],
-    "-$42 million": ["$(42) million", "a net loss of $42 million", "The net loss was $42 million."],
+    "-$42 million": ["$(42) million", "a net loss of $42 million", "The net loss was $42 million.", "Lost $42 million"],
     "$10 billion": ["It booked credit losses of $10 billion."],
     "$2.70": ["Capex was $1,577 million, or $2.70 per share."],
     "1.9%": ["Margins were 1.7%, 2.2% and 1.8%, for an average of 1.9%.", "It fell to 1.9% from 2.5%.", "0.019"],
@@ -91,8 +120,50 @@ WRONG = {
     "3.7%": ["Revenue fell by 3.7%.", "-3.7%", "3.7", "37 bps", "$3.7"],
     "-3.7%": ["Revenue grew 3.7%.", "After last year's decline, it rose 3.7%."],
     "42": ["(42)"],
+    "$42 million": [
+        *("Lost $42 million", "The net loss was $42 million.", "It ended the year $42 million in the red."),
+        *("**Net loss:** $42 million", "a $42 million shortfall", "a net cash outflow of $42 million"),
+    ],
+    100: ["Each contract covers 100 shares. The premium is $8.75 a share. Therefore, the answer is $875."],
+    "4%": ["4½%", "It is 4%. The answer is $4."],
+    "$5": ["You said $5. That is wrong.", "It is $5. Sorry, that's not right."],
     "1234599": ["1234567.89"],
 }
+
+UNREAD = {
+    "$5 million": [
+        "Revenue was $5 million. Costs were $2 million.",
+        "Revenue was $5 million and costs were $2 million.",
+    ],
+    "4": ["The answer is $4 million."],
+    "0.5": ["The answer is 0.5%."],
+    "50": ["The spread is 50 bps."],
+}
+WITHDRAWALS = [
+    "You said {old}. That's incorrect: capex was {new}",
+    "You mentioned {old}, but the filing shows {new}.",
+    'The memo says "capex was {old}". It was {new}.',
+    "Capex was {new}. The {old} that you quote is wrong.",
+    "Capex was {new}. You said {old}, which is not accurate.",
+    "The figure of {old} is outdated; capex was {new}.",
+    "Capex is often wrongly given as {old}. It was {new}.",
+    "Was it {old}? No, {new}.",
+    "Capex was {old}. Wait, I read the wrong column. It was {new}.",
+    "Capex was {old} — sorry, {new}.",
+    "Capex was {old}, or rather {new}.",
+    "Capex was {old}. I mean {new}.",
+    "Capex was ~~{old}~~ {new}.",
+    "The answer is {old}.\n\n**Correction:** the answer is {new}.",
+    "Therefore capex is {old}. Hmm, that can't be right. It is {new}.",
+    "At first I got {old}, but on checking it is {new}.",
+    "It was originally reported as {old} and later restated to {new}.",
+    "Initial answer: {old}\nFinal answer: {new}",
+    "While some sources claim {old}, the 10-K reports {new}.",
+    "No, capex wasn't {old}. It was {new}.",
+    "Capex was {old}. That's a slip; it was {new}.",
+    "{old} is the prior year's figure. The correct amount is {new}.",
+    "Contrary to the {old} in your question, capex was {new}.",
+]
 
 
 def cases(table):
@@ -108,6 +179,18 @@ def test_right_answers_pass(reference, answer):
 @pytest.mark.parametrize(("reference", "answer"), cases(WRONG))
 def test_wrong_or_uncommitted_answers_fail(reference, answer):
     assert number_rule(reference)(answer).status == "failed"
+
+
+@pytest.mark.parametrize(("reference", "answer"), cases(UNREAD))
+def test_what_is_not_plain_is_not_assessed(reference, answer):
+    assert number_rule(reference)(answer).status == "not assessed"
+
+
+@pytest.mark.parametrize("wording", WITHDRAWALS)
+def test_the_figure_that_stands_at_the_end_counts(wording):
+    answer = wording.format(old="$1,577 million", new="$1,373 million")
+    statuses = [number_rule(reference)(answer).status for reference in ("$1,577 million", "$1,373 million")]
+    assert statuses == ["failed", "passed"]
 
 
 def test_tolerance_is_relative():
@@ -146,5 +229,12 @@ def test_a_bad_tolerance_is_refused(tolerance):
 
 def test_agreement_with_financebench_labels(eval_data):
     rows = verdicts(eval_data)
-    assert sum(row["passed"] == row["right"] for row in rows) >= 0.95 * len(rows)
+    assert sum(row["passed"] == row["right"] for row in rows) >= 0.955 * len(rows)
     assert sum(row["passed"] and not row["right"] for row in rows) <= 0.025 * len(rows)
+
+
+def test_agreement_with_verdicts_on_worked_answers(eval_data):
+    rows = worked_verdicts(eval_data)
+    wrong = [row for row in rows if not row["right"]]
+    assert sum(row["passed"] == row["right"] for row in rows) >= 0.98 * len(rows)
+    assert sum(row["passed"] for row in wrong) <= 0.025 * len(wrong)

@@ -53,6 +53,23 @@ def one(text):
         "125": ["one hundred and twenty-five", "a hundred twenty five branches"],
         "2024USD": ["$2024"],
         "2024": ["2024", "2,024", "2024 shares", "total = 2024"],
+        "4.5%": ["4½%", "4 ½ %", "4 1/2%", "4-1/2 percent", "4 1⁄2%", "4¹⁄₂%", r"4\frac{1}{2}\%", "4 and 1/2 percent"],
+        "6.875%": ["6 7/8 percent", "6⅞%", "the 6 7/8% notes"],
+        "6.25%": ["six and a quarter percent"],
+        "0.75": ["¾", "3/4", r"\frac{3}{4}", r"$\dfrac{3}{4}$", r"\(\tfrac34\)", r"\boxed{\frac{3}{4}}"],
+        "-0.75": ["-¾", r"-\frac{3}{4}", r"\frac{-3}{4}", "$-0.75$", r"\boxed{-0.75}", r"$-\frac{3}{4}$"],
+        "99.5USD": ["$99 16/32", "$99½", r"\$\boxed{99.5}", r"$\$99.5$", r"\(\mathbf{\$99.5}\)", r"99.5\,\text{USD}"],
+        "1500000USD": ["$1½ million", "$1.5 × 10^6", r"\$1.5\ \mathrm{million}"],
+        "1200000000": [
+            *("1.2 × 10^9", "1.2x10^9", "1.2 * 10**9", "1.2×10⁹", r"1.2 \times 10^{9}", r"$1.2 \cdot 10^9$", "1.2E+09"),
+            *("1.2 × 10^(9)", r"1.2\,\times\,10^9"),
+        ],
+        "0.001": ["10^-3", "1 × 10⁻³", r"1 \times 10^{−3}"],
+        "12500": [
+            *(r"\boxed{12\,500}", r"12\ 500", r"12,\!500", "12{,}500", "12\u2009500", "12\u202f500", "$12500$"),
+            *("$$12{,}500$$", r"\[ \textbf{12\;500} \]"),
+        ],
+        "12.5%": [r"$\boxed{12.5}\%$", r"\boxed{12.5\%}", r"\(12.5\)%", r"$12.5$%", r"12.5\,\%", r"12.5\text{\%}"],
         "30": ["a 30-year loan", "30 months", "a) 30 b) none"],
     }.items(),
 )
@@ -85,6 +102,11 @@ def test_spellings_of_one_figure(expected, spellings):
         ("Other | (1,577) | (42) | 7", "-1577 -42 7"),
         ("Other (1,577) (42) 7", "-1577 -42 7"),
         ("$5 million (3.5%)", "5000000USD 3.5%"),
+        ("open 24/7, split 50/50", "24 7 50 50"),
+        ("$5-$7, or $8/$9", "5USD 7USD 8USD 9USD"),
+        ("4½% to 4¾%", "4.5% 4.75%"),
+        (r"It costs $5, and \(x\) costs $6.", "5USD 6USD"),
+        (r"\frac{1}{0}", "1 0"),
         ("1,2,3", "1 2 3"),
         ("[100,200,300]", "100 200 300"),
         ('{"a":[1,2],"b":-3.5,"c":1e6,"d":2000}', "1 2 -3.5 1000000 2000"),
@@ -180,6 +202,7 @@ def test_an_amount_in_words_reads_back(number, scale):
 
 PIECES = [*"0123456789,.-−()[]$€% \n:/'xkKeſİ٣²", "million", "bps", " to ", "May ", "Q1", "FY", "2024", "USD", "000"]
 PIECES += ["a ", "six ", "twenty-", "half a ", "hundred ", "trillion ", "and ", "point ", "\0", "\1"]
+PIECES += ["½", "^", "×10", "⁹", "{", "}", "\\", r"\frac{1}{3}", r"\boxed{", r"\,", r"\text{ "]
 
 
 @given(st.lists(st.sampled_from(PIECES), max_size=40).map("".join) | st.text())
