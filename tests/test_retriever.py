@@ -257,8 +257,8 @@ def test_each_vocabulary_phrase_has_one_meaning():
 def test_finds_the_evidence_in_real_filings(eval_data):
     retrieve = DeterministicRetriever(eval_data / "financebench" / "docs").retrieve
     questions, own = benchmark.financebench(eval_data), benchmark.own_questions()
-    assert sum(benchmark.holds_evidence(retrieve(q["question"]), q["evidence"]) for q in questions) >= 0.8 * 39
-    assert sum(benchmark.holds_answer(retrieve(row["question"]), row) for row in own) >= 0.7 * len(own)
+    assert sum(benchmark.holds_evidence(retrieve(q["question"]), q["evidence"]) for q in questions) >= 36
+    assert sum(benchmark.holds_answer(retrieve(row["question"]), row) for row in own) >= 32
 
 
 def test_keeps_up_with_plain_bm25_on_complaints(eval_data, tmp_path):

@@ -4,21 +4,15 @@ import re
 from bisect import bisect, bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, permutations
+from itertools import accumulate
 
 from harness.rag.citations import MAX_ROUNDING, figure_meanings, rounds_to, without_citations
 from harness.text.figures import PERCENT, SCALES, Figure, read
 from harness.text.spelled import in_digits
 
 _SCALE_WORD = re.compile(r"thousand|million|billion", re.I)
-_ARITHMETIC = re.compile(
-    r"[=+]|\b(?:by|up|down|more|less|higher|lower|total|sum|combined|together|differ|change"
-    r"|increase|decrease|decline|growth|rose|fell|grew|average|share|ratio|percentage)",
-    re.I,
-)
 _NEXT_WORD = re.compile(r"[ -]*(\w*)")
 _LARGEST_COUNT = 12
-_MOST_OPERANDS = 12
 
 
 @dataclass(frozen=True)
@@ -100,27 +94,8 @@ class FigureIndex:
         return frozenset(found)
 
 
-def is_derived(figure: Figure, sentence: str, operands: Sequence[Figure]) -> bool:
-    """Whether the sentence speaks of arithmetic, and one step on two operands gives the figure."""
-    if not _ARITHMETIC.search(sentence):
-        return False
-    claim = replace(figure, value=abs(figure.value))
-    results = (result for pair in permutations(operands[:_MOST_OPERANDS], 2) for result in _arithmetic(*pair))
-    return any(rounds_to(result, claim, MAX_ROUNDING) for result in results)
-
-
 def _scaled(figure: Figure, power: int) -> Figure:
     return replace(figure, value=figure.value.scaleb(power), precision=figure.precision.scaleb(power))
-
-
-def _arithmetic(one: Figure, other: Figure) -> Iterator[Figure]:
-    total, gap = abs(one.value + other.value), abs(one.value - other.value)
-    if other.unit == PERCENT != one.unit:
-        yield replace(one, value=abs(one.value * other.value / 100))
-    elif PERCENT not in (one.unit, other.unit) or one.unit == other.unit:
-        yield from (replace(one, value=value) for value in (total, gap, total / 2))
-        for ratio in (abs(part / other.value) for part in (gap, one.value) if other.value):
-            yield from (replace(one, value=ratio, unit=""), replace(one, value=ratio * 100, unit=PERCENT))
 
 
 def _next_word(text: str, figure: Figure) -> str:

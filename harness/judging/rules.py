@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from math import log
 from typing import Any
 
-from harness.judging.figures import FigureIndex, Stated, is_derived
+from harness.judging.figures import FigureIndex, Stated
 from harness.judging.labels import Labels, Verdict
 from harness.judging.rows import Row
-from harness.rag.citations import without_citations
+from harness.rag.citations import is_derived, without_citations
 from harness.text.figures import Figure
 from harness.text.refusals import is_refusal
 from harness.text.spelled import in_digits

@@ -2,9 +2,10 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from decimal import Decimal
+from itertools import permutations
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
@@ -23,6 +24,12 @@ _TABLE_SCALE = re.compile(r"(?:\bin (?:[A-Z]{3} )?|[$€£(] ?)(thousand|million
 _SCALE_HAS_EXCEPTIONS = re.compile(r"\bexcept\b|\bunless\b|\bper (?:\w+ )?share\b", re.IGNORECASE)
 # In {"source": 1}, the number is a citation and no figure.
 _CITING_FIELD = re.compile(r'"(?:citation|source|chunk)s?(?:[_ ]?ids?)?"\s*:\s*(?:\d+\b|"\d+")', re.IGNORECASE)
+_ARITHMETIC = re.compile(
+    r"[=+]|\b(?:by|up|down|more|less|higher|lower|total|sum|combined|together|differ|change"
+    r"|increase|decrease|decline|growth|rose|fell|grew|average|share|ratio|percentage)",
+    re.I,
+)
+_MOST_OPERANDS = 12
 
 
 def check_citations(answer: str, retrieval: Mapping[str, Any]) -> list[Check]:
@@ -76,16 +83,28 @@ def _figures_are_cited(answer: str, cited: Mapping[str, str]) -> Check:
     if not cited:
         return Check("cited_figures", NOT_ASSESSED, "There is no cited passage to find the figures in.")
     readings = {label: _readings(text) for label, text in cited.items()}
-    missing = []
+    found, absent = [], []
     for sentence in sentences(answer):
         # A sentence with no citation of its own leans on those of the whole answer.
         labels = [label for label in dict.fromkeys(read_citations(sentence)) if label in cited] or list(cited)
         sources = [reading for label in labels for reading in readings[label]]
         for figure, claims in figure_meanings(without_citations(sentence)):
-            if not any(rounds_to(source, claim, MAX_ROUNDING) for claim in claims for source in sources):
-                missing.append(f"{figure.text} is not in [{', '.join(labels)}]")
+            if any(rounds_to(source, claim, MAX_ROUNDING) for claim in claims for source in sources):
+                found.append(figure)
+            else:
+                absent.append((figure, sentence, labels))
+    missing = tuple(
+        dict.fromkeys(
+            f"{figure.text} is not in [{', '.join(labels)}]"
+            for figure, sentence, labels in absent
+            if not is_derived(figure, sentence, found)
+        )
+    )
     if missing:
-        return Check("cited_figures", FAILED, "A figure is not in the text cited for it.", (*dict.fromkeys(missing),))
+        return Check("cited_figures", FAILED, "A figure is not in the text cited for it.", missing)
+    if absent:
+        worked_out = tuple(figure.text for figure, _, _ in absent)
+        return Check("cited_figures", PASSED, "Each figure is cited, or follows from two that are.", worked_out)
     return Check("cited_figures", PASSED, "Each figure is in the text cited for it.")
 
 
@@ -128,3 +147,22 @@ def figure_meanings(text: str) -> Iterator[tuple[Figure, list[Figure]]]:
 
 def rounds_to(exact: Figure, rounded: Figure, most: Decimal) -> bool:
     return abs(exact.value - rounded.value) <= most * abs(exact.value) and exact.matches(rounded)
+
+
+def is_derived(figure: Figure, sentence: str, operands: Sequence[Figure]) -> bool:
+    """Whether the sentence speaks of arithmetic, and one step on two operands gives the figure."""
+    if not _ARITHMETIC.search(sentence):
+        return False
+    claim = replace(figure, value=abs(figure.value))
+    results = (result for pair in permutations(operands[:_MOST_OPERANDS], 2) for result in _arithmetic(*pair))
+    return any(rounds_to(result, claim, MAX_ROUNDING) for result in results)
+
+
+def _arithmetic(one: Figure, other: Figure) -> Iterator[Figure]:
+    total, gap = abs(one.value + other.value), abs(one.value - other.value)
+    if other.unit == PERCENT != one.unit:
+        yield replace(one, value=abs(one.value * other.value / 100))
+    elif PERCENT not in (one.unit, other.unit) or one.unit == other.unit:
+        yield from (replace(one, value=value) for value in (total, gap, total / 2))
+        for ratio in (abs(part / other.value) for part in (gap, one.value) if other.value):
+            yield from (replace(one, value=ratio, unit=""), replace(one, value=ratio * 100, unit=PERCENT))
