@@ -206,3 +206,11 @@ def test_a_missing_file_is_named_as_missing():
 def test_any_value_reads_back_unedited():
     rows = [{"account": 10**22 + 1, "rate": 1e-7, "note": "café\u2028\x00", "tags": {"b": [1.0], "a": None}}]
     assert dataset.add("s", rows).rows == rows
+
+
+@pytest.mark.parametrize(
+    ("rules", "verdict"), [({"min_rows": 1}, "PASS"), ({"min_rows": 2}, "WARN"), ({"required": ["region"]}, "FAIL")]
+)
+def test_a_check_is_true_unless_it_fails(rules, verdict):
+    quality = dataset.check(dataset.add("one", [{"question": "Why?"}]), **rules)
+    assert (quality.verdict, bool(quality)) == (verdict, verdict != "FAIL")
