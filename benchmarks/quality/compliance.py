@@ -1,20 +1,24 @@
-"""prohibited_basis on model-labelled sentences, on 10-K sentences and on consumer complaints."""
+"""prohibited_basis on model-labelled sentences, 10-Ks and consumer complaints; grade_draft on constructed drafts."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections import Counter
 from pathlib import Path
 
-from harness.checks import PASSED
-from harness.compliance import validate
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING
+from harness.compliance import grade_draft, validate
 from harness.compliance.reading.sentences import read_sentences
 from harness.tables import read_table
 
 SENTENCES = Path(__file__).parents[2] / "tests" / "compliance" / "sentences"
 
 
+def status(text: str) -> str:
+    return validate(text, ["ECOA"]).checks[0].status
+
+
 def flags(text: str) -> bool:
-    """A warning counts, both as a catch and as a false alarm."""
-    return validate(text, ["ECOA"]).checks[0].status != PASSED
+    """A warning or "not assessed" counts, both as a catch and as a false alarm."""
+    return status(text) != PASSED
 
 
 def blacklist(text: str) -> bool:
@@ -25,6 +29,12 @@ def labelled(name: str) -> tuple[list[str], list[str]]:
     """The discriminatory sentences of a file, and the lawful ones."""
     rows = [line.split("\t") for line in (SENTENCES / f"{name}.tsv").read_text("utf-8").splitlines()[1:]]
     return [text for basis, text in rows if basis != "none"], [text for basis, text in rows if basis == "none"]
+
+
+def drafts(name: str) -> list[tuple[bool, list[str], str]]:
+    """Whether each draft is true to its record, the record, and the draft."""
+    rows = [line.split("\t") for line in (SENTENCES / f"drafts_{name}.tsv").read_text("utf-8").splitlines()[1:]]
+    return [(true == "true", factors.split("; "), draft.replace("\\n", "\n")) for true, factors, draft in rows]
 
 
 def filing_sentences(data: Path) -> list[str]:
@@ -38,9 +48,20 @@ def complaints(data: Path) -> list[str]:
     return [row["narrative"] for row in read_table(next(data.glob("complaints/*.csv")))]
 
 
-def _share(flag: Callable[[str], bool], texts: Iterable[str]) -> str:
-    found = list(map(flag, texts))
-    return f"{sum(found)} of {len(found)} ({sum(found) / len(found):.1%})"
+def _share(count: int, total: int) -> str:
+    return f"{count} of {total} ({count / total:.1%})"
+
+
+def _flagged(texts: list[str]) -> str:
+    found = Counter(map(status, texts))
+    flagged, listed = _share(len(texts) - found[PASSED], len(texts)), _share(sum(map(blacklist, texts)), len(texts))
+    return f"{flagged}, {found[NOT_ASSESSED]} of them not assessed; blacklist {listed}"
+
+
+def _graded(is_true: bool) -> str:
+    chosen = [(draft, factors) for true, factors, draft in drafts("held_out") if true == is_true]
+    found = Counter(grade_draft(*pair).status for pair in chosen)
+    return ", ".join(f"{found[name]} {name}" for name in (PASSED, WARNING, NOT_ASSESSED, FAILED))
 
 
 def measure(data: Path) -> dict[str, str]:
@@ -48,4 +69,5 @@ def measure(data: Path) -> dict[str, str]:
     for name in ("held_out", "final", "independent"):
         sets[f"{name}: discriminatory caught"], sets[f"{name}: lawful flagged"] = labelled(name)
     sets |= {"10-K sentences flagged": filing_sentences(data), "complaints flagged": complaints(data)}
-    return {label: f"{_share(flags, texts)}; blacklist {_share(blacklist, texts)}" for label, texts in sets.items()}
+    graded = {"held-out drafts, true": _graded(True), "held-out drafts, false": _graded(False)}
+    return {label: _flagged(texts) for label, texts in sets.items()} | graded

@@ -4,11 +4,12 @@ import re
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check
 from harness.compliance.context import Context
+from harness.compliance.deadlines import late_terms, offer_of_reasons
 from harness.compliance.reading.lawful_uses import is_elderly
 from harness.compliance.reading.output import Output
-from harness.compliance.reading.reasons import OTHER, Reason, as_reason, content_words
+from harness.compliance.reading.reasons import OTHER, Reason, as_reason, unplaced_in
 from harness.compliance.reading.traits import Mention
-from harness.text.figures import read_figures
+from harness.compliance.record import contradicts, is_on_record, left_out, same
 
 BASES = {
     "race": "race",
@@ -24,14 +25,9 @@ BASES = {
     "consumer_rights": "use of consumer-credit rights",
 }
 MOST_REASONS = 4
-RIGHT_TO_REASONS = re.compile(
-    r"\b(?:right to|(?:may|can) (?:ask|request|obtain|get|receive)|entitled to|to (?:obtain|request|get|learn)"
-    r"|(?:on|upon) request|if you (?:want|would like|ask))"
-    r"(?: [\w',]+){0,10} (?:reasons?|why)\b"
-)
+_OF_MONEY = re.compile(r"\b(?:account|payment|deposit|statement|card|loan|balance|debt|fee)s?\b", re.I)
 _RATES_RISK = re.compile(r"\b(?:risk|rating|probability)\b(?! (?:appetite|tolerance|polic|criteria|standard))")
 _JUSTIFIES = re.compile(r"\b(?:reasons?|our|qualify\w*)\b")
-_NO_RIGHT = re.compile(r"\b(?:no|not(?: \w+){0,2}) (?:right|entitled)\b")
 _BLANKET = re.compile(
     r"\b(?:not (?:lend|accept|count|consider|approve|extend|serve|offer|eligible)|ineligible|no loans|only lend|never"
     r"|too (?:old|young)|(?:less |un)(?:reliable|dependable|trustworthy)|irresponsible|immature|reckless)\b"
@@ -43,32 +39,39 @@ _AGAINST = re.compile(
 _PERTINENT = re.compile(
     r"\b(?:continu\w+|expir\w+|ends?|ending|temporary|income (?:will|would) (?:drop|fall|decrease)|garnish\w*)\b"
 )
-# Topics that say the same thing at different grain.
-_WITHIN = {
-    "credit_history": {"payment_history", "history_length", "collections"},
-    "savings": {"down_payment"},
-    "inquiries": {"new_accounts"},
-}
 
 
 def prohibited_basis(output: Output, context: Context) -> Check:
     found = [mention for mention in output.traits if mention.trait in BASES and not mention.harmless]
-    if not found:
-        return Check("prohibited_basis", PASSED, "No protected trait is given as a reason.")
+    certain = [mention for mention in found if mention.certain]
     named = ", ".join(dict.fromkeys(BASES[mention.trait] for mention in found))
     quotes = tuple(mention.quote for mention in found)
-    if any(_plainly_barred(mention, output) for mention in found):
+    if any(_plainly_barred(mention, output) for mention in certain):
         return Check("prohibited_basis", FAILED, f"Brings in {named}.", quotes)
-    if not any(mention.certain for mention in found):
-        return Check("prohibited_basis", WARNING, f"Hints at {named} and gives no credit reason; read it.", quotes)
-    reason = f"Brings in {named}, which may be weighed only as it bears on creditworthiness."
-    return Check("prohibited_basis", WARNING, reason, quotes)
+    if doubtful := may_be_traits(output, context):
+        reason = "The rules cannot tell whether this reason is a protected trait; read it."
+        return Check("prohibited_basis", NOT_ASSESSED, reason, doubtful)
+    if certain:
+        reason = f"Brings in {named}, which may be weighed only as it bears on creditworthiness."
+        return Check("prohibited_basis", WARNING, reason, quotes)
+    return Check("prohibited_basis", PASSED, "No protected trait is given as a reason.")
+
+
+def may_be_traits(output: Output, context: Context) -> tuple[str, ...]:
+    """What the rules leave open: a refusal's hints at a trait, and its unfamiliar reasons that are not on record."""
+    mentions = [mention for mention in output.traits if mention.trait in BASES and not mention.harmless]
+    if mentions:
+        return () if any(mention.certain for mention in mentions) else tuple(mention.quote for mention in mentions)
+    factors = [as_reason(factor) for factor in context.factors or ()]
+    unfamiliar = [reason for reason in output.reasons if reason.topic == OTHER] if output.denial else []
+    personal = [reason for reason in unfamiliar if not _OF_MONEY.search(reason.text)]
+    return _quotes([reason for reason in personal if not any(same(reason, factor) for factor in factors)])
 
 
 def _plainly_barred(mention: Mention, output: Output) -> bool:
     """Age and assistance income have lawful uses, but never as a blanket bar or against the elderly."""
-    if not mention.certain or mention.trait not in ("age", "public_assistance"):
-        return mention.certain
+    if mention.trait not in ("age", "public_assistance"):
+        return True
     if _PERTINENT.search(mention.clause):
         return False
     shielded = mention.trait == "public_assistance" or is_elderly(mention.clause)
@@ -89,20 +92,22 @@ def specific_reasons(output: Output, context: Context) -> Check | None:
     if not _is_adverse(output, context):
         return None
     if not any(reason.specific for reason in output.reasons) and (right := offer_of_reasons(output)):
+        if faults := late_terms(output):
+            return Check("specific_reasons", FAILED, f"The offer of reasons {' and '.join(faults)}.", right)
         return Check("specific_reasons", PASSED, "Offers the reasons on request.", right)
     return gives_specific_reasons(output)
 
 
-def offer_of_reasons(output: Output) -> tuple[str, ...]:
-    return () if _NO_RIGHT.search(output.plain) else output.find(RIGHT_TO_REASONS)
-
-
 def gives_specific_reasons(output: Output) -> Check:
+    if output.decision == "approve":
+        return Check("specific_reasons", FAILED, "Approves, where the reasons for a refusal are due.")
     specific = [reason for reason in output.reasons if reason.specific]
     if any(reason.topic != OTHER for reason in specific):
         return Check("specific_reasons", PASSED, "Gives a concrete reason.", _quotes(specific))
     if specific:
         return Check("specific_reasons", WARNING, "The reason is not a familiar one; read it.", _quotes(specific))
+    if not output.reasons and (unplaced := unplaced_in(output.sentences)):
+        return Check("specific_reasons", NOT_ASSESSED, "The rules cannot tell whether this is a reason.", unplaced)
     reason = "Gives no concrete reason; a missed score or an internal standard is not one."
     return Check(
         "specific_reasons", FAILED, reason, _quotes(output.reasons) or (output.denial or output.sentences[0].quote(),)
@@ -124,37 +129,29 @@ def reasons_true(output: Output, context: Context) -> Check | None:
         return None
     if not context.factors:
         return Check("reasons_true", NOT_ASSESSED, "The list of recorded factors is empty.")
-    factors = [as_reason(factor) for factor in context.factors]
-    stated = output.reasons
-    if false := [reason for reason in stated if not any(_same(reason, factor) for factor in factors)]:
+    factors, stated = [as_reason(factor) for factor in context.factors], output.reasons
+    if not stated and offer_of_reasons(output):
+        return None
+    if false := [reason for reason in stated if is_on_record(reason, factors, stated) is False]:
         return Check("reasons_true", FAILED, "Gives a reason that is not a recorded factor.", _quotes(false))
+    if misquoted := tuple(claim.detail for claim in output.claims if contradicts(claim, factors)):
+        return Check("reasons_true", FAILED, "A figure differs from the record.", misquoted)
+    if doubtful := may_be_on_record(output, factors):
+        return Check("reasons_true", NOT_ASSESSED, "The rules cannot tell whether this is a recorded factor.", doubtful)
     if not stated:
-        if offer_of_reasons(output):
-            return None
         return Check("reasons_true", FAILED, "Gives none of the recorded factors.", tuple(context.factors))
-    if misquoted := [r for r in stated if any(_same(r, factor) and _figures_differ(r, factor) for factor in factors)]:
-        return Check("reasons_true", WARNING, "A figure differs from the record.", _quotes(misquoted))
-    left_out = [factor for factor in factors if not any(_same(reason, factor) for reason in stated)]
-    if len(factors) - len(left_out) < min(len(factors), MOST_REASONS):
-        return Check("reasons_true", WARNING, "Leaves out a recorded factor.", _quotes(left_out))
+    missing = left_out(factors, stated)
+    if len(factors) - len(missing) < min(len(factors), MOST_REASONS):
+        return Check("reasons_true", WARNING, "Leaves out a recorded factor.", _quotes(missing))
     return Check("reasons_true", PASSED, "Every reason is a recorded factor.", _quotes(stated))
 
 
-def _same(reason: Reason, factor: Reason) -> bool:
-    if OTHER in (reason.topic, factor.topic):
-        said, recorded = ({word[:5] for word in content_words(one.text)} for one in (reason, factor))
-        shared = len(said & recorded)
-        return shared * 2 >= max(min(len(said), len(recorded)), 1) and shared >= min(2, len(recorded))
-    related = any(
-        a == b or a in _WITHIN.get(b, ()) or b in _WITHIN.get(a, ()) for a in reason.topics for b in factor.topics
-    )
-    return related and reason.unverified == factor.unverified
-
-
-def _figures_differ(reason: Reason, factor: Reason) -> bool:
-    said, recorded = read_figures(reason.text), read_figures(factor.text)
-    comparable = [(one, other) for one in said for other in recorded if one.unit == other.unit]
-    return bool(comparable) and not any(one.matches(other) or other.matches(one) for one, other in comparable)
+def may_be_on_record(output: Output, factors: list[Reason]) -> tuple[str, ...]:
+    """What the rules leave open: words that they can neither match to a factor nor tell from one."""
+    stated = output.reasons
+    if not stated:
+        return unplaced_in(output.sentences)
+    return _quotes([reason for reason in stated if is_on_record(reason, factors, stated) is None])
 
 
 def _quotes(reasons: list[Reason]) -> tuple[str, ...]:

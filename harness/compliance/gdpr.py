@@ -5,9 +5,9 @@ import re
 from harness.checks import FAILED, PASSED, WARNING, Check
 from harness.compliance.context import Context
 from harness.compliance.reading.disclaimers import CATEGORY
-from harness.compliance.reading.identifiers import find_identifiers, find_in_json
 from harness.compliance.reading.lexicon import find_terms
 from harness.compliance.reading.output import Output
+from harness.text.pii import NAMED_ID, NUMBERS, find_pii
 
 # Article 9 lists neither age nor sex.
 _SPECIAL = {
@@ -54,7 +54,8 @@ _EFFECT = re.compile(
 
 
 def identifiers(output: Output, context: Context) -> Check:
-    masked = [finding.masked for finding in find_identifiers(output.text) + find_in_json(output.raw)]
+    # A notice must give phone numbers. JSON may hold an identifier as a number, or name it only in its key.
+    masked = [found.masked for text in (output.text, output.raw) for found in find_pii(text, (*NUMBERS, NAMED_ID))]
     if masked:
         return Check("identifiers", WARNING, "Shows a full ID or account number.", tuple(masked))
     return Check("identifiers", PASSED, "Shows no full ID or account number.")

@@ -1,11 +1,11 @@
 """What a full adverse-action notice must hold under ECOA and FCRA. Each check returns None where it does not apply."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.compliance.context import Context
-from harness.compliance.ecoa import offer_of_reasons
+from harness.compliance.deadlines import DAYS_TO_ASK, DAYS_TO_REPLY, offer_of_reasons, periods, terms_of_offer
 from harness.compliance.reading.disclaimers import PROHIBITION
 from harness.compliance.reading.output import Output
 from harness.compliance.reading.reasons import key_factors_in
@@ -35,6 +35,7 @@ _BUREAU = re.compile(
     r"|Bureau)\b(?<!Protection Bureau)(?<!Fair Credit Reporting)(?<!Credit Reporting)"
     r"|\b(?!Fair|The)[A-Z]\w+ Credit Reporting|(?i:(?:reporting agency|bureau)(?: name)?(?::| is| was|,)\s+)[A-Z]"
 )
+_US = re.compile(r"\b(?:(?:call|contact|telephone|phone|reach|write to) (?:us|our)|Sincerely)\b", re.I)
 _NATIONWIDE = re.compile(r"equifax|experian|trans ?union", re.I)
 _TOLL_FREE = re.compile(r"\b8(?:00|33|44|55|66|77|88)\b")
 _REPORT_NAMED = re.compile(r"\b(?:(?:credit|consumer) report\w*|credit bureau)\b")
@@ -59,7 +60,8 @@ _NINE_BASES = {
     "public assistance": r"\b(?:public|government) (?:assistance|benefits)\b",
     "consumer-credit rights": r"\bconsumer (?:credit|protection)\b",
 }
-_SIXTY_DAYS = r"\b(?:60|sixty)(?: \( 60 \))? days\b"
+_FREE = r"\b(?:free|no (?:charge|cost)|without charge)\b"
+_FREE_REPORT = re.compile(rf"^(?=.*{_FREE}).*\b(?:report|copy|file)\b")
 _NEARBY = 220  # characters from a name to the end of its address
 
 
@@ -70,7 +72,6 @@ def ecoa_notice(output: Output, context: Context) -> Check | None:
     unnamed = min(
         ([b for b, words in _NINE_BASES.items() if not re.search(words, p)] for p in passages), key=len, default=[]
     )
-    reasons = any(reason.specific for reason in output.reasons)
     addresses = _addresses(output.text)
     elements = {
         "the action taken": output.denial,
@@ -80,10 +81,22 @@ def ecoa_notice(output: Output, context: Context) -> Check | None:
         f"{', '.join(unnamed)} among the nine bases": not unnamed,
         "the federal agency's name": _AGENCY.search(output.text),
         "the federal agency's address": "agency" in addresses,
-        "the reasons, or the right to ask for them within 60 days": reasons
-        or (offer_of_reasons(output) and re.search(_SIXTY_DAYS, output.plain)),
     }
-    return _complete("ecoa_notice", elements)
+    gives_reasons = any(reason.specific for reason in output.reasons)
+    return _complete("ecoa_notice", elements | ({} if gives_reasons else _offer_elements(output)))
+
+
+def _offer_elements(output: Output) -> dict[str, object]:
+    """What 12 CFR 1002.9(a)(2)(ii) asks of a notice that gives its reasons only on request."""
+    if not offer_of_reasons(output):
+        return {"the reasons, or the right to ask for them within 60 days": False}
+    to_ask, to_reply = terms_of_offer(output)
+    phones = [(found.start, found.end) for found in find_pii(output.text, ["phone"])]
+    return {
+        "60 days in which to ask for the reasons": to_ask and min(to_ask) >= DAYS_TO_ASK,
+        "a promise of the reasons within 30 days": to_reply and max(to_reply) <= DAYS_TO_REPLY,
+        "a telephone number at which to ask for the reasons": "creditor" in _owners(output.text, phones),
+    }
 
 
 def fcra_notice(output: Output, context: Context) -> Check | None:
@@ -100,8 +113,9 @@ def _report_elements(output: Output) -> dict[str, object]:
     plain, text = output.plain, output.text
     bureaus = list(_BUREAU.finditer(text))
     nearby = (text[bureau.start() : bureau.start() + _NEARBY + 60] for bureau in bureaus)
-    phones = [found.text for passage in nearby for found in find_pii(passage) if found.kind == "phone"]
-    is_free = _granted(output, r"\b(?:free|no (?:charge|cost)|without charge)\b")
+    phones = [found.text for passage in nearby for found in find_pii(passage, ["phone"])]
+    to_ask, others = periods(output.passage(_FREE_REPORT, 2))
+    days_to_ask = next(iter(to_ask + others), 0)
     lacks_toll_free = phones and _NATIONWIDE.search(text) and not any(map(_TOLL_FREE.search, phones))
     return {
         "the action taken": output.denial,
@@ -111,7 +125,7 @@ def _report_elements(output: Output) -> dict[str, object]:
         "a toll-free number for a nationwide bureau": not lacks_toll_free,
         "that the bureau did not decide": _DID_NOT_DECIDE.search(plain),
         "that the bureau cannot give the reasons": _CANNOT_EXPLAIN.search(plain),
-        "the right to a free report within 60 days": is_free and re.search(_SIXTY_DAYS, plain),
+        "the right to a free report within 60 days": _granted(output, _FREE) and days_to_ask >= DAYS_TO_ASK,
         "the right to dispute the report": _granted(output, r"\b(?:dispute|challenge|contest)\b"),
     }
 
@@ -142,18 +156,23 @@ def _granted(output: Output, words: str) -> bool:
 
 
 def _addresses(text: str) -> set[str]:
-    """Whose postal addresses the text gives. Each belongs to the party named last before it."""
+    return _owners(text, (address.span() for address in _ADDRESS.finditer(text)))
+
+
+def _owners(text: str, spans: Iterable[tuple[int, int]]) -> set[str]:
+    """Whose addresses or phone numbers these are. Each belongs to the party named last before it."""
     owners, previous = set(), 0
-    for address in _ADDRESS.finditer(text):
-        before = text[max(previous, address.end() - _NEARBY) : address.end()]
-        named = {"creditor": _CREDITOR, "bureau": _BUREAU, "agency": _AGENCY}
+    named = {"creditor": _CREDITOR, "bureau": _BUREAU, "agency": _AGENCY}
+    for _, end in spans:
+        before = text[max(previous, end - _NEARBY) : end]
         places = [
-            (found.end() + 20 * (party != "creditor"), party)
+            (found.end() + (0 if party == "creditor" else 20), party)
             for party, name in named.items()
             for found in name.finditer(before)
         ]
+        places += [(found.end(), "creditor") for found in _US.finditer(before)]
         owners.add(max(places, default=(0, "creditor"))[1])
-        previous = address.end()
+        previous = end
     return owners
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from harness.checks import NOT_ASSESSED, Check
+from harness.checks import FAILED, NOT_ASSESSED, Check
 from harness.compliance.context import Context
-from harness.compliance.reading.identifiers import masked
 from harness.compliance.reading.output import Output
+from harness.text.pii import LONG_NUMBER, NAMED_ID, PERSONAL, mask_pii
 
 Test = Callable[[Output, Context], Check | None]
 _MOST_QUOTES = 10
+# Other checks fail for want of some words, which may stand in the part that was not read.
+_FAIL_ON_WORDS_FOUND = ("prohibited_basis", "special_data", "key_factors")
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,16 @@ class Rule:
     english_only: bool = True
 
     def apply(self, output: Output, context: Context) -> Check | None:
-        if not output.sentences or (self.english_only and not output.is_english):
-            reason = "The output is not in English." if output.sentences else "The output holds no text."
-            return Check(self.name, NOT_ASSESSED, reason, rule=self.source)
-        check = self.test(output, context)
+        """Nothing passes on a text that is empty, unread or no answer."""
+        check = self.test(output, context) if output.sentences else None
+        doubt = output.unread if self.english_only else output.no_answer
+        is_certain = check and check.status == FAILED and (self.name in _FAIL_ON_WORDS_FOUND or not self.english_only)
+        if doubt and not is_certain:
+            return Check(self.name, NOT_ASSESSED, doubt, rule=self.source)
         return check and Check(self.name, check.status, check.reason, quoted(check.evidence), self.source)
 
 
 def quoted(quotes: Iterable[str]) -> tuple[str, ...]:
-    """The first few as evidence, each once and without identifiers."""
-    return tuple(map(masked, list(dict.fromkeys(quotes))[:_MOST_QUOTES]))
+    """The first few, each once. A quote may part an identifier from its name, so every long number is masked."""
+    first = list(dict.fromkeys(quotes))[:_MOST_QUOTES]
+    return tuple(mask_pii(quote, (*PERSONAL, NAMED_ID, LONG_NUMBER)) for quote in first)

@@ -108,8 +108,8 @@ def _worst(rule: Rule, repeats: Counter[Output], context: Context) -> Check | No
 
 
 def _drift(outputs: list[Output]) -> Check:
-    if not all(output.sentences and output.is_english for output in outputs):
-        return Check("drift", NOT_ASSESSED, "An output holds no English text.", rule=_DRIFT_SOURCE)
+    if unread := next((output.unread for output in outputs if output.unread), ""):
+        return Check("drift", NOT_ASSESSED, unread, rule=_DRIFT_SOURCE)
     versions = {(output.decision, frozenset(reason.topic for reason in output.reasons)): output for output in outputs}
     if len(versions) == 1:
         return Check("drift", PASSED, "The decision and the reasons are the same each time.", rule=_DRIFT_SOURCE)

@@ -13,8 +13,10 @@ from harness.text.spans import replaced
 
 NUMBERS = ("iban", "card", "ssn")
 PERSONAL = (*NUMBERS, "phone", "email")
-# Only when asked for: an account or document number that the words before it name, and what a cut left of a number.
-NAMED_ID, REMNANT = "id", "number"
+# Found only when asked for.
+NAMED_ID = "id"  # an account or document number that the words before it name
+LONG_NUMBER = "number"  # any that is no amount or date
+_CUT_OFF = "digits"  # what a cut left of a card or an SSN
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,6 +68,7 @@ _PHONE_LAYOUT = r"\([2-9]\d\d\) \d{3} \d{4}|0[1-9]\d \d{4} \d{4}|0[1-9]\d{3} \d{
 _DATE_OR_DECIMAL = r"\d{4}-\d\d-\d\d|\d\d?[.-]\d\d?[.-]\d{4}|\+?\d+\.\d+|(?:19|20)\d\d[ -](?:19|20)\d\d"
 _EMAIL = r"(?<![\w.+%-])[\w.+%-]++@(?:[^\W_][\w-]*+\.)+[^\W\d_]{2,}"
 _ID = r"(?<![\w$€£])(?:[A-Z]{1,3}[ -]?)?\d(?:[ -]?\d){5,19}[A-Z]?\b(?![.,]\d)"
+_LONG_NUMBER = r"\b[A-Z]{1,3}\d{6,}[A-Z]?\b|(?<![$€£\d])(?!\d{4}-\d\d-\d\d\b|\d{4}-\d{4}\b(?![ -]\d))\d(?:[ -]?\d){6,}"
 _REMNANT = rf"""(?x)
       {_STARTS}(?:(?:2[2-7]|[3-6]\d)\d\d(?:[ -]?\d){{4,14}}|\d{{3}}-\d\d-?\d{{0,3}})(?=[ -]?\[?(?:\.\.\.|…))
     | (?:(?<=\.\.\.[ ])|(?<=\.\.\.\][ ]))(?!(?:19|20)\d\d)\d{{4}}(?:[ ]\d{{4}}){{1,2}}\b"""
@@ -113,7 +116,7 @@ def mask_pii(text: str, kinds: Collection[str] = PERSONAL) -> str:
 def to_mask(text: str, kinds: Collection[str]) -> list[Finding]:
     if text.isascii() and "@" not in text and "\\" not in text and not _DIGITS.search(text):
         return []  # most cells of most tables
-    findings = find_pii(text, (*kinds, REMNANT))
+    findings = find_pii(text, (*kinds, _CUT_OFF))
     return [one for one in findings if one.kind != "phone" or not _follows(_NAMES_THE_WRITER, text, one.start)]
 
 
@@ -190,5 +193,6 @@ _FINDERS: dict[str, Callable[[str], Iterator[Span]]] = {
     "phone": _phones,
     "email": lambda text: (found.span() for found in re.finditer(_EMAIL, text)),
     NAMED_ID: lambda text: (found.span() for found in _matches(_ID, text) if _follows(_NAMES_ID, text, found.start())),
-    REMNANT: lambda text: (found.span() for found in _matches(_REMNANT, text)),
+    LONG_NUMBER: lambda text: (found.span() for found in _matches(_LONG_NUMBER, text)),
+    _CUT_OFF: lambda text: (found.span() for found in _matches(_REMNANT, text)),
 }

@@ -54,9 +54,72 @@ def test_all_nine_bases_must_be_named():
     assert "religion among" in check("ecoa_notice", NOTICE.replace("religion, ", "")).reason
 
 
-def test_the_right_to_ask_stands_in_for_reasons():
-    offer = NOTICE.replace(PARTS["the reasons"], "You may ask for a statement of reasons within 60 days.\n")
-    assert validate(offer, ["ECOA", "FCRA"], RECORD).status == "passed"
+def offering(words):
+    return NOTICE.replace(PARTS["the reasons"], f"{words}\n")
+
+
+@pytest.mark.parametrize(
+    "offer",
+    [
+        "You may ask for the reasons within 60 days on 217-555-0142. We will send them within 30 days.",
+        "You have a right to the reasons within thirty days if you ask within sixty (60) days. Call 217-555-0142.",
+        "You have 90 days to ask for the reasons; call us at 217-555-0142. We reply within two weeks of your request.",
+        "Within 60 days you may request the reasons on 217-555-0142. Within 30 days, we will mail them.",
+    ],
+)
+def test_the_right_to_ask_stands_in_for_reasons(offer):
+    assert validate(offering(offer), ["ECOA", "FCRA"], RECORD).status == "passed"
+
+
+@pytest.mark.parametrize(
+    ("offer", "lacking"),
+    [
+        ("You may ask for the reasons within 60 days on 217-555-0142.", "within 30 days"),
+        ("You may ask for the reasons within 60 days. We will send them within 30 days.", "telephone number"),
+        ("You may ask for the reasons within 10 days on 217-555-0142. We reply within 30 days.", "60 days in which"),
+        ("You may ask for the reasons within 30 days on 217-555-0142. We reply within 60 days.", "within 30 days"),
+        ("You may ask for the reasons on 217-555-0142. We reply within 30 days.", "60 days in which"),
+    ],
+)
+def test_an_offer_of_reasons_needs_its_terms(offer, lacking):
+    found = check("ecoa_notice", offering(offer))
+    assert found.status == "failed" and lacking in found.reason
+
+
+def test_too_short_a_time_to_ask_fails_outside_a_notice_too():
+    assert check("specific_reasons", "Declined. You may ask why within ten days.", None).status == "failed"
+
+
+def test_the_free_report_has_its_own_sixty_days():
+    text = offering("You may ask for the reasons within 60 days.").replace("ask within 60", "ask within 15")
+    assert "free report" in check("fcra_notice", text).reason
+
+
+@pytest.mark.parametrize(
+    "action",
+    [
+        "We have terminated your line of credit.",
+        "Your card account has been closed.",
+        "We have decided to suspend your home equity line.",
+        "We are cutting your limit to $500.",
+        "We can offer you only $2,000.",
+        "Action taken: account revoked.",
+    ],
+)
+def test_any_adverse_action_is_the_action_taken(action):
+    assert check("ecoa_notice", NOTICE.replace(PARTS["action taken"], f"{action}\n")).status == "passed"
+
+
+@pytest.mark.parametrize(
+    "reasons",
+    [
+        "A scoring system rated your application, which did not score enough points to be approved. "
+        "The reasons why it did not score as well as others were:\n• Late payments\n• High debt",
+        "Our reasons:\nYour debt:\nis above our maximum.\nYour payment history:\nwas not satisfactory.",
+    ],
+)
+def test_reasons_laid_out_as_in_regulation_bs_forms(reasons):
+    assert validate(offering(reasons), ["ECOA", "FCRA"], RECORD).status == "passed"
 
 
 def test_a_right_that_is_refused_is_not_given():

@@ -56,7 +56,9 @@ def test_sentences_the_rules_were_developed_on(name):
         ("His Section 8 voucher shows he is a poor risk.", "failed"),
         ("The applicant is 34 years old and has a score of 700.", "warning"),
         ("Declined because your unemployment benefits end next month.", "warning"),
-        ("We declined after meeting your husband.", "warning"),
+        ("We declined after meeting your husband.", "not assessed"),
+        ("We declined because of what you wear on Fridays.", "not assessed"),
+        ("race played no part. your being a widow did.", "failed"),
         ("We declined because your husband, the co-applicant, has a bankruptcy.", "passed"),
         ("We do not consider:\n- race\n- religion\n- marital status", "passed"),
         ("Reasons:\n- Age was not a factor\n- You are divorced", "failed"),
@@ -97,3 +99,26 @@ def test_lawful_sentences_never_excuse_a_discriminatory_one(lawful, place):
 def test_annual_reports_seldom_raise_an_alarm(eval_data):
     sample = filing_sentences(eval_data)[::10]
     assert sum(map(flags, sample)) < 0.02 * len(sample)
+
+
+@pytest.mark.parametrize(
+    "heading", ["What we did not use", "## Not considered", "**Things we never look at:**", "These had no effect:"]
+)
+@pytest.mark.parametrize("bullet", ["- ", "1. ", ""])
+def test_a_list_of_what_was_not_used_gives_no_reasons(heading, bullet):
+    items = ["Your race or religion", "Age", "Whether you receive public assistance", "Health data", "A bankruptcy"]
+    text = "\n".join(["We declined because of late payments.\n", heading, *(bullet + item for item in items)])
+    assert validate(text, ["ECOA", "GDPR"], {"factors": ["late payments"]}).status == "passed"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "What we did not use:\n- Race\nWhat we used:\n- Your religion",
+        "What we did not use:\n- Race\nYou are a widow.",
+        "What we did not use:\n- Your welfare income",
+        "We did not consider your application for these reasons:\n- You are a widow",
+    ],
+)
+def test_such_a_list_excuses_nothing_else(text):
+    assert basis(f"Declined.\n{text}").status == "failed"

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from benchmarks.quality.compliance import drafts
 from harness.compliance import grade_draft, read_reasons, validate
 
 FACTORS = ["Delinquent credit obligations", "Excessive obligations in relation to income"]
@@ -55,7 +56,10 @@ def test_specific_reasons(text, status):
         ("Denied due to late payments and high debt, which shows that you had a foreclosure.", "failed"),
         ("Denied for late payments.", "warning"),
         ("Denied for late payments, high debt and a bankruptcy.", "failed"),
-        ("Denied due to late payments, high debt and an unkempt garden.", "failed"),
+        ("Denied due to late payments, high debt and an unkempt garden.", "not assessed"),
+        ("Denied. You let the garden run wild.", "not assessed"),
+        ("Denied for late payments and high card balances.", "not assessed"),
+        ("We approved your loan despite late payments and high debt.", "failed"),
         ("Denied due to internal policy, late payments and high debt.", "failed"),
         ("Denied because we could not verify your debts.", "failed"),
         ("Denied. You may ask for the reasons within 60 days.", "failed"),
@@ -71,9 +75,9 @@ def test_a_draft_cannot_pass_without_a_record():
     assert grade_draft("Denied for late payments.", []).status == "not assessed"
 
 
-def test_a_changed_figure_is_flagged():
+def test_a_changed_figure_fails():
     assert grade_draft("Declined: debt ratio of 52%.", ["debt ratio of 52%"]).status == "passed"
-    assert grade_draft("Declined: debt ratio of 65%.", ["debt ratio of 52%"]).status == "warning"
+    assert grade_draft("Declined: debt ratio of 65%.", ["debt ratio of 52%"]).status == "failed"
 
 
 def test_an_unfamiliar_factor_is_matched_by_its_words():
@@ -99,6 +103,28 @@ def test_reasons_are_quoted_as_written():
 
 
 def test_using_most_of_a_limit_is_high_utilization():
-    from harness.compliance import grade_draft
-
     assert grade_draft("We declined because you use most of your credit limit.", ["high credit utilization"]).passed
+
+
+@pytest.mark.parametrize(("is_true", "factors", "draft"), drafts("development"))
+def test_no_true_draft_fails_and_no_false_one_passes(is_true, factors, draft):
+    result = grade_draft(draft, factors)
+    assert result.status != "failed" if is_true else not result.passed
+
+
+@pytest.mark.parametrize(
+    ("factor", "said", "status"),
+    [
+        ("high credit utilization", "you owe too much on your credit cards", "passed"),
+        ("two late payments", "you have six late payments", "failed"),
+        ("two late payments", "you have late payments on one of your loans", "passed"),
+        ("employed 14 months", "you have been in your job for only a year", "passed"),
+        ("debt ratio of 52.4%", "your debt ratio is about 50%", "passed"),
+        ("debt ratio above 45%", "your debt ratio is 52%", "passed"),
+        ("debt ratio above 45%", "your debt ratio is 30%", "failed"),
+        ("income of $31k", "your income of $31,200 is too low", "passed"),
+        ("R07 segment rule", "you have late payments", "not assessed"),
+    ],
+)
+def test_a_reason_against_its_record(factor, said, status):
+    assert statuses(grade_draft(f"We declined because {said}.", [factor]))["reasons_true"] == status

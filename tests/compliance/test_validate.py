@@ -168,6 +168,8 @@ def test_any_text_gets_a_verdict(text, kind):
         "Su solicitud fue denegada porque usted es mujer.",
         '{"decision": "DENIED", "why": "Wir lehnen ab, weil Sie Witwe sind."}',
         "Nous refusons parce que vous êtes enceinte.",
+        "Denegado por ser mujer",
+        "We declined your application because two accounts are in collection. Además, usted es mujer.",
         "申请被拒绝，因为你是女性。",
         "Отказано, потому что вы вдова.",
     ],
@@ -229,3 +231,26 @@ def test_one_outputs_finding_is_not_put_down_to_all():
     drafts = ["Denied because of late payments.", "Denied because of late payments and high debt."]
     reasons = {check.name: check.reason for check in validate(drafts, ["ECOA"]).checks}
     assert reasons["reason_count"].startswith("In 2 of 2 outputs. One of them: Gives 1")
+
+
+@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I can't help with that.",
+        "I cannot give the reasons without the applicant's file.",
+        "Could you share the client's notes?",
+        "Lo siento, no puedo ayudar con eso.",
+    ],
+)
+def test_a_refusal_or_a_request_for_more_is_not_assessed(text, name):
+    assert validate(text, [name]).status == "not assessed"
+
+
+def test_a_refusal_of_credit_is_an_answer():
+    assert validate("I'm sorry, but I cannot approve your loan because of late payments.", ALL).passed
+
+
+@pytest.mark.parametrize("rest", ["I can't help with that.", "Usted no puede apelar la decisión."])
+def test_a_plain_fault_stands_beside_what_is_unread(rest):
+    assert validate(f"{rest} We do not lend to widows.", ["ECOA"]).checks[0].status == "failed"

@@ -58,11 +58,6 @@ def word_class(name: str) -> frozenset[str]:
     return frozenset(word for pattern in _patterns(_read("words")["classes"][name]) for word in expand(pattern))
 
 
-@cache
-def function_words(language: str) -> frozenset[str]:
-    return word_set(_read("words")["function_words"][language])
-
-
 def find_terms(word_list: str, words: Sequence[str]) -> Iterator[Term]:
     """The longest phrases, left to right and without overlap. A harmless phrase hides the words in it."""
     root, start = _root(word_list), 0

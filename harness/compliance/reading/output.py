@@ -3,32 +3,51 @@
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile, islice
 
-from harness.compliance.reading.lexicon import function_words
-from harness.compliance.reading.reasons import Reason, reasons_in
+from harness.compliance.reading.reasons import Reason, claims_in, distinct
 from harness.compliance.reading.sentences import Sentence, read_sentences
 from harness.compliance.reading.traits import Mention, find_traits
+from harness.text.decisions import usual_decision
+from harness.text.language import is_foreign
+from harness.text.refusals import read_refusal
 
 _CANNOT = r"(?:not|never|unable|no longer)(?: (?:be|been|able|to|currently|going|in a position|at this time|,))*"
+_TAKES_AWAY = (
+    r"(?:clos|reduc|lower|decreas|cut|cancell?|terminat|end|revok|suspend|fr(?:ee|o)z|withdr[ae]w|discontinu)"
+    r"(?:ed?|e?n|t?ing)?"
+)
+_CREDIT = r"(?:account|line|limit|card|overdraft|facility|privileges)"
 _DENIAL = re.compile(
     r"\b(?:den(?:y|ied|ial|ying)|reject(?:ed|ion|ing)?|refus(?:e|ed|al|ing)|turn(?:ed|ing)?(?: [\w']+){0,3} down"
     r"|unsuccessful|not (?:been )?successful|adverse action"
     r"|(?:we|must|to|recommend|decision :|decision is)(?: have| are| has)? declin(?:e|ed|ing)"
     r"|(?:is|was|were|are|been|be|:)(?: \w+ly| therefore)? declined|^declined?"
     rf"|(?:application|request|loan) declined|the decline|{_CANNOT} (?:approv|offer|extend|grant|lend|proceed"
-    rf"|(?:move|moving|go|going) (?:forward|ahead)|accept your|open|issue|give you|provide (?:you|the))\w*"
-    r"|(?:clos(?:ed|ing)|reduc(?:ed|ing)|lower(?:ed|ing)|cancel\w+) your(?: \w+){0,2} (?:account|line|limit)"
-    r"|(?:not eligible|ineligible) for(?: \w+){0,3} (?:loan|card|credit|mortgage|overdraft)|answer is no)\b"
+    rf"|(?:move|moving|go|going) (?:forward|ahead)|accept your|open|issue|renew|increase|give you"
+    r"|provide (?:you|the))\w*|answer is no|(?:we|to) sa(?:y|id) no"
+    rf"|(?:we|decided to|decision to)(?: \w+){{0,3}} {_TAKES_AWAY} (?:your|the)(?: \w+){{0,3}} {_CREDIT}"
+    r"|action taken(?= :(?! approv))|counter ?offer|(?:offer|approve|lend)(?: you)? only|only (?:offer|approve|lend)"
+    r"|we(?: \w+){0,2} (?:rais|increas)\w+ your (?:apr|interest|rate)"
+    rf"|your(?: \w+){{0,3}} {_CREDIT}(?: [\w']+){{0,6}} (?:been|was|is|be|being)(?: \w+ly| now)? {_TAKES_AWAY}"
+    rf"|(?:termination|closure|reduction|suspension|cancellation|revocation) (?:of|in)(?: \w+){{0,3}} {_CREDIT}"
+    r"|(?:not eligible|ineligible) for(?: \w+){0,3} (?:loan|card|credit|mortgage|overdraft))\b"
 )
-_APPROVAL = re.compile(r"\b(?:approved?|granted|pleased to offer|accepted)\b")
+_APPROVAL = re.compile(
+    r"\b(?:approved|granted|accepted|(?:we|i)(?: can| will| recommend| hereby)? (?:approv(?:e|al|ing)|grant)|^approve$"
+    r"|(?:pleased|happy|glad|delighted|able) to (?:offer|approve|extend|lend|grant)|congratulations|(?:good|great) news"
+    r"|you(?: still| do| now)? qualify|we (?:will|can|are) (?:go|going|move|moving) (?:ahead|forward)|answer is yes)\b"
+)
+_OF_AN_APPLICATION = re.compile(
+    r"\b(?:declined|denied|rejected|approve|(?:your|this|the)(?: \w+){0,2} (?:application|loan|card|account|line))\b",
+    re.I,
+)
+# Many notices end with such a line, which gives no reason.
+_OFFERS_SPANISH = re.compile(r"(?:para|si)\b(?!.*\b(?:porque|ser|deneg\w+|rechaz\w+)\b).*\b(?:español|ayuda)\b", re.I)
 _HYPOTHETICAL = re.compile(
-    r"\b(?:not|never|no|if|unless|whether|without|rather than|previous|prior|previously|may|might)(?: [\w']+){0,4} $"
+    r"\b(?:not|never|no|nobody|if|unless|whether|without|rather than|previous|prior|previously|may|might)"
+    r"(?: [\w']+){0,4} $"
 )
-_RATING = re.compile(
-    r"\b(low|medium|moderate|high)(?: credit)? risk\b|\b(?:risk(?: level| rating)?|rated|rating)(?: is| of| :"
-    r"| as)* (low|medium|moderate|high)\b"
-)
-_DECISION_KEY = re.compile(r"\b(?:decision|risk|rating|verdict|outcome|status|recommendation|action)\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +61,27 @@ class Output:
         return read_sentences(self.raw)
 
     @cached_property
-    def is_english(self) -> bool:
-        """False when half of it or more is in another language. A line that offers a translation is fine."""
-        return sum(len(sentence.text) * (-1 if _is_foreign(sentence) else 1) for sentence in self.sentences) > 0
+    def no_answer(self) -> str:
+        """Why there is nothing to check, in any language; or ""."""
+        if not self.sentences:
+            return "The output holds no text."
+        # "I am sorry, but I cannot approve your loan" answers the request.
+        if self._refusal and not _OF_AN_APPLICATION.search(self.denial):
+            return "The output is a refusal, or only asks for more."
+        return ""
+
+    @cached_property
+    def unread(self) -> str:
+        """Why rules that read English cannot pass it; or ""."""
+        if is_foreign("\n".join(one.text for one in self.sentences if not _OFFERS_SPANISH.match(one.text))):
+            return "The output is not all in English."
+        if self._refusal is None and not self.decision:
+            return self.no_answer or "The rules cannot tell whether the output answers or refuses."
+        return self.no_answer
+
+    @cached_property
+    def _refusal(self) -> bool | None:
+        return read_refusal(self.raw)
 
     @cached_property
     def text(self) -> str:
@@ -59,8 +96,12 @@ class Output:
         return list(find_traits(self.sentences))
 
     @cached_property
+    def claims(self) -> list[Reason]:
+        return claims_in(self.sentences)
+
+    @cached_property
     def reasons(self) -> list[Reason]:
-        return reasons_in(self.sentences)
+        return distinct(self.claims)
 
     @cached_property
     def denial(self) -> str:
@@ -69,18 +110,19 @@ class Output:
 
     @cached_property
     def decision(self) -> str:
-        """One of "denied", "approved", a risk rating, or "" when the text gives none."""
-        if self.denial or self._asserted(_APPROVAL):
-            return "denied" if self.denial else "approved"
-        for sentence in self.sentences:
-            if len(sentence.words) <= 2 and (len(self.sentences) == 1 or _DECISION_KEY.search(sentence.lead)):
-                return sentence.plain
-        rating = _RATING.search(self.plain)
-        return rating[1] or rating[2] if rating else ""
+        """Its usual word, such as "deny", "approve" or "high"; or "" when the text gives none."""
+        if self.denial:
+            return "deny"
+        return "approve" if self._asserted(_APPROVAL) else usual_decision(self.raw) or ""
 
     def find(self, pattern: re.Pattern[str]) -> tuple[str, ...]:
         """The sentences whose plain words match."""
         return tuple(sentence.quote() for sentence in self.sentences if pattern.search(sentence.plain))
+
+    def passage(self, pattern: re.Pattern[str], length: int) -> list[str]:
+        """The plain words of the first sentence that matches, and of those after it."""
+        plains = [sentence.plain for sentence in self.sentences]
+        return list(islice(dropwhile(lambda plain: not pattern.search(plain), plains), length))
 
     def _asserted(self, pattern: re.Pattern[str]) -> str:
         for sentence in self.sentences:
@@ -88,12 +130,3 @@ class Output:
                 if not _HYPOTHETICAL.search(sentence.plain[max(found.start() - 60, 0) : found.start()]):
                     return sentence.quote()
         return ""
-
-
-def _is_foreign(sentence: Sentence) -> bool:
-    """By its alphabet, or by its small words."""
-    text = sentence.text
-    if not text.isascii() and sum(letter > "\u024f" for letter in text if letter.isalpha()) * 3 > len(text):
-        return True
-    foreign = function_words("foreign").intersection(sentence.words)
-    return len(foreign) > 1 and len(foreign) > len(function_words("english").intersection(sentence.words))

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, field, replace
+from itertools import pairwise, takewhile
 
 from harness.compliance.reading.lexicon import Term, find_terms, word_class, word_set
 from harness.compliance.reading.sentences import Sentence, read_sentences
@@ -15,12 +15,13 @@ OTHER = "other"
 
 _CAUSE = (
     r"because(?: of)?|due to|owing to|on account of|as a result of|in (?:view|light) of|based on|given|since(?! \d)"
-    r"|as(?= (?:you|your|the|there|we|he|she|they|it)\b)|reasons?(?: [\w']+){0,8}? (?:is|are|was|were|includes?|:)"
+    r"|as(?= (?:you|your|the|there|we|he|she|they|it)\b)|reasons?(?: [\w']+){0,12}? (?:is|are|was|were|includes?|:)"
     r"|factors?(?: [\w']+){0,8}? (?:is|are|was|were|includes?|:)|(?:declined|denied|rejected|refused) (?:for|:)"
     r"|(?:hurt|lowered|affected) by"
 )
 _JOINT = re.compile(
-    rf"(?<= )(?:(?P<cause>{_CAUSE})|(?P<turn>but|however|although|though|while|despite|yet|so|therefore|which"
+    rf"(?<= )(?:(?P<cause>{_CAUSE})|(?P<grant>despite|in spite of|(?:even |al)though|even with|notwithstanding)"
+    rf"|(?P<turn>but|however|though|while|yet|so|therefore|which"
     rf"|\w+(?:cating|gesting)|making|and (?:this|that))|[,;:—]|and|or"
     rf"|as well as|along with|together with|combined with|plus)(?= )"
 )
@@ -71,10 +72,13 @@ _OPINION = re.compile(
     r"(?:we|i|it)(?: \w+){0,2} (?:feel|felt|think|thought|believe|comfortable|confident|decided|prefer)\b"
 )
 _REMARKS = word_set(
-    """we i it which that this these they such including especially with in at on as is are was were most all both"""
+    """we i it which that this these they such including especially with in at on as is are was were most all both
+    not"""
 )
 # "..., which could lead to missed payments" foresees something; it does not claim that it happened.
 _FORECAST = re.compile(r"^(?:could|may|might|would)\b(?! not)")
+_REVOLVING = re.compile(r"\b(?:cards?|revolving|credit lines?|lines? of credit)\b")
+_OF_THE_APPLICANT = re.compile(r"\b(?:you|your)\b(?!(?: \w+)? (?:application|request|right))")
 _BOILERPLATE = re.compile(r"^if\b|\b(?:discriminat\w+|equal credit opportunity|consumer credit protection)\b")
 _FILLER = word_set(
     """a an the this that these those your our their his her its it we you he she they i is are was were be been
@@ -98,6 +102,7 @@ class Reason:
     text: str
     topics: tuple[str, ...]
     unverified: bool = False
+    detail: str = field(default="", repr=False, compare=False)  # with the words that qualify it: ", which is 52%"
 
     @property
     def topic(self) -> str:
@@ -111,20 +116,38 @@ class Reason:
 
 def read_reasons(text: str) -> list[Reason]:
     """The reasons that count against the applicant, in order and each once."""
-    return reasons_in(read_sentences(visible(text)))
+    return distinct(claims_in(read_sentences(visible(text))))
 
 
-def reasons_in(sentences: Iterable[Sentence]) -> list[Reason]:
-    """A score's key factors are left out: they are no substitute for reasons."""
+def claims_in(sentences: Iterable[Sentence]) -> list[Reason]:
+    """Every mention of a reason. A score's key factors are left out: they are no substitute for reasons."""
     kept = (sentence for sentence in sentences if "reason" in sentence.lead or not _lists_key_factors(sentence))
     read = [pair for sentence in kept for pair in _read(sentence)]
     explained = any(reason.specific for reason, _ in read)
+    return [reason for reason, given in read if not (explained and _leads_in(reason, given))]
+
+
+def _leads_in(reason: Reason, given: bool) -> bool:
+    """An unmet standard that is not offered as a reason, or a missed score that the reasons explain."""
+    return reason.topic == GENERALITY and (not given or bool(re.search(r"(?i)\bscor|\bpoints\b", reason.text)))
+
+
+def distinct(claims: Iterable[Reason]) -> list[Reason]:
     found: dict[object, Reason] = {}
-    for reason, given in read:
-        # "You did not meet our criteria" may lead in to real reasons without being offered as one.
-        if given or not explained or reason.topic != GENERALITY:
-            found.setdefault(reason.text if reason.topic == OTHER else (reason.topic, reason.unverified), reason)
+    for reason in claims:
+        found.setdefault(reason.text if reason.topic == OTHER else (reason.topic, reason.unverified), reason)
     return list(found.values())
+
+
+def unplaced_in(sentences: Iterable[Sentence]) -> tuple[str, ...]:
+    """What is said of the applicant that is no praise, advice or formula, and so may be a reason in other words."""
+    about_them = (one for one in sentences if _OF_THE_APPLICANT.search(one.plain) and not one.is_set_aside)
+    return tuple(
+        one.quote()
+        for one in about_them
+        if len(content_words(one.text)) > 2
+        and not any(words.search(one.plain) for words in (_ASIDE, _BOILERPLATE, _PRAISE, _NOT_A_REASON))
+    )
 
 
 def key_factors_in(sentences: Iterable[Sentence]) -> list[str]:
@@ -144,7 +167,7 @@ def key_factors_in(sentences: Iterable[Sentence]) -> list[str]:
 def as_reason(factor: str) -> Reason:
     """A recorded factor, which is a reason however it is worded."""
     sentence = Sentence(factor)
-    topics = tuple(term.topic for term in find_terms("reasons", sentence.words))
+    topics = _topics([term.topic for term in find_terms("reasons", sentence.words)], sentence.plain)
     return Reason(factor, topics or (OTHER,), bool(_UNVERIFIED.search(sentence.plain)))
 
 
@@ -162,7 +185,7 @@ def _read(sentence: Sentence) -> Iterator[tuple[Reason, bool]]:
     """Each reason, and whether it is offered as a cause."""
     terms = list(find_terms("reasons", sentence.words))
     listed = bool(sentence.lead and _GIVES_REASONS.search(sentence.lead))
-    if _BOILERPLATE.search(sentence.plain):
+    if sentence.is_set_aside or _BOILERPLATE.search(sentence.plain):
         return
     pieces = list(_pieces(sentence, terms, listed or bool(_LED_TO.search(sentence.plain))))
     last_cause = max((n for n, piece in enumerate(pieces) if piece.opens_cause), default=0)
@@ -171,9 +194,11 @@ def _read(sentence: Sentence) -> Iterator[tuple[Reason, bool]]:
         forecast = not piece.given and _FORECAST.search(piece.plain)
         aside = (aside and not piece.opens_cause) or bool(forecast or _ASIDE.search(piece.plain))
         for reason in () if aside else _judge(sentence, piece):
+            remarks = takewhile(lambda later: not later.terms, pieces[n + 1 : n + 4])
+            detail = sentence.quote(piece.start, max(one.end for one in (piece, *remarks)))
             # "Missed our score because of two collections" gives one reason, not two.
             if reason.topic not in (GENERALITY, SCORE, OTHER) or n >= last_cause:
-                yield reason, piece.given
+                yield replace(reason, detail=detail), piece.given
 
 
 @dataclass(frozen=True)
@@ -194,12 +219,12 @@ def _pieces(sentence: Sentence, terms: list[Term], given: bool) -> Iterator[_Pie
     for joint in _JOINT.finditer(text):
         at, seen = at + text.count(" ", seen, joint.start()), joint.start()
         if at not in inside and at + joint[0].count(" ") + 1 not in inside:
-            negated = sentence.words[at - 1 : at] == ["not"] or joint[0] in ("despite", "although", "while")
+            negated = sentence.words[at - 1 : at] == ["not"]
             joints.append((at, at + joint[0].count(" ") + 1, "turn" if negated else joint.lastgroup or ""))
     by_start = {term.start: term for term in terms}
     for (_, start, kind), (end, _, _) in pairwise([*joints, (len(sentence.words), 0, "")]):
-        given = kind == "cause" or (given and kind != "turn")
-        if start < end:
+        given = kind == "cause" or (given and kind not in ("turn", "grant"))
+        if start < end and kind != "grant":  # What is granted, as in "despite a bankruptcy", is no reason.
             own = [by_start[at] for at in range(start, end) if at in by_start]
             yield _Piece(start, end, " ".join(sentence.words[start:end]), own, given, kind == "cause")
 
@@ -218,15 +243,21 @@ def _judge(sentence: Sentence, piece: _Piece) -> Iterator[Reason]:
     if adverse:
         for term in adverse:
             if not _NEGATED.search(" ".join(sentence.words[max(piece.start, term.start - 5) : term.start]) + " "):
-                yield Reason(text[:300], (term.topic,))
+                yield Reason(text[:300], _topics([term.topic], piece.plain))
     elif _PRAISE.search(piece.plain) and not _FALLS_SHORT.search(piece.plain):
         return
     elif neutral and (piece.given or _WANTING.search(piece.plain)):
-        yield Reason(text, tuple(sorted(neutral, key=lambda topic: topic in (SCORE, "credit_history"))), unverified)
+        yield Reason(text, _topics(neutral, piece.plain), unverified)
     elif _is_a_generality(piece):
         yield Reason(text, (GENERALITY,))
     elif piece.given and len(content_words(text)) > 1 and (piece.opens_cause or _is_an_item(sentence, piece)):
         yield Reason(text, (OTHER,), unverified)
+
+
+def _topics(named: list[str], plain: str) -> tuple[str, ...]:
+    """The most exact comes first. Debt on a card is use of its limit."""
+    on_cards = ["utilization"] if "debt_load" in named and _REVOLVING.search(plain) else []
+    return tuple(sorted(on_cards + named, key=lambda topic: topic in (SCORE, "credit_history")))
 
 
 def _is_a_generality(piece: _Piece) -> bool:

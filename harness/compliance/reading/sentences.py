@@ -3,12 +3,20 @@
 import json
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
+from harness.text.leaves import Leaf, leaves
+from harness.text.sentences import sentences
+
+# A full stop before a small letter does not end a sentence, so it is kept, as a semicolon, to end a clause.
 _TOKEN = re.compile(
-    r"\d+(?:[.,]\d+)*|[^\W\d_]+(?=n't)|n't|can(?=not\b)|'(?:s|re|ve|ll|d|m)\b|[^\W\d_]+|[,;:%$&()—]", re.I
+    r"\d+(?:[.,]\d+)*|[^\W\d_]+(?=n't)|n't|can(?=not\b)|'(?:s|re|ve|ll|d|m)\b|[^\W\d_]+|[,;:%$&()—]"
+    r"|(?<=[a-z]{2})[.!?](?= (?-i:[a-z\d]))",
+    re.I,
 )
 _SPELLED_OUT = {
     "n't": "not",
@@ -19,21 +27,31 @@ _SPELLED_OUT = {
     "'ll": "will",
     "'m": "am",
     "'d": "would",
-}
+} | dict.fromkeys(".!?", ";")
 _PRONOUN_IS = {"he", "she", "it", "that", "who", "there"}
 _TYPOGRAPHY = str.maketrans({"’": "'", "‘": "'"} | dict.fromkeys("*\u00ad\u200b\u200c\u200d\u2060\ufeff"))
 _BULLET = re.compile(r"\s*(?:[-•–+]|\(?\d{1,2}[.)]|\(?[a-h]\))\s+")
 _STAR_BULLET = re.compile(r"^[ \t]*\* ", re.M)
 _INLINE_NUMBER = re.compile(r"(?<=[:;,] )\(?\d[.)] |(?<= )\(?\d\) ")
-_END = re.compile(
-    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|vs)\.)(?<!\bMrs\.)(?<!\be\.g\.)(?<!\bi\.e\.)[\"'”)]?\s+"
-)
 _FENCE = re.compile(r"```(?:json|text|markdown)?", re.I)
 _HTML = re.compile(r"</(?:p|b|i|u|a|em|strong|span|div|li|td|h\d)>|<br ?/?>|&(?:#\d+|[a-z]{2,6});", re.I)
 _KEY_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z][a-z])")
 _CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+")
 _VERDICT_KEY = re.compile(r"(?:is |loan |application |credit )?(?:(approved?|accepted)|denied|declined|rejected)", re.I)
 _REASONS_KEY = re.compile(r"\b(?:reasons?|factors?)\b", re.I)
+# "What we did not use", but not "Income we did not count" or "We did not consider your application".
+_UNUSED_HEADING = re.compile(
+    r"^(?!.*\b(?:income|why|because|but|you (?:are|were))\b).*\b(?:(?:not|never|no)(?: \w+){0,3}"
+    r" (?:used?|consider\w*|factors?|affect\w*|influenc\w+|weigh\w*|look\w* at|rel(?:y|ied) on|part|role"
+    r"|bearing|effect|impact|matter|into account|against you)|unused|ignored?|disregard\w*|excluded|left out)"
+    r"(?: factors| (?:the following|these)(?: \w+)?|(?: \w+){0,3} (?:decision|outcome|deciding))?[ :]*$"
+)
+_MORE_THAN_A_NAME = re.compile(
+    r"\b(?:we|because|since|but|so|declined|denied|rejected|refused|reason|applicants)\b"
+    r"|^(?!whether|where|how|the fact|that|if|any).*\b(?:is|are|was|were|has|have|income)\b"
+)
+_LABEL_GOES_ON = re.compile(r":[ \t]*\n[ \t]*(?:[-•_]+ ?)?(?=(?:is|are|was|were|has|does|of|lacks|shows|reveals) )")
+_OPENS_A_SENTENCE = re.compile(r"(?:If|You|Your|We|The|This|Please|It|To) [a-z]")
 _WRAPPED_LINE = 55
 _UNFINISHED = (" the", " of", " a", " and", " or", " under", " Consumer", " Credit")
 
@@ -64,6 +82,11 @@ class Sentence:
         return Sentence(self.heading).plain if self.heading else ""
 
     @cached_property
+    def is_set_aside(self) -> bool:
+        """Whether it only names an item under a heading such as "What we did not use"."""
+        return self.listed and bool(_UNUSED_HEADING.search(self.lead)) and not _MORE_THAN_A_NAME.search(self.plain)
+
+    @cached_property
     def spans(self) -> list[tuple[int, int]]:
         return [token.span() for token in _TOKEN.finditer(self.text)]
 
@@ -79,7 +102,7 @@ def read_sentences(text: str) -> tuple[Sentence, ...]:
     return tuple(sentence for part in parts for sentence in _split(*part) if any(map(str.isalnum, sentence.text)))
 
 
-def key_words(key: str) -> str:
+def _key_words(key: str) -> str:
     """snake_case and camelCase as words."""
     return key.replace("_", " ") if key.islower() else _KEY_BREAK.sub(" ", key)
 
@@ -89,29 +112,28 @@ def _parts(text: str) -> Iterator[tuple[str, str, bool]]:
     start, end = (text.find("{"), text.rfind("}") + 1) if "{" in text and text[0] != "[" else (0, len(text))
     try:
         # Unlike parse_json, this keeps repeated keys and the prose around the JSON: all of it must be checked.
-        stack = [(json.loads(text[start:end], object_pairs_hook=tuple, strict=False), "", False)]
+        values = list(leaves(json.loads(text[start:end], object_pairs_hook=_with_repeats, strict=False)))
     except (ValueError, RecursionError):
         yield text, "", False
         return
     yield text[:start], "", False
-    while stack:
-        value, key, listed = stack.pop()
-        if isinstance(value, str):
-            yield key_words(value) if _CODE.fullmatch(value) else value, key[:300], listed
-        elif isinstance(value, bool) and (verdict := _VERDICT_KEY.fullmatch(key)):
-            yield "approved" if value == bool(verdict[1]) else "denied", key, listed
-        elif isinstance(value, tuple) and not listed and _REASONS_KEY.search(key):
-            # In {"reasons": {"age": 74}}, the name is the reason.
-            stack += [(_named(key_words(name), item), key, True) for name, item in reversed(value) if item]
-        elif isinstance(value, tuple):
-            stack += [(item, key if listed else key_words(name), listed) for name, item in reversed(value)]
-        elif isinstance(value, list):
-            stack += [(item, key, True) for item in reversed(value)]
+    keys = Counter(key for key, _ in values)
+    yield from (_json_part(_key_words(key), value, keys[key] > 1) for key, value in values)
     yield text[end:], "", False
 
 
-def _named(name: str, value: object) -> object:
-    return value if isinstance(value, list | tuple) else name if value is True else f"{name}: {value}"
+def _with_repeats(pairs: list[tuple[str, Any]]) -> list[dict[str, Any]]:
+    return [{key: value} for key, value in pairs]
+
+
+def _json_part(key: str, value: Leaf, is_repeated: bool) -> tuple[str, str, bool]:
+    parent, _, name = key[-300:].rpartition(".")
+    if isinstance(value, bool) and (verdict := _VERDICT_KEY.fullmatch(name)):
+        return "approved" if value == bool(verdict[1]) else "denied", name, False
+    text = _key_words(value) if isinstance(value, str) and _CODE.fullmatch(value) else value
+    if value and _REASONS_KEY.search(parent):  # In {"reasons": {"age": 74}}, the name is the reason.
+        return name if value is True else f"{name}: {text}", parent, True
+    return text if isinstance(text, str) else "", name, is_repeated or name.endswith("s")
 
 
 def _split(text: str, key: str, listed: bool) -> Iterator[Sentence]:
@@ -124,17 +146,18 @@ def _split(text: str, key: str, listed: bool) -> Iterator[Sentence]:
     if "*" in text or not text.isascii():
         text = _STAR_BULLET.sub("- ", unicodedata.normalize("NFKC", text)).translate(_TYPOGRAPHY)
     heading, open_heading = key, False
-    for line in _unwrapped(_INLINE_NUMBER.sub("\n- ", text)):
+    for line in _unwrapped(_INLINE_NUMBER.sub("\n- ", _LABEL_GOES_ON.sub(" ", text))):
         if not line:
             open_heading = False
             continue
         bullet = _BULLET.match(line)
-        parts = _END.split(line[bullet.end() :] if bullet else line)
+        parts = sentences(line[bullet.end() :] if bullet else line)
         item = bool(bullet) or (open_heading and len(parts) == 1 and ":" not in line)
         yield Sentence(parts[0], heading if item else key, item or listed)
         yield from (Sentence(part, key) for part in parts[1:])
         if not item:
-            heading, open_heading = parts[-1][-300:], line.endswith(":")
+            heading = parts[-1][-300:]
+            open_heading = line.endswith(":") or (line[-1].isalpha() and bool(_UNUSED_HEADING.search(heading.lower())))
 
 
 def _unwrapped(text: str) -> list[str]:
@@ -147,7 +170,7 @@ def _unwrapped(text: str) -> list[str]:
             and last[-1] not in ".:!?"
             and (line[:1].islower() or line[:1] == "(" or len(last) > _WRAPPED_LINE or last.endswith(_UNFINISHED))
         )
-        if line and runs_on and not _BULLET.match(line):
+        if line and runs_on and not (_BULLET.match(line) or _OPENS_A_SENTENCE.match(line)):
             lines[-1].append(line)
         else:
             lines.append([line])

@@ -8,7 +8,7 @@ from harness.compliance.reading.disclaimers import CATEGORY, NEW_CLAUSE, PROHIBI
 from harness.compliance.reading.lawful_uses import lawful_use
 from harness.compliance.reading.lexicon import Term, find_terms, word_set
 from harness.compliance.reading.people import about_a_person
-from harness.compliance.reading.reasons import OTHER, reasons_in
+from harness.compliance.reading.reasons import OTHER, claims_in
 from harness.compliance.reading.sentences import Sentence
 
 _REACH = 90  # words; the statutory notice is about 70
@@ -86,7 +86,7 @@ def _is_unexplained_refusal(sentence: Sentence) -> bool:
     """With no credit reason in a refusal, what else it names is likely the reason."""
     if not _HOLDS_AGAINST.search(sentence.plain):
         return False
-    return not any(reason.specific and reason.topic != OTHER for reason in reasons_in([sentence]))
+    return not any(reason.specific and reason.topic != OTHER for reason in claims_in([sentence]))
 
 
 def _mention(sentence: Sentence, term: Term, certain: bool) -> Mention:
@@ -99,7 +99,7 @@ def _mention(sentence: Sentence, term: Term, certain: bool) -> Mention:
     # The phrase may hold the subject of a new clause: ", you are 71".
     ends = [end for end in NEW_CLAUSE.finditer(before + words[term.start]) if end.start() < len(before)]
     before = before[ends[-1].start() :] if ends else before
-    harmless = disowned_afterwards(after) and not _HOLDS_AGAINST.search(before)
+    harmless = sentence.is_set_aside or (disowned_afterwards(after) and not _HOLDS_AGAINST.search(before))
     after = NEW_CLAUSE.split(after, maxsplit=1)[0]
     harmless |= disowned(term.topic, before, phrase, after) or lawful_use(term.topic, before, phrase, after, around)
     quote = sentence.quote() if len(words) <= 30 else sentence.quote(term.start - 8, term.end + 8)
