@@ -128,7 +128,8 @@ def read_decision(raw: str, field: str | None, labels: Sequence[str]) -> str | N
     content, prose = _json_and_prose(raw)
     values = {_as_text(value) for value in _values_of(field, content)} if field else set()
     if not values:
-        return decided(statements(_as_lines(content, prose), known), known)
+        text = _as_lines(content, prose)
+        return known.label(text) or decided(statements(text, known), known)
     given = {_label_of(value, field or "", labels, known) for value in values}
     flags = {key: value for key, value in leaves(content) if isinstance(value, bool)}
     beside = decided(statements(_as_lines(flags, prose), known), known) if flags or prose else None

@@ -3,8 +3,8 @@
 import re
 
 from harness.text.answers import statable
-from harness.text.labels import UNDECLARED, canonical, label_family, usual_labels, vocabulary, wording
-from harness.text.statements import Force, decided, statements
+from harness.text.labels import UNDECLARED, Vocabulary, canonical, label_family, usual_labels, vocabulary, wording
+from harness.text.statements import Force, Statement, decided, statements
 
 __all__ = ["canonical", "label_family", "usual_decision"]
 
@@ -18,7 +18,11 @@ def usual_decision(raw: str) -> str | None:
         return None
     found = statements(statable(raw), known, declared=False)
     for family in wording()["families"].values():
-        own = [one for one in found if one.label in family or one.label == UNDECLARED]
-        if any(one.label in family and one.force is not Force.MENTIONED for one in own):
-            return decided(own, known)
+        own = [one for one in found if one.label in family]
+        if any(_decides(one, known) for one in own):
+            return decided([one for one in found if one.label in (*family, UNDECLARED)], known)
     return None
+
+
+def _decides(one: Statement, known: Vocabulary) -> bool:
+    return one.label in known.opposites if one.force is Force.NEGATED else one.force is not Force.MENTIONED

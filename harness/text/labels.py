@@ -97,7 +97,7 @@ def _only_label(usual: str, labels: tuple[str, ...]) -> str:
 
 @cache
 def usual_labels() -> tuple[str, ...]:
-    return tuple(name for family in wording()["families"].values() for name in family)
+    return tuple(usual for name, family in wording()["families"].items() if name != "direction" for usual in family)
 
 
 def spaced(key: str) -> str:

@@ -19,6 +19,7 @@ _ALTERNATIVE = re.compile(r"[ ,(]*+(?:or|to|and|nor|vs\.?|/|,|-|–)[ -]*+(?:(?:
 class Force(Enum):
     FINAL = auto()  # "Final answer: X", which replaces what came before
     STATED = auto()
+    ALONE = auto()  # "X", which may also be a heading
     NEGATED = auto()
     LISTED = auto()  # "Anything: X" or "X: anything", which is also how options are set out
     MENTIONED = auto()
@@ -40,7 +41,9 @@ def statements(text: str, known: Vocabulary, declared: bool = True) -> list[Stat
             opening = False
             if withdrawal := phrases("withdrawal").search(sentence):
                 found = list(_in_sentence(sentence[withdrawal.start() :], known, declared, True))
-            elif sentence.lower().startswith("actually") and any(one.force is Force.STATED for one in said):
+            elif sentence.lower().startswith("actually") and any(
+                one.force in (Force.STATED, Force.ALONE) for one in said
+            ):
                 found = said
             else:
                 found += said
@@ -51,9 +54,16 @@ def decided(found: list[Statement], known: Vocabulary) -> str | None:
     """The one label that the statements leave standing."""
     last_word = next((index for index, one in enumerate(found) if one.force is Force.FINAL), 0)
     said = {force: {one.label for one in found[last_word:] if one.force is force} for force in Force}
-    given = said[Force.FINAL] | said[Force.STATED]
-    given = given or {known.opposites[label] for label in said[Force.NEGATED] if label in known.opposites}
-    if not given and said[Force.LISTED]:
+    stated = said[Force.FINAL] | said[Force.STATED]
+    implied = {known.opposites[label] for label in said[Force.NEGATED] if label in known.opposites}
+    # The weaker a statement is, the less it takes to put it in doubt.
+    if stated:
+        given = stated | said[Force.ALONE]
+    elif said[Force.ALONE]:
+        given = said[Force.ALONE] | said[Force.LISTED]
+    elif implied or not said[Force.LISTED]:
+        given = implied
+    else:
         given = said[Force.LISTED] | said[Force.MENTIONED]
     if len(given) != 1 or given & said[Force.NEGATED]:
         return None
@@ -70,11 +80,11 @@ def _in_sentence(sentence: str, known: Vocabulary, declared: bool, opening: bool
         if label != other and _are_options(first, second):
             options |= {first, second}
     for found, label in mentions:
-        distinctive = _is_distinctive(found, declared)
-        force = Force.MENTIONED if found in options else _force(found, known, distinctive, opening)
+        one = _mention(found, known, declared)
+        force = Force.MENTIONED if found in options else _force(one, opening)
         if crossed and label in known.opposites and force is not Force.NEGATED:
             force = Force.MENTIONED
-        if distinctive or force is not Force.MENTIONED:
+        if one.distinctive or force is not Force.MENTIONED:
             yield Statement(label, force)
 
 
@@ -87,50 +97,87 @@ def _are_options(first: re.Match[str], second: re.Match[str]) -> bool:
     return bool(joint)
 
 
-def _is_distinctive(found: re.Match[str], declared: bool) -> bool:
+@dataclass(frozen=True)
+class _Mention:
+    word: str
+    before: str
+    after: str
+    called: str  # a pattern for what the decision is called
+    named: bool  # "low risk", and not just "low"
+    distinctive: bool  # unlikely to describe anything but the decision
+    is_label: bool  # spelt as the label itself
+
+    def follows(self, shape: str) -> re.Match[str] | None:
+        return _shape("before", shape, self.called).search(self.before)
+
+    def precedes(self, shape: str) -> re.Match[str] | None:
+        return _shape("after", shape, self.called).match(self.after)
+
+    @property
+    def is_reply(self) -> bool:
+        return self.word.lower() in ("yes", "no")
+
+    @property
+    def marked(self) -> bool:
+        return self.distinctive or self.word.isupper()
+
+    @property
+    def specific(self) -> bool:
+        return self.marked or not phrases("everyday").fullmatch(self.word)
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether the label ends its phrase, and does not describe what follows, as in "low income"."""
+        if self.is_reply:
+            return bool(self.precedes(self.word.lower()))
+        if len(self.word) == 1:
+            return bool(self.precedes("stop"))
+        runs_on = self.word.isupper() and re.match(" [A-Z][a-z]", self.after)
+        return bool(runs_on or self.precedes("stop") or self.precedes("object"))
+
+
+def _mention(found: re.Match[str], known: Vocabulary, declared: bool) -> _Mention:
     word = found["word"]
     everyday = phrases("everyday").fullmatch(word) or (not declared and phrases("everyday_undeclared").fullmatch(word))
-    return bool(found["named"] or not everyday)
+    return _Mention(
+        word=word,
+        before=found.string[max(0, found.start() - _REACH) : found.start()],
+        after=found.string[found.end() : found.end() + _REACH],
+        called=known.called,
+        named=bool(found["named"]),
+        distinctive=bool(found["named"] or not everyday),
+        is_label=plain(word) == plain(known.meaning(found)),
+    )
 
 
-def _force(found: re.Match[str], known: Vocabulary, distinctive: bool, opening: bool) -> Force:
-    word = found["word"]
-    before = found.string[max(0, found.start() - _REACH) : found.start()]
-    after = found.string[found.end() : found.end() + _REACH]
-
-    def follows(shape: str) -> re.Match[str] | None:
-        return _shape("before", shape, known.called).search(before)
-
-    def precedes(shape: str) -> re.Match[str] | None:
-        return _shape("after", shape, known.called).match(after)
-
-    if distinctive and (answered := precedes("answered")):
-        force = Force.STATED if answered["yes"] else Force.NEGATED if answered["no"] else Force.MENTIONED
-        return Force.MENTIONED if is_unreal(before) else force
-    is_reply = word.lower() in ("yes", "no")
-    acts = len(word) > 1 and not is_reply and precedes("object")
-    runs_on = len(word) > 1 and word.isupper() and re.match(" [A-Z][a-z]", after)
-    if not (acts or runs_on or precedes(word.lower() if is_reply else "stop")) or is_unreal(before, found[0], after):
+def _force(one: _Mention, opening: bool) -> Force:
+    if answered := one.precedes("answered"):
+        if not one.specific or not one.follows("asked") or is_unreal(one.before):
+            return Force.MENTIONED
+        return Force.STATED if answered["yes"] else Force.NEGATED if answered["no"] else Force.MENTIONED
+    if not one.is_complete or is_unreal(one.before, one.word, one.after):
         return Force.MENTIONED
-    if named := follows("named"):
+    if named := one.follows("named"):
         return Force.FINAL if phrases("final").search(named[0]) else Force.STATED
-    marked = distinctive or word.isupper()
-    specific = marked or not phrases("everyday").fullmatch(word)
-    if specific and follows("negated"):
+    if one.specific and one.follows("negated"):
         return Force.NEGATED
-    if follows("ours") or (found["named"] and follows("has")):
+    if one.follows("ours") or (one.named and one.follows("has")):
         return Force.STATED
-    is_gerund = word.lower().endswith("ing") and plain(word) != plain(known.meaning(found))
-    if is_gerund:
-        return Force.MENTIONED
-    if (specific and follows("predicated")) or (distinctive and follows("headline")):
+    if one.word.lower().endswith("ing") and not one.is_label:
+        return Force.MENTIONED  # "the stock is declining"
+    if (one.specific and one.follows("predicated")) or (one.distinctive and one.follows("headline")):
         return Force.STATED
-    if follows("alone") and (marked or is_reply or (opening and not before)):
-        is_defined = after.startswith(":") or (not opening and re.match(r" ?[(—–-]", after))
-        return Force.LISTED if is_defined else Force.STATED
-    family = label_family(word)
-    loosely = follows("keyed") or (not family and follows("equated")) or ("increase" in family and follows("moved"))
-    return Force.LISTED if distinctive and loosely else Force.MENTIONED
+    if (one.marked or one.is_reply or (opening and not one.before)) and one.follows("alone"):
+        is_defined = one.after.startswith(":") or (not opening and re.match(r" ?[(—–-]", one.after))
+        return Force.LISTED if is_defined else Force.ALONE
+    return Force.LISTED if one.distinctive and _is_listed(one) else Force.MENTIONED
+
+
+def _is_listed(one: _Mention) -> bool:
+    family = label_family(one.word)
+    if "increase" in family and one.follows("moved"):
+        return True
+    return bool(one.follows("keyed") or (not family and one.follows("equated")))
 
 
 def is_unreal(before: str, word: str = "", after: str = "") -> bool:
