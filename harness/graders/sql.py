@@ -27,11 +27,12 @@ from harness.text.labels import phrases
 __all__ = ["QueryError", "QueryResult", "describe_database", "result_key", "run_query", "sql_rule"]
 
 
-_QUERY_START = r"(?:--[^\n]*+\s*+)*+(?:SELECT\s|WITH\s++(?:RECURSIVE\s++)?[^\s(]++\s*+(?:\([^()]*+\)\s*+)?AS\b)"
+_COMMENTS = r"(?:(?:--[^\n]*+|/\*[^*]*+\*/)\s*+)*+"
+_QUERY_START = _COMMENTS + r"(?:SELECT\s|WITH\s++(?:RECURSIVE\s++)?[^\s(]++\s*+(?:\([^()]*+\)\s*+)?AS\b)"
 _STATEMENT = re.compile(rf"\s*+(?:{_QUERY_START}|(?:DELETE\s+FROM|DROP\s+(?:TABLE|VIEW)|UPDATE\s+\S+\s+SET)\s)", re.I)
 # With no fence, a query opens the reply or follows a colon or a sentence, and ends at a semicolon or at prose.
 _UNFENCED = re.compile(
-    rf"""(?:\A|:\s++|[.!][ \t]*+\n\s*+)
+    rf"""(?:\A|:\**+\s++|[.!][ \t]*+\n\s*+)
     (?P<code>{_QUERY_START}.*?(?:;(?=[ \t\r]*+\n)|(?=\n\n(?-i:[A-Z][a-z]++,?\ [a-z]))|\Z))""",
     re.I | re.S | re.X,
 )

@@ -126,24 +126,29 @@ def read_decision(raw: str, field: str | None, labels: Sequence[str]) -> str | N
     """
     known = vocabulary(field or "", tuple(labels))
     content, prose = _json_and_prose(raw)
-    values = {_as_text(value) for value in _values_of(field, content)} if field else set()
-    if not values:
+    values = _values_of(field, content) if field else []
+    if not field or not values:
         text = _as_lines(content, prose)
-        return known.label(text) or decided(statements(text, known), known)
-    given = {_label_of(value, field or "", labels, known) for value in values}
+        return known.label(text) or _stated(text, known)
+    given = {_label_of(value, field, labels, known) for value in values}
     flags = {key: value for key, value in leaves(content) if isinstance(value, bool)}
-    beside = decided(statements(_as_lines(flags, prose), known), known) if flags or prose else None
+    beside = _stated(_as_lines(flags, prose), known) if flags or prose else None
     if len(given) > 1 or (beside and beside not in given):
         return None
     return given.pop() or None
 
 
-def _label_of(value: str, field: str, labels: Sequence[str], known: Vocabulary) -> str:
-    label = value if value in labels else known.label(value)
-    if not label and canonical(value) in ("yes", "no"):
-        # A field such as "approved" gives a label by being true or false.
-        label = decided(statements(f"{spaced(field)}: {value}", known), known)
-    return label or value
+def _stated(text: str, known: Vocabulary) -> str | None:
+    return decided(statements(text, known), known)
+
+
+def _label_of(value: Any, field: str, labels: Sequence[str], known: Vocabulary) -> str:
+    text = _as_text(value)
+    label = text if text in labels else known.label(text)
+    if not label and (isinstance(value, dict) or canonical(text)):
+        # As in {"risk": {"level": "low"}}, {"approved": false} and {"decision": "not approved"}.
+        label = _stated(_as_lines({field: value}, ""), known)
+    return label or text
 
 
 def statable(raw: str) -> str:

@@ -5,23 +5,28 @@ import unicodedata
 from collections.abc import Iterator
 from itertools import groupby
 
-CROSS = "✗"
+CROSS = "✗"  # the one emoji that is kept, since "✗ Approve" is no approval
 _SHORT = 6  # words in a heading
 
+_CODE = r"^```(?!json|ya?ml|te?xt|plain|markdown|md|xml)\w++\n(?:(?!```).*+\n)*+"
+_EMPHASIS = r"</?(?:b|i|em|strong|u|span|mark|code)\b[^<>]*+>|^```\w*+|[*`]++|(?<!\w)_++|(?<!_)_++(?!\w)"
+_CHECKBOXES = r"(?:\[ \]|☐)[^\n\[☐☑☒]*+|\[[xX]\]"  # an empty one goes with its text
+_EMOJI = r"[\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\ufe0f\u200d\U0001f000-\U0001faff]"
+_LINE_MARKS = r"^ ?(?:(?:>|[-+•]|\d{1,2}[.)]) ++(?=\S)|#++ ?)++|^[ =-]++$"
 _REWRITES = [
     (re.compile(pattern, re.M), replacement)
     for pattern, replacement in (
-        (r"^```(?!json|ya?ml|te?xt|plain|markdown|md|xml)\w++\n(?:(?!```).*+\n)*+", ""),
+        (_CODE, ""),
         (r"\\(?:text|textbf|mathrm)\{([^{}]*+)\}", r"\1"),
-        (r"\$*+(?<!\$\$\$)\\boxed\{([^{}]*+)\}\$*+", r"\1"),
-        (r"</?(?:b|i|em|strong|u|span|mark|code)\b[^<>]*+>|^```\w*+|[*`]++|(?<!\w)_++|(?<!_)_++(?!\w)", ""),
+        (r"\${0,2}\\boxed\{([^{}]*+)\}\${0,2}", r"\1"),
+        (_EMPHASIS, ""),
         (r"</\w++>|<(?:br ?/?|p|li|ul|div|h\d|td|tr)>", "\n"),
         (r"<(\w++)>", r"\n\1: "),
-        (r"(?:\[ \]|☐)[^\n\[☐☑☒]*+|\[[xX]\]", ""),
+        (_CHECKBOXES, ""),
         (r"[❌✖✘❎🚫⛔]", CROSS),
-        (rf"(?!{CROSS})[\u2300-\u23ff\u25a0-\u27bf\u2b00-\u2bff\ufe0f\u200d\U0001f000-\U0001faff]", " "),
-        (r"(?<=\w)_(?=\w)|[^\S\n]++", " "),
-        (r"^ ?(?:(?:#++|>|[-+•]|\d{1,2}[.)])(?: ++(?=\S))|#++)++|^[ =-]++$", ""),
+        (rf"(?!{CROSS}){_EMOJI}|_", " "),
+        (r"[^\S\n]++", " "),
+        (_LINE_MARKS, ""),
     )
 ]
 _QUOTATION = re.compile(r"""["“]([^"“”\n]*+)["”]|(?<!\w)'([^'\n]*+)'(?!\w)""")

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 from itertools import pairwise
 
-from harness.text.labels import UNDECLARED, Vocabulary, label_family, phrases, plain, wording
+from harness.text.labels import UNDECLARED, Vocabulary, canonical, label_family, phrases, plain, wording
 from harness.text.layout import CROSS, plain_lines
 from harness.text.sentences import sentences
 
@@ -39,11 +39,12 @@ def statements(text: str, known: Vocabulary, declared: bool = True) -> list[Stat
         for sentence in sentences(line.replace("? ", "?")):
             said = list(_in_sentence(sentence, known, declared, opening))
             opening = False
+            is_revision = phrases("revision").match(sentence)
             if withdrawal := phrases("withdrawal").search(sentence):
-                found = list(_in_sentence(sentence[withdrawal.start() :], known, declared, True))
-            elif sentence.lower().startswith("actually") and any(
-                one.force in (Force.STATED, Force.ALONE) for one in said
-            ):
+                # "That is wrong" only adds to a "no".
+                found = [one for one in found + said if withdrawal["wrong"] and canonical(one.label) == "no"]
+                found += _in_sentence(sentence[withdrawal.start() :], known, declared, opening=True)
+            elif is_revision and any(one.force in (Force.STATED, Force.ALONE) for one in said):
                 found = said
             else:
                 found += said

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.quality.sql import measure
+from harness.checks import NOT_ASSESSED
 from harness.errors import InputError
 from harness.graders import grade, sql_results
 from harness.graders.sql import describe_database, result_key, run_query, sql_rule
@@ -218,3 +219,41 @@ def test_a_query_in_prose_is_read_unless_there_are_two(answer, passed):
     from harness.graders import grade
 
     assert grade(answer, {"sql": "SELECT COUNT(*) FROM customers", "database": "toy_finance.sqlite"}).passed is passed
+
+
+@pytest.mark.parametrize("wrapping", ["```sql\n@\n```", "```\n@\n```", "@;"])
+@pytest.mark.parametrize(
+    ("between", "replaces"),
+    [
+        ("Wait, that counts only some. It should be:", True),
+        ("That's wrong.", True),
+        ("**Corrected query:**", True),
+        ("Actually, the filter is not needed:", True),
+        ("Or:", False),
+        ("If you want them all, use this instead:", False),
+    ],
+)
+def test_only_a_final_query_counts(loans, wrapping, between, replaces):
+    right, wrong = "SELECT COUNT(*) FROM loans", "SELECT COUNT(grade) FROM loans"
+    check = sql_rule(right, loans)
+
+    def status(first, second):
+        return check("\n".join([wrapping.replace("@", first), between, wrapping.replace("@", second)])).status
+
+    expected = ("passed", "failed") if replaces else (NOT_ASSESSED, NOT_ASSESSED)
+    assert (status(wrong, right), status(right, wrong)) == expected
+
+
+@pytest.mark.parametrize(
+    ("after", "passed"),
+    [
+        ("Oops, that is wrong.", False),
+        ("If that is wrong, tell me.", True),
+        ("Again:\n```sql\nselect count(*)\nfrom loans;\n```", True),
+        ("It assumes:\n```sql\nCREATE TABLE loans (id)\n```\nand gives:\n```\n5\n```", True),
+        ("Then:\n```sql\nDELETE FROM loans\n```", False),
+    ],
+)
+def test_what_follows_a_query(loans, after, passed):
+    query = "SELECT COUNT(*) FROM loans"
+    assert sql_rule(query, loans)(f"```sql\n{query}\n```\n{after}").passed is passed

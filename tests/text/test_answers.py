@@ -91,11 +91,42 @@ def test_a_repeated_value_is_one_value():
         ("a</think>b", "b"),
         ("[1] says a</think>b", "b"),
         ("<think>it is $5, or", ""),
-        ("Models write <think> first", "Models write <think> first"),
+        ("[THINK]a[/THINK]b", "b"),
+        ("◁think▷a◁/think▷b", "b"),
+        *((f"<{tag}>a</{tag}>\nb", "b") for tag in ("thought", "reasoning", "mm:think", "seed:think", "scratchpad")),
+        ("<|begin_of_thought|>a<|end_of_thought|><|begin_of_solution|>b<|end_of_solution|>", "b"),
+        ("<|START_THINKING|>a<|END_THINKING|><|START_RESPONSE|>b<|END_RESPONSE|>", "b"),
+        ("<|channel>thought\na<channel|>b", "b"),
+        ("<thinking>a<reflection>b</reflection>c</thinking>d", "d"),
+        ("<|channel|>analysis<|message|>a<|end|><|start|>assistant<|channel|>final<|message|>b<|return|>", "b"),
+        ("<|channel|>final <|constrain|>json<|message|>{}", "{}"),
+        ("analysisWe need a figure.assistantfinal$5", "$5"),
+        ("<|channel|>analysis<|message|>It is $5", ""),
+        ("<reasoning>It is $5.</reasoning>", ""),
+        ("<r><reasoning>a</reasoning><risk>b</risk></r>", "<r><risk>b</risk></r>"),
+        ("<risk>b</risk><reasoning>a</reasoning>", "<risk>b</risk>"),
+        ("~~$5~~ $6", "$6"),
+        ("<del>$5</del><s>$6</s>$7", "$7"),
     ],
 )
 def test_visible(raw, expected):
     assert visible(raw) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Models write <think> first",
+        "End it with `</think>` and go on",
+        "~~~\nSELECT a~~b~~c\n~~~",
+        "```xml\n<reasoning>a</reasoning><s>b</s>\n```",
+        '{"note": "~~a~~ <reasoning>b</reasoning> [THINK] <|channel|>final<|message|>c"}',
+        "From ~5 to ~~ 6",
+        "analysis of the final figures",
+    ],
+)
+def test_content_is_not_taken_for_thinking(text):
+    assert visible(text) == text
 
 
 @pytest.mark.parametrize(

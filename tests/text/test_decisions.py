@@ -1,0 +1,95 @@
+import pytest
+
+from benchmarks.quality.decisions import constructed, measure
+from harness.text.answers import read_decision
+from harness.text.decisions import canonical, label_family, usual_decision
+
+LOAN = ["APPROVE", "DENY"]
+
+
+def test_constructed_replies_are_read_as_they_are_labelled():
+    assert [(reply, read) for reply, stated, read in constructed(held_out=False) if read != stated] == []
+
+
+def test_few_held_out_replies_are_missed():
+    assert sum(read != stated for _, stated, read in constructed(held_out=True)) <= 1
+
+
+def test_text_that_states_no_decision_is_seldom_read_as_one(eval_data):
+    figures = [figure for name, figure in measure(eval_data).items() if name.startswith("a usual decision")]
+    counts = [[int(count) for count in figure.split()[0].split("/")] for figure in figures]
+    assert counts and all(read <= 0.005 * texts for read, texts in counts)
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I would approve, but policy forbids it.",
+        "With a higher score, we would approve.",
+        "The loan can be approved with a guarantor.",
+        "Approve: not recommended",
+        "Approved? Not a chance.",
+        "I doubt that we can approve this loan.",
+        "Approved. However, we must reject it.",
+        "Approved. No, that's wrong.",
+        "Approved.\nFinal decision: pending",
+        "Approved.\nDecision: refer",
+        "❌ Approve",
+        '{"pre_approved": true}',
+        '{"never_declined": true}',
+        '{"previous": {"decision": "approve"}}',
+        '{"a": {"decision": "approve"}, "b": {"decision": "deny"}}',
+        "```python\ndecision = 'approve'\n```",
+    ],
+)
+def test_an_approval_is_never_guessed(reply):
+    assert read_decision(reply, "decision", LOAN) is None
+    assert usual_decision(reply) != "approve"
+
+
+@pytest.mark.parametrize(
+    ("reply", "field", "labels", "expected"),
+    [
+        ('{"approved": false}', "approved", LOAN, "DENY"),
+        ('{"approved": false}', "approved", ["yes", "no"], "no"),
+        ('{"approved": false}', "approved", [], "false"),
+        ('{"decision": "Not approved"}', "decision", LOAN, "DENY"),
+        ('{"risk": {"level": "low", "score": 3}}', "risk", ["LOW", "HIGH"], "LOW"),
+        ('{"decision": "Refer"}', "decision", LOAN, "Refer"),
+        ('The file is {"score": 500}. Decision: deny', "decision", LOAN, "DENY"),
+        ("Rejected.", "decision", ["APPROVE", "DENY", "DECLINE"], None),
+        ("Not approved.", "decision", [*LOAN, "REFER"], None),
+        ("Approve. Make that DENY.", "decision", LOAN, "DENY"),
+        ("APPROVE The score is strong.", "decision", LOAN, "APPROVE"),
+        ("No, that is not correct. The fee is $20.", None, ["yes", "no"], "no"),
+        ("So the answer to the question is yes, it did.", None, ["yes", "no"], "yes"),
+        ("Revenue fell.", None, ["increase", "decrease"], "decrease"),
+        ("The team is Billing.", "decision", ["Billing", "Cards"], "Billing"),
+        ("[[B]]", None, ["A", "B"], "B"),
+        ("👍", None, ["👍", "👎"], "👍"),
+    ],
+)
+def test_declared_labels(reply, field, labels, expected):
+    assert read_decision(reply, field, labels) == expected
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [("Yes, we approve.", "approve"), ("No, though the risk is low.", "no"), ("Yes. It is not high risk.", "yes")],
+)
+def test_the_weightier_family_is_the_usual_decision(reply, expected):
+    assert usual_decision(reply) == expected
+
+
+@pytest.mark.parametrize(
+    ("label", "usual", "family"),
+    [
+        ("Declined", "deny", ("approve", "deny", "refer")),
+        ("not_approved", "deny", ("approve", "deny", "refer")),
+        ("HIGH_RISK", "high", ("low", "medium", "high")),
+        ("high yield", None, ()),
+        ("", None, ()),
+    ],
+)
+def test_families(label, usual, family):
+    assert (canonical(label), label_family(label)) == (usual, family)
