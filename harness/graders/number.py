@@ -17,6 +17,8 @@ from harness.text.leaves import written_leaves
 
 _SCALE_STATED = re.compile(r"\bin (?:USD |\$ ?)?(thousand|million|billion)s\b", re.I | re.A)
 _HAS_SCALE = re.compile(r"ion|and|\d ?[kmbt]", re.I)
+# Elsewhere 5/12 could be a date, a score or a split.
+_QUOTIENT = re.compile(r"((?:\A|answer(?: is)?|boxed)[\s:*{$-]{0,9})(\d{1,9})/(\d{1,9})(?=[.*}$]*+(?:\n|\Z))", re.I)
 _ANSWER_KEY = re.compile(r"(?:^|[._ ])(?:answer|result|value|amount|figure|total)$", re.I)
 _UNIT_KEYS = ("unit", "units", "scale", "currency")
 
@@ -30,7 +32,7 @@ def number_rule(reference: str | float, tolerance: float | None = None) -> Calla
     is_bare = not wanted.unit and not any(map(str.isalpha, wanted.text))
 
     def check(output: str) -> Check:
-        text = _answer_text(output)
+        text = _QUOTIENT.sub(r"\1\\frac{\2}{\3}", _answer_text(output))
         answer = committed(text, wanted)
         if not answer.figures:
             return Check("number", FAILED, f"The answer commits to no figure; expected {target}.")

@@ -48,7 +48,7 @@ _BACKGROUND = _before(
 _DENIED = _before(
     r"""(?:\bnot|n['’]t|\b(?:never|nor|every|above|below|instead\ of|at\ (?:least|most)
         |(?:rather|more|less|greater)\ than))(?:\ be|\ equal\ to)?(?=\ )|(?<!\S)~~
-      | \b(?:incorrectly|wrongly|mistakenly|erroneously)(?:\ \w+){1,5}"""
+      | \b(?:incorrectly|wrongly|mistakenly|erroneously|wrong\ to|not\ (?:true|the\ case)\ that)(?:\ \w+){1,5}"""
 )
 _REJECTED = _cue(
     rf"""["”*]*(?:(?:\ (?!and\b|so\b|but\b)[\w'’]+){{0,6}}?\ ?
@@ -57,7 +57,8 @@ _REJECTED = _cue(
 _REPORTED = _cue(
     r"""\b(?:(?:you|I|we|they|some|user|colleague|draft|memo|analysts?|question)\ (?:\w+\ )?
             (?:said|says?|state[ds]?|claim(?:s|ed)?|mention(?:s|ed)?|quote[ds]?|cite[ds]?
-            |suggest(?:s|ed)?|wrote|gave|thought)
+            |suggest(?:s|ed)?|wrote|gave|thought|think|expected)
+        | whether|according\ to\ you
         | your\ (?:figure|number|estimate|claim)
         | (?:initially|originally|previously)\ (?:reported|stated|estimated)|at\ first)\b
       (?:(?!\bbut\b)[^\d.;\n])*\Z"""
@@ -95,11 +96,16 @@ _HEDGES = _cue(
     r"\A\W*+or\b|\b(?:alternatively|either|maybe|perhaps|possibl[ey]|(?:could|might|may)(?:\ also)?\ be|another)\b"
 )
 _DOUBTS = _cue(r"\?[^\w?]*+\Z|(?:not|n['’]t|unable\ to)\ (?:confirm|verify|say|tell|sure)\ (?:that|if|whether)\b")
-_EXPLAINS = _cue(r"\b(?:meaning|which\ (?:means|includes|is\ (?:calc|the\ sum))|consisting|made\ up|comprising)")
+_TURNS = _cue(r"\b(?:however|but|hmm+|again|instead|re-?(?:check|do|calc|comput|read|vis)\w*|it(?:\ is|\ was|'s)\W*\Z)")
+_EXPLAINS = _cue(
+    r"""\b(?:meaning|which\ (?:means|includes|is\ (?:calc|the\ sum))|consisting|made\ up|comprising
+        |(?:while|whereas)\ in\ \d{4})"""
+)
 _COMMENTS = _cue(
     r"""\W*+(?:this|that|these|note|please\ note|it(?:'s|\ is)\ (?:important|worth)|of\ (?:this|that|which)
         |(?:for|by|in)\ (?:comparison|contrast|context|reference|other\ words)|compared|the\ (?:prior|previous)
-        |(?:a|one)\ year\ (?:earlier|ago)|last\ year|it\ (?:consists|includes|comprises|is\ made))\b"""
+        |(?:a|one)\ year\ (?:earlier|ago)|last\ year|it\ (?:consists|includes|comprises|is\ made)
+        |in\ addition|additionally|(?:\w+\ ){0,3}also)\b"""
 )
 _BULLET = _cue(r"\s*+(?:[-*•+]\s|\d\d?[.)]\s|\|)")
 _LEADS_ON = _cue(r"(?::|\bis|\bwas|=|\A\#.*|\A\*\*.*\*\*)[\s*]*+\Z")
@@ -186,7 +192,10 @@ def committed(text: str, wanted: Figure) -> Commitment:
             return statement
     claim = _claim(chosen, wanted, text)
     rivals = [figure for other in sentences if _hedges(chosen, other) for figure in _claim(other, wanted, text).figures]
-    return Commitment(_distinct(claim.figures + rivals), claim.sentence, claim.unclear and not rivals)
+    if rivals or len(claim.figures) > 1:
+        return Commitment(_distinct(claim.figures + rivals), claim.sentence, claim.unclear and not rivals)
+    figures = _distinct(claim.figures + _second_thoughts(chosen, claim.figures[0], main, text))
+    return Commitment(figures, claim.sentence, unclear=len(figures) > 1)
 
 
 def stated_change(sentence: str, wanted: Figure) -> Figure | None:
@@ -278,7 +287,11 @@ def _conclusion(sentences: list[_Sentence]) -> _Sentence | None:
 
 def _statement(sentences: list[_Sentence], wanted: Figure, text: str) -> tuple[_Sentence, Commitment]:
     """Where nothing concludes: the sentence that states the answer, and every figure with as good a claim to be it."""
-    if not all(sentence.is_bare for sentence in sentences):
+    alone = [sentence for sentence in sentences if not (sentence.has_words or sentence.listed)]
+    if len(alone) == 1 and alone[0] in (sentences[0], sentences[-1]) and not alone[0].lead_in:
+        # A figure on a line of its own, before or after the explanation.
+        sentences = alone
+    elif not all(sentence.is_bare for sentence in sentences):
         # Labelled list items and table rows support what the prose says.
         sentences = [sentence for sentence in sentences if not (sentence.listed and sentence.has_words)]
     worded = [sentence for sentence in sentences if sentence.has_words]
@@ -301,6 +314,15 @@ def _compares(sentence: _Sentence, opening: _Sentence, text: str) -> bool:
     """Whether the sentence gives only an earlier year's figure, or what the opening one is up from."""
     is_earlier = "" < sentence.latest_year < (opening.latest_year or "9999")
     return is_earlier or all(_BACKGROUND.search(_words_before(figure, text)) for figure in sentence.figures)
+
+
+def _second_thoughts(chosen: _Sentence, given: Figure, sentences: list[_Sentence], text: str) -> list[Figure]:
+    """A like figure that the answer turns to after giving one, which may or may not be meant to replace it."""
+    last = sentences[-1]
+    if last.start <= chosen.start or last.listed or _compares(last, chosen, text):
+        return []
+    stated = [f for f in last.figures if f.unit == given.unit and _STATED.search(_words_before(f, text))]
+    return stated[-1:] if stated and _TURNS.search(text[chosen.start + len(chosen.text) : stated[-1].start]) else []
 
 
 def _hedges(chosen: _Sentence, other: _Sentence) -> bool:

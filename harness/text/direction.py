@@ -29,19 +29,20 @@ _IS = (
 )
 _LEADS_TO_FIGURE = (
     rf"(?:(?:{_VERBS})(?:{_WORD}{{0,4}},? by| \w+ly)?"
-    rf"|(?:(?:{_BALANCES}|{_CHANGES}){_QUALIFIED}|(?:{_ADJECTIVES}){_WORD}{{1,3}}?){_IS}"
+    rf"|(?:(?:{_BALANCES}|{_CHANGES}){_QUALIFIED}|(?:{_ADJECTIVES}){_WORD}{{1,3}}?){_IS}|negative,? at"
     rf"|(?:{_BALANCES}){_QUALIFIED}(?: (?:\w+ed|rose|grew|fell) to)?)"
     rf"(?: (?:over|more than|close to|a total of|an estimated|another))?{ROUGHLY}"
 )
 _FOLLOWS_FIGURE = (
-    r"[ *]+(?:(?:net|operating|annual|quarterly|pre-tax|cash|budget|trade|price|rate|yoy|year-o\w+-year|in) ){0,2}"
+    r"[ *]+(?:\((?=\w+\)))?(?!less (?!than))"
+    r"(?:(?:net|operating|annual|quarterly|pre-tax|cash|budget|trade|price|rate|yoy|year-o\w+-year|in) ){0,2}"
     rf"(?:{_BALANCES}|{_CHANGES}|lower|down(?= on | from )|(?:the )?(?:{_COMPARATIVES}))\b"
     r"(?![ -](?:ratio|rate|reserve|limit|given|term|\W?\d))"
 )
 # These name an amount that accounts give as positive, or give both signs at once.
 _NOT_A_RESULT = (
     r"(?:\b(?:credit|loan|lease|impairment|fraud|expected|maximum|potential|stop|and|or|put|pa(?:y|id)|wr[io]te)[ -]"
-    r"|\w ?[/(])\Z"
+    r"|(?:income|profits?|gains?|earnings) ?[/(]+)\Z"
 )
 _RESTATES = r",? or | ?[-–(]"
 _LONGEST_PHRASE = 100
