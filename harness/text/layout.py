@@ -25,6 +25,7 @@ _REWRITES = [
         (_CHECKBOXES, ""),
         (r"[❌✖✘❎🚫⛔]", CROSS),
         (rf"(?!{CROSS}){_EMOJI}|_", " "),
+        (r"(?<=\w)\t(?=\w)", " | "),
         (r"[^\S\n]++", " "),
         (_LINE_MARKS, ""),
     )

@@ -153,7 +153,8 @@ def _mention(found: re.Match[str], known: Vocabulary, declared: bool) -> _Mentio
 
 def _force(one: _Mention, opening: bool) -> Force:
     if answered := one.precedes("answered"):
-        if not one.specific or not one.follows("asked") or is_unreal(one.before):
+        rest = one.after[answered.end() :]
+        if not one.specific or not one.follows("asked") or is_unreal(one.before, one.word, rest):
             return Force.MENTIONED
         return Force.STATED if answered["yes"] else Force.NEGATED if answered["no"] else Force.MENTIONED
     if not one.is_complete or is_unreal(one.before, one.word, one.after):
