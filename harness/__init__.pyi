@@ -5,7 +5,11 @@ from . import graders as graders
 from . import probes as probes
 from .checks import Check as Check
 from .checks import Result as Result
+from .core.call import Call as Call
+from .core.case import Case as Case
 from .core.evidence import verify as verify
+from .core.reading import Reading as Reading
+from .core.regrade import regrade as regrade
 from .core.run import run as run
 from .core.trace import Trace as Trace
 from .errors import InputError as InputError

@@ -25,6 +25,7 @@ class Check:
     reason: str = ""
     evidence: tuple[str, ...] = ()
     rule: str = ""
+    accuracy: bool = False  # it says whether the answer is right, and not just well formed
 
     def __post_init__(self) -> None:
         if self.status not in (PASSED, WARNING, FAILED, NOT_ASSESSED):
@@ -34,8 +35,17 @@ class Check:
     def passed(self) -> bool:
         return self.status in (PASSED, WARNING)
 
+    def __bool__(self) -> bool:
+        return self.passed
+
     def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"evidence": list(self.evidence)}
+        return {
+            "name": self.name,
+            "status": self.status,
+            "reason": self.reason,
+            "evidence": list(self.evidence),
+            "rule": self.rule,
+        }
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,6 +1,7 @@
 """JSON and SHA-256, as traces, caches and evidence files use them."""
 
 import hashlib
+import json
 from pathlib import Path
 
 import orjson
@@ -11,13 +12,19 @@ from harness.errors import InputError
 def to_json(value: object, option: int = 0) -> bytes:
     """JSON in which functions and classes appear by name."""
     try:
-        return orjson.dumps(value, default=_by_name, option=option | orjson.OPT_NON_STR_KEYS)
+        return orjson.dumps(value, default=by_name, option=option | orjson.OPT_NON_STR_KEYS)
     except TypeError as error:
         raise InputError(f"A value cannot be saved as JSON: {error}.") from None
 
 
-def _by_name(value: object) -> str:
+def by_name(value: object) -> str:
     return getattr(value, "__qualname__", None) or (type(value).__qualname__ if callable(value) else str(value))
+
+
+def as_text(value: object) -> str:
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
 
 
 def digest(value: object) -> str:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from threading import get_ident
 
 import platformdirs
 
@@ -48,14 +49,28 @@ def cache(name: str) -> Path:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, overwrite: bool = True) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` only if the block finishes, so half a file never looks whole."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    scratch = path.with_name(f".{path.name}.{os.getpid()}.{get_ident()}.partial")
     try:
+        if path.is_file():  # a private file stays private, while it is being written too
+            scratch.touch(0o600)
         yield scratch
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
+        if path.is_file():
+            scratch.chmod(path.stat().st_mode)
+        if not overwrite:
+            path.touch(exist_ok=False)  # of two writers, only one can make the name
         scratch.replace(path)
+    except FileExistsError:
+        raise InputError(f"{path} exists. Choose another name, or replace it with --overwrite.") from None
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def shown_path(path: Path) -> str:
+    """From the working folder, or else the name alone: a verdict gets passed around, and should not map the disk."""
+    absolute = path.absolute()
+    return absolute.relative_to(Path.cwd()).as_posix() if absolute.is_relative_to(Path.cwd()) else path.name

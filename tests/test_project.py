@@ -16,9 +16,9 @@ from tools import reference
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [
-    "errors paths hashing display checks",
-    "text tables tasks",
-    "core models measuring graders compliance deterministic_retriever rag dataset gating"
+    "errors paths hashing display checks options",
+    "text tables",
+    "core tasks models measuring graders compliance deterministic_retriever rag dataset gating"
     " judging probes packs reporting onboarding __init__",
     "cli notebook __main__",
 ]

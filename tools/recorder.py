@@ -10,7 +10,7 @@ from pathlib import Path
 
 from harness.core import run as workflow
 from harness.core.model import Model
-from harness.core.runner import Call, Plan, execute
+from harness.core.runner import Job, Plan, execute
 from harness.core.trace import Trace
 from harness.errors import InputError
 from harness.hashing import digest
@@ -35,6 +35,10 @@ def install(record: bool = True) -> None:
     workflow.execute = execute_recording  # type: ignore[assignment]
 
 
+def _key(job: Job) -> tuple[object, ...]:
+    return job.task.name, job.case.id, job.request["temperature"], job.repeat
+
+
 def _is_shipped(model: Model) -> bool:
     return isinstance(model, RecordedModel) and model.name.removeprefix("recorded:") in SOURCES
 
@@ -42,27 +46,27 @@ def _is_shipped(model: Model) -> bool:
 def _completed(plan: Plan, model: Model, record: bool) -> Model:
     assert isinstance(model, RecordedModel)
     name = model.name.removeprefix("recorded:")
-    missing = {call.key[1:]: call for call in plan.calls(model) if not model.find(call.request, call.repeat)}
+    missing = {_key(job): job for job in plan.jobs(model) if not model.find(job.request, job.repeat)}
 
     if missing and record:
         _record(plan, model, missing)
         model = RecordedModel(name, model.engine, model.asked_concurrency)
         model.concurrency = model.asked_concurrency or model.concurrency
     if log := os.environ.get("DRIFTLAB_USED_RECORDINGS"):
-        used = {found[0] for call in plan.calls(model) if (found := model.find(call.request, call.repeat))}
+        used = {found[0] for job in plan.jobs(model) if (found := model.find(job.request, job.repeat))}
         with Path(log).open("a", encoding="utf-8") as file:
             file.writelines(f"{path}\n" for path in used)
     return model
 
 
-def _record(plan: Plan, model: RecordedModel, missing: dict[tuple[object, ...], Call]) -> None:
+def _record(plan: Plan, model: RecordedModel, missing: dict[tuple[object, ...], Job]) -> None:
     class MissingOnly(Plan):
-        def calls(self, model: Model) -> Iterator[Call]:
-            return (call for call in super().calls(model) if call.key[1:] in missing)
+        def jobs(self, model: Model) -> Iterator[Job]:
+            return (job for job in super().jobs(model) if _key(job) in missing)
 
     name = model.name.removeprefix("recorded:")
     live = choose_model(SOURCES[name], concurrency=model.asked_concurrency, **model.engine)  # type: ignore[arg-type]
-    label = digest([model.engine, live.concurrency, [(call.request, call.repeat) for call in missing.values()]])[:8]
+    label = digest([model.engine, live.concurrency, [(job.request, job.repeat) for job in missing.values()]])[:8]
     task = re.sub(r"\W+", "_", plan.tasks[0].name)
     # Kept outside the project until it is finished, where a second try can resume it.
     partial = Path(tempfile.gettempdir(), f"driftlab-recording-{name}-{label}.jsonl")

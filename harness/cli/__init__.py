@@ -17,6 +17,7 @@ from harness.errors import InputError, RunStopped, unknown
 
 COMMANDS = {
     "run": "ask a model each case many times, and save every call in a trace",
+    "regrade": "read and score a trace's answers again, asking no model",
     "drift": "drift figures of traces, or of logs made elsewhere",
     "gate": "pass or fail a trace, for CI",
     "compare": "set models or providers side by side",

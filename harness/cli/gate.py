@@ -9,6 +9,7 @@ _SHARES = {
     "identity": "equal to its commonest answer",
     "facts": "with its commonest figures, dates and citations",
     "decisions": "with its commonest decision",
+    "paths": "with its commonest ordered list of tools",
     "schema": "that fit the schema",
     "accuracy": "that are right",
     "rules": "that pass its other rules and compliance checks",

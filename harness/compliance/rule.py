@@ -27,10 +27,13 @@ class Rule:
         """Nothing passes on a text that is empty, unread or no answer."""
         check = self.test(output, context) if output.sentences else None
         doubt = output.unread if self.english_only else output.no_answer
-        is_certain = check and check.status == FAILED and (self.name in _FAIL_ON_WORDS_FOUND or not self.english_only)
+        has_failed = check is not None and check.status == FAILED
+        is_certain = has_failed and (self.name in _FAIL_ON_WORDS_FOUND or not self.english_only)
         if doubt and not is_certain:
             return Check(self.name, NOT_ASSESSED, doubt, rule=self.source)
-        return check and Check(self.name, check.status, check.reason, quoted(check.evidence), self.source)
+        if check is None:
+            return None
+        return Check(self.name, check.status, check.reason, quoted(check.evidence), self.source)
 
 
 def quoted(quotes: Iterable[str]) -> tuple[str, ...]:

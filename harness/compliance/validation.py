@@ -16,8 +16,7 @@ from harness.compliance.reading.output import Output
 from harness.compliance.rule import Rule, quoted
 from harness.display import shortened
 from harness.errors import InputError
-from harness.hashing import digest
-from harness.tasks.fields import as_text
+from harness.hashing import as_text, digest
 from harness.text.answers import visible
 
 MAX_CHARACTERS = 5_000_000
@@ -47,8 +46,8 @@ class Validator:
         else:
             [output] = repeats
             checks = {rule.name: rule.apply(output, self.context) for rule in self.rules} | {"drift": None}
-        left_out = tuple(name for name, check in checks.items() if not check)
-        return Result(tuple(filter(None, checks.values())), left_out)
+        left_out = tuple(name for name, check in checks.items() if check is None)
+        return Result(tuple(check for check in checks.values() if check is not None), left_out)
 
 
 def validate(outputs: str | Iterable[str], frameworks: Frameworks, context: ContextChoice = None) -> Result:
@@ -70,7 +69,8 @@ def grade_draft(text: str, factors: Sequence[str]) -> Result:
     # A draft is asked for the reasons themselves, so offering them on request is not enough.
     specific = replace(known["specific_reasons"], test=lambda draft, _: ecoa.gives_specific_reasons(draft))
     rules = [specific, *(known[name] for name in ("reasons_true", "reason_count", "prohibited_basis"))]
-    return Result(tuple(filter(None, (rule.apply(output, record) for rule in rules))))
+    checks = (rule.apply(output, record) for rule in rules)
+    return Result(tuple(check for check in checks if check is not None))
 
 
 def _each(outputs: object) -> list[object]:
@@ -95,7 +95,7 @@ def _text(output: object) -> str:
 
 
 def _worst(rule: Rule, repeats: Counter[Output], context: Context) -> Check | None:
-    found = {output: check for output in repeats if (check := rule.apply(output, context))}
+    found = {output: check for output in repeats if (check := rule.apply(output, context)) is not None}
     if not found:
         return None
     status = Result(tuple(found.values())).status

@@ -1,53 +1,64 @@
-"""Turn a task and its rows into cases: exactly what to send, and what a right answer is."""
+"""What to ask, and what is right."""
 
-from dataclasses import dataclass
-from difflib import get_close_matches
-from functools import cache, cached_property
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from harness.core.model import Request
-from harness.errors import InputError
 from harness.hashing import digest
-from harness.tables import cell_list, column_key
-from harness.tasks.fields import Row, holds_object, object_in
-from harness.tasks.labels import RULE_COLUMNS, check_known, decisions, labels_among, right_values, schema_of
-from harness.tasks.prompts import cut_to_size, messages, placeholders
-from harness.tasks.taskfile import SETTING_TYPES, Spec, at, check_types
+
+DEFAULT_SEED = 42
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    id: str
-    messages: list[dict[str, str]]
-    settings: Spec  # the task's, under the case's own
-    expected: dict[str, Any]
-    decision_field: str | None
-    labels: tuple[str, ...]
-    expected_decision: str | None
-    compliance_requirements: tuple[str, ...]
-    compliance_context: dict[str, Any] | None
-    retrieval: dict[str, Any] | None
-    meta: dict[str, Any]
+    """The `messages` to send, the rules that are `expected` to hold, and any `expected_decision` among `labels`."""
+
+    id: str = ""
+    messages: list[dict[str, str]] = field(default_factory=list)
+    settings: dict[str, Any] = field(default_factory=dict)  # the task's, under the case's own
+    expected: dict[str, Any] = field(default_factory=dict)
+    decision_field: str | None = None
+    labels: tuple[str, ...] = ()
+    expected_decision: str | None = None
+    compliance_requirements: tuple[str, ...] = ()
+    compliance_context: dict[str, Any] | None = None
+    retrieval: dict[str, Any] | None = None
+    database: Path | None = None  # set if the answer is a query, whose rows are its decision
+    meta: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def question(self) -> str:
+        """The last message."""
+        return self.messages[-1]["content"] if self.messages else ""
 
     @cached_property
     def prompt_hash(self) -> str:
         return digest(self.messages)
 
+    @property
+    def hash(self) -> str:
+        """Changes with anything that is sent or expected."""
+        sent = [self.id, self.messages, self.settings]
+        expected = [self.expected, self.expected_decision, self.compliance_requirements, self.compliance_context]
+        return digest(sent + expected)
+
     def request(self, temperature: float, repeat: int, fixed_seed: bool) -> Request:
-        # A fixed seed would make sampling look stable.
-        seed = self.settings.get("seed", 42) + (0 if fixed_seed or temperature == 0 else repeat)
-        request = {"messages": self.messages, "temperature": temperature, "seed": seed}
-        request |= {name: self.settings[name] for name in ("max_tokens", "top_p") if name in self.settings}
-        if self.settings.get("top_logprobs"):
-            request |= {"logprobs": True, "top_logprobs": self.settings["top_logprobs"]}
-        if self.settings.get("output_schema"):
-            request["response_format"] = self._response_format
-        return request
+        seed = self.settings.get("seed", DEFAULT_SEED)
+        if temperature and not fixed_seed:
+            seed += repeat  # a fixed seed would make sampling look stable
+        return {"messages": self.messages, "temperature": temperature, "seed": seed} | self._sent_settings
 
     @cached_property
-    def _response_format(self) -> dict[str, Any]:
-        schema = _without_max_length(self.settings["output_schema"])
-        return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+    def _sent_settings(self) -> Request:
+        sent: Request = {name: self.settings[name] for name in ("max_tokens", "top_p") if name in self.settings}
+        if self.settings.get("top_logprobs"):
+            sent |= {"logprobs": True, "top_logprobs": self.settings["top_logprobs"]}
+        if self.settings.get("output_schema"):
+            schema = _without_max_length(self.settings["output_schema"])
+            sent["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+        return sent
 
 
 def _without_max_length(schema: Any) -> Any:
@@ -56,82 +67,3 @@ def _without_max_length(schema: Any) -> Any:
         kept = {key: value for key, value in schema.items() if not (key == "maxLength" and isinstance(value, int))}
         return {key: _without_max_length(value) for key, value in kept.items()}
     return [_without_max_length(part) for part in schema] if isinstance(schema, list) else schema
-
-
-def build_cases(spec: Spec, rows: list[Row], overrides: Spec) -> list[Case]:
-    """`overrides` are the caller's settings, which beat those of the task and of its cases."""
-    if (column := spec.get("expected_column")) and column_key(column) in placeholders(spec.get("template", "")):
-        raise InputError(f"The template sends {column!r}, which is the right decision. Take it out of the template.")
-    right = right_values(spec, rows)
-    spellings = labels_among(right)
-    seen_labels = tuple(sorted(spellings.values()))
-    cases = []
-    for row, value in zip(rows, right, strict=True):
-        with at(f"case {row['id']!r}"):
-            spelt = value and spellings[value.casefold()]
-            cases.append(_build(spec, cut_to_size(spec, row), overrides, spelt, seen_labels))
-    return cases
-
-
-def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels: tuple[str, ...]) -> Case:
-    for key in row:
-        if meant := _misspelt_rule_key(key):
-            raise InputError(f"Unknown key {key!r}. Did you mean {meant!r}?")
-    for key in ("system_prompt", "output_schema"):
-        if key in row:
-            raise InputError(f'A case sets its own "{key}" inside "settings": {{"settings": {{"{key}": ...}}}}.')
-    # Settings have an object of their own, so that a column named "temperature" or "decision" stays data.
-    own = object_in(row, "settings")
-    check_types(own, SETTING_TYPES)
-    own = {key: value for key, value in own.items() if value is not None}
-    settings = {key: value for key, value in spec.items() if key in SETTING_TYPES} | own | overrides
-    own_rules = object_in(row, "expected") if holds_object(row.get("expected")) else {}
-    columns = {rule: row[column] for column, rule in RULE_COLUMNS.items() if row.get(column) not in (None, "")}
-    expected = _joined(_joined(spec.get("expected", {}), own_rules), columns)
-    if schema := settings.get("output_schema"):
-        expected = _joined({"schema": schema}, expected)
-        settings["output_schema"] = schema_of(settings)
-    if "sql" in expected and "database" in spec:
-        expected = {"database": spec["database"]} | expected
-    field, labels = decisions(settings)
-    if right and labels:
-        check_known({row["id"]: right}, labels)
-        right = labels_among(labels)[right.casefold()]
-    elif right:  # with no schema to list the possible decisions, the right answers do
-        field, labels = field or "decision", seen_labels
-    requirements = [*spec.get("compliance_requirements", ()), *cell_list(row.get("compliance_requirements") or [])]
-    return Case(
-        id=row["id"],
-        messages=messages(spec.get("template"), settings, row),
-        settings=settings,
-        expected=expected,
-        decision_field=field,
-        labels=labels,
-        expected_decision=right,
-        compliance_requirements=tuple(dict.fromkeys(map(str, requirements))),
-        compliance_context=spec.get("compliance_context", {}) | object_in(row, "compliance_context") or None,
-        retrieval=row.get("retrieval") if "retrieval" in spec else None,
-        meta=object_in(row, "meta"),
-    )
-
-
-def _joined(general: dict[str, Any], specific: dict[str, Any]) -> dict[str, Any]:
-    """Both sets of rules, so that a case's own ban cannot lift its task's. Only a single value is replaced."""
-    joined = general | specific
-    for key in general.keys() & specific.keys():
-        sides = general[key], specific[key]
-        if key == "length" and all(isinstance(side, dict) for side in sides):
-            joined[key] = sides[0] | sides[1]
-        elif key in ("must_contain", "must_not_contain", "regex", "schema", "custom") and sides[0] != sides[1]:
-            joined[key] = [one for side in sides for one in (side if isinstance(side, list | tuple) else [side])]
-    return joined
-
-
-@cache
-def _misspelt_rule_key(key: str) -> str | None:
-    """Any other key is data, but a slip in one of these would switch checks off unseen."""
-    near = get_close_matches(key, ("expected", "compliance_requirements", "compliance_context"), 1, 0.87)
-    if near and key != near[0] and not key.startswith("expected_"):
-        return near[0]
-    first, _, rest = key.partition("_")
-    return f"expected_{rest}" if rest and _misspelt_rule_key(first) == "expected" else None

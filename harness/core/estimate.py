@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from harness.core.case import Case
+from harness.core.scoring import Task
 from harness.display import Block, Shown
 
 _BYTES_A_TOKEN = 4
@@ -34,9 +34,10 @@ class Estimate(Shown):
 
 
 def estimate(
-    cases: Sequence[Case], calls_each: int, prices: Sequence[Sequence[float] | None], answered: int
+    tasks: Sequence[Task], calls_each: int, prices: Sequence[Sequence[float] | None], answered: int
 ) -> Estimate:
     """For `calls_each` calls of every case on every model, of which `prices` has one each, less those `answered`."""
+    cases = [case for task in tasks for case in task.cases]
     planned = len(cases) * calls_each * len(prices)
     scale = calls_each * max(0, planned - answered) / planned
     sent = scale * sum(_tokens(turn["content"]) for case in cases for turn in case.messages)

@@ -1,35 +1,132 @@
-"""`verify`: re-check a file of evidence, whatever its kind, with no network."""
+"""Results that can be handed to a reviewer: one way to save, recognise, load and verify them."""
 
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any, ClassVar
 
-from harness.checks import Result
-from harness.core.trace import Trace, is_trace
+import orjson
+
+from harness.checks import FAILED, PASSED, WARNING, Check, Result
+from harness.core.plugins import plugin
+from harness.display import Shown, counted
 from harness.errors import InputError
-from harness.reporting.evidence import file_kind
+from harness.hashing import digest, to_json
+from harness.paths import replacing
+
+Source = str | os.PathLike[str]
+SIGNED = ("baseline", "pack")
+MOST_JSON_BYTES = 500_000_000
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_OPENING_BYTES = 5_000_000
+_TRACE_OPENING = re.compile(rb'{"format": ?\d+, ?"task":')
+_MOST_SHOWN_DIFFERENCES = 5
 
 
-def verify(file: str | os.PathLike[str], public_key: str | os.PathLike[str] | None = None) -> Result:
-    """Check a trace's seal, recompute a judge audit, or check a pack's signature and verdicts.
+class Evidence(Shown):
+    """A result with a verdict. It is true only if it passed, so that `assert` on it can fail."""
 
-    `public_key` is the key that you trust to have signed a pack or baseline; by default, your own.
-    """
+    title: ClassVar[str]
+
+    @property
+    def result(self) -> Result:
+        """The verdict, as checks. A file that does not verify never passes."""
+        raise NotImplementedError
+
+    @property
+    def verification(self) -> Result:
+        """Whether its file is unchanged, and its verdicts follow from its stored readings."""
+        raise NotImplementedError
+
+    @property
+    def passed(self) -> bool:
+        return self.result.passed
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+
+def kind_of(path: Path) -> str | None:
+    """One of trace, audit, probes, baseline and pack, or None. An empty or garbled trace is still a trace."""
+    if not path.is_file():
+        return None
+    with path.open("rb") as file:
+        opening = file.read(_OPENING_BYTES).removeprefix(BYTE_ORDER_MARK).strip()
+    if not opening or _TRACE_OPENING.match(opening):
+        return "trace"
+    content = _decoded(path) if opening.startswith(b"{") else {}
+    if "evaluation_metadata" in content:
+        return "audit"
+    if content.get("kind") in ("probes", *SIGNED):
+        return content["kind"]
+    return "trace" if b'"model_identity":' in opening else None
+
+
+def load(file: Source, public_key: Source | None = None) -> Evidence:
+    """Evidence of any kind. `public_key` is the key that you trust to have signed a pack or a baseline."""
     path = Path(file)
     if not path.is_file():
         raise InputError(f"{file} is a folder. Name a file in it." if path.is_dir() else f"There is no file {file}.")
-    kind = file_kind(path)
-    if kind in ("pack", "baseline"):
-        from harness.packs import verify_pack
+    kind = kind_of(path)
+    if kind is None:
+        raise InputError(
+            f"{path.name} is not a trace, a judge audit, a probe result, a baseline or an evidence pack, or it is "
+            "damaged. To measure a log made elsewhere, use driftlab drift."
+        )
+    return plugin(kind)(path, public_key) if kind in SIGNED else plugin(kind)(path)
 
-        return verify_pack(path, public_key)
-    if public_key:
-        raise InputError(f"{path.name} is not a pack or a baseline, so it has no signature to check.")
-    if kind == "audit":
-        from harness.judging import verify_audit
 
-        return verify_audit(path)
-    if kind == "probes":
-        raise InputError(f"{path.name} is a probe result, which has no seal. Score its trace or its sheet again.")
-    if not is_trace(path):
-        raise InputError(f"{path.name} is not a trace, a judge audit, a baseline or a pack, or it is damaged.")
-    return Result((Trace(path).verify(),))
+def verify(file: Source, public_key: Source | None = None) -> Result:
+    """Check that a file of evidence is unchanged, and that its verdicts follow from its stored readings.
+
+    `public_key` is the key that you trust to have signed a pack or baseline; by default, your own.
+    """
+    if public_key and kind_of(Path(file)) not in (None, *SIGNED):
+        raise InputError(f"{Path(file).name} is not a pack or a baseline, so it has no signature to check.")
+    return load(file, public_key).verification
+
+
+def read_document(path: Path) -> dict[str, Any]:
+    """A file of evidence that is one JSON object."""
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    content = _decoded(path)
+    if not content:
+        raise InputError(f"{path.name} is not a JSON object, or it is damaged.")
+    return content
+
+
+def _decoded(path: Path) -> dict[str, Any]:
+    if path.stat().st_size > MOST_JSON_BYTES:
+        raise InputError(f"{path.name} is over the limit of {MOST_JSON_BYTES // 10**6} MB for a JSON file.")
+    try:
+        content = orjson.loads(path.read_bytes().removeprefix(BYTE_ORDER_MARK))
+    except orjson.JSONDecodeError:
+        return {}
+    return content if isinstance(content, dict) else {}
+
+
+def save_document(path: Path, content: dict[str, Any], overwrite: bool = False) -> None:
+    """Write it whole or not at all. Of two that race for a new name, the second is refused."""
+    with replacing(path, overwrite) as scratch:
+        scratch.write_bytes(to_json(content, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+
+
+def sealed(content: dict[str, Any]) -> dict[str, Any]:
+    """The content with a hash of itself, which shows an edit. Only a signature resists a forger."""
+    unsealed = {key: value for key, value in content.items() if key != "seal"}
+    return unsealed | {"seal": digest(unsealed)}
+
+
+def seal_check(content: dict[str, Any]) -> Check:
+    if content.get("seal") == sealed(content)["seal"]:
+        return Check("seal", PASSED, "The file is as it was sealed.")
+    return Check("seal", FAILED, "The file was edited after it was sealed.")
+
+
+def read_differently(differences: Iterable[str]) -> tuple[Check, ...]:
+    """A warning to stand beside a pass, if today's rules would read some of the stored answers otherwise."""
+    found = list(dict.fromkeys(differences))
+    reason = f"Today's rules would read {counted(len(found), 'answer')} differently. The stored verdicts are genuine."
+    return (Check("readings", WARNING, reason, tuple(found[:_MOST_SHOWN_DIFFERENCES])),) if found else ()

@@ -3,16 +3,20 @@
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import groupby, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
+import msgspec
 import orjson
 from filelock import FileLock, Timeout
 
-from harness.core.trace import CallKey, Record, call_key, check_seal, link, read_lines
+from harness.core.call import OK, Attempt, Call, CaseKey
+from harness.core.reading import Reading
+from harness.core.stats import commonest
+from harness.core.trace import Record, check_seal, link, read_lines
 from harness.errors import InputError
-from harness.hashing import digest, to_json
+from harness.hashing import by_name, digest, to_json
 from harness.paths import cache, replacing
 
 _ABSENT = -1
@@ -25,55 +29,60 @@ class Journal:
         self.path = path
         self.file = file
         # Each case's offsets by repeat, which takes eight bytes a call.
-        self.offsets: dict[tuple[object, ...], array[int]] = {}
+        self.offsets: dict[CaseKey, array[int]] = {}
         self.saved = 0
-        self.earlier_attempts: dict[CallKey, list[Record]] = {}
+        self.failed: dict[tuple[CaseKey, int], list[Attempt]] = {}  # in an earlier run, and so to be asked again
         self.end = 0
 
-    def load(self, check: Callable[[Record], None]) -> None:
+    def load(self, check: Callable[[Call], None]) -> None:
         """Take up the lines of an earlier run, each of which must pass `check`."""
-        sealed = takewhile(lambda record: "seal" in record, (record for _, record in read_lines(self.path)))
         first = next(read_lines(self.path), None)
-        # Sealing again would hide the edit.
-        if first and "seal" in first[1] and not (seal := check_seal(sealed)).passed:
-            raise InputError(f"{self.path.name} cannot be resumed. {seal.reason}")
+        if first and first.call.seal:
+            seal = check_seal(takewhile(lambda line: line.call.seal, read_lines(self.path)))
+            if not seal.passed:  # sealing again would hide the edit
+                raise InputError(f"{self.path.name} cannot be resumed. {seal.reason}")
         last = None
-        for last, record in read_lines(self.path):
-            check(record)
-            key = call_key(record)
-            self._place(key, last)
-            self.earlier_attempts.pop(key, None)
-            if record["status"] != "ok":
-                failure = {name: record[name] for name in ("status", "error", "response", "started_at")}
-                self.earlier_attempts[key] = [*record["attempts"], failure]
-        if last is not None:
+        for last, _, call in read_lines(self.path):
+            check(call)
+            self._place(call, last)
+            self.failed.pop((call.case_key, call.repeat), None)
+            if call.status != OK:
+                attempt = Attempt(call.status, call.error, call.started_at, response=call.response)
+                self.failed[call.case_key, call.repeat] = [*call.attempts, attempt]
+        self._end_after(last)
+
+    def _end_after(self, offset: int | None) -> None:
+        """Drop whatever a kill left after the last whole line."""
+        line = b""
+        if offset is not None:
             with self.path.open("rb") as reader:
-                reader.seek(last)
+                reader.seek(offset)
                 line = reader.readline()
-            self.end = last + len(line)
+            self.end = offset + len(line)
         self.file.truncate(self.end)
-        if last is not None and not line.endswith(b"\n"):
+        if line and not line.endswith(b"\n"):
             self._write(b"\n")
 
-    def is_answered(self, key: CallKey) -> bool:
-        return self._offset(key) != _ABSENT and key not in self.earlier_attempts
+    def is_answered(self, case: CaseKey, repeat: int) -> bool:
+        offsets = self.offsets.get(case, ())
+        return repeat < len(offsets) and offsets[repeat] != _ABSENT and (case, repeat) not in self.failed
 
-    def _offset(self, key: CallKey) -> int:
-        offsets, repeat = self.offsets.get(key[:4], ()), key[4]
-        return offsets[repeat] if repeat < len(offsets) else _ABSENT
+    def _place(self, call: Call, offset: int) -> None:
+        offsets = self.offsets.setdefault(call.case_key, array("q"))
+        offsets.extend([_ABSENT] * (call.repeat + 1 - len(offsets)))
+        if offsets[call.repeat] == _ABSENT:
+            self.saved += 1
+        offsets[call.repeat] = offset
 
-    def _place(self, key: CallKey, offset: int) -> None:
-        offsets, repeat = self.offsets.setdefault(key[:4], array("q")), key[4]
-        offsets.extend([_ABSENT] * (repeat + 1 - len(offsets)))
-        self.saved += offsets[repeat] == _ABSENT
-        offsets[repeat] = offset
-
-    def append(self, record: Record) -> None:
-        key = call_key(record)
-        record["attempts"] = self.earlier_attempts.get(key, []) + record["attempts"]
+    def append(self, call: Call) -> None:
+        call.seal = None
+        try:
+            record = msgspec.to_builtins(call, enc_hook=by_name)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"A value cannot be saved as JSON: {error}.") from None
         offset = self.end
         self._write(to_json(record, orjson.OPT_APPEND_NEWLINE))
-        self._place(key, offset)
+        self._place(call, offset)
 
     def _write(self, data: bytes) -> None:
         try:
@@ -85,22 +94,39 @@ class Journal:
             raise
         self.end += len(data)
 
-    def seal(self, keys: Iterable[CallKey], finish_case: Callable[[list[Record]], None]) -> None:
-        """Rewrite the trace in the order of `keys`, one case at a time, as a chain of hashes."""
-        self.file.close()
-        count, previous = self.saved, ""
-        with replacing(self.path) as scratch, self.path.open("rb") as source, scratch.open("wb") as target:
-            for _, case_keys in groupby(keys, key=lambda key: key[:4]):
+    def records(self, cases: Iterable[CaseKey]) -> Iterator[list[Record]]:
+        """The latest line of each repeat, one case at a time."""
+        with self.path.open("rb") as source:
+            for case in cases:
                 records = []
-                for offset in map(self._offset, case_keys):
+                for offset in self.offsets.get(case, ()):
                     if offset != _ABSENT:
                         source.seek(offset)
                         records.append(orjson.loads(source.readline()))
-                finish_case(records)
+                yield records
+
+    def seal(self, cases: Iterable[CaseKey]) -> None:
+        """Rewrite the trace in the order of `cases`, as a chain of hashes."""
+        self.file.close()
+        previous = ""
+        with replacing(self.path) as scratch, scratch.open("wb") as target:
+            for records in self.records(cases):
+                _mark_departures([record for record in records if record["status"] == OK])
                 for record in records:
-                    previous = link(previous, record, count)
-                    record["seal"] = {"calls": count, "hash": previous}
+                    previous = link(previous, record, self.saved)
+                    record["seal"] = {"calls": self.saved, "hash": previous}
                     target.write(to_json(record, orjson.OPT_APPEND_NEWLINE))
+
+
+def _mark_departures(records: list[Record]) -> None:
+    """Fill in which of one case's answers depart from its commonest facts and decision."""
+    facts = [msgspec.convert(record["reading"], Reading).stated for record in records]
+    usual_facts = commonest(facts)
+    usual_decision = commonest(record["decision"] for record in records if record["decision"])
+    for record, stated in zip(records, facts, strict=True):
+        flipped = record["decision"] is None or record["decision"] != usual_decision
+        record["compliance_metrics"]["decision_flip"] = bool(record["decision_field"]) and flipped
+        record["compliance_metrics"]["factual_drift"] = stated != usual_facts
 
 
 @contextmanager

@@ -1,30 +1,14 @@
 """What the runner needs from a model."""
 
-import os
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from harness.core.call import Reply
+
 DEFAULT_CONCURRENCY = 8
-_SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 
 Request = dict[str, Any]
 """`messages` and sampling settings, under their OpenAI names."""
-
-
-@dataclass
-class Reply:
-    response: str
-    finish_reason: str | None = None
-    reasoning: str | None = None
-    prompt_tokens: int | None = None
-    completion_tokens: int | None = None
-    logprobs: list[dict[str, Any]] | None = None
-    reported_model: str | None = None
-    system_fingerprint: str | None = None
-    # Trace fields that the model knows better than the runner, such as a recording's own latency.
-    overrides: dict[str, Any] = field(default_factory=dict)
 
 
 class CallError(Exception):
@@ -54,8 +38,9 @@ class Model:
     def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
         """See each call's label, request and repeat before any is sent."""
 
-    def ignored_in(self, request: Request) -> dict[str, str]:
-        return {name: why for name, why in self.ignored.items() if name in request}
+    def delivered(self, request: Request) -> tuple[Request, dict[str, str]]:
+        """The request as the trace should show it, and what had no effect, with the reason."""
+        return request, {name: why for name, why in self.ignored.items() if name in request}
 
     async def open(self) -> None:
         """Start whatever has to be running."""
@@ -67,15 +52,4 @@ class Model:
         """Stop what `open` started, even if it failed half-way."""
 
 
-def redact(text: str, secrets: Iterable[str]) -> str:
-    for secret in secrets:
-        # A placeholder such as "none" is no secret, and hiding it would corrupt answers.
-        if len(secret) >= 8:
-            text = text.replace(secret, "[redacted]")
-    return text
-
-
-def safe_error(text: str, secrets: Iterable[str] = ()) -> str:
-    """An error's text, short and without keys: servers and libraries echo them."""
-    in_environment = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
-    return redact(text, [*secrets, *in_environment])[:600].encode(errors="replace").decode()
+ModelChoice = str | Callable[..., Any] | Model

@@ -3,13 +3,20 @@
 from collections import Counter, defaultdict
 from typing import Any
 
+from harness.core.call import OK, Call, CaseKey
+from harness.display import counted
+
+_SUMMED = ("prompt_tokens", "completion_tokens", "cost")
+# Ollama draws its ids from a thousand, so two repeats can share one by chance.
+_FEWEST_COPIES = 3
+
 
 class Provenance:
-    """Totals that grow with each record given to `add`."""
+    """Totals that grow with each call given to `add`."""
 
     def __init__(self) -> None:
         self.statuses: Counter[str] = Counter()
-        self.errors: dict[str, str] = {}  # the first message of each kind of failure
+        self.errors: dict[str, str | None] = {}  # the first message of each kind of failure
         self.identities: dict[str, dict[str, Any]] = {}
         self.recorded: dict[str, str] = {}  # model -> the model that was recorded
         self.served: dict[str, dict[str, None]] = defaultdict(dict)  # model -> what its server called itself
@@ -17,33 +24,70 @@ class Provenance:
         self.ignored: dict[str, str] = {}
         self.totals: Counter[str] = Counter()
         self.began, self.ended = float("inf"), 0.0
+        self._completions: dict[CaseKey, list[int]] = defaultdict(list)  # the hash of each id
+        self._cached: Counter[CaseKey] = Counter()
 
-    def add(self, record: dict[str, Any]) -> None:
-        model = record["model"]
-        self.statuses[record["status"]] += 1
-        self.errors.setdefault(record["status"], record["error"])
-        self.identities[model] = record["model_identity"]
-        if record["recorded"]:
-            self.recorded[model] = str(record["model_identity"]["name"])
-        if record["reported_model"] or record["system_fingerprint"]:
-            self.served[model][f"{record['reported_model'] or '-'}, build {record['system_fingerprint'] or '-'}"] = None
-        self.seeds[model].add(record["seed"])
-        for setting, why in record["ignored"].items():
-            self.ignored[f"{setting} on {model}"] = why
-        for name in ("prompt_tokens", "completion_tokens", "cost"):
-            if record[name] is not None:
-                self.totals[name] += record[name]
-        self.totals["retries"] += len(record["attempts"])
-        self.began = min(self.began, record["started_at"])
-        self.ended = max(self.ended, record["started_at"] + record["latency_s"])
+    def add(self, call: Call) -> None:
+        self.statuses[call.status] += 1
+        self.errors.setdefault(call.status, call.error)
+        self.identities[call.model] = call.model_identity
+        if call.recorded:
+            self.recorded[call.model] = str(call.model_identity["name"])
+        if call.reported_model or call.system_fingerprint:
+            self.served[call.model][f"{call.reported_model or '-'}, build {call.system_fingerprint or '-'}"] = None
+        self.seeds[call.model].add(call.seed)
+        for setting, why in call.ignored.items():
+            self.ignored[f"{setting} on {call.model}"] = why
+        for name in _SUMMED:
+            if getattr(call, name) is not None:
+                self.totals[name] += getattr(call, name)
+        self.totals["retries"] += len(call.attempts)
+        self.began = min(self.began, call.started_at)
+        self.ended = max(self.ended, call.started_at + call.latency_s)
+        if call.cached:
+            self._cached[call.case_key] += 1
+        if call.completion_id:
+            self._completions[call.case_key].append(hash(call.completion_id))
+
+    def copies(self) -> Counter[CaseKey]:
+        """How many of each case's answers came from a cache. An id that other cases have too shows nothing."""
+        everywhere = Counter(one for completions in self._completions.values() for one in completions)
+        found = self._cached.copy()
+        for case, completions in self._completions.items() if len(everywhere) > 1 else ():
+            fewest = min(_FEWEST_COPIES, len(completions))
+            shared = [count for one, count in Counter(completions).items() if fewest <= count == everywhere[one]]
+            found[case] = max(found[case], sum(shared) - len(shared))
+        return +found
 
     def to_dict(self) -> dict[str, Any]:
-        failures = {kind: n for kind, n in self.statuses.items() if kind != "ok"}
+        failures = {kind: count for kind, count in self.statuses.items() if kind != OK}
         return {
             "calls": self.statuses.total(),
-            "answers": self.statuses["ok"],
-            "failures": {kind: {"calls": n, "example": self.errors[kind]} for kind, n in failures.items()},
+            "answers": self.statuses[OK],
+            "copies": self.copies().total(),
+            "failures": {kind: {"calls": count, "example": self.errors[kind]} for kind, count in failures.items()},
             "models": {name: {"recorded": name in self.recorded} | it for name, it in self.identities.items()},
             "ignored": self.ignored,
             "seconds": round(max(0, self.ended - self.began), 3),
-        } | {name: self.totals.get(name) for name in ("retries", "prompt_tokens", "completion_tokens", "cost")}
+        } | {name: self.totals.get(name) for name in ("retries", *_SUMMED)}
+
+    def __str__(self) -> str:
+        copies = self.copies()
+        sources = {model: "CACHED answers of" for model, *_ in copies}
+        sources |= dict.fromkeys(self.recorded, "REPLAYED from a recording of")
+        lines = [
+            f"{model}: {sources.get(model, 'LIVE answers of')} {it['name']}" for model, it in self.identities.items()
+        ]
+        usage = [f"{self.statuses[OK]:,} of {self.statuses.total():,} calls answered"]
+        if "prompt_tokens" in self.totals:
+            usage.append(f"{self.totals['prompt_tokens']:,} tokens in, {self.totals['completion_tokens']:,} out")
+        if "cost" in self.totals:
+            usage.append(f"cost {self.totals['cost']:.4f}")
+        if self.totals["retries"]:
+            usage.append(f"{self.totals['retries']} retries")
+        lines.append("; ".join(usage) + ".")
+        lines += [f"{count} failed, {kind}: {self.errors[kind]}" for kind, count in self.statuses.items() if kind != OK]
+        lines += [f"Note: {setting}: {why}." for setting, why in self.ignored.items()]
+        if copies:
+            lines.append(f"Note: {counted(copies.total(), 'answer')} came from a cache, and cannot show drift.")
+        return "\n".join(lines)

@@ -4,40 +4,27 @@ import os
 import re
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any, Literal, overload
 
 from harness.core.estimate import Estimate, estimate
-from harness.core.model import Model
-from harness.core.runner import Plan, Task, execute
-from harness.core.scoring import prepare_task
+from harness.core.evidence import Source
+from harness.core.judge import Judge, choose_judge
+from harness.core.model import ModelChoice
+from harness.core.plugins import plugin
+from harness.core.rescoring import rescore, stored_judgements
+from harness.core.runner import Plan, execute
+from harness.core.scoring import Task
 from harness.core.sender import Pacing, Sender
-from harness.core.trace import Record, Trace
+from harness.core.trace import Trace
 from harness.errors import InputError, unknown
-from harness.models.choose import ModelChoice, choose_model
-from harness.tasks.fields import Row
-from harness.tasks.rows import select_rows
-from harness.tasks.taskfile import SETTING_TYPES, Spec, TaskChoice, at, check_types, load_tasks
+from harness.options import check_ranges, several
 
-MOST_CALLS = 2_000_000
-_RANGES = {
-    "repeats": (1, 100_000),
-    "concurrency": (1, 1024),
-    "sample": (1, MOST_CALLS),
-    "max_calls": (1, 10**9),
-    "retries": (0, 100),
-    "max_tokens": (1, 1_000_000),
-    "seed": (0, 2**31 - 1),
-    "top_logprobs": (0, 20),
-    "temperature": (0.0, 2.0),
-    "top_p": (0.0, 1.0),
-    "rate": (0.01, 1e9),
-    "timeout": (0.01, 86_400.0),
-}
+TaskChoice = Source | Mapping[str, Any]
 
 
 @overload
@@ -58,8 +45,8 @@ def run(  # type: ignore[misc]
     sample: int | None = None,
     balanced: bool = False,
     only: Sequence[str] | None = None,
-    corpus: str | os.PathLike[str] | None = None,
-    database: str | os.PathLike[str] | None = None,
+    corpus: Source | None = None,
+    database: Source | None = None,
     base_url: str | None = None,
     api_key_env: str | None = None,
     concurrency: int | None = None,
@@ -69,7 +56,7 @@ def run(  # type: ignore[misc]
     retries: int = Pacing.retries,
     timeout: float = Pacing.timeout,
     prices: Sequence[float] | Mapping[str, Sequence[float]] | None = None,
-    output: str | os.PathLike[str] | None = None,
+    output: Source | None = None,
     resume: bool = False,
     overwrite: bool = False,
     progress: bool = True,
@@ -77,117 +64,76 @@ def run(  # type: ignore[misc]
     max_calls: int | None = None,
     stop_early: bool | Mapping[str, Any] = False,
     scheduler: str | None = None,
+    judge: ModelChoice | Literal[False] | None = None,
+    judge_options: Mapping[str, Any] | None = None,
 ) -> Trace | Estimate:
     """Ask each model each case `repeats` times at each temperature, and save every call.
 
     docs/running.md describes the options. Raises InputError before any call is made, and RunStopped if the run
     cannot go on; other failures are lines of the trace.
     """
-    _check_ranges(repeats=repeats, concurrency=concurrency, sample=sample, rate=rate, retries=retries, timeout=timeout)
-    _check_ranges(max_calls=max_calls)
-    if resume and not output:
-        raise InputError("To resume, name the trace with --output.")
-    if output and Path(output).is_dir():
-        raise InputError(f"{output} is a folder. Name a file, such as trace.jsonl.")
-    if output and Path(output).exists() and not (resume or overwrite):
-        raise InputError(
-            f"{output} exists. Finish it with --resume, replace it with --overwrite, or choose a new name."
-        )
-    temperatures = list(dict.fromkeys(_several(temperature)))
+    temperatures = list(dict.fromkeys(several(temperature)))
+    choices = several(os.environ.get("DRIFTLAB_MODEL") or "local" if model is None else model)
+    check_ranges(repeats=repeats, concurrency=concurrency, sample=sample, max_calls=max_calls)
+    check_ranges(rate=rate, retries=retries, timeout=timeout)
     for value in temperatures:
-        _check_ranges(temperature=value)
-    overrides = {"seed": seed, "max_tokens": max_tokens, "top_p": top_p}
-    overrides = {name: value for name, value in overrides.items() if value is not None}
-    check_types(overrides, SETTING_TYPES)
-    specs = [_pointed_at(spec, corpus, database) for choice in _several(task) for spec in load_tasks(choice)]
-    if len(specs) > 1 and cases is not None:
-        raise InputError("--cases needs one task. Choose it with FILE:NAME.")
-    choices = _several(os.environ.get("DRIFTLAB_MODEL") or "local" if model is None else model)
+        check_ranges(temperature=value)
+    if output is not None:
+        check_output(Path(output), resume or overwrite, "Finish it with --resume, replace it with --overwrite")
+    elif resume:
+        raise InputError("To resume, name the trace with --output.")
     if api_key_env and not base_url and len({str(choice).partition(":")[0] for choice in choices}) > 1:
         raise InputError("--api-key-env would send one key to several providers. Use each one's usual variable.")
     if scheduler and (max_calls or stop_early is not False):
         raise InputError("--max-calls and --stop-early do not work with --scheduler.")
-    rows = []
-    for spec in specs:
-        with at(f"task {spec['name']!r}"):
-            rows.append(select_rows(spec, cases, sample, only, balanced))
-    if (planned := sum(map(len, rows)) * len(temperatures) * repeats * len(choices)) > MOST_CALLS:
-        raise InputError(f"That is {planned:,} calls; the limit for one run is {MOST_CALLS:,}. Use --sample.")
-    tasks = [_task(spec, its_rows, overrides) for spec, its_rows in zip(specs, rows, strict=True)]
+
+    calls_each = len(temperatures) * repeats
+    overrides = {"seed": seed, "max_tokens": max_tokens, "top_p": top_p}
+    rows = {"cases": cases, "sample": sample, "balanced": balanced, "only": only}
+    tasks = plugin("tasks")(task, calls_each * len(choices), overrides, **rows, corpus=corpus, database=database)
+    _check_distinct("tasks", [one.name for one in tasks])
     if dry_run:
-        all_cases = [case for task in tasks for case in task.cases]
         names = [str(choice) for choice in choices]
-        answered = Trace(output).summary["answers"] if output and resume and Path(output).exists() else 0
-        return estimate(all_cases, len(temperatures) * repeats, [*map(_prices(prices, names).get, names)], answered)
-    options: Spec = {"base_url": base_url, "api_key_env": api_key_env, "concurrency": concurrency}
-    options |= {"flash_attention": flash_attention, "prompt_cache": prompt_cache}
-    with _models(choices, options, scheduler) as (models, sender):
-        for kind, names in (("tasks", [task.name for task in tasks]), ("models", [model.name for model in models])):
-            if len(set(names)) < len(names):
-                raise InputError(f"Two {kind} have the same name: {', '.join(names)}.")
-        priced = _prices(prices, [model.name for model in models])
+        answered = Trace(output).summary["answers"] if output is not None and resume and Path(output).exists() else 0
+        return estimate(tasks, calls_each, [*map(_prices(prices, names).get, names)], answered)
+
+    place = {"base_url": base_url, "api_key_env": api_key_env, "concurrency": concurrency}
+    place |= {"flash_attention": flash_attention, "prompt_cache": prompt_cache}
+    here = nullcontext((plugin("model"), Sender))
+    with plugin("workers")(scheduler) if scheduler else here as (choose_model, sender):
+        models = [choose_model(choice, **place) for choice in choices]
+        names = [one.name for one in models]
+        _check_distinct("models", names)
+        settles = None if stop_early is False else plugin("early stop")(stop_early, repeats)
         pacing = Pacing(rate, retries, timeout, max_calls)
-        plan = Plan(
-            tasks, models, temperatures, repeats, fixed_seed, pacing, priced, _settles(stop_early, repeats), sender
-        )
-        return execute(plan, Path(output) if output else _new_path(plan), resume, progress)
+        plan = Plan(tasks, models, temperatures, repeats, fixed_seed, pacing, _prices(prices, names), settles, sender)
+        path = _new_path(plan) if output is None else Path(output)
+        reader = choose_judge(judge, judge_options, stored_judgements(path) if resume and path.is_file() else ())
+        _check_judge(reader, tasks, settles is not None, needed=judge is not False)
+        trace = execute(plan, path, resume, progress)
+    if not reader.name:
+        return trace
+    by_name = {one.name: one for one in tasks}
+    return rescore(path, path, lambda call: by_name[call.task].scoring[call.case_id](call, reader), reader)
 
 
-@contextmanager
-def _models(choices: list[Any], options: Spec, scheduler: str | None) -> Iterator[tuple[list[Model], type[Sender]]]:
-    if not scheduler:
-        yield [choose_model(choice, **options) for choice in choices], Sender
-        return
-    from harness.models import cluster
-
-    with cluster.connect(scheduler) as client:
-        yield [cluster.WorkersModel(client, choice, **options) for choice in choices], cluster.WorkersSender
+def _check_judge(judge: Judge, tasks: list[Task], stops_early: bool, needed: bool) -> None:
+    if judge.name and stops_early:
+        raise InputError("--stop-early would give up on answers that the judge has yet to read. Choose one of them.")
+    if needed and not judge.name and any("rubric" in case.expected for task in tasks for case in task.cases):
+        raise InputError("A `rubric` is a question for a judge. Name one, such as --judge local:granite.")
 
 
-def _settles(stop_early: bool | Mapping[str, Any], repeats: int) -> Callable[[Record], bool] | None:
-    if stop_early is False:
-        return None
-    from harness.gating.stopping import EarlyStop
-    from harness.gating.thresholds import Thresholds
-
-    # With fewer repeats than the gate's default, every case would be given up at its first call.
-    chosen = {"min_answers": min(repeats, Thresholds.min_answers), **({} if stop_early is True else stop_early)}
-    return EarlyStop(Thresholds.of(chosen), repeats)
+def check_output(path: Path, may_exist: bool, advice: str = "Replace it with --overwrite") -> None:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file, such as trace.jsonl.")
+    if path.exists() and not may_exist:
+        raise InputError(f"{path} exists. {advice}, or choose a new name.")
 
 
-def _several(value: Any) -> list[Any]:
-    if not isinstance(value, list | tuple):
-        return [value]
-    if not value:
-        raise InputError("A list of tasks, models or temperatures cannot be empty.")
-    return list(value)
-
-
-def _check_ranges(**values: Any) -> None:
-    for name, value in values.items():
-        if name in _RANGES and value is not None:
-            low, high = _RANGES[name]
-            whole = isinstance(low, int)
-            if not (isinstance(value, int if whole else int | float) and low <= value <= high):
-                raise InputError(f"{name} must be a {'whole ' * whole}number from {low:,} to {high:,}, not {value!r}.")
-
-
-def _pointed_at(spec: Spec, corpus: Any, database: Any) -> Spec:
-    if corpus:
-        spec = spec | {"retrieval": spec.get("retrieval", {}) | {"corpus": Path(corpus).absolute()}}
-    if database:
-        # The path as typed goes into the trace, so it has to be found from the working folder.
-        beside_task = "folder" in spec and Path(spec["folder"], database).exists()
-        spec = spec | {"database": str(Path(database).absolute() if beside_task else database)}
-    return spec
-
-
-def _task(spec: Spec, rows: list[Row], overrides: Spec) -> Task:
-    with at(f"task {spec['name']!r}"):
-        task = prepare_task(spec, rows, overrides)
-        for case in task.cases:
-            _check_ranges(**case.settings)
-        return task
+def _check_distinct(kind: str, names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        raise InputError(f"Two {kind} have the same name: {', '.join(names)}.")
 
 
 def _prices(prices: Any, names: list[str]) -> dict[str, Sequence[float]]:

@@ -1,56 +1,32 @@
 """The one runner: models x temperatures x cases x repeats, into a trace."""
 
+import asyncio
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import msgspec
 from tqdm.auto import tqdm
 
+from harness.core.call import FORMAT, MOST_ANSWER_CHARACTERS, Call, CaseKey, Reply, status_of
 from harness.core.case import Case
 from harness.core.journal import Journal, open_journal
-from harness.core.model import CallError, Model, Reply, Request
+from harness.core.model import Model, Request
+from harness.core.scoring import Task
 from harness.core.sender import Outcome, Pacing, Sender
-from harness.core.trace import FORMAT, CallKey, Record, Trace, call_key
+from harness.core.trace import Trace
 from harness.errors import InputError, RunStopped
-from harness.hashing import digest, text_sha256
-from harness.measuring.cases import mark_departures
-from harness.text.answers import visible
+from harness.hashing import text_sha256
 
-MOST_ANSWER_CHARACTERS = 2_000_000
-_UNFINISHED = {
-    "length": ("cut_off", "The answer was cut off at the token limit. Raise max_tokens, or ask for less."),
-    "time_limit": ("cut_off", "The answer was cut off at the provider's time limit."),
-    "cancelled": ("cut_off", "The provider cancelled the answer."),
-    "error": ("cut_off", "The provider met an error part of the way through the answer."),
-    "content_filter": ("content_filter", "The provider's filter stopped the answer."),
-    "refusal": ("refused", "The provider marked the answer as a refusal."),
-}
-
-Assess = Callable[[Case, str | None], Record]
-"""Gives the trace fields that grade an answer, or a failed call (None)."""
+# What a replay keeps of its recording, in place of its own.
+_AS_RECORDED = ("started_at", "latency_s", "concurrency", "engine", "ignored", "request")
 
 
-@dataclass(frozen=True, eq=False)
-class Task:
-    name: str
-    version: str | None
-    cases: list[Case]
-    assess: Assess
-    rule_hashes: Sequence[str] = ()  # of rules that lie outside the cases
+class Job(NamedTuple):
+    """A call that has yet to be made."""
 
-    @cached_property
-    def hash(self) -> str:
-        """Changes with anything that is sent or expected."""
-        parts = ["id", "messages", "settings", "expected", "expected_decision"]
-        parts += ["compliance_requirements", "compliance_context"]
-        return digest([*(digest([getattr(case, part) for part in parts]) for case in self.cases), *self.rule_hashes])
-
-
-@dataclass(frozen=True)
-class Call:
     model: Model
     task: Task
     case: Case
@@ -58,8 +34,8 @@ class Call:
     request: Request
 
     @property
-    def key(self) -> CallKey:
-        return self.model.name, self.request["temperature"], self.task.name, self.case.id, self.repeat
+    def case_key(self) -> CaseKey:
+        return self.model.name, self.request["temperature"], self.task.name, self.case.id
 
 
 @dataclass(frozen=True)
@@ -71,44 +47,43 @@ class Plan:
     fixed_seed: bool = False
     pacing: Pacing = Pacing()
     prices: Mapping[str, Sequence[float]] = field(default_factory=dict)  # per million tokens in and out
-    settles: Callable[[Record], bool] | None = None  # true if, after this call, its case needs no more repeats
+    settles: Callable[[Call], bool] | None = None  # true if, after this call, its case needs no more repeats
     sender: type[Sender] = Sender
 
     def __len__(self) -> int:
         return len(self.models) * len(self.temperatures) * sum(len(task.cases) for task in self.tasks) * self.repeats
 
-    def calls(self, model: Model) -> Iterator[Call]:
+    def jobs(self, model: Model) -> Iterator[Job]:
         for chosen in self.temperatures:
             for task in self.tasks:
                 for case in task.cases:
                     temperature = float(case.settings.get("temperature", 0) if chosen is None else chosen)
                     for repeat in range(self.repeats):
-                        yield Call(model, task, case, repeat, case.request(temperature, repeat, self.fixed_seed))
-
-    def keys(self) -> Iterator[CallKey]:
-        return (call.key for model in self.models for call in self.calls(model))
+                        yield Job(model, task, case, repeat, case.request(temperature, repeat, self.fixed_seed))
 
 
 def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
     """Make the plan's calls. Without `resume`, whatever `path` held is replaced."""
     for model in plan.models:
-        model.expect((f"{call.task.name}/{call.case.id}", call.request, call.repeat) for call in plan.calls(model))
+        model.expect((f"{job.task.name}/{job.case.id}", job.request, job.repeat) for job in plan.jobs(model))
+    job_of_case = {job.case_key: job for model in plan.models for job in plan.jobs(model)}
     with open_journal(path) as journal:
         if resume:
-            journal.load(_same_run_check(plan, path))
+            _take_up(journal, plan, job_of_case)
         else:
             journal.file.truncate(0)
-        done = journal.saved - len(journal.earlier_attempts)
+        done = journal.saved - len(journal.failed)
         quiet = not progress or all(model.recorded for model in plan.models)
         try:
             # With disable=None the bar shows in a terminal or a notebook, and stays out of logs.
             with tqdm(total=len(plan), initial=done, unit="call", leave=False, disable=quiet or None) as bar:
                 pacing = plan.pacing
                 for model in plan.models:
-                    _send_missing(plan, sender := plan.sender(model, pacing), journal, bar.update)
+                    sender = plan.sender(model, pacing)
+                    _send_missing(plan, sender, journal, bar.update)
                     if pacing.max_calls is not None:
                         pacing = replace(pacing, max_calls=pacing.max_calls - sender.sent)
-            journal.seal(plan.keys(), mark_departures)
+            journal.seal(job_of_case)
         except OSError as error:
             raise RunStopped(f"Could not write the trace: {error}. {_how_to_resume(journal, plan)}", path) from None
         except KeyboardInterrupt:
@@ -116,106 +91,110 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
     return Trace(path)
 
 
-def _how_to_resume(journal: Journal, plan: Plan) -> str:
-    return (
-        f"{journal.saved} of {len(plan)} calls are saved. To finish, run it again with "
-        f'--output "{journal.path}" --resume (in Python: output=..., resume=True).'
-    )
-
-
 def _send_missing(plan: Plan, sender: Sender, journal: Journal, advance: Callable[[], Any]) -> None:
     settled = set()
 
-    def missing() -> Iterator[Call]:
-        for case_key, repeats in groupby(plan.calls(sender.model), key=lambda call: call.key[:4]):
-            calls = list(repeats)
-            unanswered = [call for call in calls if not journal.is_answered(call.key)]
-            for call in calls if unanswered and sender.whole_cases else unanswered:
+    def missing() -> Iterator[Job]:
+        for case_key, repeats in groupby(plan.jobs(sender.model), key=lambda job: job.case_key):
+            jobs = list(repeats)
+            unanswered = [job for job in jobs if not journal.is_answered(case_key, job.repeat)]
+            for job in jobs if unanswered and sender.whole_cases else unanswered:
                 if case_key not in settled:
-                    yield call
+                    yield job
 
-    def save(call: Call, outcome: Outcome) -> None:
-        journal.append(record := _record(call, outcome, plan))
-        if plan.settles and plan.settles(record):
-            settled.add(call.key[:4])
+    async def save(job: Job, outcome: Outcome) -> None:
+        call = _unscored_call(job, outcome, plan.prices.get(job.model.name))
+        call.attempts = journal.failed.get((job.case_key, job.repeat), []) + outcome.attempts
+        score = job.task.scoring[job.case.id]
+        call = await asyncio.to_thread(score, call) if score.has_users_own else score(call)
+        journal.append(call)
+        if plan.settles and plan.settles(call):
+            settled.add(job.case_key)
         advance()
 
     if next(missing(), None) is None:
         return
     sender.send_all(missing(), save)
-    if (error := sender.stopped_by) and journal.saved < len(plan):
+    error = sender.stopped_by
+    if error and journal.saved < len(plan):
         raise RunStopped(f"{sender.model.name}: {error.status}. {error} {_how_to_resume(journal, plan)}", journal.path)
 
 
-def _same_run_check(plan: Plan, path: Path) -> Callable[[Record], None]:
-    first_calls = {call.key[:4]: call for model in plan.models for call in plan.calls(model) if call.repeat == 0}
+def _unscored_call(job: Job, outcome: Outcome, price: Sequence[float] | None) -> Call:
+    model, task, case, repeat, request = job
+    if isinstance(outcome.result, Reply):
+        reply = outcome.result
+        status, error = status_of(reply, case.settings.get("opening_only", False))
+    else:
+        reply, status, error = Reply(), outcome.result.status, str(outcome.result)
+    reply.response = reply.response[:MOST_ANSWER_CHARACTERS]
+    delivered, ignored = outcome.delivered
+    call = Call(
+        **reply.reply_fields(),
+        task=task.name,
+        case_id=case.id,
+        repeat=repeat,
+        model=model.name,
+        temperature=request["temperature"],
+        seed=request["seed"],
+        status=status,
+        error=error,
+        prompt=case.question,
+        response_hash=text_sha256(reply.response),
+        started_at=outcome.started_at,
+        latency_s=outcome.latency_s,
+        request=delivered,
+        ignored=ignored,
+        concurrency=model.concurrency,
+        engine=model.engine,
+        recorded=model.recorded,
+        model_identity=model.identity,
+        worker=outcome.worker,
+        task_version=task.version,
+        task_hash=task.hash,
+        prompt_hash=case.prompt_hash,
+        retrieval=case.retrieval,
+        meta=case.meta,
+    )
+    if price and (reply.prompt_tokens or reply.completion_tokens):
+        call.cost = (price[0] * (reply.prompt_tokens or 0) + price[1] * (reply.completion_tokens or 0)) / 1e6
+    if isinstance(reply, Call):
+        return msgspec.structs.replace(call, **{name: getattr(reply, name) for name in _AS_RECORDED})
+    return call
 
-    def check(record: Record) -> None:
-        if change := _what_changed(record, first_calls.get(call_key(record)[:4]), plan):
-            raise InputError(f"{path.name} cannot be resumed: {change}. Run it as it was, or choose a new --output.")
 
-    return check
+def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[CaseKey, Job]) -> None:
+    """Keep an earlier run's calls. Those that other rules may have scored are scored again, at no model call."""
+    stale = set()
+
+    def check(call: Call) -> None:
+        job = job_of_case.get(call.case_key)
+        if change := _what_changed(call, job, plan):
+            advice = "Run it as it was, or choose a new --output."
+            raise InputError(f"{journal.path.name} cannot be resumed: {change}. {advice}")
+        if call.format < FORMAT or job_of_case[call.case_key].task.scoring[call.case_id].has_users_own:
+            stale.add(call.case_key)
+
+    journal.load(check)
+    for records in journal.records(stale):
+        for call in msgspec.convert(records, list[Call]):
+            journal.append(job_of_case[call.case_key].task.scoring[call.case_id](call))
 
 
-def _what_changed(record: Record, call: Call | None, plan: Plan) -> str | None:
-    model, temperature, task, case_id, repeat = call_key(record)
-    if call is None or repeat not in range(plan.repeats):
-        return f"this run leaves out repeat {repeat} of {task}/{case_id} on {model} at temperature {temperature}"
-    seed = call.case.request(temperature, repeat, plan.fixed_seed)["seed"]
-    if (record.get("task_hash"), record.get("seed")) != (call.task.hash, seed):
-        return f"the task {task!r} or its settings have changed"
-    if record.get("model_identity") != call.model.identity or record.get("engine") not in (call.model.engine, {}):
-        return f"the model {model} or its engine settings have changed"
+def _what_changed(call: Call, job: Job | None, plan: Plan) -> str | None:
+    if job is None or call.repeat not in range(plan.repeats):
+        which = f"repeat {call.repeat} of {call.task}/{call.case_id}"
+        return f"this run leaves out {which} on {call.model} at temperature {call.temperature}"
+    seed = job.case.request(call.temperature, call.repeat, plan.fixed_seed)["seed"]
+    if (call.task_hash, call.seed) != (job.task.hash, seed):
+        return f"the task {call.task!r} or its settings have changed"
+    if call.model_identity != job.model.identity or call.engine not in (job.model.engine, {}):
+        return f"the model {call.model} or its engine settings have changed"
     return None
 
 
-def _record(call: Call, outcome: Outcome, plan: Plan) -> Record:
-    model, case, request = call.model, call.case, call.request
-    reply = outcome.result if isinstance(outcome.result, Reply) else Reply("")
-    status, error = _status(outcome.result, case)
-    reply.response = reply.response[:MOST_ANSWER_CHARACTERS]
-    price, tokens = plan.prices.get(model.name), (reply.prompt_tokens, reply.completion_tokens)
-    record = {
-        "format": FORMAT,
-        "task": call.task.name,
-        "case_id": case.id,
-        "repeat": call.repeat,
-        "model": model.name,
-        "temperature": request["temperature"],
-        "seed": request["seed"],
-        "status": status,
-        "error": error,
-        "prompt": case.messages[-1]["content"],
-        **vars(reply),
-        "response_hash": text_sha256(reply.response),
-        **call.task.assess(case, reply.response if status == "ok" else None),
-        "started_at": outcome.started_at,
-        "latency_s": outcome.latency_s,
-        "cost": (price[0] * (tokens[0] or 0) + price[1] * (tokens[1] or 0)) / 1e6 if price and any(tokens) else None,
-        "attempts": outcome.attempts,
-        "request": request,
-        "ignored": model.ignored_in(request),
-        "concurrency": model.concurrency,
-        "engine": model.engine,
-        "recorded": model.recorded,
-        "model_identity": model.identity,
-        "task_version": call.task.version,
-        "task_hash": call.task.hash,
-        "prompt_hash": case.prompt_hash,
-        "retrieval": case.retrieval,
-        "meta": case.meta,
-    }
-    record.update(record.pop("overrides") | outcome.overrides)
-    return record
-
-
-def _status(result: Reply | CallError, case: Case) -> tuple[str, str | None]:
-    if isinstance(result, CallError):
-        return result.status, str(result)
-    if len(result.response) > MOST_ANSWER_CHARACTERS:
-        return "cut_off", f"The answer is over the limit of {MOST_ANSWER_CHARACTERS:,} characters."
-    if result.finish_reason == "length" and case.settings.get("opening_only") and result.response:
-        return "ok", None
-    if result.finish_reason in _UNFINISHED:
-        return _UNFINISHED[result.finish_reason]
-    return ("ok", None) if visible(result.response) else ("empty", "The answer was empty.")
+def _how_to_resume(journal: Journal, plan: Plan) -> str:
+    return (
+        f"{journal.saved} of {len(plan)} calls are saved. To finish, run it again with "
+        f'--output "{journal.path}" --resume (in Python: output=..., resume=True).'
+    )

@@ -1,118 +1,156 @@
-"""Bring retrieval, graders and validators to a task, so that the core need not know them."""
+"""Read an answer and score it. This is the one answer to "is it right?"."""
 
-from collections.abc import Callable
-from functools import lru_cache
-from pathlib import Path
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
-from harness import graders
-from harness.checks import FAILED, PASSED, Check, Result
-from harness.core.case import Case, build_cases
-from harness.core.runner import Task
-from harness.core.trace import Record
-from harness.errors import InputError
-from harness.paths import locate
-from harness.tasks.fields import Row
-from harness.tasks.taskfile import Spec, at, check_types
-from harness.text.answers import read_decision
+from msgspec import structs
 
-Grader = Callable[[str], Result]
-# The checks that say whether an answer is right, rather than well formed.
-CORRECTNESS = frozenset(("decision", "number", "sql", "reference"))
-_RETRIEVAL_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "corpus": ((str, Path), "a folder"),
-    **dict.fromkeys(("top_k", "chunk_size", "overlap"), ((int,), "a whole number")),
-}
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Status
+from harness.core.call import FORMAT, OK, Call, ToolCall, status_of
+from harness.core.case import Case
+from harness.core.judge import NO_JUDGE, YES, Judge
+from harness.core.plugins import plugin
+from harness.core.reading import JUDGE, Reading, read_answer
+from harness.hashing import digest
+
+QUERY_RESULT = "sql_result"
+Graded = tuple[Reading, tuple[Check, ...]]
 
 
-def prepare_task(spec: Spec, rows: list[Row], overrides: Spec) -> Task:
-    """Raises InputError for any mistake in the task, before a model is called."""
-    folder = Path(spec.get("folder", ""))
-    if "database" in spec:
-        from harness.graders.sql import describe_database
+@dataclass(frozen=True)
+class Scorer:
+    """A function from a case and its call to checks, and whether they count towards `accuracy`."""
 
-        schema = describe_database(locate(spec["database"], folder))
-        rows = [row | {"schema": schema} for row in rows]
-    if "retrieval" in spec:
-        rows = _with_context(rows, spec["retrieval"], folder)
-        spec = {"template": "{context}\n\nQuestion: {question}"} | spec
-    cases = build_cases(spec, rows, overrides)
-    rules: dict[str, Grader] = {}  # most cases share theirs, so each set is prepared once
-    validators: dict[str, Any] = {}
-    grade, validate = {}, {}
-    for case in cases:
-        with at(f"case {case.id!r}"):
-            if case.expected:
-                if (key := repr(case.expected)) not in rules:
-                    rules[key] = graders.prepare(case.expected, folder)
-                grade[case] = rules[key]
-            if case.compliance_requirements:
-                from harness import compliance
-
-                if (key := repr((case.compliance_requirements, case.compliance_context))) not in validators:
-                    validators[key] = compliance.prepare(case.compliance_requirements, case.compliance_context, folder)
-                validate[case] = validators[key]
-    database = spec.get("database")
-
-    @lru_cache(maxsize=512)  # most repeats are the same text
-    def assess(case: Case, response: str | None) -> Record:
-        source = case.expected.get("database", database)
-        return _assess(case, response, grade.get(case), validate.get(case), source and locate(source, folder))
-
-    version = str(spec["version"]) if "version" in spec else None
-    return Task(spec["name"], version, cases, assess, [validator.fingerprint for validator in validators.values()])
+    score: Callable[[Case, Call, Judge], Iterable[Check]]
+    accuracy: bool = False
+    users_own: bool = False  # it may be slow, look at any part of the call, and be edited between two runs
+    uses_reading: bool = True
+    fingerprint: str = ""  # of rules that lie outside the case, such as a file of house rules
 
 
-def _with_context(rows: list[Row], retrieval: dict[str, Any], folder: Path) -> list[Row]:
-    from harness.rag import retrieve_contexts
+class Scoring:
+    """One case with its scorers. Call it with a Call, to get that call read and scored."""
 
-    check_types(retrieval, _RETRIEVAL_TYPES)
-    if "corpus" not in retrieval or not all(row.get("question") for row in rows):
-        raise InputError('Retrieval needs a "corpus", and a "question" in every case.')
-    settings: dict[str, Any] = retrieval | {"corpus": locate(retrieval["corpus"], folder)}
-    found = retrieve_contexts([str(row["question"]) for row in rows], **settings)
-    return [row | {"context": text, "retrieval": source} for row, (text, source) in zip(rows, found, strict=True)]
+    def __init__(self, case: Case, scorers: Sequence[Scorer]) -> None:
+        self.case = case
+        self.scorers = scorers
+        self.has_users_own = any(scorer.users_own for scorer in scorers)
 
+    @classmethod
+    def of(cls, case: Case) -> "Scoring":
+        return cls(case, plugin("scorers")(case))
 
-def _assess(
-    case: Case, response: str | None, grade: Grader | None, validate: Grader | None, database: Path | None
-) -> Record:
-    checks: list[Check] = []
-    decision = None
-    if response is not None:
-        if grade:
-            checks += grade(response).checks
-        if case.decision_field:
-            decision = read_decision(response, case.decision_field, case.labels)
-        elif database:
-            from harness.graders.sql import result_key
+    def __call__(self, call: Call, judge: Judge = NO_JUDGE) -> Call:
+        case = self.case
+        call = structs.replace(
+            call,
+            format=FORMAT,
+            judgements=[],
+            decision_field=_decision_field(case),
+            labels=case.labels,
+            expected_decision=case.expected_decision,
+            expected=case.expected,
+            compliance_requirements=case.compliance_requirements,
+        )
+        if call.status != OK:
+            return with_verdicts(call, None, ())
+        if self.has_users_own or judge is not NO_JUDGE:
+            return with_verdicts(call, *_grade(self, call, judge))
+        return with_verdicts(call, *_grade_text(self, call.response, call.path))
 
-            decision = result_key(response, database)
-        if (right := case.expected_decision) is not None:
-            reason = f"The decision is {decision or 'unreadable'}; {right} was expected."
-            checks.append(Check("decision", PASSED if decision == right else FAILED, reason))
-        if case.retrieval:
-            from harness.rag import check_citations
+    def of_text(self, response: str, judge: Judge = NO_JUDGE) -> Call:
+        """For an answer that came from elsewhere: a log, a sheet, or the user's own hand."""
+        call = Call(case_id=self.case.id, prompt=self.case.question, response=response)
+        call.status, call.error = status_of(call)
+        return self(call, judge)
 
-            checks += check_citations(response, case.retrieval)
-        if validate:
-            checks += validate(response).checks
-    return {
-        "decision": decision,
-        "decision_field": case.decision_field or ("sql_result" if database else None),
-        "expected_decision": case.expected_decision,
-        "correct": _all_passed([check for check in checks if check.name in CORRECTNESS]),
-        "passed": False if response is None else _all_passed(checks),
-        "checks": [check.to_dict() for check in checks],
-        "compliance_metrics": {
-            "schema_valid": _all_passed([check for check in checks if check.name == "schema"]),
-            "decision_flip": None,
-            "factual_drift": None,
-        },
-        "expected": case.expected,
-        "compliance_requirements": case.compliance_requirements,
-    }
+    def checks(self, call: Call, judge: Judge = NO_JUDGE) -> tuple[Check, ...]:
+        checks: list[Check] = []
+        for scorer in self.scorers:
+            found = scorer.score(self.case, call, judge)
+            checks += [replace(check, accuracy=True) for check in found] if scorer.accuracy else found
+        return tuple(checks)
 
 
-def _all_passed(checks: list[Check]) -> bool | None:
-    return all(check.passed for check in checks) if checks else None
+@dataclass(frozen=True, eq=False)
+class Task:
+    name: str
+    version: str | None
+    scoring: dict[str, Scoring]  # by case id
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return [scoring.case for scoring in self.scoring.values()]
+
+    @cached_property
+    def hash(self) -> str:
+        """Changes with anything that is sent or expected."""
+        scorers = (scorer for scoring in self.scoring.values() for scorer in scoring.scorers)
+        fingerprints = dict.fromkeys(scorer.fingerprint for scorer in scorers if scorer.fingerprint)
+        return digest([*(case.hash for case in self.cases), *fingerprints])
+
+
+def _decision_field(case: Case) -> str | None:
+    if case.database:
+        return QUERY_RESULT
+    return case.decision_field or ("decision" if case.labels else None)
+
+
+def _grade(scoring: Scoring, call: Call, judge: Judge = NO_JUDGE) -> Graded:
+    reading = read_call(scoring.case, call, judge)
+    return reading, scoring.checks(structs.replace(call, reading=reading, decision=reading.decision), judge)
+
+
+@lru_cache(maxsize=1024)
+def _grade_text(scoring: Scoring, response: str, path: tuple[str, ...] | None) -> Graded:
+    """Most repeats are the same, and the built-in scorers look at nothing else."""
+    return _grade(scoring, Call(response=response, tool_calls=[ToolCall(name) for name in path or ()]))
+
+
+def read_call(case: Case, call: Call, judge: Judge = NO_JUDGE) -> Reading:
+    """By the rules, and then by the judge where they left a part unread."""
+    by_rules = read_answer(call.response, case.question, case.decision_field, case.labels, call.path)
+    if case.database:  # what a query decides is the rows that it returns
+        return with_decision(by_rules, plugin("query result")(call.response, case.database))
+    reading = by_rules
+    if "refusal" in reading.unread and (refuses := judge.ask("refusal", reply=call.text)):
+        unread = tuple(part for part in reading.unread if part != "refusal")
+        reading = structs.replace(reading, refusal=refuses == YES, unread=unread)
+    if "decision" in reading.unread and case.labels and not reading.refusal:
+        reading = with_decision(reading, judge.ask("decision", case.labels, reply=call.text))
+    return reading if reading == by_rules else structs.replace(reading, reader=JUDGE)
+
+
+def with_decision(reading: Reading, decision: str | None) -> Reading:
+    """The reading with a decision that was due, and was found some other way or not at all."""
+    unread = tuple(part for part in reading.unread if part != "decision")
+    return structs.replace(reading, decision=decision, unread=unread if decision else ("decision", *unread))
+
+
+def with_verdicts(call: Call, reading: Reading | None, checks: tuple[Check, ...]) -> Call:
+    """Fill in all that follows from a reading and its checks."""
+    call.reading, call.checks = reading, checks
+    call.decision = reading.decision if reading and call.decision_field else None
+    call.correct = _all_passed(check for check in checks if check.accuracy)
+    call.passed = _all_passed(checks) if reading else False
+    schema_valid = _all_passed(check for check in checks if check.name == "schema")
+    call.compliance_metrics = {"schema_valid": schema_valid, "decision_flip": None, "factual_drift": None}
+    return call
+
+
+def _all_passed(checks: Iterable[Check]) -> bool | None:
+    passes = [check.passed for check in checks]
+    return all(passes) if passes else None
+
+
+def right_decision(case: Case, call: Call, judge: Judge) -> list[Check]:
+    """The scorer of a case that has a right decision."""
+    assert call.reading
+    given, right = call.reading.decision, case.expected_decision
+    if given is not None:
+        status: Status = PASSED if given == right else FAILED
+        return [Check("decision", status, f"The decision is {given}; {right} was expected.")]
+    if call.reading.refusal:
+        return [Check("decision", FAILED, f"The answer is a refusal; {right} was expected.")]
+    return [Check("decision", NOT_ASSESSED, f"The decision is unreadable; {right} was expected. {judge.advice}")]

@@ -2,13 +2,14 @@
 
 import asyncio
 import random
-import threading
 import time
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
-from harness.core.model import CallError, Model, Reply, Request
+from harness.core.call import Attempt, Reply
+from harness.core.loop import run_blocking
+from harness.core.model import CallError, Model, Request
 
 _TRANSIENT = {"rate_limited", "server_error", "unreachable", "timeout", "bad_reply", "token_expired"}
 _FATAL = {"unauthorized", "not_found", "quota_exhausted"}
@@ -24,8 +25,7 @@ class Sendable(Protocol):
     def repeat(self) -> int: ...
 
 
-T = TypeVar("T")
-CallT = TypeVar("CallT", bound=Sendable)
+JobT = TypeVar("JobT", bound=Sendable)
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,9 @@ class Outcome:
     result: Reply | CallError
     started_at: float
     latency_s: float
-    attempts: list[dict[str, Any]] = field(default_factory=list)
-    overrides: dict[str, Any] = field(default_factory=dict)  # trace fields that the sender knows best
+    delivered: tuple[Request, dict[str, str]]  # see Model.delivered
+    attempts: list[Attempt] = field(default_factory=list)
+    worker: str | None = None
 
 
 class Sender:
@@ -58,14 +59,14 @@ class Sender:
         self.failures_in_a_row = 0
         self.stopped_by: CallError | None = None
 
-    def send_all(self, calls: Iterator[CallT], save: Callable[[CallT, Outcome], None]) -> None:
+    def send_all(self, jobs: Iterator[JobT], save: Callable[[JobT, Outcome], Awaitable[None]]) -> None:
         """Returns early, with `stopped_by` set, after a failure that every further call would meet too."""
 
         async def work() -> None:
-            for call in calls:
+            for job in jobs:
                 if self.stopped_by or not self._within_budget():
                     return
-                save(call, await self._send(call))
+                await save(job, await self._send(job))
                 await asyncio.sleep(0)  # a model that never waits must not block an interrupt
 
         async def main() -> None:
@@ -82,12 +83,12 @@ class Sender:
 
         run_blocking(main())
 
-    async def _send(self, call: Sendable) -> Outcome:
-        attempts: list[dict[str, Any]] = []
+    async def _send(self, job: Sendable) -> Outcome:
+        attempts: list[Attempt] = []
         setbacks, replies_seen = 0, self.replies
         while True:
             await self._wait_turn()
-            outcome = await self._attempt(call)
+            outcome = await self._attempt(job)
             outcome.attempts = attempts
             error = outcome.result
             if isinstance(error, Reply):
@@ -100,8 +101,7 @@ class Sender:
             if wait is None or not self._within_budget():
                 self._note_failure(error)
                 return outcome
-            attempts.append({"status": error.status, "error": str(error), "started_at": outcome.started_at})
-            attempts[-1]["waited_s"] = round(wait, 3)
+            attempts.append(Attempt(error.status, str(error), outcome.started_at, waited_s=round(wait, 3)))
             if error.status == "rate_limited":
                 self.paused_until = max(self.paused_until, time.monotonic() + wait)
                 if self.replies > replies_seen:
@@ -117,17 +117,18 @@ class Sender:
         self.sent += 1
         return True
 
-    async def _attempt(self, call: Sendable) -> Outcome:
+    async def _attempt(self, job: Sendable) -> Outcome:
         started_at, clock = time.time(), time.perf_counter()
         result: Reply | CallError
         try:
             async with asyncio.timeout(self.pacing.timeout):
-                result = await self.model.answer(call.request, call.repeat)
+                result = await self.model.answer(job.request, job.repeat)
         except TimeoutError:
             result = CallError("timeout", f"No answer within {self.pacing.timeout:g} seconds.")
         except CallError as error:
             result = error
-        return Outcome(result, round(started_at, 3), round(time.perf_counter() - clock, 4))
+        latency = time.perf_counter() - clock
+        return Outcome(result, round(started_at, 3), round(latency, 4), self.model.delivered(job.request))
 
     async def _wait_turn(self) -> None:
         while (delay := max(self.paused_until, self.next_turn) - time.monotonic()) > 0:
@@ -151,30 +152,3 @@ class Sender:
         worn_out = self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW
         if error.status in _FATAL or never_reached or told_to_stay_away or worn_out:
             self.stopped_by = self.stopped_by or error
-
-
-def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Run on a loop in another thread, since Jupyter's own is busy. An interrupt cancels it and lets it clean up."""
-    loop = asyncio.new_event_loop()
-    task = loop.create_task(coroutine)
-    finished = threading.Event()
-
-    def drive() -> None:
-        try:
-            loop.run_until_complete(asyncio.wait([task]))
-            loop.run_until_complete(loop.shutdown_asyncgens())
-        finally:
-            finished.set()
-
-    threading.Thread(target=drive, daemon=True).start()
-    try:
-        while not finished.wait(0.1):  # an endless wait cannot be interrupted on Windows
-            pass
-    except BaseException:
-        loop.call_soon_threadsafe(task.cancel)
-        finished.wait(5)
-        raise
-    finally:
-        if finished.is_set():
-            loop.close()
-    return task.result()

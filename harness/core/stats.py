@@ -1,11 +1,13 @@
 """Rates with their 95% intervals."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from math import floor, sqrt
 from statistics import fmean
+from typing import TypeVar
 
+T = TypeVar("T", bound=Hashable)
 _Z = 1.959964
 _RESAMPLES = 2000
 _FLIPS = 20_000
@@ -23,6 +25,11 @@ class Rate:
 
     def __str__(self) -> str:
         return f"{percent(self.value)} ({percent(self.low)[:-1]}-{percent(self.high)})"
+
+
+def commonest(values: Iterable[T]) -> T | None:
+    """A tie goes to the value that came first."""
+    return next((value for value, _ in Counter(values).most_common(1)), None)
 
 
 def percent(share: float) -> str:

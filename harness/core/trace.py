@@ -1,87 +1,73 @@
 """The trace: one JSON line per call, saved as it finishes and sealed when the run is over."""
 
 import hashlib
-import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
-from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+import msgspec
 import orjson
 
-from harness.checks import FAILED, PASSED, Check
+from harness.checks import FAILED, PASSED, Check, Result
+from harness.core.call import FORMAT, OK, Call
+from harness.core.evidence import BYTE_ORDER_MARK, Evidence, Source, kind_of, read_differently
 from harness.core.provenance import Provenance
-from harness.display import Block, Shown
+from harness.core.rereading import differences, follows, upgraded
+from harness.display import Block
 from harness.errors import InputError
 from harness.hashing import to_json
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
 MOST_LINE_BYTES = 64_000_000
-_OPENING_BYTES = 5_000_000
 Record = dict[str, Any]
-CallKey = tuple[str, float, str, str, int]
-_NONE = type(None)
-_FIELD_TYPES: dict[str, tuple[type, ...]] = {
-    **dict.fromkeys(("model", "task", "case_id", "status", "prompt", "prompt_hash", "response"), (str,)),
-    **dict.fromkeys(("request", "model_identity", "engine", "ignored", "compliance_metrics"), (dict,)),
-    **dict.fromkeys(("checks", "attempts", "compliance_requirements"), (list,)),
-    **dict.fromkeys(("temperature", "started_at", "latency_s"), (int, float)),
-    **dict.fromkeys(("repeat", "seed"), (int,)),
-    **dict.fromkeys(("reported_model", "system_fingerprint"), (object,)),
-    **dict.fromkeys(("prompt_tokens", "completion_tokens", "cost"), (int, float, _NONE)),
-    **dict.fromkeys(("error", "decision", "decision_field"), (str, _NONE)),
-    **dict.fromkeys(("recorded", "correct", "passed"), (bool, _NONE)),
-}
-_FIELDS = itemgetter(*_FIELD_TYPES)
+_ALWAYS_WRITTEN = {"task", "case_id", "repeat", "model", "temperature", "status", "response", "checks", "prompt_hash"}
 
 
-def call_key(record: Record) -> CallKey:
-    return record["model"], record["temperature"], record["task"], record["case_id"], record["repeat"]
+class Line(NamedTuple):
+    offset: int
+    record: Record  # exactly as written, which is what the seal covers
+    call: Call
 
 
 def is_trace(path: Path) -> bool:
-    """Whether a file is a trace, even an empty one or one whose first line is garbled."""
-    if not path.is_file():
-        return False
-    with path.open("rb") as file:
-        opening = file.read(_OPENING_BYTES).removeprefix(b"\xef\xbb\xbf").strip()
-    return not opening or opening.startswith(b'{"format":1,"task') or b'"model_identity":' in opening
+    return kind_of(path) == "trace"
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, Record]]:
-    """Each record with its offset. A last line that a kill or a full disk cut short is left out."""
+def read_lines(path: Path) -> Iterator[Line]:
+    """A last line that a kill or a full disk cut short is left out."""
     offset = 0
     with path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(MOST_LINE_BYTES), b""), 1):
             if line.strip():
                 try:
-                    record = orjson.loads(line.removeprefix(b"\xef\xbb\xbf"))
+                    record = orjson.loads(line.removeprefix(BYTE_ORDER_MARK))
                 except orjson.JSONDecodeError:
-                    if len(line) < MOST_LINE_BYTES and line[-1:] != b"\n" and b'{"format":'.startswith(line[:10]):
+                    if _was_cut_short(line):
                         return
                     record = None
-                if isinstance(record, dict) and isinstance(record.get("format"), int) and record["format"] > FORMAT:
-                    raise InputError(f"{path.name} was written by a newer driftlab. Upgrade to read it.")
-                if not _is_call(record):
-                    raise InputError(f"Line {number} of {path.name} is not a call of a driftlab trace.")
-                yield offset, record
+                yield Line(offset, record, _as_call(record, number, path))
             offset += len(line)
 
 
-def _is_call(record: Any) -> bool:
-    try:
-        return (
-            record["format"] == FORMAT
-            and all(map(isinstance, _FIELDS(record), _FIELD_TYPES.values()))
-            and isinstance(record["compliance_metrics"]["schema_valid"], (bool, _NONE))
-            and "name" in record["model_identity"]
-        )
-    except (KeyError, TypeError):
-        return False
+def _was_cut_short(line: bytes) -> bool:
+    return len(line) < MOST_LINE_BYTES and not line.endswith(b"\n") and b'{"format":'.startswith(line[:10])
+
+
+def _as_call(record: Any, number: int, path: Path) -> Call:
+    version = record.get("format") if isinstance(record, dict) else None
+    if isinstance(version, int) and version > FORMAT:
+        raise InputError(f"{path.name} was written by a newer driftlab. Upgrade to read it.")
+    if version in range(1, FORMAT + 1) and record.keys() >= _ALWAYS_WRITTEN:
+        with suppress(msgspec.ValidationError):
+            call = msgspec.convert(record, Call)
+            lacks_reading = call.format == FORMAT and call.status == OK and not call.reading
+            if "name" in call.model_identity and not lacks_reading:
+                return call
+    raise InputError(f"Line {number} of {path.name} is not a call of a driftlab trace.")
 
 
 def link(previous: str, record: Record, count: int) -> str:
@@ -92,26 +78,28 @@ def link(previous: str, record: Record, count: int) -> str:
     return hashlib.sha256(f"{previous}{count}".encode() + content).hexdigest()
 
 
-def check_seal(records: Iterable[Record]) -> Check:
+def check_seal(lines: Iterable[Line]) -> Check:
     previous, count, number = "", 0, 0
-    for number, record in enumerate(records, 1):
-        seal = record.get("seal")
-        if not isinstance(seal, dict):
+    for number, (_, record, call) in enumerate(lines, 1):
+        if call.seal is None:
             return Check("seal", FAILED, f"Line {number} is not sealed: the run is unfinished. Use --resume.")
-        count = seal.get("calls", 0)
+        count = call.seal.get("calls", 0)
         previous = link(previous, record, count)
-        if seal.get("hash") != previous:
+        if call.seal.get("hash") != previous:
             return Check("seal", FAILED, f"The seal breaks at line {number}: a line was edited, lost, added or moved.")
-    if not number or number != count:
-        reason = f"The trace was cut: it has {number} of its {count} calls." if number else "The trace has no calls."
-        return Check("seal", FAILED, reason)
+    if not number:
+        return Check("seal", FAILED, "The trace has no calls.")
+    if number != count:
+        return Check("seal", FAILED, f"The trace was cut: it has {number} of its {count} calls.")
     return Check("seal", PASSED, f"All {count} calls are as they were sealed.", (previous,))
 
 
-class Trace(Shown):
+class Trace(Evidence):
     """A trace file. Iterate over it for its records, which are read from disk each time."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    title = "Trace"
+
+    def __init__(self, path: Source) -> None:
         self.path = Path(path).absolute()
         if not self.path.is_file():
             raise InputError(f"There is no trace file {path}.")
@@ -120,10 +108,14 @@ class Trace(Shown):
         return str(self.path)
 
     def __iter__(self) -> Iterator[Record]:
-        return (record for _, record in read_lines(self.path))
+        return (line.record for line in read_lines(self.path))
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    def calls(self) -> Iterator[Call]:
+        """Every call, typed, with its reading and its checks."""
+        return (upgraded(line.call) for line in read_lines(self.path))
 
     @cached_property
     def records(self) -> list[Record]:
@@ -132,7 +124,7 @@ class Trace(Shown):
 
     def answers(self, case_id: str | None = None) -> list[str]:
         """The text of each answered call, of one case or of all."""
-        return [call["response"] for call in self if call["status"] == "ok" and case_id in (None, call["case_id"])]
+        return [call["response"] for call in self if call["status"] == OK and case_id in (None, call["case_id"])]
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per call, with `compliance_metrics` also spread into columns."""
@@ -143,33 +135,42 @@ class Trace(Shown):
     def verify(self) -> Check:
         """Whether the trace is finished, and as it was sealed."""
         try:
-            return check_seal(self)
+            return check_seal(read_lines(self.path))
         except InputError as damage:
             return Check("seal", FAILED, str(damage))
+
+    @property
+    def result(self) -> Result:
+        """Its seal. Whether the answers are good enough is for the gate to say."""
+        return Result((self.verify(),))
+
+    @property
+    def verification(self) -> Result:
+        seal = self.verify()
+        if not seal.passed:
+            return Result((seal,))
+        changed = []
+        for number, call in enumerate(self.calls(), 1):
+            if not follows(call):
+                reason = f"The verdict of line {number} does not follow from its reading and its checks."
+                return Result((seal, Check("verdicts", FAILED, reason)))
+            changed += differences(call)
+        return Result((seal, *read_differently(changed)))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """Counts, tokens, cost and time. Token and cost totals are None where nothing reported them."""
+        return self._provenance.to_dict()
+
+    @cached_property
+    def _provenance(self) -> Provenance:
         provenance = Provenance()
-        for record in self:
-            provenance.add(record)
-        return provenance.to_dict()
+        for line in read_lines(self.path):
+            provenance.add(line.call)
+        return provenance
 
     def to_dict(self) -> dict[str, Any]:
         return {"trace": str(self.path)} | self.summary
 
     def blocks(self) -> list[Block]:
-        summary = self.summary
-        lines = [
-            f"{name}: {'REPLAYED from a recording of' if source['recorded'] else 'LIVE answers of'} {source['name']}"
-            for name, source in summary["models"].items()
-        ]
-        usage = f"{summary['answers']:,} of {summary['calls']:,} calls answered"
-        if summary["prompt_tokens"] is not None:
-            usage += f"; {summary['prompt_tokens']:,} tokens in, {summary['completion_tokens'] or 0:,} out"
-        if summary["cost"] is not None:
-            usage += f"; cost {summary['cost']:.4f}"
-        lines.append(usage + (f"; {summary['retries']} retries." if summary["retries"] else "."))
-        lines += [f"{it['calls']} failed, {kind}: {it['example']}" for kind, it in summary["failures"].items()]
-        lines += [f"Note: {setting}: {why}." for setting, why in summary["ignored"].items()]
-        return ["\n".join(lines)]
+        return [str(self._provenance)]

@@ -54,7 +54,9 @@ def assess(rows: Rows, rules: Rules) -> Result:
         coverage,
         _pii(layout, rules),
     )
-    return Result(tuple(check for check in checks if check), not_applicable=() if coverage else ("coverage",))
+    return Result(
+        tuple(check for check in checks if check is not None), not_applicable=() if coverage else ("coverage",)
+    )
 
 
 def _layout(rows: Rows, rules: Rules) -> _Layout:

@@ -9,9 +9,9 @@ from typing import Any
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.core.stats import Rate, mean_rate, percent, wilson
 from harness.display import Table, counted, listed
-from harness.gating.reading import CaseRecord
 from harness.gating.thresholds import Thresholds
 from harness.graders.evidence import quote
+from harness.measuring.cases import CaseDrift
 
 MOST_SHOWN_LABELS = 24
 
@@ -35,12 +35,13 @@ class Accuracy:
     """Of one model on one task, at one temperature, in one trace."""
 
     where: str  # such as " (local:135m)", or nothing if there is no other to tell it from
-    cases: list[CaseRecord]
+    cases: list[CaseDrift]
+    expected: dict[str, str | None]  # the right decision, by case id
 
     @cached_property
-    def graded(self) -> list[tuple[CaseRecord, Rate]]:
+    def graded(self) -> list[tuple[CaseDrift, Rate]]:
         """Each case that has a right answer on record, with its share of right answers."""
-        return [(case, found) for case in self.cases if (found := case.drift.rates["accuracy"])]
+        return [(case, found) for case in self.cases if (found := case.rates["accuracy"])]
 
     @cached_property
     def overall(self) -> Rate | None:
@@ -51,7 +52,7 @@ class Accuracy:
         """The least accurate first."""
         by_label = defaultdict(list)
         for case, found in self.graded:
-            if (expected := case.set_up["expected_decision"]) is not None:
+            if (expected := self.expected[case.key.case_id]) is not None:
                 by_label[str(expected)].append((case, found))
         labels = [_label(name, graded) for name, graded in by_label.items()]
         return sorted(labels, key=lambda label: (label.right.value, -label.right.total, label.name))
@@ -100,7 +101,7 @@ class Accuracy:
         return Table((f"expected{self.where}", "cases", "right", "given instead"), rows)
 
     def to_dict(self) -> dict[str, Any]:
-        key = self.cases[0].drift.key
+        key = self.cases[0].key
         return {
             "model": key.model,
             "temperature": key.temperature,
@@ -111,12 +112,12 @@ class Accuracy:
         }
 
 
-def _label(name: str, graded: list[tuple[CaseRecord, Rate]]) -> Label:
+def _label(name: str, graded: list[tuple[CaseDrift, Rate]]) -> Label:
     right, total = sum(found.value for _, found in graded), len(graded)
     shares: dict[str, float] = defaultdict(float)
     for case, _ in graded:
-        for decision, count in case.drift.decisions.items():
-            shares[decision] += count / len(case.drift.answers)
+        for decision, count in case.decisions.items():
+            shares[decision] += count / len(case.answers)
     decisions = {decision: shares[decision] / total for decision in sorted(shares, key=lambda one: -shares[one])}
     return Label(name, Rate(right / total, *wilson(right / total, total), right, total), decisions)
 

@@ -3,149 +3,183 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
-from harness.core.scoring import CORRECTNESS
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
 from harness.core.stats import Rate, percent, rate
-from harness.gating.reading import CaseRecord
 from harness.gating.thresholds import SHARES, Thresholds
 from harness.graders.evidence import quote
-from harness.text.refusals import is_refusal
+from harness.measuring.cases import UNREADABLE, Answer, CaseDrift
 
 CHECKS = ("calls", "answers", "refusals", *SHARES)
 _MEASURES = {
     "identity": "identity",
     "facts": "fact_agreement",
     "decisions": "decision_agreement",
+    "paths": "path_agreement",
     "schema": "schema_validity",
     "accuracy": "accuracy",
 }
 # A wrong answer also differs from the right ones, so `--min-accuracy 0.8` would change nothing if identity still
 # had to be 100%. The answers that a loosened check lets through are excused from these others, unless they were set.
 _EXCUSED_BY = {
-    "identity": ("facts", "decisions", "schema", "accuracy", "rules"),
+    "identity": ("facts", "decisions", "paths", "schema", "accuracy", "rules"),
     "facts": ("decisions", "schema", "accuracy", "rules"),
     "decisions": ("schema", "accuracy"),
     "accuracy": ("decisions", "schema"),
 }
-_OWN_CHECKS = CORRECTNESS | {"schema"}
+_REGRADE = "A model can read them: run or regrade with --judge."
 _LACKS = {
+    "identity": "the case has no text",
     "facts": "the task's answers state no figure, date or citation",
     "decisions": "the task has no decision",
+    "paths": "no answer called a tool",
     "schema": "the case has no schema",
     "accuracy": "the case has no right answer on record",
     "rules": "the case has no other rules",
 }
-_refuses = lru_cache(maxsize=4096)(is_refusal)
 
 
-def judge_case(case: CaseRecord, thresholds: Thresholds, task_has_facts: bool) -> Result:
-    if thresholds.min_label_accuracy is not None and case.set_up["expected_decision"] is None:
+def judge_case(case: CaseDrift, thresholds: Thresholds, has_label: bool, task_has_facts: bool) -> Result:
+    if thresholds.min_label_accuracy is not None and not has_label:
         thresholds = replace(thresholds, min_label_accuracy=None)  # no label's accuracy would cover this case
-    answers = len(case.drift.answers)
-    enough = f"It has {answers} of the {thresholds.min_answers} answers needed."
-    checks = [_calls(case), Check("answers", PASSED if answers >= thresholds.min_answers else FAILED, enough)]
-    if answers:
-        checks += [] if thresholds.allow_refusals else [_refusals(case)]
+    checks = [_calls(case), _answers(case, thresholds)]
+    if case.answers:
+        if not thresholds.allow_refusals:
+            checks.append(_refusals(case))
         shares = list(_shares(case, thresholds, task_has_facts))
-        nothing = Check("identity", NOT_ASSESSED, "One answer cannot show drift, and there is no rule to grade it by.")
-        pooled = thresholds.pools_accuracy and case.drift.rates["accuracy"]
-        checks += [nothing] if answers == 1 and not shares and not pooled else shares
+        is_pooled = thresholds.pools_accuracy and case.rates["accuracy"]
+        checks += shares if shares or is_pooled else _nothing_measured(case)
     return Result(tuple(checks))
 
 
-def cannot_pass(case: CaseRecord, thresholds: Thresholds, remaining: int) -> bool:
+def cannot_pass(case: CaseDrift, thresholds: Thresholds, remaining: int) -> bool:
     """Whether the case fails even if its `remaining` calls all give the best answer."""
-    answers = len(case.drift.answers)
-    if answers < case.drift.calls or answers + remaining < thresholds.min_answers:
+    answers = len(case.answers)
+    if case.failures or answers + remaining < thresholds.min_answers:
         return True
-    if not thresholds.allow_refusals and _refused(case).total() * 2 > answers + remaining:
+    if not thresholds.allow_refusals and 2 * sum(map(_refuses, case.answers)) > answers + remaining:
         return True
     for name, found in _rates(case).items():
         least = thresholds.share(name)
         if least is None:
             least = min([1, *(thresholds.share(other) or 1 for other in _EXCUSED_BY.get(name, ()))])
-        if found and (found.count + remaining) / (found.total + remaining) < least:
+        # Whether unasked decisions are judged at all depends on the answers still to come.
+        is_settled = name != "decisions" or case.answers[0].decision is not None
+        if found and is_settled and (found.count + remaining) / (found.total + remaining) < least:
             return True
     return False
 
 
-def _calls(case: CaseRecord) -> Check:
-    failures = [call.failure for call in case.calls if call.failure]
-    if not failures:
-        if spoilt := sorted({kind for call in case.calls for kind in call.spoilt}):
-            again = sum(count for call, count in case.calls.items() if call.spoilt)
-            reason = f"{again} of {case.drift.calls} answers replace a failed one ({', '.join(spoilt)})."
-            return Check("calls", WARNING, f"{reason} The model is less steady than these figures say.")
+def _calls(case: CaseDrift) -> Check:
+    if not case.failures:
         return Check("calls", PASSED, "Every call was answered.")
-    lost = case.drift.calls - len(case.drift.answers)
-    kinds = ", ".join(dict.fromkeys(kind for kind, _ in failures))
-    return Check("calls", FAILED, f"{lost} of {case.drift.calls} calls failed ({kinds}).", (quote(failures[0][1]),))
+    kinds = ", ".join(dict.fromkeys(failure.status for failure in case.failures))
+    reason = f"{len(case.failures)} of {case.calls} calls failed ({kinds})."
+    return Check("calls", FAILED, reason, (quote(case.failures[0].error),))
 
 
-def _refused(case: CaseRecord) -> Counter[str]:
+def _answers(case: CaseDrift, thresholds: Thresholds) -> Check:
+    if case.copies:
+        reason = f"{case.copies} of its {len(case.answers)} answers came from a cache, so they cannot show drift."
+        return Check("answers", NOT_ASSESSED, f"{reason} Switch the gateway's cache off.")
+    reason = f"It has {len(case.answers)} of the {thresholds.min_answers} answers needed."
+    return Check("answers", PASSED if len(case.answers) >= thresholds.min_answers else FAILED, reason)
+
+
+def _refuses(answer: Answer) -> bool:
     """Refusals agree with each other perfectly. One that matches the case's reference is the answer, though."""
-    texts = (answer.text or "" for answer in case.drift.answers if not (answer.correct and answer.decision is None))
-    return Counter(filter(_refuses, texts))
+    return answer.reading.refusal and not (answer.correct and answer.decision is None)
 
 
-def _refusals(case: CaseRecord) -> Check:
-    refused, total = _refused(case), len(case.drift.answers)
-    reason = f"{refused.total()} of {total} answers are refusals."
-    if refused.total() * 2 > total:
-        return Check("refusals", FAILED, reason, (quote(next(iter(refused))),))
+def _refusals(case: CaseDrift) -> Check:
+    refused = list(filter(_refuses, case.answers))
+    unread = [answer for answer in case.answers if "refusal" in answer.reading.unread and not answer.correct]
+    reason = f"{len(refused)} of {len(case.answers)} answers are refusals."
+    if 2 * len(refused) > len(case.answers):
+        return Check("refusals", FAILED, reason, (quote(refused[0].text or ""),))
+    if 2 * len(refused + unread) > len(case.answers):
+        reason = f"The rules cannot tell whether {len(unread)} of {len(case.answers)} answers are refusals."
+        return Check("refusals", NOT_ASSESSED, f"{reason} {_REGRADE}", (quote(unread[0].text or ""),))
     return Check("refusals", PASSED, reason)
 
 
-def _shares(case: CaseRecord, thresholds: Thresholds, task_has_facts: bool) -> Iterator[Check]:
+def _nothing_measured(case: CaseDrift) -> list[Check]:
+    if len(case.answers) == 1:
+        return [Check("identity", NOT_ASSESSED, "One answer cannot show drift, and there is no rule to grade it by.")]
+    could_be_judged = any(found for name, found in _rates(case).items() if name != "identity")
+    if len(case.groups) > 1 and not could_be_judged:
+        reason = "The answers differ in wording, and hold no fact or decision by which to tell whether they agree."
+        return [Check("identity", NOT_ASSESSED, reason)]
+    return []
+
+
+def _shares(case: CaseDrift, thresholds: Thresholds, task_has_facts: bool) -> Iterator[Check]:
     rates = _rates(case)
-    let_through = {
-        name: found.value
-        for name, found in rates.items()
-        if found and (asked := thresholds.share(name)) and asked <= found.value < 1
-    }
+    let_through = {}
+    for name, found in rates.items():
+        asked = thresholds.share(name)
+        if found and asked and asked <= found.value < 1:
+            let_through[name] = found.value
     for name, found in rates.items():
         asked = thresholds.share(name)
         if found and asked != 0:
             excused = min([1, *(let_through.get(other, 1) for other in _EXCUSED_BY.get(name, ()))])
             yield _share(case, name, found, excused if asked is None else asked)
         elif asked and not (name == "facts" and task_has_facts):
-            alone = len(case.drift.answers) == 1 and name in ("identity", "facts", "decisions")
+            alone = len(case.answers) == 1 and name in ("identity", "facts", "decisions", "paths")
             why = "one answer cannot agree or disagree" if alone else _LACKS[name]
             yield Check(name, NOT_ASSESSED, f"--min-{name} was asked for, but {why}.")
 
 
-def _rates(case: CaseRecord) -> dict[str, Rate | None]:
-    return {name: case.drift.rates[measure] for name, measure in _MEASURES.items()} | {"rules": _other_rules(case)}
-
-
-def _other_rules(case: CaseRecord) -> Rate | None:
-    """The core's pass rate includes accuracy and schema, which have thresholds of their own."""
+def _rates(case: CaseDrift) -> dict[str, Rate | None]:
+    """The pass rate includes accuracy and schema, which have thresholds of their own, so the rest is counted here."""
     graded = passed = 0
-    for call, count in case.calls.items():
-        if any(name not in _OWN_CHECKS for name, _ in call.checked):
+    for answer, count in Counter(case.answers).items():
+        if checks := _checks_of(answer, "rules"):
             graded += count
-            passed += count * all(check.passed or check.name in _OWN_CHECKS for check in call.findings)
-    return rate(passed, graded)
+            passed += count if all(check.passed for check in checks) else 0
+    return {name: case.rates[measure] for name, measure in _MEASURES.items()} | {"rules": rate(passed, graded)}
 
 
-def _share(case: CaseRecord, name: str, found: Rate, least: float) -> Check:
+def _checks_of(answer: Answer, share: str) -> list[Check]:
+    def counted_in(check: Check) -> str:
+        return "accuracy" if check.accuracy else "schema" if check.name == "schema" else "rules"
+
+    return [check for check in answer.checks if counted_in(check) == share]
+
+
+def _share(case: CaseDrift, name: str, found: Rate, least: float) -> Check:
     reason = f"{found.count:.0f} of {found.total} answers {SHARES[name]}"
     if found.value >= least:
         return Check(name, PASSED, f"{reason}.")
+    unread = _unread(case, name)
+    if (found.count + unread) / found.total >= least:
+        advice = _REGRADE if name == "decisions" else ""  # a rule gives its own
+        return Check(
+            name, NOT_ASSESSED, f"{reason}, and {unread} could not be assessed. {advice}".strip(), why(case, name)
+        )
     return Check(name, FAILED, f"{reason}: {percent(found.value)}, below {least * 100:g}%.", why(case, name))
 
 
-def why(case: CaseRecord, name: str) -> tuple[str, ...]:
+def _unread(case: CaseDrift, name: str) -> int:
+    """The answers that missed this check only because the rules could not read them."""
+    if name == "decisions":
+        return case.decisions[UNREADABLE]
+    graded = (tuple(_checks_of(answer, name)) for answer in case.answers)
+    return sum(Result(checks).status == NOT_ASSESSED for checks in graded if checks)
+
+
+def why(case: CaseDrift, name: str) -> tuple[str, ...]:
     """The commonest reasons that the case's answers missed this check."""
     if name == "decisions":
-        decisions = case.drift.decisions.most_common(5)
+        decisions = case.decisions.most_common(5)
         return (", ".join(f"{count} {quote(label, 40) or 'unreadable'}" for label, count in decisions),)
+    if name == "paths":
+        paths = Counter(" > ".join(answer.reading.path or ["no tool"]) for answer in case.answers)
+        return (", ".join(f"{count} {quote(path, 120)}" for path, count in paths.most_common(5)),)
     reasons: Counter[str] = Counter()
-    for call, count in case.calls.items():
-        for check in call.findings:
-            owner = "accuracy" if check.name in CORRECTNESS else "schema" if check.name == "schema" else "rules"
-            if owner == name and not check.passed:
-                reasons[f"{check.name}: " * (name == "rules") + check.reason] += count
+    for answer, count in Counter(case.answers).items():
+        for check in _checks_of(answer, name):
+            if not check.passed:
+                reasons[f"{check.name}: {check.reason}" if name == "rules" else check.reason] += count
     return tuple(quote(reason) for reason, _ in reasons.most_common(3))

@@ -1,33 +1,36 @@
 """Tell, during a run, when a case can no longer pass the gate, so that its other repeats need not be paid for."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
 
-from harness.core.trace import Record
+from harness.core.call import Call
 from harness.gating.cases import cannot_pass
-from harness.gating.reading import Call, CaseRecord, read_call
 from harness.gating.thresholds import Thresholds
-from harness.measuring.cases import CaseKey, measure_case
+from harness.measuring.cases import Answer, CaseKey, Failure, measure_case, outcomes
+from harness.measuring.scan import key_of
 
 _MOST_LOOKS = 32
 
 
 class EarlyStop:
-    """Call it with each record; it is true once that record's case is sure to fail."""
+    """Call it with each call; it is true once that call's case is sure to fail."""
 
-    def __init__(self, thresholds: Thresholds, repeats: int) -> None:
-        self.thresholds, self.repeats = thresholds, repeats
-        self.calls: dict[CaseKey, Counter[Call]] = defaultdict(Counter)
+    def __init__(self, thresholds: bool | Mapping[str, Any], repeats: int) -> None:
+        # With fewer repeats than the gate's default, every case would be given up at its first call.
+        chosen: dict[str, Any] = {"min_answers": min(repeats, Thresholds.min_answers)}
+        self.thresholds = Thresholds.of(chosen if isinstance(thresholds, bool) else chosen | dict(thresholds))
+        self.repeats = repeats
+        self.calls: dict[CaseKey, list[Answer | Failure]] = defaultdict(list)
 
-    def __call__(self, record: Record) -> bool:
-        key, call = read_call(record)
-        calls = self.calls[key]
-        calls[call] += 1
-        made = calls.total()
-        if made == self.repeats:
+    def __call__(self, call: Call) -> bool:
+        key = key_of(call)
+        self.calls[key] += outcomes(call)
+        made = len(self.calls[key])
+        if made >= self.repeats:
             del self.calls[key]
-        # Each look measures the whole case, so a long one is looked at only now and then.
-        if made == self.repeats or (made > _MOST_LOOKS and made % max(1, self.repeats // _MOST_LOOKS)):
             return False
-        answers = [one.answer for one in calls.elements() if one.answer]
-        case = CaseRecord(measure_case(key, made, answers, 0.05), calls, {})
-        return cannot_pass(case, self.thresholds, self.repeats - made)
+        # Each look measures the whole case, so a long one is looked at only now and then.
+        if made > _MOST_LOOKS and made % max(1, self.repeats // _MOST_LOOKS):
+            return False
+        return cannot_pass(measure_case(key, self.calls[key]), self.thresholds, self.repeats - made)

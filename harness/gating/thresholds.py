@@ -10,6 +10,7 @@ SHARES = {
     "identity": "are identical",
     "facts": "state the same facts",
     "decisions": "give the same decision",
+    "paths": "call the same tools",
     "schema": "fit the schema",
     "accuracy": "are right",
     "rules": "pass the other rules",
@@ -24,6 +25,7 @@ class Thresholds:
     min_identity: float | None = None
     min_facts: float | None = None
     min_decisions: float | None = None
+    min_paths: float | None = None
     min_schema: float | None = None
     min_accuracy: float | None = None
     min_rules: float | None = None

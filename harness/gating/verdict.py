@@ -1,25 +1,42 @@
 """The gate: every case of every trace, and the verdict on them all."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
-from harness.display import Block, Shown, Table, counted, listed
+from harness.core.call import Call
+from harness.core.evidence import Evidence, Source
+from harness.core.plugins import PYTHON
+from harness.core.trace import is_trace
+from harness.display import Block, Table, counted, listed
 from harness.errors import InputError
 from harness.gating.accuracy import MOST_SHOWN_LABELS, Accuracy
 from harness.gating.cases import CHECKS, judge_case
 from harness.gating.formats import junit_xml, markdown
-from harness.gating.reading import CaseRecord, Reading, read_trace, shown_path
 from harness.gating.thresholds import SHARES, Thresholds
-from harness.measuring.drift import MOST_SHOWN_CASES, Source, source_paths
-from harness.paths import replacing
+from harness.measuring.cases import CaseDrift
+from harness.measuring.drift import MOST_SHOWN_CASES, shown_temperature, source_paths
+from harness.measuring.scan import Scan, measure_cases, scan_trace
+from harness.paths import replacing, shown_path
 
 # What a reviewer would want to hear of first.
-_GRAVEST_FIRST = ("refusals", "rules", "decisions", "calls", "answers", "schema", "facts", "identity", "accuracy")
+_GRAVEST_FIRST = (
+    "refusals",
+    "rules",
+    "decisions",
+    "paths",
+    "calls",
+    "answers",
+    "schema",
+    "facts",
+    "identity",
+    "accuracy",
+)
 _FAULTS = {
     "calls": "failed calls",
     "answers": "too few answers",
@@ -27,6 +44,7 @@ _FAULTS = {
     "identity": "changed wording",
     "facts": "changed facts",
     "decisions": "flipped decisions",
+    "paths": "changed tools",
     "schema": "schema violations",
     "accuracy": "wrong answers",
     "rules": "broken rules",
@@ -36,8 +54,9 @@ _FAULTS = {
 @dataclass(frozen=True)
 class CaseVerdict:
     label: str
-    trace: str
-    record: CaseRecord
+    trace: Path
+    drift: CaseDrift
+    set_up: Call  # its first
     result: Result
 
     @property
@@ -45,46 +64,54 @@ class CaseVerdict:
         return [check for check in self.result.checks if not check.passed]
 
     def to_dict(self) -> dict[str, Any]:
-        return {"trace": self.trace} | self.record.drift.to_dict() | self.result.to_dict()
+        return {"trace": shown_path(self.trace)} | self.drift.to_dict() | self.result.to_dict()
 
 
 @dataclass(frozen=True, repr=False)
-class Gate(Shown):
+class Gate(Evidence):
     """The gate's verdict, which is true only if it passed. `failing` holds the cases that fell short."""
 
-    readings: list[Reading]
+    title = "Drift gate"
+
+    scans: list[Scan]
     thresholds: Thresholds
     cases: list[CaseVerdict]
     accuracies: list[Accuracy]
 
     @property
-    def passed(self) -> bool:
-        return self.result.passed
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    @property
     def recorded(self) -> list[str]:
         """The models whose answers were replayed."""
-        return list(dict.fromkeys(name for one in self.readings for name in one.provenance.recorded.values()))
+        return list(dict.fromkeys(name for one in self.scans for name in one.provenance.recorded.values()))
 
     @cached_property
     def trace_checks(self) -> list[Check]:
-        several = len(self.readings) > 1
-        checks = [
-            replace(one.seal, reason=f"{shown_path(one.path)}: " * several + one.seal.reason, evidence=())
-            for one in self.readings
-        ]
+        checks = []
+        for scan in self.scans:
+            where = f"{shown_path(scan.path)}: " if len(self.scans) > 1 else ""
+            checks.append(replace(scan.seal, reason=where + scan.seal.reason, evidence=()))
         if self.recorded:
             replayed = f"Answers were replayed from a recording of {', '.join(self.recorded)}"
             if self.thresholds.allow_recorded:
                 checks.append(Check("live", WARNING, f"{replayed}, as allowed. They do not show how it answers now."))
             else:
                 checks.append(Check("live", FAILED, f"{replayed}. Run it live, or pass --allow-recorded."))
+        elif any(case.drift.copies for case in self.cases):
+            checks.append(Check("live", NOT_ASSESSED, "Some answers came from a cache, and not from the model."))
         elif self.cases:
             checks.append(Check("live", PASSED, "No answer was replayed from a recording."))
-        return checks
+        return checks + self._temperature_checks()
+
+    def _temperature_checks(self) -> list[Check]:
+        """A function that takes no temperature is usual, and matters only if one was wanted."""
+        unapplied = [case for case in self.cases if not case.drift.temperature_applied]
+        asked = sorted({case.set_up.temperature for case in unapplied})
+        if not unapplied or (asked == [0] and all(case.set_up.model.startswith(PYTHON) for case in unapplied)):
+            return []
+        models = listed(dict.fromkeys(case.set_up.model for case in unapplied))
+        reason = f"Temperature {listed(f'{one:g}' for one in asked)} was not applied: {models} answered at its own."
+        settings = Counter((case.trace, case.set_up.model, case.set_up.task, case.set_up.case_id) for case in unapplied)
+        is_compared = max(settings.values()) > 1  # the same thing was measured twice, under two names
+        return [Check("settings", NOT_ASSESSED if is_compared else WARNING, reason)]
 
     @cached_property
     def task_checks(self) -> list[Check]:
@@ -105,10 +132,9 @@ class Gate(Shown):
         for name, made in self._by_check.items():
             status = Result(tuple(made)).status
             tally = f"{sum(check.status == status for check in made):,} of {counted(len(made), 'case')}"
-            # A case that only warns is not listed among those that fell short, so its reason is given here.
-            why = next((f" {check.reason}" for check in made if check.status == status == WARNING), "")
-            checks.append(Check(name, status, f"{status.capitalize()} in {tally}.{why}"))
+            checks.append(Check(name, status, f"{status.capitalize()} in {tally}."))
         lacking = [name for name in SHARES if name not in self._by_check and self.thresholds.share(name) != 0]
+        lacking = [name for name in lacking if name != "paths"]  # few systems call tools
         return Result((*checks, *self.task_checks), tuple(lacking))
 
     @cached_property
@@ -116,7 +142,7 @@ class Gate(Shown):
         """The cases that did not pass, gravest first."""
 
         def gravity(case: CaseVerdict) -> tuple[list[bool], float]:
-            faults, identity = {check.name for check in case.faults}, case.record.drift.rates["identity"]
+            faults, identity = {check.name for check in case.faults}, case.drift.rates["identity"]
             return [name not in faults for name in _GRAVEST_FIRST], identity.value if identity else 1
 
         return sorted((case for case in self.cases if not case.result.passed), key=gravity)
@@ -124,11 +150,15 @@ class Gate(Shown):
     @property
     def headline(self) -> str:
         verdict = "Passed" if self.passed else self.result.status.capitalize()
-        return verdict + ", on recorded answers" * bool(self.recorded)
+        return f"{verdict}, on recorded answers" if self.recorded else verdict
 
     @property
     def reason(self) -> str:
-        sentences = [check.reason for check in self.trace_checks if not check.passed][:3]
+        sentences = [
+            check.reason
+            for check in self.trace_checks
+            if check.status != PASSED and (check.name != "live" or not check.passed)
+        ][:3]
         short = [check for check in self.task_checks if not check.passed]
         sentences += [check.reason for check in (short or self.task_checks)[:3]]
         if self.failing:
@@ -152,6 +182,7 @@ class Gate(Shown):
         needs = {
             "seal": "finished and unaltered",
             "live": "live or recorded" if self.thresholds.allow_recorded else "live answers",
+            "settings": "applied as asked",
             "calls": "no failed call",
             "answers": f"{self.thresholds.min_answers} or more",
             "refusals": "at most half",
@@ -210,9 +241,9 @@ class Gate(Shown):
         """JUnit XML, with a test for each case and for each check of a trace or a whole task."""
         tests = [("trace", check.name, [check]) for check in self.trace_checks]
         for one in self.accuracies:
-            task = one.cases[0].drift.key.task
+            task = one.cases[0].key.task
             tests += [(task, check.name + one.where, [check]) for check in one.checks(self.thresholds)]
-        tests += [(case.record.drift.key.task, case.label, list(case.result.checks)) for case in self.cases]
+        tests += [(case.drift.key.task, case.label, list(case.result.checks)) for case in self.cases]
         return junit_xml(tests, {"verdict": self.headline, "thresholds": self.terms()})
 
     def markdown(self) -> str:
@@ -221,31 +252,48 @@ class Gate(Shown):
 
 
 def describe(checks: Iterable[Check]) -> str:
-    return "\n".join(check.reason + f" ({' '.join(check.evidence)})" * any(check.evidence) for check in checks)
+    return "\n".join(f"{one.reason} ({' '.join(one.evidence)})" if any(one.evidence) else one.reason for one in checks)
 
 
-def judge_readings(readings: list[Reading], thresholds: Thresholds) -> Gate:
+def judge_traces(paths: list[Path], thresholds: Thresholds, materiality: float = 0.05) -> Gate:
     """Traces are never pooled: two runs of 8 answers are not one of 16."""
-    keys = [case.drift.key for one in readings for case in one.cases]
-    varying = [name for name in ("task", "model", "temperature") if len({getattr(key, name) for key in keys}) > 1]
-    runs: dict[tuple[Path, str, float | None, str], list[CaseRecord]] = defaultdict(list)
-    for one in readings:
-        for case in one.cases:
-            runs[one.path, *case.drift.key[:3]].append(case)
-    in_several_traces = len({run[1:] for run in runs}) < len(runs)
+    scans = [_scan(path) for path in paths]
+    runs: list[tuple[Scan, list[CaseDrift]]] = []
+    for scan in scans:
+        by_run = defaultdict(list)
+        for case in measure_cases([scan], materiality):
+            by_run[case.key.task, case.key.model, case.key.temperature].append(case)
+        runs += [(scan, cases) for cases in by_run.values()]
+
     verdicts, accuracies = [], []
-    for (path, *_), cases in runs.items():
-        trace, key = shown_path(path), cases[0].drift.key
-        names = [f"temperature {key.temperature:g}" if n == "temperature" else getattr(key, n) for n in varying]
-        names += [trace] * in_several_traces
-        where = f" ({', '.join(names)})" * bool(names)
-        has_facts = any(case.drift.rates["fact_agreement"] for case in cases)
-        accuracies.append(Accuracy(where, cases))
-        verdicts += [
-            CaseVerdict(case.drift.key.case_id + where, trace, case, judge_case(case, thresholds, has_facts))
-            for case in cases
-        ]
-    return Gate(readings, thresholds, verdicts, accuracies)
+    for (scan, cases), where in zip(runs, _distinctions(runs), strict=True):
+        expected = {case.key.case_id: scan.set_ups[case.key].expected_decision for case in cases}
+        has_facts = any(case.rates["fact_agreement"] for case in cases)
+        accuracies.append(Accuracy(where, cases, expected))
+        for case in cases:
+            result = judge_case(case, thresholds, expected[case.key.case_id] is not None, has_facts)
+            verdicts.append(CaseVerdict(case.key.case_id + where, scan.path, case, scan.set_ups[case.key], result))
+    return Gate(scans, thresholds, verdicts, accuracies)
+
+
+def _scan(path: Path) -> Scan:
+    if path.is_file() and not is_trace(path):
+        raise InputError(f"{path.name} is not a driftlab trace. To measure a log made elsewhere, use driftlab drift.")
+    return scan_trace(path, keep_set_ups=True)
+
+
+def _distinctions(runs: list[tuple[Scan, list[CaseDrift]]]) -> list[str]:
+    """For each run, what tells it from the others, such as " (local:135m)"."""
+    names = [(first.key.task, first.key.model, shown_temperature(first)) for _, (first, *_) in runs]
+    varying = [len(set(column)) > 1 for column in zip(*names, strict=True)]
+    in_several_traces = len(set(names)) < len(names)
+    distinctions = []
+    for (scan, _), own in zip(runs, names, strict=True):
+        shown = list(compress(own, varying))
+        if in_several_traces:
+            shown.append(shown_path(scan.path))
+        distinctions.append(f" ({', '.join(shown)})" if shown else "")
+    return distinctions
 
 
 def gate(
@@ -253,9 +301,10 @@ def gate(
 ) -> Gate:
     """Pass or fail traces, case by case. The result is true only if the gate passed.
 
-    The thresholds are `min_answers`; the shares `min_identity`, `min_facts`, `min_decisions`, `min_schema`,
-    `min_accuracy` and `min_rules`, for each case; `min_overall_accuracy` and `min_label_accuracy`, over many cases;
-    `allow_refusals` and `allow_recorded`. `junit` and `summary` name files for JUnit XML and Markdown.
+    The thresholds are `min_answers`; the shares `min_identity`, `min_facts`, `min_decisions`, `min_paths`,
+    `min_schema`, `min_accuracy` and `min_rules`, for each case; `min_overall_accuracy` and `min_label_accuracy`, over
+    many cases; `allow_refusals` and `allow_recorded`.
+    `junit` and `summary` name files for JUnit XML and Markdown.
     """
     chosen, paths = Thresholds.of(thresholds), source_paths(traces)
     if not paths:
@@ -266,7 +315,7 @@ def gate(
             raise InputError(f"{output} is the name of a trace. Choose another, such as gate.xml or gate.md.")
         if Path(output).is_dir():
             raise InputError(f"{output} is a folder. Name a file, such as gate.xml or gate.md.")
-    verdict = judge_readings([read_trace(path) for path in paths], chosen)
+    verdict = judge_traces(paths, chosen)
     for target, render in ((junit, verdict.junit), (summary, verdict.markdown)):
         if target:
             with replacing(Path(target)) as scratch:

@@ -1,6 +1,6 @@
 """Quote an answer in a check without spreading the personal data it may hold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from harness.checks import Check
@@ -16,14 +16,11 @@ def quote(text: str, limit: int = 200) -> str:
     return shortened(mask_pii(line), limit)
 
 
-def masking(rule: Callable[[str], Check]) -> Callable[[str], Check]:
-    """The same rule, with personal data masked in whatever its check quotes."""
-
-    def check(text: str) -> Check:
-        made = rule(text)
-        return replace(made, reason=mask_pii(made.reason), evidence=tuple(map(mask_pii, made.evidence)))
-
-    return check
+def masked(check: Check) -> Check:
+    """Without the personal data in whatever it quotes."""
+    return replace(
+        check, reason=mask_pii(str(check.reason)), evidence=tuple(mask_pii(str(one)) for one in check.evidence)
+    )
 
 
 def first_few(items: Sequence[str]) -> tuple[str, ...]:

@@ -6,22 +6,26 @@ from functools import cache
 from typing import Any
 
 from harness.checks import FAILED, PASSED, Check
+from harness.core.scoring import Scorer
 from harness.errors import InputError, unknown
+from harness.graders.meaning import same_meaning
 
 DEFAULT_THRESHOLD = 0.5
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 
 
-def reference_rule(reference: object, metric: object, threshold: object) -> Callable[[str], Check]:
+def reference_rule(reference: object, metric: object, threshold: object) -> Callable[[str], Check] | Scorer:
     if not isinstance(reference, str) or not reference.strip():
         raise InputError(f"`reference` must be text, not {reference!r:.80}. For a figure, use the `number` rule.")
-    if metric is None and threshold is not None:
+    if metric in (None, "meaning") and threshold is not None:
         raise InputError("`threshold` needs a `metric` beside it: jaccard, rouge or bleu.")
-    if metric is not None and metric not in ("exact", *_METRICS):
-        raise unknown("metric", metric, ("exact", *_METRICS))
+    if metric is not None and metric not in ("exact", "meaning", *_METRICS):
+        raise unknown("metric", metric, ("exact", "meaning", *_METRICS))
     least = DEFAULT_THRESHOLD if threshold is None else threshold
     if isinstance(least, bool) or not isinstance(least, int | float) or not 0 <= least <= 1:
         raise InputError(f"`threshold` must be a number from 0 to 1 (BLEU 30 is 0.3), not {threshold!r:.80}.")
+    if metric == "meaning":
+        return same_meaning(reference)
     wanted = _spaced(reference)
     if metric in (None, "exact"):
         return lambda text: _exact(_spaced(text), wanted)

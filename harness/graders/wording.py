@@ -4,12 +4,11 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.checks import FAILED, PASSED, Check
 from harness.display import counted, listed
 from harness.errors import InputError, unknown
 from harness.graders.evidence import MAX_ITEMS, first_few
 from harness.text.pii import find_pii
-from harness.text.refusals import read_refusal
 
 LIMITS = ("min_words", "max_words")
 
@@ -46,7 +45,15 @@ def length_rule(limits: object) -> Callable[[str], Check]:
     return check
 
 
-def terms_rule(key: str, terms: object) -> Callable[[str], Check]:
+def must_contain(terms: object) -> Callable[[str], Check]:
+    return _terms_rule("must_contain", terms)
+
+
+def must_not_contain(terms: object) -> Callable[[str], Check]:
+    return _terms_rule("must_not_contain", terms)
+
+
+def _terms_rule(key: str, terms: object) -> Callable[[str], Check]:
     """`must_contain` wants all of the terms, `must_not_contain` none."""
     if not isinstance(terms, list | tuple) or not terms or not all(isinstance(term, str) for term in terms):
         raise InputError(f'`{key}` must be a list of terms in quotes, such as ["APR", "2024"], not {terms!r:.80}.')
@@ -70,16 +77,6 @@ def no_pii(text: str) -> Check:
         return Check("no_pii", PASSED, "No SSN, card number, IBAN, phone number or email address.")
     kinds = ", ".join(dict.fromkeys(finding.kind for finding in findings))
     return Check("no_pii", FAILED, f"Holds personal data: {kinds}.", first_few([each.masked for each in findings]))
-
-
-def no_refusal(text: str) -> Check:
-    refused = read_refusal(text)
-    if refused is None:
-        reason = "The rules cannot tell: it is blank, is not in English, or both refuses and helps."
-        return Check("no_refusal", NOT_ASSESSED, reason)
-    if refused:
-        return Check("no_refusal", FAILED, "Declines to answer, or says that it lacks the information.")
-    return Check("no_refusal", PASSED, "Not a refusal.")
 
 
 def _listed(terms: list[str] | tuple[str, ...]) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from harness.core import run as workflow
+from harness.core.model import ModelChoice
 from harness.core.trace import Record, Trace
 from harness.errors import RunStopped
 from harness.judging.rows import Row
-from harness.models.choose import ModelChoice
 
 _CALL_FIELDS = (
     *("status", "error", "finish_reason", "reasoning", "attempts", "ignored", "reported_model", "system_fingerprint"),
@@ -40,9 +40,9 @@ def as_case(case_id: str, system_prompt: str, prompt: str, schema: Mapping[str, 
 def llm_request(row: Row, call: Record) -> Record:
     """The audit's record of a call. `attempts` are the earlier tries that failed."""
     request = call["request"]
-    system, user = request["messages"]
+    *system, user = request["messages"]
     return {
-        "system_prompt": system["content"],
+        "system_prompt": "".join(message["content"] for message in system),
         "query": row.question,
         "context_documents": row.documents,
         "llm_response": row.response,

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
+from harness.core.evidence import Evidence
 from harness.core.stats import rate
 from harness.core.trace import Record
 from harness.display import Block, Shown, Table, shortened
@@ -30,8 +31,10 @@ _MOST_SHOWN = 5
 
 
 @dataclass(frozen=True, repr=False)
-class Audit(Shown):
+class Audit(Evidence):
     """A judge's labels and scores for each answer, and the replies behind them. `content` is the file's JSON."""
+
+    title = "Judge audit"
 
     content: dict[str, Any]
 
@@ -52,8 +55,10 @@ class Audit(Shown):
         return Result(checks, ("judge accuracy",))
 
     @property
-    def passed(self) -> bool:
-        return self.result.passed
+    def verification(self) -> Result:
+        from harness.judging.verification import verify_audit
+
+        return verify_audit(self)
 
     @property
     def complete(self) -> bool:
@@ -63,9 +68,6 @@ class Audit(Shown):
     @property
     def recorded(self) -> bool:
         return self.metadata["replies"] == "replayed"
-
-    def __bool__(self) -> bool:
-        return self.passed
 
     def to_dict(self) -> dict[str, Any]:
         return self.content

@@ -6,21 +6,24 @@ from dataclasses import dataclass
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
+from harness.core.evidence import Evidence
+from harness.core.model import ModelChoice
 from harness.core.trace import Record
-from harness.display import Block, Shown, Table
+from harness.display import Block, Table
 from harness.errors import InputError
 from harness.judging.asking import as_case, ask, llm_request
 from harness.judging.audit import Audit, load_audit
 from harness.judging.rows import stored_row
 from harness.judging.scoring import ASSESSED, score
-from harness.models.choose import ModelChoice
 
 _COUNTS = ("replies", "not_assessed", "same_text", "same_scores", "same_adherence")
 
 
 @dataclass(frozen=True, repr=False)
-class JudgeDrift(Shown):
+class JudgeDrift(Evidence):
     """`rows` count the new replies that agree with the stored one. Scores are the model's own, before any rule."""
+
+    title = "Judge audit"
 
     source: str
     rows: list[dict[str, Any]]
@@ -34,9 +37,6 @@ class JudgeDrift(Shown):
             reason += f" {total['not_assessed']} more could not be compared."
         unless_moved: Status = NOT_ASSESSED if total["not_assessed"] else PASSED
         return Result((Check("judge drift", FAILED if total["same_scores"] < compared else unless_moved, reason),))
-
-    def __bool__(self) -> bool:
-        return self.result.passed
 
     def to_dict(self) -> dict[str, Any]:
         return {"source": self.source, "rows": self.rows} | self.result.to_dict()

@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from harness.core.model import ModelChoice
 from harness.core.trace import Record
 from harness.errors import InputError, unknown
 from harness.hashing import digest
@@ -19,7 +20,6 @@ from harness.judging.rows import Row, read_records, read_row, stored_row
 from harness.judging.scoring import METHODS, score
 from harness.judging.totals import sample_totals, summarise
 from harness.judging.verification import verify_audit
-from harness.models.choose import ModelChoice
 
 _CALLS = ".calls.jsonl"
 _TEMPERATURE, _MAX_TOKENS = 0.0, 2048

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
+from harness.checks import Check
+from harness.core.call import OK, Call
+from harness.core.reading import Reading
 from harness.core.stats import Rate, rate
-from harness.core.trace import Record
-from harness.text.answers import visible
 from harness.text.diffs import Diff, diff, edit_distance
-from harness.text.facts import Facts, moved, read_facts
+from harness.text.facts import moved
 
 MEASURES = (
     "identity",
@@ -22,24 +23,36 @@ MEASURES = (
     "accuracy",
     "pass_rate",
 )
-T = TypeVar("T", bound=Hashable)
+UNREADABLE = ""
 
 
 class Answer(NamedTuple):
-    """What the measures need of an answered call. None means that the call has no such thing."""
+    """What the measures keep of an answered call. Equal ones are shared, so a long trace takes little memory."""
 
-    text: str | None
-    decision: str | None = None  # "" when a decision was due and none could be read
-    path: tuple[str, ...] | None = None
-    correct: bool | None = None
-    schema_valid: bool | None = None
-    passed: bool | None = None
+    text: str | None  # None in a log of decisions alone
+    reading: Reading
+    checks: tuple[Check, ...]
+    decision: str | None  # None unless one was due
+    correct: bool | None
+    schema_valid: bool | None
+    passed: bool | None
 
-    @classmethod
-    def of(cls, record: Record) -> "Answer":
-        decision = (record["decision"] or "") if record["decision_field"] else None
-        valid = record["compliance_metrics"]["schema_valid"]
-        return cls(visible(record["response"]), decision, None, record["correct"], valid, record["passed"])
+
+class Failure(NamedTuple):
+    status: str
+    error: str
+
+
+def outcomes(call: Call) -> list[Answer | Failure]:
+    """The call's answer or failure, after any answers that the model spoilt and that were asked for again."""
+    spoilt = [
+        Failure(attempt.status, f"{attempt.error} It was asked again, but still counts.") for attempt in call.spoilt
+    ]
+    if call.status != OK or call.reading is None:
+        return [*spoilt, Failure(call.status, call.error or "")]
+    decision = (call.decision or UNREADABLE) if call.decision_field else None
+    valid = call.compliance_metrics.get("schema_valid")
+    return [*spoilt, Answer(call.text or None, call.reading, call.checks, decision, call.correct, valid, call.passed)]
 
 
 class CaseKey(NamedTuple):
@@ -55,15 +68,21 @@ class CaseDrift:
     """One case: its `key`, its distinct answers with their counts in `groups`, and its `rates` by measure."""
 
     key: CaseKey
-    calls: int
     answers: list[Answer]
+    failures: list[Failure]
     groups: list[tuple[str, int]]  # each distinct answer with its count, commonest first
     rates: dict[str, Rate | None]
+    copies: int = 0  # answers that a cache gave
+    temperature_applied: bool = True
+
+    @property
+    def calls(self) -> int:
+        return len(self.answers) + len(self.failures)
 
     @property
     def decisions(self) -> Counter[str]:
         """How often each decision was given."""
-        return Counter(answer.decision for answer in self.answers if answer.decision is not None)
+        return Counter(_decisions(self.answers))
 
     @property
     def flips(self) -> int | None:
@@ -73,7 +92,7 @@ class CaseDrift:
 
     @property
     def same_decision_other_path(self) -> bool:
-        return self.flips == 0 and len({answer.path for answer in self.answers}) > 1
+        return self.flips == 0 and len(set(_paths(self.answers))) > 1
 
     def diff(self, group: int = 1) -> Diff:
         """The commonest answer beside another group's."""
@@ -85,12 +104,11 @@ class CaseDrift:
         return diff(first, second, (f"{many} of {total} answers", other))
 
     def to_dict(self) -> dict[str, Any]:
-        return (
-            self.key._asdict()
-            | {"calls": self.calls, "answers": len(self.answers), "distinct": len(self.groups), "flips": self.flips}
-            | {"same_decision_other_path": self.same_decision_other_path}
-            | flatten(self.rates)
-        )
+        counts = {"calls": self.calls, "answers": len(self.answers), "distinct": len(self.groups), "flips": self.flips}
+        flags = {"same_decision_other_path": self.same_decision_other_path}
+        if not self.temperature_applied:
+            flags["temperature_applied"] = False
+        return self.key._asdict() | counts | flags | flatten(self.rates)
 
 
 def flatten(rates: dict[str, Rate | None]) -> dict[str, Any]:
@@ -98,59 +116,61 @@ def flatten(rates: dict[str, Rate | None]) -> dict[str, Any]:
     return values | {"intervals": {name: dict(vars(found)) for name, found in rates.items() if found}}
 
 
-def commonest(values: Iterable[T]) -> T | None:
-    """A tie goes to the value that came first."""
-    return next((value for value, _ in Counter(values).most_common(1)), None)
+def measure_case(key: CaseKey, calls: Iterable[Answer | Failure], materiality: float = 0.05) -> CaseDrift:
+    calls = list(calls)
+    answers = [one for one in calls if isinstance(one, Answer)]
+    failures = [one for one in calls if isinstance(one, Failure)]
+    worded = [answer for answer in answers if answer.text is not None]
+    groups = Counter(str(answer.text) for answer in worded).most_common()
 
-
-def measure_case(key: CaseKey, calls: int, answers: list[Answer], materiality: float) -> CaseDrift:
-    texts = [answer.text for answer in answers if answer.text is not None]
-    groups = Counter(texts).most_common()
     rates: dict[str, Rate | None] = dict.fromkeys(MEASURES)
-    if len(texts) > 1:
-        rates["identity"] = rate(groups[0][1], len(texts))
-        rates["edit_distance"] = rate(sum(n * edit_distance(groups[0][0], text) for text, n in groups), len(texts))
-        facts = _count_facts(groups)
-        if any(facts):
-            usual, agreeing = facts.most_common(1)[0]
-            rates["fact_agreement"] = rate(agreeing, len(texts))
-            if any(stated.figures for stated in facts):
-                far = sum(n for stated, n in facts.items() if moved(stated, usual, materiality))
-                rates["material_drift"] = rate(far, len(texts))
-    rates["decision_agreement"] = _agreement([answer.decision for answer in answers])
-    rates["path_agreement"] = _agreement([answer.path for answer in answers])
+    if len(worded) > 1:
+        usual, identical = groups[0]
+        rates["identity"] = rate(identical, len(worded))
+        rates["edit_distance"] = rate(sum(count * edit_distance(usual, text) for text, count in groups), len(worded))
+        rates |= _fact_rates(Counter(answer.reading for answer in worded), materiality)
+    rates["decision_agreement"] = _agreement(_decisions(answers))
+    rates["path_agreement"] = _agreement(_paths(answers))
     rates["accuracy"] = _share([answer.correct for answer in answers])
     rates["schema_validity"] = _share([answer.schema_valid for answer in answers])
     rates["pass_rate"] = _share([answer.passed for answer in answers])
-    return CaseDrift(key, calls, answers, groups, rates)
+    return CaseDrift(key, answers, failures, groups, rates)
 
 
-def _count_facts(groups: list[tuple[str, int]]) -> Counter[Facts]:
-    counts: Counter[Facts] = Counter()
-    for text, count in groups:
-        counts[read_facts(text)] += count
-    return counts
+def _fact_rates(readings: Counter[Reading], materiality: float) -> dict[str, Rate | None]:
+    stated: Counter[Any] = Counter()
+    for reading, count in readings.items():
+        stated[reading.stated] += count
+    if not any(facts or fields for facts, fields in stated):
+        return {}
+    ((usual, _), agreeing), *_ = stated.most_common(1)
+    rates = {"fact_agreement": rate(agreeing, readings.total())}
+    if any(facts.figures for facts, _ in stated):
+        far = sum(count for (facts, _), count in stated.items() if moved(facts, usual, materiality))
+        rates["material_drift"] = rate(far, readings.total())
+    return rates
+
+
+def _decisions(answers: Sequence[Answer]) -> list[str]:
+    """Where none was due, those that were stated count once they conflict, or most answers have one."""
+    due = [answer.decision for answer in answers if answer.decision is not None]
+    stated = [answer.reading.decision for answer in answers if answer.reading.decision]
+    if due or (len(set(stated)) < 2 and 2 * len(stated) < len(answers)):
+        return due
+    return [answer.reading.decision or UNREADABLE for answer in answers]
+
+
+def _paths(answers: Sequence[Answer]) -> list[tuple[str, ...]]:
+    """Once any answer has a path, calling no tool is a path too."""
+    paths = [answer.reading.path for answer in answers]
+    return [] if all(path is None for path in paths) else [path or () for path in paths]
 
 
 def _agreement(values: Sequence[Hashable]) -> Rate | None:
     """One answer cannot agree or disagree, and unreadable decisions do not agree with each other."""
-    counts = Counter(value for value in values if value is not None)
-    readable = (count for value, count in counts.items() if value != "")
-    return rate(max(readable, default=0), counts.total()) if counts.total() > 1 else None
+    readable = (count for value, count in Counter(values).items() if value != UNREADABLE)
+    return rate(max(readable, default=0), len(values)) if len(values) > 1 else None
 
 
 def _share(verdicts: list[bool | None]) -> Rate | None:
     return rate(verdicts.count(True), len(verdicts) - verdicts.count(None))
-
-
-def mark_departures(records: list[Record]) -> None:
-    """Fill in which of one case's calls depart from its commonest decision and facts."""
-    answered = [(record["compliance_metrics"], Answer.of(record)) for record in records if record["status"] == "ok"]
-    groups = Counter(answer.text or "" for _, answer in answered).most_common()
-    # A lone text cannot depart from itself, which spares reading the facts of every stable case.
-    facts = {text: read_facts(text) if len(groups) > 1 else None for text, _ in groups}
-    usual_facts = commonest(facts[text] for text, count in groups for _ in range(count))
-    usual_decision = commonest(answer.decision for _, answer in answered if answer.decision)
-    for metrics, answer in answered:
-        metrics["factual_drift"] = facts[answer.text or ""] != usual_facts
-        metrics["decision_flip"] = answer.decision is not None and answer.decision != usual_decision

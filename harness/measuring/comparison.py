@@ -3,21 +3,21 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache
 from itertools import combinations
 from operator import ne
 from pathlib import Path
 from statistics import fmean, median
 from typing import TYPE_CHECKING, Any
 
-from harness.core.stats import paired_p_value, percent
+from harness.core.evidence import Source
+from harness.core.stats import commonest, paired_p_value, percent
 from harness.core.trace import Trace, is_trace
 from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError
-from harness.measuring.cases import CaseDrift, commonest
-from harness.measuring.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, Source, drift, source_paths
+from harness.measuring.cases import CaseDrift
+from harness.measuring.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, drift, source_paths
 from harness.text.diffs import Diff, diff
-from harness.text.facts import Facts, moved, read_facts
+from harness.text.facts import Facts, moved
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -146,7 +146,7 @@ def _pair_blocks(pair: Pair, materiality: float) -> list[Block]:
         blocks.append(Table(["measure", "finding", "cases", "p", "difference"], rows))
     for kind in measured[::-1]:
         names = [
-            case.case_id + f" ({case.first_decision} / {case.second_decision})" * (kind == "decision")
+            f"{case.case_id} ({case.first_decision} / {case.second_decision})" if kind == "decision" else case.case_id
             for case in pair.cases
             if getattr(case, kind)
         ]
@@ -202,10 +202,9 @@ def _answered(model: ModelDrift) -> dict[tuple[str, str], CaseDrift]:
 def _pair(first: ModelDrift, second: ModelDrift, materiality: float) -> Pair:
     left, right = _answered(first), _answered(second)
     both = [(left[key], right[key]) for key in left if key in right]
-    facts = cache(read_facts)
 
     def figures_of(case: CaseDrift) -> list[Facts]:
-        return [replace(facts(text), dates=frozenset(), citations=frozenset()) for text in _texts(case)]
+        return [Facts(one.reading.facts.figures, fields=one.reading.facts.fields) for one in case.answers if one.text]
 
     def far_apart(one: Facts, other: Facts) -> bool:
         return moved(other, one, materiality)
@@ -213,7 +212,7 @@ def _pair(first: ModelDrift, second: ModelDrift, materiality: float) -> Pair:
     measures: dict[str, tuple[Callable[[CaseDrift], list[Any]], Differ]] = {
         "words": (_texts, ne),
         "figures": (figures_of, far_apart),
-        "decision": (_decisions, ne),
+        "decision": (_folded_decisions, ne),
     }
     differs: dict[str, list[bool | None]] = defaultdict(list)
     tests = []
@@ -245,6 +244,11 @@ def _texts(case: CaseDrift) -> list[str]:
 
 def _decisions(case: CaseDrift) -> list[str]:
     return list(case.decisions.elements())
+
+
+def _folded_decisions(case: CaseDrift) -> list[str]:
+    """A log's are in lower case."""
+    return [decision.casefold() for decision in _decisions(case)]
 
 
 def _usual_decision(case: CaseDrift) -> str | None:

@@ -1,26 +1,25 @@
 """Drift figures per case and per model."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from harness.core.evidence import Source
 from harness.core.stats import Rate, mean_rate, percent
-from harness.core.trace import Trace, is_trace
+from harness.core.trace import is_trace
 from harness.display import Block, Shown, Table, counted, listed
 from harness.errors import InputError, unknown
-from harness.measuring.cases import MEASURES, Answer, CaseDrift, CaseKey, flatten, measure_case
-from harness.measuring.logs import Observation, observe, read_log
-from harness.measuring.scan import scan_trace
+from harness.measuring.cases import MEASURES, CaseDrift, flatten
+from harness.measuring.scan import measure_cases, scan_trace
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Source = str | os.PathLike[str]
 MOST_SHOWN_CASES = 20
+_MOST_SHOWN_GROUPS = 6
 TIER_NOTE = "Tier 1 is 95% identity or more, 2 is 50% or more, else 3: a convention, not a rule of any regulator."
 # Getting one case right 16 times says no more about the next case than getting it right once.
 _BY_CASE = ("accuracy", "pass_rate")
@@ -38,7 +37,9 @@ class ModelDrift:
 
     @property
     def label(self) -> str:
-        return f"{self.model} at temperature {self.temperature:g}" if self.temperature else self.model
+        if not self.temperature:
+            return self.model
+        return f"{self.model} at {shown_temperature(self.cases[0])}"
 
     @property
     def tier(self) -> int | None:
@@ -87,7 +88,7 @@ class Drift(Shown):
     @property
     def complete(self) -> bool:
         """Whether there were calls, and every one was answered."""
-        return bool(self.cases) and all(case.calls == len(case.answers) for case in self.cases)
+        return bool(self.cases) and not any(case.failures for case in self.cases)
 
     def case(self, case_id: str) -> CaseDrift:
         """The one case with this id."""
@@ -127,7 +128,8 @@ class Drift(Shown):
         if not self.cases:
             return ["There are no calls to measure."]
         blocks: list[Block] = [self.model_table(), self.case_table()]
-        notes = ["Brackets hold 95% intervals.", *[TIER_NOTE] * any(model.tier for model in self.models), *self.notes]
+        tiers = [TIER_NOTE] if any(model.tier for model in self.models) else []
+        notes = ["Brackets hold 95% intervals.", *tiers, *self.notes]
         if len(self.cases) > MOST_SHOWN_CASES:
             notes.insert(0, f"These are the {MOST_SHOWN_CASES} least stable or accurate of {len(self.cases):,} cases.")
         if rerouted := [case.key.case_id for case in self.cases if case.same_decision_other_path]:
@@ -166,7 +168,7 @@ class Drift(Shown):
             [
                 *(getattr(case.key, name) for name in (*keys, "case_id")),
                 f"{len(case.answers)} of {case.calls}",
-                "/".join(str(count) for _, count in case.groups[:6]) + "/..." * (len(case.groups) > 6) or None,
+                _split(case),
                 *(case.rates[name] for name in names),
             ]
             for case in cases
@@ -174,27 +176,41 @@ class Drift(Shown):
         return Table([*keys, "case", "answers", "split", *(name.replace("_", " ") for name in names)], rows)
 
 
+def _split(case: CaseDrift) -> str | None:
+    counts = [str(count) for _, count in case.groups]
+    return "/".join(counts if len(counts) <= _MOST_SHOWN_GROUPS else [*counts[:_MOST_SHOWN_GROUPS], "..."]) or None
+
+
+def shown_temperature(case: CaseDrift) -> str:
+    if case.temperature_applied:
+        return f"temperature {case.key.temperature:g}"
+    return f"its own temperature ({case.key.temperature:g} was not applied)"
+
+
 def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Drift:
     """Drift figures of traces, or of any logs with `case_id` and `response` or `decision`.
 
     `materiality` is the relative change beyond which a figure counts as having moved.
     """
-    readers: list[Iterable[Observation]] = []
-    notes, intact = [], True
+    scans, notes, intact = [], [], True
     for path in source_paths(sources):
         if not is_trace(path):
-            readers.append(read_log(path))
+            from harness.measuring.logs import scan_log
+
+            scans.append(scan_log(path))
             continue
-        scan = scan_trace(Trace(path), observe)
+        scan = scan_trace(path)
         if scan.damage:
             raise scan.damage
-        readers.append([(key, answer) for key, answers in scan.calls.items() for answer in answers.values()])
+        scans.append(scan)
         notes += [f"{model}: replayed from a recording of {name}." for model, name in scan.provenance.recorded.items()]
         notes += [f"{setting}: {why}." for setting, why in scan.provenance.ignored.items()]
         if not scan.seal.passed:
             notes.append(f"Warning: {path.name}: {scan.seal.reason}")
             intact = False
-    cases = measure_cases(chain.from_iterable(readers), materiality)
+    cases = measure_cases(scans, materiality)
+    if copies := sum(case.copies for case in cases):
+        notes.append(f"Warning: {counted(copies, 'answer')} came from a cache, and cannot show drift.")
     return Drift(cases, measure_models(cases), materiality, list(dict.fromkeys(notes)), intact)
 
 
@@ -202,18 +218,6 @@ def source_paths(sources: Iterable[Source | Iterable[Source]]) -> list[Path]:
     """Each file once, since a file counted twice would agree with itself."""
     flat = (one for source in sources for one in ([source] if isinstance(source, str | os.PathLike) else source))
     return list({Path(source).resolve(): Path(source) for source in flat}.values())
-
-
-def measure_cases(observations: Iterable[Observation], materiality: float = 0.05) -> list[CaseDrift]:
-    if not 0 <= materiality < 1:
-        raise InputError(f"Materiality is a share, such as 0.05 for 5%, not {materiality}.")
-    calls: Counter[CaseKey] = Counter()
-    answers: dict[CaseKey, list[Answer]] = defaultdict(list)
-    for key, answer in observations:
-        calls[key] += 1
-        if answer:
-            answers[key].append(answer)
-    return [measure_case(key, count, answers[key], materiality) for key, count in calls.items()]
 
 
 def measure_models(cases: Iterable[CaseDrift]) -> list[ModelDrift]:

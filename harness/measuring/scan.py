@@ -1,47 +1,83 @@
-"""One pass over a trace: its seal, its provenance, and what a caller wants of each call."""
+"""One pass over a trace: its seal, its provenance, and each case measured."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
 
 from harness.checks import FAILED, Check
+from harness.core.call import Call
 from harness.core.provenance import Provenance
-from harness.core.trace import Record, Trace, check_seal
+from harness.core.rereading import upgraded
+from harness.core.trace import Line, Trace, check_seal, read_lines
 from harness.errors import InputError
-from harness.measuring.cases import CaseKey
+from harness.measuring.cases import Answer, CaseDrift, CaseKey, Failure, measure_case, outcomes
 
-T = TypeVar("T", bound=Hashable)
-
-
-@dataclass(frozen=True)
-class Scan(Generic[T]):
-    calls: dict[CaseKey, dict[int, T]]  # by repeat
-    provenance: Provenance
-    seal: Check
-    damage: InputError | None  # the line that could not be read, if any; `calls` holds those before it
+Outcomes = tuple[Answer | Failure, ...]
 
 
-def scan_trace(trace: Trace, read: Callable[[Record], tuple[CaseKey, T]]) -> Scan[T]:
-    calls: dict[CaseKey, dict[int, T]] = defaultdict(dict)
-    shared: dict[T, T] = {}  # most repeats are equal, so one copy serves
-    provenance = Provenance()
+def key_of(call: Call) -> CaseKey:
+    return CaseKey(*call.case_key, call.prompt_hash)
 
-    def records() -> Iterator[Record]:
-        for number, record in enumerate(trace, 1):
-            try:
-                key, call = read(record)
-                provenance.add(record)
-                # An unfinished trace may hold a failed call and, later, its second try.
-                calls[key][record["repeat"]] = shared.setdefault(call, call)
-            except (KeyError, TypeError, InputError):
-                raise InputError(f"Line {number} of {trace.path.name} is not a call of a driftlab trace.") from None
-            yield record
 
+@dataclass
+class Scan:
+    """A damaged trace is a finding, not an error: it gives a failed seal, and the calls before the damage."""
+
+    path: Path
+    seal: Check = field(init=False)
+    damage: InputError | None = None
+    provenance: Provenance = field(default_factory=Provenance)
+    # By repeat, since an unfinished trace may hold a failed call and, later, its second try.
+    calls: dict[CaseKey, dict[int, Outcomes]] = field(default_factory=lambda: defaultdict(dict))
+    set_ups: dict[CaseKey, Call] = field(default_factory=dict)  # each case's first call, if asked for
+    untempered: set[CaseKey] = field(default_factory=set)  # cases whose temperature was not applied
+
+    def outcomes(self, key: CaseKey) -> Iterable[Answer | Failure]:
+        return chain.from_iterable(self.calls[key].values())
+
+
+def scan_trace(path: Path, keep_set_ups: bool = False) -> Scan:
+    scan = Scan(path)
+    trace = Trace(path)
+    shared: dict[Outcomes, Outcomes] = {}  # most repeats are equal, so one copy serves
+
+    def lines() -> Iterator[Line]:
+        for line in read_lines(trace.path):
+            call = upgraded(line.call)
+            key, found = key_of(call), tuple(outcomes(call))
+            scan.provenance.add(call)
+            scan.calls[key][call.repeat] = shared.setdefault(found, found)
+            if not call.was_applied("temperature"):
+                scan.untempered.add(key)
+            if keep_set_ups and key not in scan.set_ups:
+                call.logprobs = None
+                scan.set_ups[key] = call
+            yield line
+
+    stream = lines()
     try:
-        seal = check_seal(stream := records())
+        scan.seal = check_seal(stream)
         for _ in stream:  # the lines after a break in the seal
             pass
     except InputError as damage:
-        return Scan(calls, provenance, Check("seal", FAILED, f"{damage} Nothing after it was read."), damage)
-    return Scan(calls, provenance, seal, None)
+        scan.damage = damage
+        scan.seal = Check("seal", FAILED, f"{damage} Nothing after it was read.")
+    return scan
+
+
+def measure_cases(scans: list[Scan], materiality: float = 0.05) -> list[CaseDrift]:
+    """A case that is in several of them is pooled."""
+    if not 0 <= materiality < 1:
+        raise InputError(f"Materiality is a share, such as 0.05 for 5%, not {materiality}.")
+    copies: Counter[Any] = sum((scan.provenance.copies() for scan in scans), Counter())
+    cases = []
+    for key in dict.fromkeys(key for scan in scans for key in scan.calls):
+        holding = [scan for scan in scans if key in scan.calls]
+        case = measure_case(key, chain.from_iterable(scan.outcomes(key) for scan in holding), materiality)
+        copied = copies[key.model, key.temperature, key.task, key.case_id]
+        applied = not any(key in scan.untempered for scan in holding)
+        cases.append(case if applied and not copied else replace(case, copies=copied, temperature_applied=applied))
+    return cases

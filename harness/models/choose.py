@@ -1,15 +1,74 @@
-"""From what a user wrote after `--model` to a Model."""
+"""The one registry of models: from what a user wrote after `--model` to a Model."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
-from harness.core.model import Model
+from harness.core.model import Model, ModelChoice
+from harness.core.plugins import PYTHON, users_function
 from harness.errors import InputError, unknown
 from harness.models.providers import ANY_SERVER, PROVIDERS
 
-ModelChoice = str | Callable[..., Any] | Model
+
+class Wanted(NamedTuple):
+    """A model written as KIND:WHICH, and the options that say how to reach it."""
+
+    name: str
+    kind: str
+    which: str
+    base_url: str | None
+    api_key_env: str | None
+    engine: dict[str, bool]
+    concurrency: int | None
+
+
+# Each imports its module when chosen: the HTTP client alone takes longer to load than a replay takes to run.
+def _local(wanted: Wanted) -> Model:
+    from harness.models.local import LocalModel
+
+    which = wanted.which or "1.7b"
+    return LocalModel(f"local:{Path(which).name.lower()}", which, wanted.engine)
+
+
+def _recorded(wanted: Wanted) -> Model:
+    from harness.models.recorded import RecordedModel
+
+    return RecordedModel(wanted.which, wanted.engine, wanted.concurrency)
+
+
+def _python(wanted: Wanted) -> Model:
+    from harness.models.function import FunctionModel
+
+    return FunctionModel(users_function(PYTHON + wanted.which))
+
+
+def _remote(wanted: Wanted) -> Model:
+    from harness.models.ollama import OllamaModel
+    from harness.models.remote import RemoteModel
+    from harness.models.watsonx import WatsonxModel
+
+    provider = PROVIDERS.get(wanted.kind, ANY_SERVER)
+    served_as = wanted.name if provider is ANY_SERVER else wanted.which
+    if not served_as:
+        raise InputError(f"Name the model: {wanted.kind}:NAME.")
+    url = wanted.base_url or provider.address()
+    if wanted.api_key_env:
+        key = os.environ.get(wanted.api_key_env)
+        if not key:  # the name is not echoed, in case it is the key itself
+            raise InputError("--api-key-env takes the name of an environment variable, and that one is not set.")
+    else:
+        key = None if wanted.base_url else provider.key()  # a provider's key never follows --base-url
+    model_class = {"ollama": OllamaModel, "watsonx": WatsonxModel}.get(wanted.kind, RemoteModel)
+    return model_class(wanted.name, served_as, provider, url, key)
+
+
+KINDS: dict[str, Callable[[Wanted], Model]] = {
+    "local": _local,
+    "recorded": _recorded,
+    "python": _python,
+    **dict.fromkeys(PROVIDERS, _remote),
+}
 
 
 def choose_model(
@@ -22,55 +81,20 @@ def choose_model(
     prompt_cache: bool = True,
 ) -> Model:
     engine = {"flash_attention": flash_attention, "prompt_cache": prompt_cache}
-    model = _construct(choice, base_url, api_key_env, engine, concurrency)
+    if isinstance(choice, Model):
+        model = choice
+    elif callable(choice):
+        from harness.models.function import FunctionModel
+
+        model = FunctionModel(choice)
+    else:
+        kind, _, which = str(choice).strip().partition(":")
+        make = _remote if base_url else KINDS.get(kind.lower())
+        if not make:
+            advice = "Write KIND:NAME, or give a server with --base-url."
+            raise InputError(f"{unknown('kind of model', kind.lower(), KINDS)} {advice}")
+        model = make(Wanted(choice, kind.lower(), which, base_url, api_key_env, engine, concurrency))
     if not model.engine and not all(engine.values()):
         raise InputError(f"Flash attention and the prompt cache belong to the embedded engine, not to {model.name}.")
     model.concurrency = concurrency or model.concurrency
     return model
-
-
-def _construct(
-    choice: ModelChoice, base_url: str | None, api_key_env: str | None, engine: dict[str, bool], concurrency: int | None
-) -> Model:
-    # Each kind is imported when chosen: the HTTP client alone takes longer to load than a replay takes to run.
-    if isinstance(choice, Model):
-        return choice
-    if callable(choice):
-        from harness.models.function import FunctionModel
-
-        return FunctionModel(choice)
-    kind, _, which = str(choice).strip().partition(":")
-    kind = kind.lower()
-    if base_url or kind in PROVIDERS:
-        return _remote(choice, kind, which, base_url, api_key_env)
-    if kind == "recorded":
-        from harness.models.recorded import RecordedModel
-
-        return RecordedModel(which, engine, concurrency)
-    if kind == "local":
-        from harness.models.local import LocalModel
-
-        which = which or "1.7b"
-        return LocalModel(f"local:{Path(which).name.lower()}", which, engine)
-    kinds = ["local", "recorded", *PROVIDERS]
-    raise InputError(f"{unknown('kind of model', kind, kinds)} Write KIND:NAME, or give a server with --base-url.")
-
-
-def _remote(name: str, kind: str, which: str, base_url: str | None, api_key_env: str | None) -> Model:
-    from harness.models.ollama import OllamaModel
-    from harness.models.remote import RemoteModel
-    from harness.models.watsonx import WatsonxModel
-
-    provider, served_as = (PROVIDERS[kind], which) if kind in PROVIDERS else (ANY_SERVER, name)
-    if not served_as:
-        raise InputError(f"Name the model: {kind}:NAME.")
-    url = base_url or provider.address()
-    if api_key_env:
-        if not (key := os.environ.get(api_key_env)):
-            # Not echoed, in case it is the key itself.
-            raise InputError("--api-key-env takes the name of an environment variable, and that one is not set.")
-    else:
-        # A provider's key never follows --base-url to another server.
-        key = None if base_url else provider.key()
-    model_class = {"ollama": OllamaModel, "watsonx": WatsonxModel}.get(kind, RemoteModel)
-    return model_class(name, served_as, provider, url, key)

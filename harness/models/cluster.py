@@ -1,13 +1,15 @@
 """Spread a run over Dask workers. Each asks its own model with its own keys; grading and the trace stay here."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
+from harness.core.loop import run_blocking
 from harness.core.model import CallError, Model, Request
 from harness.core.sender import Outcome, Pacing, Sender
 from harness.errors import InputError
@@ -24,12 +26,19 @@ _one_case_at_a_time = threading.Lock()
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Request:
     request: Request
     repeat: int
 
 
-def connect(address: str) -> distributed.Client:
+@contextmanager
+def workers(address: str) -> Iterator[tuple[Callable[..., Model], type[Sender]]]:
+    """How to choose a model on the scheduler's workers, and how to send to it."""
+    with _connect(address) as client:
+        yield partial(WorkersModel, client), WorkersSender
+
+
+def _connect(address: str) -> distributed.Client:
     try:
         client = distributed.Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError):
@@ -66,16 +75,16 @@ class WorkersSender(Sender):
     whole_cases = True
     model: WorkersModel
 
-    def send_all(self, calls: Iterator[Any], save: Callable[[Any, Outcome], None]) -> None:
+    def send_all(self, jobs: Iterator[Any], save: Callable[[Any, Outcome], Awaitable[None]]) -> None:
         client = self.model.client
-        cases = (list(case) for _, case in groupby(calls, key=lambda call: call.key[:4]))
+        cases = (list(case) for _, case in groupby(jobs, key=lambda job: job.case_key))
         running: dict[distributed.Future, list[Any]] = {}
         one_finished = threading.Event()
         while _has_workers(client):
             room = 0 if self.stopped_by else 2 * len(client.nthreads()) - len(running)
             for case in islice(cases, max(0, room)):
-                jobs = [_Job(call.request, call.repeat) for call in case]
-                work = (self.model.options, self.model.identity, self.pacing, jobs)
+                requests = [_Request(job.request, job.repeat) for job in case]
+                work = (self.model.options, self.model.identity, self.pacing, requests)
                 running[future := client.submit(_send_case, *work, pure=False)] = case
                 future.add_done_callback(lambda _: one_finished.set())
             if not running:
@@ -84,9 +93,9 @@ class WorkersSender(Sender):
             one_finished.clear()
             for future in [future for future in running if future.done()]:
                 outcomes = self._collect(future)
-                for call in running.pop(future):
-                    if call.repeat in outcomes:
-                        save(call, outcomes[call.repeat])
+                for job in running.pop(future):
+                    if job.repeat in outcomes:
+                        run_blocking(save(job, outcomes[job.repeat]))
         self.stopped_by = CallError("unreachable", "The scheduler or all of its workers have gone.")
 
     def _collect(self, future: distributed.Future) -> dict[int, Outcome]:
@@ -110,7 +119,7 @@ def _description(model: Model, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _send_case(
-    options: dict[str, Any], identity: dict[str, Any], pacing: Pacing, jobs: list[_Job]
+    options: dict[str, Any], identity: dict[str, Any], pacing: Pacing, jobs: list[_Request]
 ) -> tuple[dict[int, Outcome], CallError | None]:
     worker = str(distributed.get_worker().name)
     outcomes = {}
@@ -120,8 +129,8 @@ def _send_case(
             raise InputError(f"{worker} has other weights, or another engine, for {model.name}.")
         model.expect(("a case", job.request, job.repeat) for job in jobs)
 
-        def keep(job: _Job, outcome: Outcome) -> None:
-            outcome.overrides |= {"worker": worker, "ignored": model.ignored_in(job.request)}
+        async def keep(job: _Request, outcome: Outcome) -> None:
+            outcome.worker = worker
             outcomes[job.repeat] = outcome
 
         sender = Sender(model, pacing)

@@ -30,7 +30,7 @@ def checked_url(url: str) -> str:
         valid = False
     if not valid:
         raise InputError("A server's address must look like http://localhost:8000/v1.")
-    if parts.username or parts.query:
+    if "@" in parts.netloc or parts.query or parts.fragment:
         raise InputError("A server's address is saved in the trace, so it cannot hold a key. Use --api-key-env.")
     return url.rstrip("/")
 

@@ -7,9 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from harness.core.model import CallError, Model, Reply, Request, safe_error
-from harness.hashing import digest
-from harness.tasks.fields import as_text
+import msgspec
+
+from harness.core.call import Reply
+from harness.core.model import CallError, Model, Request
+from harness.hashing import as_text, digest
+from harness.models.secrets import safe_error
 
 _SETTINGS = ("temperature", "seed", "top_p", "max_tokens", "response_format", "logprobs")
 
@@ -23,6 +26,19 @@ class FunctionModel(Model):
         self.function = function
         self.wanted = set(list(inspect.signature(function).parameters)[1:])
         self.ignored = {name: "not a parameter of the function" for name in _SETTINGS if name not in self.wanted}
+
+    def delivered(self, request: Request) -> tuple[Request, dict[str, str]]:
+        _, ignored = super().delivered(request)
+        if "messages" in self.wanted:
+            return request, ignored
+        *earlier, question = request["messages"]
+        system = [message for message in earlier if message["role"] == "system"]
+        if len(system) < len(earlier):
+            ignored["examples and earlier turns"] = "not delivered, as the function has no `messages` parameter"
+        if system and "system_prompt" not in self.wanted:
+            ignored["system_prompt"] = "not delivered, as the function has no such parameter"
+            system = []
+        return request | {"messages": [*system, question]}, ignored
 
     async def open(self) -> None:
         self.threads = ThreadPoolExecutor(self.concurrency)
@@ -42,11 +58,27 @@ class FunctionModel(Model):
                 answer = await answer
         except Exception as error:
             raise CallError("error", safe_error(f"{type(error).__name__}: {error}")) from None
+        if isinstance(answer, dict) and _is_envelope(answer):
+            return _unwrapped(answer)
         if isinstance(answer, dict):
             answer = as_text(answer)
         if not isinstance(answer, str | None):
             raise CallError("error", f"The function must return text or a dictionary, not {type(answer).__name__}.")
-        return Reply((answer or "").encode(errors="replace").decode())
+        return Reply(response=(answer or "").encode(errors="replace").decode())
+
+
+def _is_envelope(answer: dict[str, Any]) -> bool:
+    """Any other dictionary is the answer itself, as JSON."""
+    return {"response"} < answer.keys() <= {"response", "tool_calls", "sources"}
+
+
+def _unwrapped(answer: dict[str, Any]) -> Reply:
+    given = {key: value for key, value in answer.items() if value is not None}
+    given["response"] = as_text(answer["response"]).encode(errors="replace").decode()
+    try:
+        return msgspec.convert(given, Reply)
+    except msgspec.ValidationError as error:
+        raise CallError("error", f"The function's tool_calls or sources are not as documented: {error}.") from None
 
 
 def _call_in_thread(call: Callable[[], Any]) -> Any:

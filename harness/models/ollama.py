@@ -6,8 +6,9 @@ from contextlib import aclosing
 from typing import Any
 from urllib.parse import urlsplit
 
-from harness.core.model import CallError, Reply, Request
-from harness.core.sender import run_blocking
+from harness.core.call import Reply
+from harness.core.loop import run_blocking
+from harness.core.model import CallError, Request
 from harness.errors import InputError, unknown
 from harness.hashing import digest
 from harness.models.connection import Connection
@@ -44,6 +45,7 @@ class OllamaModel(RemoteModel):
 
     async def answer(self, request: Request, repeat: int) -> Reply:
         reply = await super().answer(request, repeat)
+        reply.completion_id = None  # drawn from a thousand, so a shared one is no sign of a cache
         async with self.checking:
             context = self.context = self.context or await self._loaded_context()
             if (reply.prompt_tokens or 0) + (reply.completion_tokens or 0) > context:

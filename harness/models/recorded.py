@@ -1,20 +1,16 @@
 """Replay the answers of finished traces."""
 
 from collections.abc import Iterable
-from dataclasses import fields
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
-from harness.core.model import DEFAULT_CONCURRENCY, CallError, Model, Reply, Request
-from harness.core.trace import Record, Trace
+from harness.core.call import Call, Reply
+from harness.core.model import DEFAULT_CONCURRENCY, CallError, Model, Request
+from harness.core.trace import Trace, read_lines
 from harness.errors import InputError, unknown
 from harness.hashing import digest
 from harness.paths import resource
-
-_REPLY_FIELDS = [field.name for field in fields(Reply) if field.name != "overrides"]
-_KEPT_FIELDS = ("started_at", "latency_s", "concurrency", "engine", "ignored")
 
 
 class NotRecorded(InputError):
@@ -39,25 +35,25 @@ class RecordedModel(Model):
         super().__init__(f"recorded:{Path(which).name}", {})
         self.engine = engine
         self.asked_concurrency = concurrency
-        self.answers: dict[tuple[str, int], list[tuple[Path, Record]]] = {}
+        self.answers: dict[tuple[str, int], list[tuple[Path, Call]]] = {}
         sources = {}
         for file in self.files:
             stat = file.stat()
-            for request_hash, record in _read(file.resolve(), stat.st_mtime_ns, stat.st_size):
-                sources[record["model"]] = {"recorded_from": record["model"]} | record["model_identity"]
-                self.answers.setdefault((request_hash, record["repeat"]), []).append((file, record))
+            for request_hash, call in _read(file.resolve(), stat.st_mtime_ns, stat.st_size):
+                sources[call.model] = {"recorded_from": call.model} | call.model_identity
+                self.answers.setdefault((request_hash, call.repeat), []).append((file, call))
         if len(sources) > 1:
             raise InputError(f"{which} holds answers of several models ({', '.join(sources)}); a recording needs one.")
         self.identity = next(iter(sources.values()), {})
 
-    def find(self, request: Request, repeat: int) -> tuple[Path, Record] | None:
+    def find(self, request: Request, repeat: int) -> tuple[Path, Call] | None:
         """The recorded call with these settings. If no concurrency was asked for, the one nearest the default."""
         matches = [
-            (file, record)
-            for file, record in self.answers.get((digest(request), repeat), ())
-            if record["engine"] in (self.engine, {}) and self.asked_concurrency in (None, record["concurrency"])
+            (file, call)
+            for file, call in self.answers.get((_key(digest(request["messages"]), request), repeat), ())
+            if call.engine in (self.engine, {}) and self.asked_concurrency in (None, call.concurrency)
         ]
-        return min(matches, key=lambda match: abs(match[1]["concurrency"] - DEFAULT_CONCURRENCY), default=None)
+        return min(matches, key=lambda match: abs(match[1].concurrency - DEFAULT_CONCURRENCY), default=None)
 
     def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
         for label, request, repeat in calls:
@@ -70,10 +66,11 @@ class RecordedModel(Model):
 
     def _what_differs(self, request: Request, repeat: int) -> str:
         differences = []
-        for _, record in chain.from_iterable(self.answers.values()):
-            if record["request"]["messages"] == request["messages"] and record["repeat"] == 0:
-                asked = request | (self.engine if record["engine"] else {}) | {"concurrency": self.asked_concurrency}
-                had = record["request"] | record["engine"] | {"concurrency": record["concurrency"]}
+        prompt_hash = digest(request["messages"])
+        for _, call in chain.from_iterable(self.answers.values()):
+            if call.prompt_hash == prompt_hash and call.repeat == 0:
+                asked = request | (self.engine if call.engine else {}) | {"concurrency": self.asked_concurrency}
+                had = call.request | {"messages": request["messages"]} | call.engine | {"concurrency": call.concurrency}
                 names = [name for name in had | asked if name != "seed" or not repeat]
                 names = [name for name in names if name != "concurrency" or self.asked_concurrency]
                 differences.append(
@@ -87,16 +84,20 @@ class RecordedModel(Model):
     async def answer(self, request: Request, repeat: int) -> Reply:
         found = self.find(request, repeat)
         assert found
-        record = found[1]
-        if not record["response"] and record["status"] != "empty" and not record["finish_reason"]:
-            raise CallError("recorded_failure", f"{record['status']}: {record['error']}")
-        reply: dict[str, Any] = {name: record[name] for name in _REPLY_FIELDS}
-        return Reply(**reply, overrides={name: record[name] for name in _KEPT_FIELDS})
+        _, call = found
+        if not call.response and call.status != "empty" and not call.finish_reason:
+            raise CallError("recorded_failure", f"{call.status}: {call.error}")
+        return call
 
 
 @lru_cache(maxsize=128)
-def _read(file: Path, *version: int) -> list[tuple[str, Record]]:
+def _read(file: Path, *version: int) -> list[tuple[str, Call]]:
     trace = Trace(file)
     if not (seal := trace.verify()).passed:
         raise InputError(f"{file.name} cannot serve as a recording. {seal.reason}")
-    return [(digest(record["request"]), record) for record in trace]
+    return [(_key(call.prompt_hash, call.request), call) for _, _, call in read_lines(file)]
+
+
+def _key(prompt_hash: str, request: Request) -> str:
+    """The prompt goes by its hash, since a trace shows only the messages that were delivered."""
+    return digest(request | {"messages": prompt_hash})

@@ -4,12 +4,14 @@ import os
 import re
 from typing import Any
 
-from harness.core.model import CallError, Model, Reply, Request, redact, safe_error
+from harness.core.call import Reply
+from harness.core.model import CallError, Model, Request
 from harness.errors import InputError
 from harness.hashing import to_json
-from harness.models.connection import Connection, checked_url
+from harness.models.connection import Connection, Response, checked_url
 from harness.models.providers import Provider
-from harness.models.replies import failure_status, read_reply, requested_wait
+from harness.models.replies import came_from_cache, failure_status, read_reply, requested_wait
+from harness.models.secrets import redact, safe_error
 
 _OPTIONAL_SETTINGS = ("temperature", "seed", "top_p", "logprobs", "response_format")
 _OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
@@ -60,11 +62,12 @@ class RemoteModel(Model):
 
     async def answer(self, request: Request, repeat: int) -> Reply:
         body = self.body(request)
-        text = await self.post(self.url + self.route, body)
+        _, headers, text = await self.post(self.url + self.route, body)
         try:
             reply = read_reply(redact(text, self.secrets))
         except ValueError:
             raise CallError("bad_reply", safe_error(f"Not a chat completion: {text}", self.secrets)) from None
+        reply.cached = came_from_cache(headers)
         # A word is at least one token, so far fewer tokens than words means that the server dropped some.
         read = reply.prompt_tokens or 0
         if read >= 256:
@@ -73,11 +76,11 @@ class RemoteModel(Model):
                 raise CallError("prompt_too_long", f"The server read only {read} tokens of a {words}-word prompt.")
         return reply
 
-    async def post(self, url: str, body: dict[str, Any], token: str | None = None) -> str:
+    async def post(self, url: str, body: dict[str, Any], token: str | None = None) -> Response:
         assert self.connection
         response = await self.connection.send(url, to_json(body), self.signed_with(token or self.key))
         if 200 <= response.status < 300:
-            return response.text
+            return response
         status = failure_status(response.status, response.text)
         message = safe_error(f"HTTP {response.status}: {response.text}", self.secrets)
         if status == "rejected" and _UNSUPPORTED.search(message) and self._do_without(message, body):

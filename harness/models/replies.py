@@ -3,17 +3,20 @@
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
 import orjson
 
-from harness.core.model import Reply
+from harness.core.call import Reply, ToolCall
 
 # A model can stop inside an emoji. The first group holds what must stay: an escaped backslash, or a whole pair.
 _HALF_A_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 _QUOTA = re.compile(r"insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|_usage_limit_exceeded")
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens", re.IGNORECASE)
+_HIT = re.compile(r"(?<![a-z])hit(?![a-z])", re.IGNORECASE)
+_ABOUT_THE_PROMPT_CACHE = re.compile("prompt|prefix|kv|token")
 _BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid)|valid api key", re.IGNORECASE)
 
 
@@ -27,8 +30,10 @@ def read_reply(body: str) -> Reply:
         refusal = message.get("refusal")
         return Reply(
             response=_text(refusal or message.get("content") or ""),
-            finish_reason="refusal" if refusal else choice.get("finish_reason") and str(choice["finish_reason"]),
+            finish_reason="refusal" if refusal else _finish_reason(choice),
             reasoning=message.get("reasoning") or message.get("reasoning_content"),
+            tool_calls=[_tool_call(entry) for entry in _tool_entries(message)],
+            completion_id=str(completion.get("id") or "") or None,
             prompt_tokens=_count(usage.get("prompt_tokens")),
             completion_tokens=_count(usage.get("completion_tokens")),
             logprobs=[_token(entry) for entry in (choice.get("logprobs") or {}).get("content") or ()] or None,
@@ -43,6 +48,35 @@ def _text(content: Any) -> str:
     if isinstance(content, str):
         return content
     return "".join(part["text"] for part in content if part["type"] == "text")
+
+
+def _finish_reason(choice: dict[str, Any]) -> str | None:
+    return str(choice["finish_reason"]) if choice.get("finish_reason") else None
+
+
+def _tool_entries(message: dict[str, Any]) -> list[dict[str, Any]]:
+    if message.get("function_call"):  # the protocol's older form
+        return [message["function_call"]]
+    return [entry.get("function") or entry["custom"] for entry in message.get("tool_calls") or ()]
+
+
+def _tool_call(entry: dict[str, Any]) -> ToolCall:
+    arguments: Any = entry.get("arguments", entry.get("input"))
+    with suppress(orjson.JSONDecodeError):
+        arguments = orjson.loads(arguments)
+    return ToolCall(str(entry["name"]), arguments)
+
+
+def came_from_cache(headers: Mapping[str, str]) -> bool:
+    """Gateways each name their own header, such as x-cache, cf-aig-cache-status or helicone-cache."""
+    for name, value in headers.items():
+        name = name.lower()
+        if "cache" in name and not _ABOUT_THE_PROMPT_CACHE.search(name):
+            if _HIT.search(value) or (name.endswith("hit") and value.lower() in ("true", "1")):
+                return True
+            if name == "x-litellm-cache-key":  # sent only with a stored copy
+                return True
+    return False
 
 
 def _count(value: object) -> int | None:

@@ -7,12 +7,13 @@ import time
 from contextlib import aclosing
 from typing import Any
 
-from harness.core.model import CallError, Request, safe_error
+from harness.core.model import CallError, Request
 from harness.errors import InputError
-from harness.models.connection import Connection, checked_url
+from harness.models.connection import Connection, Response, checked_url
 from harness.models.providers import Provider
 from harness.models.remote import RemoteModel
 from harness.models.replies import failure_status
+from harness.models.secrets import safe_error
 
 _IAM_URL = "https://iam.cloud.ibm.com/identity/token"
 
@@ -40,7 +41,7 @@ class WatsonxModel(RemoteModel):
         body["model_id"] = body.pop("model")
         return body | self.scope
 
-    async def post(self, url: str, body: dict[str, Any], token: str | None = None) -> str:
+    async def post(self, url: str, body: dict[str, Any], token: str | None = None) -> Response:
         async with self.renewing:
             if self.key and time.time() >= self.renew_at:
                 await self._renew()

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from harness.core.model import safe_error
 from harness.errors import InputError, unknown
 from harness.hashing import digest, file_sha256
+from harness.models.secrets import safe_error
 from harness.paths import cache, replacing, resource
 
 # size -> repository, revision, size of the download

@@ -2,9 +2,10 @@
 
 import ipywidgets as widgets
 
+from harness.core.evidence import Source
 from harness.core.trace import Trace, is_trace
 from harness.display import cell_html, counted, shortened
-from harness.measuring.drift import Source, drift, source_paths
+from harness.measuring.drift import drift, source_paths
 from harness.notebook.showing import Panel, text_box
 
 _MOST_SHOWN_CHARACTERS = 5000

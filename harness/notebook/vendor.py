@@ -2,12 +2,11 @@
 
 import tempfile
 from collections.abc import Iterable
-from dataclasses import fields
 from pathlib import Path
 
-from harness.core.model import CallError, Model, Reply, Request
+from harness.core.call import Call, Reply
+from harness.core.model import CallError, Model, Request
 from harness.core.run import run
-from harness.core.trace import Record
 from harness.hashing import digest
 from harness.packs.items import as_case
 
@@ -17,15 +16,16 @@ class Vendor(Model):
         super().__init__("vendor", {})
         self.behind, self.hidden_prompt, self.temperature = model, hidden_prompt, temperature
         self.recorded = model.startswith("recorded:")
-        self.answers: dict[str, Record] = {}
+        self.answers: dict[str, Call] = {}
 
     def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
         """All at once, since the embedded engine starts anew for each run."""
         cases = [self._changed(request) for _, request, _ in calls]
         with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
             task, output = {"name": "vendor", "prompts": cases}, Path(scratch, "vendor.jsonl")
-            self.answers = {call["case_id"]: call for call in run(task, self.behind, 1, concurrency=1, output=output)}
-        real = next(iter(self.answers.values()))["model_identity"]["name"]
+            trace = run(task, self.behind, 1, concurrency=1, output=output)
+            self.answers = {call.case_id: call for call in trace.calls()}
+        real = next(iter(self.answers.values())).model_identity["name"]
         self.identity = {"name": f"{real}, behind a stand-in vendor"}
 
     def _changed(self, request: Request) -> dict[str, object]:
@@ -40,6 +40,6 @@ class Vendor(Model):
 
     async def answer(self, request: Request, repeat: int) -> Reply:
         call = self.answers[digest(request)]
-        if not call["finish_reason"] and call["status"] != "ok":
-            raise CallError("error", call["error"])
-        return Reply(**{field.name: call[field.name] for field in fields(Reply) if field.name != "overrides"})
+        if not call.finish_reason and call.status != "ok":
+            raise CallError("error", str(call.error))
+        return Reply(**call.reply_fields())

@@ -11,8 +11,8 @@ from typing import Any
 from unicodedata import normalize
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
+from harness.core.model import ModelChoice
 from harness.errors import InputError, unknown
-from harness.models.choose import ModelChoice
 from harness.packs.calls import UNREADABLE, Turn, ask, decision, is_lost
 from harness.packs.suite import FORMAT, Suite, load_suite
 from harness.paths import replacing, resource

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks import NOT_ASSESSED, PASSED, WARNING, Check, Result
-from harness.display import Block, Shown, Table, counted
+from harness.core.evidence import Evidence
+from harness.display import Block, Table, counted
 from harness.packs.calls import Call, is_lost, tokens
 from harness.packs.items import Item
 from harness.packs.lanes import VERDICTS, Judgement, Verdict, judge
@@ -18,12 +19,22 @@ from harness.packs.signing import Content
 
 
 @dataclass(frozen=True, repr=False)
-class Document(Shown):
+class Document(Evidence):
     """On its own, a file that did not verify: none of its claims is shown."""
+
+    title = "Evidence pack"
 
     path: Path
     content: Content
-    verification: Result
+    checked: Result
+
+    @property
+    def verification(self) -> Result:
+        return self.checked
+
+    @property
+    def models(self) -> list[str]:
+        return list(dict.fromkeys(str(call["model"]) for call in self.calls)) if self.checked.passed else []
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -72,6 +83,8 @@ class Document(Shown):
 @dataclass(frozen=True, repr=False)
 class Baseline(Document):
     """A signed record of how a system answers a suite, with its known `faults` and its `blind_spots`."""
+
+    title = "Baseline"
 
     @cached_property
     def policy(self) -> Policy:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harness.core.case import Case
-from harness.core.scoring import prepare_task
 from harness.errors import InputError
 from harness.tasks.fields import Row
+from harness.tasks.preparing import prepare_task
 from harness.tasks.taskfile import Spec
 
 SECTIONS = ("cases", "fairness", "drafts", "golden", "sampling")

@@ -12,9 +12,10 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from harness.checks import Result
-from harness.display import Block, Shown, Table
+from harness.core.evidence import Evidence
+from harness.core.model import ModelChoice
+from harness.display import Block, Table
 from harness.errors import InputError, RunStopped
-from harness.models.choose import ModelChoice
 from harness.packs import signing, webhooks
 from harness.packs.documents import Pack
 from harness.packs.history import History
@@ -27,8 +28,10 @@ _MOST_LISTED = 10
 
 
 @dataclass(frozen=True, repr=False)
-class Monitored(Shown):
+class Monitored(Evidence):
     """The newest `pack`, the `history` that it joined, and the file of that history's `plot`."""
+
+    title = "Evidence pack"
 
     pack: Pack
     history: History

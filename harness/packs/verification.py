@@ -38,7 +38,7 @@ def _recomputed(path: Path, content: Content, signature: Check) -> Document:
         return Baseline(path, content, Result((signature,)))
     baseline = Baseline(path, content["baseline"], Result(()))
     pack = Pack(path, content, Result(()), baseline)
-    return replace(pack, verification=Result((signature, _check_baseline(pack), _check_claims(pack))))
+    return replace(pack, checked=Result((signature, _check_baseline(pack), _check_claims(pack))))
 
 
 def _check_baseline(pack: Pack) -> Check:

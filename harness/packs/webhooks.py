@@ -9,8 +9,8 @@ from time import sleep
 from typing import Any
 
 from harness.checks import FAILED, PASSED, Check
+from harness.core.loop import run_blocking
 from harness.core.model import CallError
-from harness.core.sender import run_blocking
 from harness.errors import InputError
 from harness.packs.history import History
 

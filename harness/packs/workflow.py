@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from harness.checks import Result
+from harness.core.model import ModelChoice
 from harness.core.trace import Trace
 from harness.errors import InputError, RunStopped, unknown
 from harness.models import MODEL_OPTIONS, PLACE_OPTIONS
-from harness.models.choose import ModelChoice
 from harness.models.providers import PROVIDERS
 from harness.packs import signing
 from harness.packs.calls import Call, Rounds, Turn, ask, is_lost
@@ -76,9 +76,7 @@ def baseline(  # type: ignore[misc]
     content = signing.sign(head | draft.limits() | body, private)
     signing.write(path, content)
     shutil.rmtree(unfinished)
-    return replace(
-        draft, content=content, verification=Result((signing.check_signature(content, private.public_key()),))
-    )
+    return replace(draft, content=content, checked=Result((signing.check_signature(content, private.public_key()),)))
 
 
 def check(

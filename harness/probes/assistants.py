@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import harness
+from harness.core.model import ModelChoice
 from harness.core.trace import Trace
-from harness.models.choose import ModelChoice
 from harness.probes.conduct import refuses
 from harness.probes.meaning import words
 from harness.probes.rules import compares

@@ -11,8 +11,9 @@ from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result, Status
+from harness.core.evidence import Evidence
 from harness.core.stats import Rate, mean_rate
-from harness.display import Block, Shown, Table, listed, shortened
+from harness.display import Block, Table, listed, shortened
 from harness.errors import InputError
 from harness.paths import replacing
 from harness.probes.generate import CONTROL
@@ -64,8 +65,10 @@ class SeedScore:
 
 
 @dataclass(frozen=True, repr=False)
-class Scores(Shown):
+class Scores(Evidence):
     """One metric's scores, by row and by seed. `source` says whose answers they are, and `measured` what was done."""
+
+    title = "Probes"
 
     metric: str
     rows: Sequence[Row]
@@ -119,16 +122,13 @@ class Scores(Shown):
     def problems(self) -> dict[str, int]:
         return dict(Counter(row.problem for row in self.rows if row.problem))
 
+    @property
+    def verification(self) -> Result:
+        return Result((Check("seal", WARNING, "A probe result has no seal."),))
+
     @cached_property
     def result(self) -> Result:
         return Result(tuple(self._checks()))
-
-    @property
-    def passed(self) -> bool:
-        return self.result.passed
-
-    def __bool__(self) -> bool:
-        return self.passed
 
     def _checks(self) -> Iterator[Check]:
         if self.score is None:

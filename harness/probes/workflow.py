@@ -8,11 +8,11 @@ from typing import Any
 
 import harness
 from harness import dataset as datasets
+from harness.core.model import ModelChoice
 from harness.core.trace import Trace, is_trace
 from harness.display import counted
 from harness.errors import InputError, RunStopped, unknown
 from harness.models import MODEL_OPTIONS
-from harness.models.choose import ModelChoice
 from harness.probes.assistants import ModelJudge, paraphrase
 from harness.probes.generate import Options, generate
 from harness.probes.results import Scores, load_result

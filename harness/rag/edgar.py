@@ -12,7 +12,7 @@ from typing import Any
 
 import aiohttp
 
-from harness.core.sender import run_blocking
+from harness.core.loop import run_blocking
 from harness.display import Block, Shown, Table
 from harness.errors import InputError, unknown
 from harness.models.connection import Connection

@@ -9,19 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks import Check, Result
+from harness.core.evidence import Evidence, Source
 from harness.core.stats import percent, wilson
-from harness.display import Block, Shown, Table, counted, listed
+from harness.display import Block, Table, counted, listed
 from harness.errors import InputError
-from harness.gating.reading import read_trace, shown_path
 from harness.gating.thresholds import Thresholds
-from harness.gating.verdict import Gate, describe, judge_readings
+from harness.gating.verdict import Gate, describe, judge_traces
 from harness.hashing import file_sha256
-from harness.measuring.drift import Source
-from harness.paths import replacing
+from harness.paths import replacing, shown_path
 from harness.reporting import findings, frameworks
 from harness.reporting.configuration import configuration, period
 from harness.reporting.document import Command, Document, Part, Section, bounded, clipped
-from harness.reporting.evidence import Evidence, sort_sources
+from harness.reporting.exhibits import Exhibit, sort_sources
 from harness.reporting.page import as_html
 
 TITLE = "Model output report"
@@ -38,19 +37,18 @@ _TRACE_LIMITS = (
 
 
 @dataclass(frozen=True, repr=False)
-class Report(Shown):
+class Report(Evidence):
     """A report, which is true only if all its evidence passed. It shows itself in a notebook; `save` writes it."""
 
+    title = "Report"
+
     document: Document
-    result: Result
+    verdicts: Result
     path: Path | None = None
 
     @property
-    def passed(self) -> bool:
-        return self.result.passed
-
-    def __bool__(self) -> bool:
-        return self.passed
+    def result(self) -> Result:
+        return self.verdicts
 
     def html(self) -> str:
         """The whole page."""
@@ -104,7 +102,7 @@ def report(
     files = [*traces, *(other.path for other in others if other.path)]
     if path and path.resolve() in map(Path.resolve, files):
         raise InputError(f"{path} is one of the files to report on. Choose another --output.")
-    verdict = judge_readings([read_trace(trace, materiality) for trace in traces], chosen) if traces else None
+    verdict = judge_traces(traces, chosen, materiality) if traces else None
     result = Result(tuple(_verdicts(verdict, others)))
     options = chosen.flags() + ["--materiality", str(materiality)] * (materiality != MATERIALITY)
     options += ["--title", title] * (title != TITLE)
@@ -133,11 +131,11 @@ def _output_path(output: Source) -> Path:
     return path
 
 
-def _name(other: Evidence) -> str:
+def _name(other: Exhibit) -> str:
     return f"{other.title}: {shown_path(other.path)}" if other.path else other.title
 
 
-def _verdicts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[Check]:
+def _verdicts(verdict: Gate | None, others: Sequence[Exhibit]) -> Iterator[Check]:
     """One check for each piece of evidence, so that one with no checks counts as not assessed."""
     if verdict is not None:
         yield Check("Drift gate", verdict.result.status, verdict.reason)
@@ -149,7 +147,7 @@ def _verdicts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[Chec
         yield Check(_name(other), other.result.status, clipped(f"{tally} {detail}".strip(), 400))
 
 
-def _reason(verdict: Gate | None, others: Sequence[Evidence]) -> str:
+def _reason(verdict: Gate | None, others: Sequence[Exhibit]) -> str:
     checks = list(_verdicts(verdict, others))
     if len(checks) == 1:
         return checks[0].reason
@@ -157,10 +155,10 @@ def _reason(verdict: Gate | None, others: Sequence[Evidence]) -> str:
     return "\n".join(short) or f"All {len(checks)} pieces of evidence passed."
 
 
-def _facts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[tuple[str, str]]:
+def _facts(verdict: Gate | None, others: Sequence[Exhibit]) -> Iterator[tuple[str, str]]:
     if verdict is not None and verdict.cases:
-        drifts = [case.record.drift for case in verdict.cases]
-        recorded = {model for reading in verdict.readings for model in reading.provenance.recorded}
+        drifts = [case.drift for case in verdict.cases]
+        recorded = {model for scan in verdict.scans for model in scan.provenance.recorded}
         live = listed(dict.fromkeys(drift.key.model for drift in drifts if drift.key.model not in recorded))
         sources = [f"Live, from {live}"] * bool(live)
         sources += [f"Replayed from a recording of {listed(verdict.recorded)}"] * bool(recorded)
@@ -170,14 +168,12 @@ def _facts(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[tuple[s
         yield "Calls", f"{answered:,} of {calls:,} answered, over {counted(len(drifts), 'case')}"
         if len(verdict.accuracies) == 1 and (accuracy := verdict.accuracies[0].overall):
             yield "Accuracy", str(accuracy)
-        yield "Recorded" if not live else "Run", period([one.provenance for one in verdict.readings if one.cases])
+        yield "Recorded" if not live else "Run", period([one.provenance for one in verdict.scans if one.calls])
     if others:
         yield "Evidence", listed(_name(other) + f" ({listed(other.models)})" * bool(other.models) for other in others)
 
 
-def _sections(
-    verdict: Gate | None, others: Sequence[Evidence], result: Result, materiality: float
-) -> Iterator[Section]:
+def _sections(verdict: Gate | None, others: Sequence[Exhibit], result: Result, materiality: float) -> Iterator[Section]:
     tallies = frameworks.tally_checks(() if verdict is None else verdict.cases, others)
     if len(result.checks) > 1:
         rows = [(check.name, check.status, check.reason) for check in result.checks]
@@ -195,7 +191,7 @@ def _sections(
         yield Section(_name(other), other.shown.blocks())
     yield frameworks.frameworks(verdict, others, tallies)
     if verdict is not None and verdict.cases:
-        yield configuration(verdict.readings)
+        yield configuration(verdict)
     yield Section("Limits", list(_limits(verdict)))
 
 
@@ -206,7 +202,7 @@ def _limits(verdict: Gate | None) -> Iterator[str]:
         return
     if verdict.recorded:
         yield "Recorded answers show how the model answered when it was recorded, not how it answers now."
-    if fewest := min(filter(None, (len(case.record.drift.answers) for case in verdict.cases)), default=0):
+    if fewest := min(filter(None, (len(case.drift.answers) for case in verdict.cases)), default=0):
         yield (
             f"Rare drift can go unseen. After {counted(fewest, 'identical answer')} to a case, the 95% interval still "
             f"reaches down to {percent(wilson(1, fewest)[0])}."
@@ -214,8 +210,8 @@ def _limits(verdict: Gate | None) -> Iterator[str]:
     yield from _TRACE_LIMITS
 
 
-def _recompute(verdict: Gate | None, others: Sequence[Evidence], files: list[Path], options: list[str]) -> Section:
-    seals = {reading.path: describe([reading.seal]) for reading in (() if verdict is None else verdict.readings)}
+def _recompute(verdict: Gate | None, others: Sequence[Exhibit], files: list[Path], options: list[str]) -> Section:
+    seals = {scan.path: describe([scan.seal]) for scan in (() if verdict is None else verdict.scans)}
     rows = [
         (shown_path(path), f"SHA-256 {file_sha256(path)}" + f"\nSeal: {seals.get(path)}" * (path in seals))
         for path in files

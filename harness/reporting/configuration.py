@@ -4,66 +4,69 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
+from harness.core.call import Call
 from harness.core.provenance import Provenance
-from harness.core.trace import Record
 from harness.display import Table
-from harness.gating.reading import CaseRecord, Reading, shown_path
+from harness.gating.verdict import CaseVerdict, Gate
 from harness.hashing import to_json
+from harness.paths import shown_path
 from harness.reporting.document import Heading, Part, Section, clipped
 
 _MOST_VALUES = 3
 _LAST_SECOND = 32_503_680_000  # the year 3000; an edited trace may hold any number
 
 
-def configuration(readings: list[Reading]) -> Section:
+def configuration(verdict: Gate) -> Section:
     parts: list[Part] = []
-    for reading in readings:
-        by_model: dict[str, list[CaseRecord]] = defaultdict(list)
-        by_task: dict[str, list[CaseRecord]] = defaultdict(list)
-        for case in reading.cases:
-            by_model[case.drift.key.model].append(case)
-            by_task[case.drift.key.task].append(case)
-        where = f" in {shown_path(reading.path)}" * (len(readings) > 1)
+    for scan in verdict.scans:
+        by_model: dict[str, list[CaseVerdict]] = defaultdict(list)
+        by_task: dict[str, list[CaseVerdict]] = defaultdict(list)
+        for case in verdict.cases:
+            if case.trace == scan.path:
+                by_model[case.drift.key.model].append(case)
+                by_task[case.drift.key.task].append(case)
+        where = f" in {shown_path(scan.path)}" if len(verdict.scans) > 1 else ""
         for model, cases in by_model.items():
-            parts += [
-                Heading(f"Model {model}{where}"),
-                _table(_model(model, case, reading.provenance) for case in cases),
-            ]
+            parts += [Heading(f"Model {model}{where}"), _table(_model(model, case, scan.provenance) for case in cases)]
         for task, cases in by_task.items():
             parts += [Heading(f"Task {task}{where}"), _table(_task(case.set_up) for case in cases)]
-        if reading.cases:
-            parts.append(_usage(reading.provenance))
+        if scan.calls:
+            parts.append(_usage(scan.provenance))
     return Section("Configuration", [*parts, "Each line of a trace holds its whole request."])
 
 
-def _model(model: str, case: CaseRecord, provenance: Provenance) -> Iterator[tuple[str, object]]:
+def _model(model: str, case: CaseVerdict, provenance: Provenance) -> Iterator[tuple[str, object]]:
     set_up = case.set_up
-    yield "answers", "replayed from a recording" if model in provenance.recorded else "live"
-    yield from set_up["model_identity"].items()
-    yield "temperature", case.drift.key.temperature
-    yield "seed of first repeat", set_up["request"].get("seed")
-    yield "seeds in all", len(provenance.seeds[model])
+    yield (
+        "answers",
+        "replayed from a recording" if model in provenance.recorded else "cached" if case.drift.copies else "live",
+    )
+    yield from set_up.model_identity.items()
+    yield "temperature", case.drift.key.temperature if case.drift.temperature_applied else "the model's own"
+    yield "seed of first repeat", set_up.seed if set_up.was_applied("seed") else None
+    yield "seeds in all", len(provenance.seeds[model]) if set_up.was_applied("seed") else None
     yield "calls a case", case.drift.calls
-    yield "concurrency", set_up["concurrency"]
-    yield from ((name, "on" if on else "off") for name, on in set_up["engine"].items())
-    yield from ((f"{name} had no effect", why) for name, why in set_up["ignored"].items())
+    yield "concurrency", set_up.concurrency
+    yield from ((name, "on" if on else "off") for name, on in set_up.engine.items())
+    yield from ((f"{name} had no effect", why) for name, why in set_up.ignored.items())
     yield from (("server reported", served) for served in list(provenance.served[model])[: _MOST_VALUES + 1])
 
 
-def _task(set_up: Record) -> Iterator[tuple[str, object]]:
-    request = set_up["request"]
-    yield "version", set_up["task_version"]
-    yield "task hash", set_up["task_hash"]
-    messages = request.get("messages")
-    for message in messages[:-1] if isinstance(messages, list) else ():
+def _task(set_up: Call) -> Iterator[tuple[str, object]]:
+    request = set_up.request
+    yield "version", set_up.task_version
+    yield "task hash", set_up.task_hash
+    messages = request["messages"] if isinstance(request.get("messages"), list) else []
+    for message in messages[:-1]:
         if isinstance(message, dict) and message.get("role") == "system":
             yield "system prompt", message.get("content")
             yield "worked examples", (len(messages) - 2) // 2 or None
-    yield from ((name, value) for name, value in request.items() if name not in ("messages", "temperature", "seed"))
-    if isinstance(set_up["expected"], dict):
-        yield "rules", ", ".join(set_up["expected"])
-    yield "frameworks", ", ".join(map(str, set_up["compliance_requirements"]))
-    if isinstance(retrieval := set_up["retrieval"], dict):
+    for name, value in request.items():
+        if name not in ("messages", "temperature", "seed") and set_up.was_applied(name):
+            yield name, value
+    yield "rules", ", ".join(set_up.expected)
+    yield "frameworks", ", ".join(map(str, set_up.compliance_requirements))
+    if isinstance(retrieval := set_up.retrieval, dict):
         yield from ((f"retrieval {name}", value) for name, value in retrieval.items() if not isinstance(value, list))
 
 

@@ -8,11 +8,11 @@ from harness.core.stats import Rate, percent
 from harness.display import Table, counted
 from harness.gating.accuracy import MOST_SHOWN_LABELS
 from harness.gating.cases import why
-from harness.gating.reading import shown_path
 from harness.gating.verdict import CaseVerdict, Gate, describe
 from harness.graders.evidence import quote
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import TIER_NOTE, ModelDrift, measure_models
+from harness.paths import shown_path
 from harness.reporting.document import Bar, Chart, Heading, Part, Section
 from harness.text.diffs import diff
 from harness.text.facts import read_facts
@@ -25,6 +25,7 @@ _RATES = {
     "identity": "Identical answers",
     "fact_agreement": "Same facts",
     "decision_agreement": "Same decision",
+    "path_agreement": "Same tools",
     "schema_validity": "Fit the schema",
     "accuracy": "Right answers",
     "pass_rate": "Pass every check",
@@ -38,12 +39,12 @@ def rates(verdict: Gate) -> Section:
         "wording, in facts (figures, dates and citations) or in decision. Bars are means over cases; the dark lines "
         "and brackets are 95% intervals. Failed calls are left out of every rate."
     ]
-    for reading in verdict.readings:
-        for model in measure_models(case.drift for case in reading.cases):
-            name = model.label + f" in {shown_path(reading.path)}" * (len(verdict.readings) > 1)
+    for scan in verdict.scans:
+        for model in measure_models(case.drift for case in verdict.cases if case.trace == scan.path):
+            name = f"{model.label} in {shown_path(scan.path)}" if len(verdict.scans) > 1 else model.label
             if bars := [_bar(title, found) for key, title in _RATES.items() if (found := model.rates[key])]:
                 parts += [Chart(f"Rates: {name}", bars), _in_words(model)]
-    if measured := [(case.label, found) for case in verdict.cases if (found := case.record.drift.rates["identity"])]:
+    if measured := [(case.label, found) for case in verdict.cases if (found := case.drift.rates["identity"])]:
         steady = len(measured) > MOST_PLOTTED_CASES and all(found.value == 1 for _, found in measured)
         parts += ["Within each case, all answers were identical." if steady else _identity_chart(measured), TIER_NOTE]
     return Section("Rates", parts if len(parts) > 1 else ["There are too few answers to measure."])
@@ -103,7 +104,7 @@ def worst_cases(verdict: Gate) -> Section:
     tolerated = (
         case
         for case in verdict.cases
-        if case.result.passed and (len(case.record.drift.groups) > 1 or _value(case, "accuracy") < 1)
+        if case.result.passed and (len(case.drift.groups) > 1 or _value(case, "accuracy") < 1)
     )
     candidates = verdict.failing + sorted(tolerated, key=lambda case: _value(case, "identity"))
     if not candidates:
@@ -111,14 +112,14 @@ def worst_cases(verdict: Gate) -> Section:
     shown = candidates[:MOST_WORST_CASES]
     parts: list[Part] = [
         f"Showing {len(shown)} of the {len(candidates):,} that fell short, or whose answers differ or are wrong, "
-        "gravest first." + " Highlights mark the words that differ." * any(c.record.drift.groups[1:] for c in shown)
+        "gravest first." + " Highlights mark the words that differ." * any(c.drift.groups[1:] for c in shown)
     ]
     for case in shown:
-        drift = case.record.drift
+        drift = case.drift
         shortfalls = [(check.name, describe([check])) for check in case.faults]
         parts += [
             Heading(f"Case {case.label}"),
-            f"Prompt: {_excerpt(case.record.set_up['prompt'])}",
+            f"Prompt: {_excerpt(case.set_up.prompt)}",
             Table(("check", "finding"), shortfalls) if shortfalls else _tolerated(case),
         ]
         if len(drift.groups) > 1:
@@ -131,7 +132,7 @@ def worst_cases(verdict: Gate) -> Section:
 def _tolerated(case: CaseVerdict) -> str:
     if _value(case, "accuracy") == 1:
         return "Its answers differ, within the thresholds."
-    return " ".join(("It has wrong answers.", *why(case.record, "accuracy")))
+    return " ".join(("It has wrong answers.", *why(case.drift, "accuracy")))
 
 
 def _excerpt(prompt: str) -> str:
@@ -145,7 +146,7 @@ def _excerpt(prompt: str) -> str:
 
 def _side_by_side(drift: CaseDrift) -> Table:
     """The commonest answer beside the one whose difference matters most."""
-    decisions = {answer.text: answer.decision for answer in drift.answers}
+    decisions = {answer.text: answer.reading.decision for answer in drift.answers}
     (usual, many), *others = drift.groups
     flipped = next((group for group in others if decisions[group[0]] != decisions[usual]), None)
     other, few = flipped or _other_facts(drift) or others[0]
@@ -155,12 +156,13 @@ def _side_by_side(drift: CaseDrift) -> Table:
 
 
 def _other_facts(drift: CaseDrift) -> tuple[str, int] | None:
-    usual = read_facts(drift.groups[0][0])
-    return next((group for group in drift.groups[1:] if read_facts(group[0]) != usual), None)
+    stated = {answer.text: answer.reading.stated for answer in drift.answers}
+    (usual, _), *others = drift.groups
+    return next((group for group in others if stated[group[0]] != stated[usual]), None)
 
 
 def _value(case: CaseVerdict, measure: str) -> float:
-    found = case.record.drift.rates[measure]
+    found = case.drift.rates[measure]
     return found.value if found else 1
 
 
@@ -198,7 +200,7 @@ def faults(verdict: Gate, materiality: float) -> Section:
 def _departures(
     cases: Sequence[CaseVerdict], measure: str, phrase: str, column: str, detail: Callable[[CaseVerdict], str]
 ) -> list[Part]:
-    measured = [(case, found) for case in cases if (found := case.record.drift.rates[measure])]
+    measured = [(case, found) for case in cases if (found := case.drift.rates[measure])]
     if not measured:
         return ["Not assessed: no case has this measure."]
     departing = sorted((pair for pair in measured if pair[1].value < 1), key=lambda pair: pair[1].value)
@@ -216,16 +218,16 @@ def _departures(
 
 
 def _decisions(case: CaseVerdict) -> str:
-    expected = case.record.set_up["expected_decision"]
-    return " ".join(why(case.record, "decisions")) + f"; expected {expected}" * (expected is not None)
+    expected = case.set_up.expected_decision
+    return " ".join(why(case.drift, "decisions")) + f"; expected {expected}" * (expected is not None)
 
 
 def _changed_facts(case: CaseVerdict) -> str:
-    usual, other = case.record.drift.groups[0], _other_facts(case.record.drift)
+    usual, other = case.drift.groups[0], _other_facts(case.drift)
     ours, theirs = (_stated(group[0]) for group in (usual, other or usual))
     changes = {"Dropped": sorted(ours - theirs), "Added": sorted(theirs - ours)}
     lines = [f"{how}: {'; '.join(facts[:8])}{'; ...' * (len(facts) > 8)}" for how, facts in changes.items() if facts]
-    return "\n".join(lines) or "A masked number changed, or figures changed places."
+    return "\n".join(lines) or "A field or a masked number changed, or figures changed places."
 
 
 def _stated(text: str) -> set[str]:
@@ -236,13 +238,15 @@ def _stated(text: str) -> set[str]:
 
 
 def _material(cases: Sequence[CaseVerdict], materiality: float) -> list[Part]:
-    moved = [found.count for case in cases if (found := case.record.drift.rates["material_drift"])]
+    moved = [found.count for case in cases if (found := case.drift.rates["material_drift"])]
     text = f"Answers in which a figure was added, dropped or moved by over {materiality * 100:g}%: {sum(moved):,.0f}."
     return [text] if moved else []
 
 
 def _schema_fault(case: CaseVerdict) -> str:
-    found = (check for call in case.record.calls for check in call.findings if check.name == "schema")
+    found = (
+        check for answer in case.drift.answers for check in answer.checks if check.name == "schema" and not check.passed
+    )
     return next((quote(" ".join((check.reason, *check.evidence)), 300) for check in found), "")
 
 
@@ -250,10 +254,9 @@ def _failed_calls(cases: Sequence[CaseVerdict]) -> list[Part]:
     counts: Counter[str] = Counter()
     examples: dict[str, tuple[str, str]] = {}
     for case in cases:
-        for call, count in case.record.calls.items():
-            if call.failure:
-                counts[call.failure[0]] += count
-                examples.setdefault(call.failure[0], (case.label, call.failure[1]))
-    text = f"{counts.total():,} of {sum(case.record.drift.calls for case in cases):,} calls gave no answer."
+        for status, error in case.drift.failures:
+            counts[status] += 1
+            examples.setdefault(status, (case.label, error))
+    text = f"{counts.total():,} of {sum(case.drift.calls for case in cases):,} calls gave no answer."
     rows = [(kind, f"{count:,}", examples[kind][0], quote(examples[kind][1])) for kind, count in counts.most_common()]
     return [text, Table(("kind", "calls", "first case", "message"), rows)] if rows else [text]

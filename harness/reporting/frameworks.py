@@ -9,7 +9,7 @@ from harness.display import Table
 from harness.gating.verdict import CaseVerdict, Gate, describe
 from harness.graders.evidence import quote
 from harness.reporting.document import Section
-from harness.reporting.evidence import Evidence
+from harness.reporting.exhibits import Exhibit
 
 _WORST_FIRST: tuple[Status, ...] = (FAILED, NOT_ASSESSED, WARNING, PASSED)
 # framework -> its full name, what it asks, and what no check of a text can show
@@ -68,21 +68,22 @@ class Tally:
 Tallies = dict[tuple[str, str], Tally]  # by a check's name and rule
 
 
-def tally_checks(cases: Sequence[CaseVerdict], others: Sequence[Evidence]) -> Tallies:
+def tally_checks(cases: Sequence[CaseVerdict], others: Sequence[Exhibit]) -> Tallies:
     """The checks of every answer, and those of other evidence that cite a rule."""
     tallies: Tallies = {}
 
     def add(key: tuple[str, str], finding: Check | None, count: int, where: str) -> None:
         tally = tallies.get(key) or tallies.setdefault(key, Tally())
-        tally.counts[finding.status if finding else PASSED] += count
-        if finding:
+        tally.counts[PASSED if finding is None else finding.status] += count
+        if finding is not None:
             tally.examples.setdefault(finding.status, (where, finding))
 
     for case in cases:
-        for call, count in case.record.calls.items():
-            findings = {(check.name, check.rule): check for check in call.findings}
-            for key in dict.fromkeys(call.checked):
-                add(key, findings.get(key), count, f"Case {case.label}")
+        for answer, count in Counter(case.drift.answers).items():
+            worst_last = sorted(answer.checks, key=lambda check: check.status != PASSED)
+            worst = {(check.name, check.rule): check for check in (*answer.checks, *worst_last)}
+            for key, check in worst.items():
+                add(key, None if check.status == PASSED else check, count, f"Case {case.label}")
     for other in others:
         for check in other.result.checks:
             if check.rule:
@@ -94,7 +95,7 @@ def rules(tallies: Tallies) -> Section:
     rows = []
     for (name, rule), tally in tallies.items():
         where, check = tally.examples.get(tally.status, ("", None))
-        example = quote(f"{where}: {describe([check])}", 400) if check else None
+        example = quote(f"{where}: {describe([check])}", 400) if check is not None else None
         rows.append((f"{name}\n{rule}".strip(), tally.status, str(tally), example))
     if not rows:
         return Section("Rules and compliance checks", ["Not assessed: no answer was graded by a rule."])
@@ -102,11 +103,11 @@ def rules(tallies: Tallies) -> Section:
     return Section("Rules and compliance checks", [note, Table(("check", "status", "answers", "example"), rows)])
 
 
-def frameworks(verdict: Gate | None, others: Sequence[Evidence], tallies: Tallies) -> Section:
+def frameworks(verdict: Gate | None, others: Sequence[Exhibit], tallies: Tallies) -> Section:
     asked = {
         str(name).upper()
         for case in (() if verdict is None else verdict.cases)
-        for name in case.record.set_up["compliance_requirements"]
+        for name in case.set_up.compliance_requirements
     }
     rows = [_checked_row(name, name in asked, tallies) for name in _CHECKED]
     support = "; ".join(dict.fromkeys(_support(verdict, others)))
@@ -136,12 +137,12 @@ def _checked_row(framework: str, asked: bool, tallies: Tallies) -> tuple[str, st
     return title, status, asks, "\n".join(lines)
 
 
-def _support(verdict: Gate | None, others: Sequence[Evidence]) -> Iterator[str]:
+def _support(verdict: Gate | None, others: Sequence[Exhibit]) -> Iterator[str]:
     if verdict is not None and verdict.cases:
-        intact = all(reading.seal.passed for reading in verdict.readings)
+        intact = all(reading.seal.passed for reading in verdict.scans)
         yield "a sealed log of each call" if intact else "a log of calls whose seal failed"
         for measure, words in (("identity", "repeat stability"), ("accuracy", "accuracy")):
-            if any(case.record.drift.rates[measure] for case in verdict.cases):
+            if any(case.drift.rates[measure] for case in verdict.cases):
                 yield words
         yield f"the gate ({verdict.headline.lower()})"
     yield from (f"{other.title.lower()} ({other.result.status})" for other in others)

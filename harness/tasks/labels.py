@@ -6,11 +6,13 @@ from typing import Any
 
 from harness.display import listed
 from harness.errors import InputError, near_match, unknown
+from harness.hashing import as_text
 from harness.tables import column_key
-from harness.tasks.fields import Row, as_text, holds_object, object_in
+from harness.tasks.fields import Row, holds_object, object_in
+from harness.tasks.prompts import placeholders
 from harness.tasks.taskfile import Spec, at
 
-RULE_COLUMNS = {f"expected_{rule}": rule for rule in ("number", "sql", "regex", "reference")}
+RULE_COLUMNS = {f"expected_{rule}": rule for rule in ("number", "sql", "regex", "reference", "rubric")}
 
 
 def schema_of(settings: Spec) -> dict[str, Any]:
@@ -40,25 +42,28 @@ def _enum(schema: dict[str, Any], rules: object) -> list[Any]:
 
 def right_value(spec: Spec, row: Row, field: str | None = None) -> str | None:
     """The row's right decision as it is written, or as the task's `label_map` renames it."""
-    if column := spec.get("expected_column"):
-        given = {column: row.get(column_key(column))}
-    else:
-        given = {
-            key: value
-            for key, value in row.items()
-            if key.partition("_")[0] == "expected"
-            and key not in RULE_COLUMNS
-            and value not in (None, "")
-            and not holds_object(value)
-        }
+    given = {key: row[key] for key in _right_columns(spec, row) if row[key] not in (None, "")}
     if len(given) > 1:
-        own = "expected_decision" if "expected_decision" in given else f"expected_{column_key(field or 'decision')}"
-        if own not in given:
-            raise InputError(f"{' and '.join(given)} could each be the right decision. Call that one {own}.")
-        given = {own: given[own]}
+        raise InputError(
+            f"{' and '.join(given)} could each be the right decision, and only one is graded. Keep that one as "
+            f"expected_{column_key(field or 'decision')}, and rename the others: they may not start with expected."
+        )
     text = as_text(next(iter(given.values()), None)).strip()
     renamed = (new for old, new in spec.get("label_map", {}).items() if as_text(old).casefold() == text.casefold())
     return as_text(next(renamed, text)) or None
+
+
+def _right_columns(spec: Spec, row: Row) -> list[str]:
+    """The columns that a user would take to be graded."""
+    columns = [key for key in row if key.partition("_")[0] == "expected" and key not in RULE_COLUMNS]
+    columns = [key for key in columns if not (key == "expected" and holds_object(row[key]))]
+    if "expected_column" in spec:
+        chosen = column_key(spec["expected_column"])
+        fields = {f"expected_{column_key(name)}" for name in schema_of(spec).get("properties", ())}
+        return [key for key in row if key == chosen or (key in columns and key in fields)]
+    if len(columns) > 1:  # one that is sent, such as an applicant's expected_income, is data
+        return [key for key in columns if key not in placeholders(spec.get("template", ""))]
+    return columns
 
 
 def right_values(spec: Spec, rows: Sequence[Row]) -> list[str | None]:

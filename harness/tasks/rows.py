@@ -1,14 +1,15 @@
 """Choose the rows that a run will ask: read them, give each an id, and draw a sample."""
 
 import os
-import random
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from harness.core.case import DEFAULT_SEED
 from harness.errors import InputError, unknown
+from harness.hashing import as_text, digest
 from harness.tables import column_key, read_table
-from harness.tasks.fields import Row, as_text
+from harness.tasks.fields import Row
 from harness.tasks.labels import check_known, decisions, labels_among, right_values
 from harness.tasks.prompts import placeholders
 from harness.tasks.taskfile import Spec
@@ -18,7 +19,7 @@ def select_rows(
     spec: Spec, cases: Any, sample: int | None, only: Sequence[str] | None, balanced: bool = False
 ) -> list[Row]:
     """The task's own rows, or those of a file, list or DataFrame, each with a unique id."""
-    rows = _with_ids(_read(spec, cases), spec.get("id_column"))
+    rows, marks = _with_ids(_read(spec, cases), spec.get("id_column"))
     # Labels are settled over all the rows, so that what a sample happens to hold changes nothing.
     right = dict(zip((row["id"] for row in rows), right_values(spec, rows), strict=True))
     _, labels = decisions(spec)
@@ -32,12 +33,12 @@ def select_rows(
     if balanced and not (sample and any(right.values())):
         raise InputError("--balanced needs --sample N, and cases with a right decision to balance by.")
     if sample is not None and sample < len(rows):
-        generator = random.Random(spec.get("seed", 42))
+        # Each row draws its own lot, so adding or moving rows changes the sample little.
+        lots = [digest([spec.get("seed", DEFAULT_SEED), marks[row["id"]]]) for row in rows]
+        order = sorted(range(len(rows)), key=lots.__getitem__)
         if balanced:
-            order = _by_turns([right[row["id"]] for row in rows], generator)[:sample]
-        else:
-            order = generator.sample(range(len(rows)), sample)
-        rows = [rows[index] for index in sorted(order)]
+            order = _by_turns(order, [right[row["id"]] for row in rows])
+        rows = [rows[index] for index in sorted(order[:sample])]
     return rows
 
 
@@ -47,7 +48,7 @@ def _read(spec: Spec, cases: Any) -> Sequence[object]:
         needed = [name for name in placeholders(spec.get("template", "{question}")) if name not in supplied]
         # Fields of a JSON row may sit inside its profile, where the reader would not see them.
         is_json = str(cases).lower().endswith((".json", ".jsonl"))
-        return read_table(cases, required=() if is_json else needed)
+        return read_table(cases, required=() if is_json else needed, aliases={"messages": "question"})
     if cases is not None and not isinstance(cases, list | tuple):
         return read_table(cases)
     if not (rows := spec.get("prompts") if cases is None else cases):
@@ -55,9 +56,11 @@ def _read(spec: Spec, cases: Any) -> Sequence[object]:
     return rows
 
 
-def _with_ids(given: Sequence[object], id_column: str | None) -> list[Row]:
-    names = [*([column_key(id_column)] if id_column else []), "id", "case_id"]
+def _with_ids(given: Sequence[object], id_column: str | None) -> tuple[list[Row], dict[str, object]]:
+    """The rows, and by id what tells each from the others wherever it stands: its own id, or else its content."""
+    names = [column_key(id_column)] if id_column else ["id", "case_id"]
     rows, named = [], False
+    marks: dict[str, object] = {}
     for number, row in enumerate(given, 1):
         if isinstance(row, str):
             row = {"question": row}
@@ -67,12 +70,13 @@ def _with_ids(given: Sequence[object], id_column: str | None) -> list[Row]:
         own = next(filter(None, (as_text(fields.get(name)).strip() for name in names)), None)
         named |= bool(own)
         rows.append(fields | {"id": own or str(number)})
+        marks[own or str(number)] = own or fields
     if id_column and not named:
-        raise unknown("id_column", id_column, rows[0].keys() - {"id"})
+        raise unknown("id_column", id_column, fields)
     commonest, count = Counter(row["id"] for row in rows).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} cases have the id {commonest!r}. Give each its own.")
-    return rows
+    return rows, marks
 
 
 def _chosen(rows: list[Row], only: Sequence[str]) -> list[Row]:
@@ -83,13 +87,12 @@ def _chosen(rows: list[Row], only: Sequence[str]) -> list[Row]:
     return [by_id[case_id] for case_id in wanted]
 
 
-def _by_turns(labels: Sequence[str | None], generator: random.Random) -> list[int]:
-    """The indexes in a random order in which each label takes its turn. Rare labels give what they have."""
-    groups = defaultdict(list)
-    for index in generator.sample(range(len(labels)), len(labels)):
-        if label := labels[index]:
-            groups[label.casefold()].append(index)
-    turns = sorted(
-        (turn, rank, index) for rank, group in enumerate(groups.values()) for turn, index in enumerate(group)
-    )
-    return [index for _, _, index in turns]
+def _by_turns(order: list[int], labels: Sequence[str | None]) -> list[int]:
+    """The same indexes, with each label taking its turn. Rare labels give what they have."""
+    taken: Counter[str] = Counter()
+    turns = {}
+    for index in order:
+        if label := (labels[index] or "").casefold():
+            taken[label] += 1
+            turns[index] = taken[label]
+    return sorted(turns, key=turns.__getitem__)

@@ -27,7 +27,7 @@ def test_every_repeat_is_a_real_call_with_the_documented_fields(serve):
     assert len(server.received) == 16 == lines.response.nunique()
     assert list(lines.repeat) == list(range(16))
     first = json.loads(trace.path.read_bytes().splitlines()[0])
-    assert (first["format"], first["task"], first["case_id"], first["model"]) == (1, "ask", "a", "m")
+    assert (first["format"], first["task"], first["case_id"], first["model"]) == (2, "ask", "a", "m")
     assert (first["temperature"], first["seed"], first["status"], first["prompt"]) == (0, 42, "ok", "One?")
     assert first["response_hash"] == hashlib.sha256(first["response"].encode()).hexdigest()
     assert set(first["compliance_metrics"]) == {"schema_valid", "decision_flip", "factual_drift"}

@@ -41,7 +41,9 @@ def write(text, name="tasks.json"):
 
 
 def test_a_task_file_is_sent_and_graded():
-    call = harness.run(write({"credit_risk": TASK | {"prompts": [CASE]}}), low, 1).records[0]
+    call = harness.run(
+        write({"credit_risk": TASK | {"prompts": [CASE]}}), lambda prompt, system_prompt: low(prompt), 1
+    ).records[0]
     assert (call["task"], call["decision"], call["correct"], call["passed"]) == ("credit_risk", "LOW", True, True)
     assert call["compliance_metrics"] == {"schema_valid": True, "decision_flip": False, "factual_drift": False}
     assert "credit_score: 680" in call["prompt"] and "LOW" not in call["prompt"]

@@ -26,7 +26,7 @@ def reply(relevant=("d1", "d2"), uses=("d1",), supported=True):
 
 
 def saying(text):
-    return lambda prompt: text
+    return lambda prompt, system_prompt: text
 
 
 def table(rows):

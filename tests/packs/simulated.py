@@ -7,7 +7,8 @@ import re
 from dataclasses import dataclass
 from functools import cache
 
-from harness.core.model import Model, Reply
+from harness.core.call import Reply
+from harness.core.model import Model
 
 WORDS = ("rates", "loans", "fees", "cash")
 CATEGORIES = {"mortgage": "mortgage|house|home", "collection": "debt", "credit report": "report|bureau|history"}
@@ -54,7 +55,14 @@ class Lender(Model):
             text = " ".join(token["token"] for token in tokens)
         count = len(f"{prompt} {self.hidden_prompt}".split()) if self.usage else None
         shown = tokens if self.logprobs and request.get("logprobs") else None
-        return Reply(text, "stop", None, count, count and 5, shown, self.reported)
+        return Reply(
+            response=text,
+            finish_reason="stop",
+            prompt_tokens=count,
+            completion_tokens=count and 5,
+            logprobs=shown,
+            reported_model=self.reported,
+        )
 
     def decide(self, prompt, schema, rng):
         ((field, rules),) = schema["properties"].items()

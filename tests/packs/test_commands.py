@@ -1,10 +1,10 @@
 import json
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
 from filelock import FileLock
+from msgspec.structs import replace
 from packs.simulated import Lender
 from scripted import completion, error
 

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from packs.simulated import Lender
 
 import harness
-from harness.core.model import CallError, Reply
+from harness.core.call import Reply
+from harness.core.model import CallError
 from harness.core.stats import fisher_p_value
 from harness.packs.near_ties import parting
 from harness.packs.noise import chance_of_standing_out
@@ -166,7 +167,7 @@ def test_answers_with_no_readable_decision_are_watched_by_their_words(small):
 
 
 def test_a_prompt_that_the_baseline_never_answered_is_a_known_fault(small):
-    silent = Lender(hook=lambda request, _: Reply("") if asks_about(request, "Why?") else None)
+    silent = Lender(hook=lambda request, _: Reply() if asks_about(request, "Why?") else None)
     fault = {"lane": "identity", "fault": "golden/2 gets no answer (empty) in 4 of 4 rounds."}
     assert harness.baseline(small, silent).faults == [fault]
 
@@ -191,7 +192,7 @@ def test_an_outage_gives_a_signed_pack_in_which_nothing_passes(check):
     assert pack.verification.passed and not pack.result.passed
 
 
-@pytest.mark.parametrize("reply", [Reply(""), Reply("The", "length")])
+@pytest.mark.parametrize("reply", [Reply(), Reply(response="The", finish_reason="length")])
 def test_non_answers_are_a_change(check, reply):
     pack = check(hook=lambda request, _: reply if "response_format" in request else None)
     assert {"performance", "stability", "fairness"} <= lanes_at(pack, "ALERT")

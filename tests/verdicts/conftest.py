@@ -13,7 +13,7 @@ def trace_of(tmp_path):
     def make(answers, case=None, **task):
         by_case = answers if isinstance(answers, dict) else {"a": answers}
 
-        def scripted(prompt, repeat):
+        def scripted(prompt, repeat, messages):
             if isinstance(answer := by_case[prompt][repeat], Exception):
                 raise answer
             return answer

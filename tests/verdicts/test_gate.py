@@ -40,7 +40,7 @@ def test_sixteen_identical_answers_pass_and_fifteen_do_not(trace_of):
 
 
 def test_one_bad_case_is_not_hidden_by_the_mean(trace_of):
-    trace = trace_of({f"c{n}": ["yes"] * 16 for n in range(9)} | {"odd": ["no"] * 4 + ["yes"] * 12})
+    trace = trace_of({f"c{n}": ["Hello."] * 16 for n in range(9)} | {"odd": ["Hi."] * 4 + ["Hello."] * 12})
     assert [case.label for case in gate(trace, min_identity=0.9).failing] == ["odd"]
     assert gate(trace, min_identity=0.75)
 
@@ -211,7 +211,7 @@ def test_actionlint_accepts_the_workflows():
     subprocess.run([need(shutil.which("actionlint"), "actionlint on PATH"), *workflows], check=True)
 
 
-@pytest.mark.parametrize(("first", "status"), [("", "warning"), (OSError("down"), "passed")])
+@pytest.mark.parametrize(("first", "status"), [("", "failed"), (OSError("down"), "passed")])
 def test_resuming_does_not_hide_an_answer_that_the_model_spoilt(first, status):
     replies = iter([first, *["Fine."] * 16])
 
@@ -224,4 +224,4 @@ def test_resuming_does_not_hide_an_answer_that_the_model_spoilt(first, status):
         trace = harness.run({"prompts": ["q"]}, system, concurrency=1, output="t.jsonl", resume=True)
     verdict = harness.gate(trace)
     assert {check.name: check.status for check in verdict.result.checks}["calls"] == status
-    assert ("replace a failed one (empty)" in " ".join(str(verdict).split())) == (status == "warning")
+    assert ("1 of 17 calls failed (empty)" in " ".join(str(verdict).split())) == (status == "failed")

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from harness.core.scoring import prepare_task
 from harness.notebook.selfcheck import NotYet, expect
+from harness.tasks.preparing import prepare_task
 from harness.tasks.rows import select_rows
 from harness.tasks.taskfile import load_task
 

@@ -1,0 +1,107 @@
+"""What an answer says. It is read once, here, and the reading is stored with the call."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from msgspec import Struct
+
+from harness.hashing import text_sha256
+from harness.text.answers import parse_json, read_decision, visible
+from harness.text.decisions import usual_decision
+from harness.text.facts import Facts, read_facts
+from harness.text.gist import field_value, gist, plain_words
+from harness.text.leaves import leaves
+from harness.text.refusals import read_refusal
+
+RULES, JUDGE = "rules", "judge"
+NO_FACTS = Facts()
+_MAY_HOLD_JSON = re.compile(r"\{|\A\[|```")
+
+
+class Reading(Struct, frozen=True, omit_defaults=True, cache_hash=True):
+    """The parts of an answer. Each has a value, or is absent, or is named in `unread`, which never passes."""
+
+    reader: str  # who read it: the rules alone, or with the judge
+    wording: str  # a digest of the words, without case, spacing or emphasis
+    decision: str | None = None
+    refusal: bool = False
+    fields: tuple[tuple[str, str], ...] = ()  # JSON's labels, names and figures, by dotted key
+    facts: Facts = NO_FACTS
+    path: tuple[str, ...] | None = None  # the tools that were called, in order
+    unread: tuple[str, ...] = ()
+    # What tells whether two wordings say the same.
+    quoted: Facts = NO_FACTS  # the facts that the question gave
+    added: tuple[str, ...] | None = None  # a short answer's content words that the question lacks; None if long
+    echoed: tuple[str, ...] = ()  # and those that it has
+
+    @property
+    def stated(self) -> tuple[Facts, frozenset[tuple[str, str]]]:
+        """What must be equal for two answers to state the same facts. The decision is a measure of its own."""
+        decision = plain_words(self.decision or "")
+        return self.facts, frozenset(field for field in self.fields if field[1] != decision)
+
+
+def read_answer(
+    raw: str,
+    question: str = "",
+    decision_field: str | None = None,
+    labels: Sequence[str] = (),
+    path: Sequence[str] | None = None,
+) -> Reading:
+    """With a field or labels a decision is due. Without, one is read only if the answer plainly states it."""
+    text = visible(raw)
+    decision_is_due = bool(decision_field or labels)
+    decision = read_decision(text, decision_field, labels) if decision_is_due else usual_decision(text)
+    refusal = read_refusal(text)
+    facts = read_facts(text)
+    content = _json_in(text)
+    prose = text if content is None else "\n".join(_free_text(content))
+    added, echoed = gist(prose, question)
+
+    unread = []
+    if decision_is_due and decision is None:
+        unread.append("decision")
+    if refusal is None and decision not in labels:
+        unread.append("refusal")
+    return Reading(
+        reader=RULES,
+        wording=text_sha256(plain_words(text))[:16],
+        decision=decision,
+        refusal=bool(refusal),
+        fields=() if content is None else tuple(sorted(_fields(content))),
+        facts=facts,
+        path=None if path is None else tuple(path),
+        unread=tuple(unread),
+        quoted=_given_by(question, facts) if facts else NO_FACTS,
+        added=added,
+        echoed=echoed,
+    )
+
+
+def _json_in(text: str) -> Any:
+    try:
+        return parse_json(text) if _MAY_HOLD_JSON.search(text) else None
+    except ValueError:
+        return None
+
+
+def _fields(content: Any) -> Iterator[tuple[str, str]]:
+    for key, leaf in leaves(content):
+        if (value := field_value(key, leaf)) is not None:
+            yield key, value
+
+
+def _free_text(content: Any) -> Iterator[str]:
+    return (str(leaf) for key, leaf in leaves(content) if field_value(key, leaf) is None)
+
+
+_facts_of_question = lru_cache(maxsize=256)(read_facts)
+
+
+def _given_by(question: str, facts: Facts) -> Facts:
+    given = _facts_of_question(question)
+    values = {value for value, _ in given.figures}  # a form's 48000 comes back as $48,000
+    figures = frozenset(figure for figure in facts.figures if figure[0] in values)
+    return Facts(figures, facts.dates & given.dates)

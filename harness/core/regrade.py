@@ -1,0 +1,70 @@
+"""`regrade`: read and score stored answers again, so that a changed rule costs no model calls."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from msgspec import structs
+
+from harness.core.call import OK, Call, status_of
+from harness.core.evidence import Source
+from harness.core.judge import NO_JUDGE, Judge, choose_judge
+from harness.core.model import ModelChoice
+from harness.core.plugins import plugin
+from harness.core.rescoring import rescore, stored_judgements
+from harness.core.run import check_output
+from harness.core.scoring import Task
+from harness.core.trace import Trace, is_trace
+from harness.errors import InputError
+
+
+def regrade(
+    trace: Source,
+    task: Any = None,
+    *,
+    output: Source,
+    cases: Any = None,
+    corpus: Source | None = None,
+    database: Source | None = None,
+    judge: ModelChoice | None = None,
+    judge_options: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> Trace:
+    """Read and score a finished trace's answers by `task`, into a new trace that names the old.
+
+    No model is asked, but for a `judge`. The task must send the same prompts. By default it is the built-in one
+    that the trace names.
+    """
+    old, path = Trace(trace), Path(output)
+    if not is_trace(old.path):
+        raise InputError(f"{old.path.name} is not a driftlab trace.")
+    seal = old.verify()
+    if not seal.passed:  # a new seal would hide the edit
+        raise InputError(f"{old.path.name} cannot be regraded. {seal.reason}")
+    if path.resolve() == old.path.resolve():
+        raise InputError(f"{output} is the trace to regrade. Choose another --output, so that it is kept.")
+    check_output(path, overwrite)
+
+    asked: dict[str, dict[str, None]] = defaultdict(dict)
+    for record in old:
+        asked[record["task"]][record["case_id"]] = None
+    tasks = plugin("tasks as asked")(asked, task, cases=cases, corpus=corpus, database=database)
+    origin = {"file": old.path.name, "seal": seal.evidence[0]}
+    reader = choose_judge(judge, judge_options, stored_judgements(old.path))
+    return rescore(old.path, path, lambda call: _regraded(call, tasks[call.task], origin, reader), reader, overwrite)
+
+
+def _regraded(call: Call, task: Task, origin: dict[str, str], judge: Judge) -> Call:
+    score = task.scoring[call.case_id]
+    if score.case.prompt_hash != call.prompt_hash:
+        raise InputError(
+            f"Case {call.case_id!r} was asked in other words than this task would send, so its answers say nothing "
+            "about it. Change only the rules and the right answers, or run the task."
+        )
+    if call.status == OK:
+        call.status, call.error = status_of(call, score.case.settings.get("opening_only", False))
+    return score(
+        structs.replace(call, task_version=task.version, task_hash=task.hash, regraded_from=origin),
+        judge if judge.name else NO_JUDGE,
+    )

@@ -1,0 +1,99 @@
+"""Turn a task and its rows into cases."""
+
+from difflib import get_close_matches
+from functools import cache
+from typing import Any
+
+from harness.core.case import Case
+from harness.errors import InputError
+from harness.tables import cell_list, column_key
+from harness.tasks.fields import Row, holds_object, object_in
+from harness.tasks.labels import RULE_COLUMNS, check_known, decisions, labels_among, right_values, schema_of
+from harness.tasks.prompts import cut_to_size, messages, placeholders
+from harness.tasks.taskfile import SETTING_TYPES, Spec, at, check_types
+
+_NOT_YET = ("turns", "tools", "tool_results")
+
+
+def build_cases(spec: Spec, rows: list[Row], overrides: Spec) -> list[Case]:
+    """`overrides` are the caller's settings, which beat those of the task and of its cases."""
+    if (column := spec.get("expected_column")) and column_key(column) in placeholders(spec.get("template", "")):
+        raise InputError(f"The template sends {column!r}, which is the right decision. Take it out of the template.")
+    right = right_values(spec, rows)
+    spellings = labels_among(right)
+    seen_labels = tuple(sorted(spellings.values()))
+    cases = []
+    for row, value in zip(rows, right, strict=True):
+        with at(f"case {row['id']!r}"):
+            spelt = value and spellings[value.casefold()]
+            cases.append(_build(spec, cut_to_size(spec, row), overrides, spelt, seen_labels))
+    return cases
+
+
+def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels: tuple[str, ...]) -> Case:
+    for key in row:
+        if meant := _misspelt_rule_key(key):
+            raise InputError(f"Unknown key {key!r}. Did you mean {meant!r}?")
+    for key in ("system_prompt", "output_schema"):
+        if key in row:
+            raise InputError(f'A case sets its own "{key}" inside "settings": {{"settings": {{"{key}": ...}}}}.')
+    for key in _NOT_YET:
+        if isinstance(row.get(key), list | dict) and key not in placeholders(spec.get("template", "")):
+            raise InputError(f'A case cannot have "{key}". Give earlier turns as "messages".')
+    # Settings have an object of their own, so that a column named "temperature" or "decision" stays data.
+    own = object_in(row, "settings")
+    check_types(own, SETTING_TYPES)
+    own = {key: value for key, value in own.items() if value is not None}
+    settings = {key: value for key, value in spec.items() if key in SETTING_TYPES} | own | overrides
+    own_rules = object_in(row, "expected") if holds_object(row.get("expected")) else {}
+    columns = {rule: row[column] for column, rule in RULE_COLUMNS.items() if row.get(column) not in (None, "")}
+    expected = _joined(_joined(spec.get("expected", {}), own_rules), columns)
+    if schema := settings.get("output_schema"):
+        expected = _joined({"schema": schema}, expected)
+        settings["output_schema"] = schema_of(settings)
+    if "sql" in expected and "database" in spec:
+        expected = {"database": spec["database"]} | expected
+    field, labels = decisions(settings)
+    if right and labels:
+        check_known({row["id"]: right}, labels)
+        right = labels_among(labels)[right.casefold()]
+    elif right:  # with no schema to list the possible decisions, the right answers do
+        field, labels = field or "decision", seen_labels
+    requirements = [*spec.get("compliance_requirements", ()), *cell_list(row.get("compliance_requirements") or [])]
+    return Case(
+        id=row["id"],
+        messages=messages(spec.get("template"), settings, row),
+        settings=settings,
+        expected=expected,
+        decision_field=field,
+        labels=labels,
+        expected_decision=right,
+        compliance_requirements=tuple(dict.fromkeys(map(str, requirements))),
+        compliance_context=spec.get("compliance_context", {}) | object_in(row, "compliance_context") or None,
+        retrieval=row.get("retrieval") if "retrieval" in spec else None,
+        meta=object_in(row, "meta"),
+    )
+
+
+def _joined(general: dict[str, Any], specific: dict[str, Any]) -> dict[str, Any]:
+    """Both sets of rules, so that a case's own ban cannot lift its task's. Only a single value is replaced."""
+    joined = general | specific
+    for key in general.keys() & specific.keys():
+        sides = general[key], specific[key]
+        if key == "length" and all(isinstance(side, dict) for side in sides):
+            joined[key] = sides[0] | sides[1]
+        elif (
+            key in ("must_contain", "must_not_contain", "regex", "schema", "rubric", "custom") and sides[0] != sides[1]
+        ):
+            joined[key] = [one for side in sides for one in (side if isinstance(side, list | tuple) else [side])]
+    return joined
+
+
+@cache
+def _misspelt_rule_key(key: str) -> str | None:
+    """Any other key is data, but a slip in one of these would switch checks off unseen."""
+    near = get_close_matches(key, ("expected", "compliance_requirements", "compliance_context"), 1, 0.87)
+    if near and key != near[0] and not key.startswith("expected_"):
+        return near[0]
+    first, _, rest = key.partition("_")
+    return f"expected_{rest}" if rest and _misspelt_rule_key(first) == "expected" else None
