@@ -2,12 +2,12 @@ import asyncio
 import itertools
 import random
 import string
-from dataclasses import replace
 from math import comb
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 from packs.simulated import Lender
 
 import harness
