@@ -86,8 +86,8 @@ def bundle(folder: Path, models: Sequence[str], systems: Sequence[str], pythons:
         (kit / "offline" / "models").mkdir(parents=True)
         copy_kit(kit)
         gather_wheels(kit / "offline" / "wheels", systems, pythons)
-        for size in models:
-            shutil.copy(fetch(size)[0], kit / "offline" / "models")
+        for which in models:
+            shutil.copy(fetch(which)[0], kit / "offline" / "models")
         kit.rename(folder)
 
 

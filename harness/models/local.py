@@ -24,6 +24,8 @@ MOST_SLOTS = 8
 MOST_SLOT_TOKENS = 8192
 # Context costs the 1.7B model 200 kB a token, and the smaller ones a fifth of that or less.
 _CONTEXT_BUDGET_LARGE, _CONTEXT_BUDGET_SMALL = 8192, 32768
+# At 80 kB a token, this keeps Granite within 2 GB.
+_CONTEXT_BUDGET_GRANITE = 4096
 _GENEROUS_TOKEN = re.compile(rb" ?[a-z]{1,3}|.", re.DOTALL)
 
 
@@ -39,6 +41,7 @@ class LocalModel(RemoteModel):
         self.path, identity = fetch(which)
         super().__init__(name, identity["name"], ANY_SERVER, "http://127.0.0.1", secrets.token_hex(24))
         self.identity = identity | {"engine": f"xllamacpp {version}"}
+        self.is_granite = which.lower() == "granite"
         self.engine = engine
         self.slot_tokens = 512
         self.cleanup = ExitStack()
@@ -61,14 +64,23 @@ class LocalModel(RemoteModel):
         self.url = await self.start_engine() + "/v1"
         await super().open()
 
+    def slots(self) -> int:
+        """How many calls are computed at once. One long prompt may exceed the budget, but several may not."""
+        if self.is_granite:
+            budget = _CONTEXT_BUDGET_GRANITE
+        else:
+            budget = _CONTEXT_BUDGET_LARGE if self.path.stat().st_size > 1e9 else _CONTEXT_BUDGET_SMALL
+        return max(1, min(self.concurrency, MOST_SLOTS, budget // self.slot_tokens))
+
     async def start_engine(self) -> str:
-        budget = _CONTEXT_BUDGET_LARGE if self.path.stat().st_size > 1e9 else _CONTEXT_BUDGET_SMALL
         settings = self.engine | {
             "path": str(self.path),
             "name": self.identity["name"],
             "key": self.key,
-            "slots": min(self.concurrency, MOST_SLOTS, budget // self.slot_tokens),
+            "slots": self.slots(),
             "slot_tokens": self.slot_tokens,
+            # llama.cpp repacks 4-bit weights into a copy, so a mapped file would hold them in memory twice.
+            "map_file": not self.is_granite,
         }
         log = self.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         command = [sys.executable, "-P", str(Path(__file__).with_name("engine.py"))]

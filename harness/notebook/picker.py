@@ -56,5 +56,5 @@ def _status(chosen: str, typed: bool) -> str:
 
 
 def _download(*sizes: str) -> str:
-    missing = [BUILT_IN[size][2] for size in sizes if not converted_path(size).exists()]
+    missing = [BUILT_IN[size].download_size for size in sizes if not converted_path(size).exists()]
     return f" (downloads {' and '.join(missing)})" if missing else ""

@@ -15,7 +15,7 @@ from harness.models.providers import PROVIDERS
 from harness.models.weights import BUILT_IN, converted_path
 from harness.paths import cache
 
-_ROOM_FOR_LARGEST_MODEL_GB = 6
+_ROOM_GB = {"1.7b": 6, "granite": 7}  # for the download and the converted file together
 _GREETING = {"name": "doctor", "max_tokens": 8, "opening_only": True, "prompts": ["Say hello."]}
 
 
@@ -55,9 +55,11 @@ def _embedded_model() -> Check:
 
 def _disk() -> Check:
     free = shutil.disk_usage(cache("models")).free / 1e9
-    if free >= _ROOM_FOR_LARGEST_MODEL_GB or converted_path("1.7b").exists():
+    missing = {which: room for which, room in _ROOM_GB.items() if not converted_path(which).exists()}
+    if free >= sum(missing.values()):
         return Check("disk", PASSED, "There is room for the largest model.")
-    return Check("disk", WARNING, f"{free:.0f} GB is free for models; the 1.7B needs {_ROOM_FOR_LARGEST_MODEL_GB} GB.")
+    needs = " and ".join(f"local:{which} needs {room} GB" for which, room in missing.items())
+    return Check("disk", WARNING, f"{free:.0f} GB is free for models; {needs}.")
 
 
 def _call(name: str, task: Any, model: str, **options: Any) -> Check:

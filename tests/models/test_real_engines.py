@@ -15,7 +15,8 @@ from conftest import need
 
 import harness
 from harness import InputError
-from harness.models import convert, weights
+from harness.hashing import file_sha256
+from harness.models import weights
 from tools import ollama
 
 LONG = {"prompts": ["word number one. " * 2500], "max_tokens": 4, "opening_only": True}
@@ -87,17 +88,11 @@ def test_the_engine_needs_its_key_listens_on_loopback_and_dies_with_its_parent(w
 
 
 @not_from_a_bundle
-def test_an_interrupted_conversion_leaves_nothing_that_looks_finished(monkeypatch, tmp_path):
-    def half(source, target, name):
-        target.write_bytes(b"GGUF")
-        raise KeyboardInterrupt
-
-    monkeypatch.setenv("DRIFTLAB_CACHE", str(tmp_path))
-    monkeypatch.setattr(weights, "_download", lambda *_: tmp_path / "file")
-    monkeypatch.setattr(convert, "convert", half)
-    with pytest.raises(KeyboardInterrupt):
-        weights.fetch("135m")
-    assert not list(tmp_path.rglob("*gguf*"))
+def test_the_converted_file_is_the_one_that_was_recorded(weights_file, tmp_path):
+    checkpoint = weights.BUILT_IN["135m"]
+    weights._download_and_convert(checkpoint, tmp_path / "again.gguf")
+    recorded = harness.run("summary", "recorded:135m", 1, sample=1).records[0]["model_identity"]
+    assert file_sha256(tmp_path / "again.gguf") == recorded["weights_sha256"]
 
 
 @not_from_a_bundle
