@@ -59,7 +59,8 @@ def _disk() -> Check:
     if free >= sum(missing.values()):
         return Check("disk", PASSED, "There is room for the largest model.")
     needs = " and ".join(f"local:{which} needs {room} GB" for which, room in missing.items())
-    return Check("disk", WARNING, f"{free:.0f} GB is free for models; {needs}.")
+    is_short = free < missing.get("1.7b", 0)  # Granite is optional
+    return Check("disk", WARNING if is_short else PASSED, f"{free:.0f} GB is free for models; {needs}.")
 
 
 def _call(name: str, task: Any, model: str, **options: Any) -> Check:

@@ -164,8 +164,10 @@ def test_an_interrupted_conversion_leaves_nothing_and_can_be_run_again(monkeypat
     assert list(tmp_path.rglob("*gguf*")) == [target]
 
 
-def test_doctor_counts_the_room_for_missing_models_only(monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=8e9))
-    assert diagnosis._disk().reason.endswith("local:1.7b needs 6 GB and local:granite needs 7 GB.")
+@pytest.mark.parametrize(("free", "status"), [(5e9, "warning"), (6.5e9, "passed")])
+def test_doctor_names_the_room_that_missing_models_need_and_granite_is_optional(monkeypatch, free, status):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free))
+    assert diagnosis._disk().status == status
+    assert "local:granite needs 7 GB" in diagnosis._disk().reason
     weights.fetch("granite")
-    assert diagnosis._disk().status == "passed"
+    assert "granite" not in diagnosis._disk().reason
