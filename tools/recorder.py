@@ -16,10 +16,11 @@ from harness.errors import InputError
 from harness.hashing import digest
 from harness.models.choose import choose_model
 from harness.models.recorded import RecordedModel
+from harness.models.weights import BUILT_IN
 from harness.paths import resource
 
 # recording -> the model that makes it. `python -m tools.ollama` serves the last one.
-SOURCES = {"135m": "local:135m", "360m": "local:360m", "1.7b": "local:1.7b", "ollama-135m": "ollama:smollm2-135m"}
+SOURCES = {name: f"local:{name}" for name in BUILT_IN} | {"ollama-135m": "ollama:smollm2-135m"}
 
 
 def install(record: bool = True) -> None:
