@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from harness.text.spans import spaced_words
+
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _QUARTERS = {"first": "1", "second": "2", "third": "3", "fourth": "4"}
 # "may" in lower case is a verb, unless a year follows.
@@ -15,11 +17,12 @@ _NTH = r"(?:st|nd|rd|th)?"
 _YEAR = r"(?:19|20)\d\d"
 _FISCAL = r"(?:[FC]Y\s?|(?:fiscal|calendar)\s(?:year\s)?)"
 _PERIOD_YEAR = rf"(?:,?\s(?:of\s)?|-)?{_FISCAL}?{_YEAR}|(?:\s?(?:FY\s?|['’]))?\d\d"
-# Group names say what a part is; the digit only keeps them apart. The look-aheads are there for speed, and
-# `re` compiles this when it is first needed.
-_DATE = rf"""(?ix)(?<!\w)(?=[\dqhfcjmasondt])
-    (?=(?:19|20)\d\d|\d\d?+(?:[-/.]\d\d?[-/.\d]|[\s-]?[a-z])
-      |[qh]\d|[fc]y|ja|fe|ma[ry]|apr|ju[nl]|aug|se[pc]|oct|nov|dec|fi[rs]|cale|thir|four)(?<![$€£¥.])(?:
+_MAY_START = re.compile(
+    r" (?:(?:19|20)\d\d|\d\d?(?:[a-z]|(?= (?:[a-z]|\d\d? \d|\d{4})))"
+    r"|[qh]\d|[fc]y|ja|feb|ma[ry]|apr|ju[nl]|aug|se[pc]|oct|nov|dec|fi[rs]|cale|thir|four)"
+)
+# Group names say what a part is; the digit only keeps them apart. `re` compiles this when it is first needed.
+_DATE = rf"""(?ix)(?<![\w$€£¥.])(?:
         (?P<year1>{_YEAR})(?P<mark1>[-/.])(?P<month1>1[0-2]|0?[1-9])(?P=mark1)(?P<day1>{_DAY})
             (?:T\d\d:\d\d(?::\d\d(?:\.\d{{1,9}})?)?(?:Z|[+-]\d\d:?\d\d)?)?
       | (?P<either1>{_DAY})(?P<mark2>[-/.])(?P<other1>{_DAY})(?P=mark2)(?P<year2>{_YEAR}|(?<=/)\d\d)
@@ -43,7 +46,12 @@ def find_dates(text: str) -> Iterator[tuple[str, int, int]]:
 
     A year that stands alone could be a quantity, so the figure reader decides on those.
     """
-    for found in re.finditer(_DATE, text):
+    position = 0
+    for word in _MAY_START.finditer(spaced_words(text)):
+        found = re.compile(_DATE).match(text, word.start()) if word.start() >= position else None
+        if not found:
+            continue
+        position = found.end()
         parts = {name[:-1]: part for name, part in found.groupdict().items() if part}
         yield _spelling(parts), found.start(), found.end()
 

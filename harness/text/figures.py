@@ -177,7 +177,7 @@ def _read_plain(text: str) -> Quantities:
     shown = _hide(shown, [(start, end) for _, start, end in dates])
     shown = _hide(shown, [found.span() for found in NOT_QUANTITIES.finditer(shown)])
     spelled = spelled_quantities(shown)
-    shown = replaced(shown, ((digits.rjust(end - start, _PADDING), start, end) for digits, start, end in spelled))
+    shown = replaced(shown, [(digits.rjust(end - start, _PADDING), start, end) for digits, start, end in spelled])
     reading = Quantities([], [date for date, _, _ in dates], [name for names, _, _ in citations for name in names])
     previous = None
     for number in _numbers(shown):

@@ -2,17 +2,17 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from string import ascii_letters
+from string import ascii_letters, digits
 
-_LETTERS = bytes(ord(chr(code).lower()) if chr(code) in ascii_letters else ord(" ") for code in range(256))
+_SPACED = bytes(ord(chr(code).lower()) if chr(code) in ascii_letters + digits else ord(" ") for code in range(256))
 
 
 def spaced_words(text: str) -> str:
-    """The letters in lower case and spaces for all else, one place to the right.
+    """Letters in lower case, digits, and spaces for all else, one place to the right.
 
     A pattern that opens with a space scans this several times faster than one that opens with a word boundary.
     """
-    return f" {text} ".encode("ascii", "replace").translate(_LETTERS).decode()
+    return f" {text} ".encode("ascii", "replace").translate(_SPACED).decode()
 
 
 def replaced(text: str, spans: Iterable[tuple[str, int, int]]) -> str:
