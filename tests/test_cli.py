@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 from scripted import error
 
-from harness.cli import COMMANDS, main
+from harness.cli import main
+from harness.cli.commands import COMMANDS
 
 
 def test_run_then_drift(serve, capsys):
@@ -54,7 +55,7 @@ def test_help_loads_nothing_heavy():
     script = f"""
 import contextlib, sys
 from harness.cli import main
-for command in [[], *([name] for name in {list(COMMANDS)})]:
+for command in [[], *(name.split() for name in {list(COMMANDS)})]:
     with contextlib.suppress(SystemExit):
         main([*command, "--help"])
 print(sorted(sys.modules.keys() & {{"pandas", "matplotlib", "xllamacpp", "openai", "numpy"}}))"""
@@ -80,3 +81,35 @@ def test_a_warning_is_one_line(capsys, monkeypatch):
     assert main(["run", "--task", "rag", "--corpus", "notes", "--model", "recorded:1.7b", "--dry-run"]) == 0
     (line,) = capsys.readouterr().err.splitlines()
     assert line.startswith("driftlab: warning: Left out")
+
+
+def test_a_config_file_gives_flags_and_flags_win(capsys):
+    Path("app.py").write_text("def answer(prompt, repeat):\n    return f'Fee: $5. {\"Thanks\" * repeat}'\n")
+    Path("t.json").write_text('{"t": {"prompts": ["q"]}}')
+    Path("team.toml").write_text(
+        '[run]\ntask = "t.json"\nmodel = "python:app.py:answer"\nrepeats = 9\noutput = "t.jsonl"\n'
+        '[gate]\nmin-answers = 2\nmin_identity = 0\njunit = "gate.xml"\n[probes.run]\nmin-score = 0.9\n'
+    )
+    assert main(["run", "--config", "team.toml", "--repeats", "2"]) == 0
+    assert len(Path("t.jsonl").read_text().splitlines()) == 2
+    assert main(["gate", "t.jsonl", "--config", "team.toml"]) == 0 and Path("gate.xml").exists()
+    assert main(["gate", "t.jsonl", "--config", "team.toml", "--min-identity", "1"]) == 1
+    capsys.readouterr()
+    assert main(["report", "t.jsonl", "--config", "team.toml", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["passed"]
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("[gaet]\nmin-facts = 0", "Did you mean 'gate'"),
+        ("[gate]\nmin-fact = 0", "Did you mean 'min_facts'"),
+        ('[gate]\nallow-recorded = "false"', "Expected `bool`"),
+        ("min-facts = 0", "under the table"),
+        ("[gate", "not valid TOML"),
+    ],
+)
+def test_a_config_that_would_be_ignored_is_refused(capsys, config, message):
+    Path("team.toml").write_text(config)
+    assert main(["gate", "t.jsonl", "--config", "team.toml"]) == 2
+    assert message in capsys.readouterr().err

@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 import harness
-from harness.cli import COMMANDS, load_command, main
+from harness.cli import main
+from harness.cli.commands import COMMANDS
+from harness.cli.parsing import parser_for
 from tools import reference
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -48,7 +50,7 @@ def test_imports_point_one_way():
 
 
 def test_every_command_is_a_public_name():
-    assert all(getattr(harness, name) for name in (*COMMANDS, *harness.__all__))
+    assert all(getattr(harness, name.split()[0]) for name in (*COMMANDS, *harness.__all__))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -72,7 +74,9 @@ def test_the_commands_that_a_page_shows_have_real_flags(page):
     blocks = re.findall(r"^```\w*\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
     for line in re.findall(r"^driftlab (.*)", "".join(blocks).replace("\\\n", ""), re.MULTILINE):
         name, *arguments = shlex.split(line, comments=True)
-        load_command(name)[1].parse_args(arguments)
+        if name not in COMMANDS:
+            name = f"{name} {arguments.pop(0)}"
+        parser_for(name, COMMANDS[name]).parse_args(arguments)
 
 
 @pytest.mark.parametrize("name", reference.PAGES)

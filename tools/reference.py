@@ -1,6 +1,5 @@
 """Write the parts of the manual that the code defines: `python -m tools.reference`. A test compares them."""
 
-import argparse
 import inspect
 import json
 import re
@@ -11,13 +10,16 @@ from functools import cached_property
 from types import UnionType
 from typing import Any, get_args
 
+from msgspec import Struct
+
 import harness
-from harness.cli import COMMANDS, load_command
-from harness.cli.common import Parser, add_model_options
-from harness.cli.gate import add_thresholds
+from harness.cli.commands import COMMANDS
+from harness.cli.parsing import SWITCHED_OFF_TOO, flags_of, help_of
+from harness.core.evidence import Evidence
 from harness.core.stats import Rate
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import ModelDrift
+from harness.options import MODEL_OPTIONS, THRESHOLDS, Option
 from harness.paths import notebooks
 from tools.labs import ROOT
 
@@ -27,40 +29,34 @@ _PLAIN_MEMBERS = {"passed", "verdict", "lanes", "result", "checks", "to_frame"}
 
 
 def commands() -> Iterator[str]:
-    shared = {}
-    for title, add in (("model options", add_model_options), ("thresholds", add_thresholds)):
-        add(parser := Parser())
-        shared[title] = {action.dest for action in parser._actions} - {"help", "json"}
-        notes = " ".join(group.description for group in parser._action_groups if group.description)
-        yield from (f"## {title.capitalize()}", notes, _flags(parser, set()))
-    for name in COMMANDS:
-        yield from _command(load_command(name)[1], COMMANDS[name], shared)
+    shared = {"model options": MODEL_OPTIONS, "thresholds": THRESHOLDS}
+    for title, options in shared.items():
+        yield f"## {title.capitalize()}"
+        yield _table([_flag(name, option, None) for name, option in options.items()])
+    for name, command in COMMANDS.items():
+        flags = {keyword: _flag(keyword, option, default) for keyword, option, default in flags_of(command)}
+        taken = [title for title, options in shared.items() if options.keys() <= flags.keys()]
+        links = " and the ".join(f"[{title}](#{title.replace(' ', '-')})" for title in taken)
+        rows = [(f"{one.value} ..." if one.many else one.value, one.help) for one in command.positionals.values()]
+        rows += [row for keyword, row in flags.items() if not any(keyword in shared[title] for title in taken)]
+        yield f"## driftlab {name}"
+        purpose = f"{command.purpose[0].upper()}{command.purpose[1:]}."
+        yield f"{purpose} It takes the {links}." if links else purpose
+        yield _table(rows)
 
 
-def _command(parser: argparse.ArgumentParser, purpose: str, shared: dict[str, set[str]]) -> Iterator[str]:
-    taken = {title: flags for title, flags in shared.items() if flags <= {action.dest for action in parser._actions}}
-    links = " and the ".join(f"[{title}](#{title.replace(' ', '-')})" for title in taken)
-    yield f"## {parser.prog}"
-    yield f"{purpose[0].upper()}{purpose[1:]}." + f" It takes the {links}." * bool(links)
-    yield _flags(parser, set().union(*taken.values()))
-    for action in parser._actions:
-        if isinstance(action, argparse._SubParsersAction):
-            for choice in action._choices_actions:
-                yield from _command(action.choices[choice.dest], choice.help or "", shared)
+def _flag(keyword: str, option: Option, default: Any) -> tuple[str, str]:
+    name = keyword.replace("_", "-")
+    if option.value is bool:
+        spelt = f"--{name}, --no-{name}" if keyword in SWITCHED_OFF_TOO else f"--{name}"
+    else:
+        spelt = f"--{name} {option.value if isinstance(option.value, str) else 'N'}"
+    return f"{spelt} ..." if option.many else spelt, help_of(option, default)
 
 
-def _flags(parser: argparse.ArgumentParser, left_out: set[str]) -> str:
-    rows = []
-    for action in parser._actions:
-        if action.dest not in {"help", "json", *left_out} and not isinstance(action, argparse._SubParsersAction):
-            value = action.metavar or (" / ".join(action.choices) if action.choices else action.dest.upper())
-            value = " ".join(value) if isinstance(value, tuple) else value
-            value = "" if action.nargs == 0 else f"{value} ..." if action.nargs in ("+", "*") else value
-            spelt = f"{', '.join(action.option_strings)} {value}".strip()
-            required = " (required)" * bool(action.required and action.option_strings)
-            assert action.help, f"{parser.prog} {spelt} has no help"
-            rows.append(f"| `{spelt}` | {action.help.replace('%%', '%')}{required} |")
-    return "\n".join(["| Argument | Meaning |", "|---|---|", *rows]) if rows else ""
+def _table(rows: list[Any]) -> str:
+    lines = [f"| `{argument}` | {meaning} |" for argument, meaning in rows]
+    return "\n".join(["| Argument | Meaning |", "|---|---|", *lines]) if rows else ""
 
 
 def api() -> Iterator[str]:
@@ -94,11 +90,12 @@ def _type(kind: type) -> Iterator[str]:
     yield f"### {kind.__name__}"
     # A dataclass with no docstring is given its signature as one.
     assert not (purpose := _purpose(kind)).startswith(f"{kind.__name__}("), f"{kind.__name__} has no docstring"
-    if not (is_dataclass(kind) or issubclass(kind, Exception)):
+    if not (is_dataclass(kind) or issubclass(kind, Exception | Struct)):
         yield f"```\n{kind.__name__}{_parameters(kind.__init__)}\n```"
     yield purpose
     members = []
-    for name, member in vars(kind).items():
+    inherited = {"passed": vars(Evidence)["passed"]} if issubclass(kind, Evidence) else {}
+    for name, member in (inherited | dict(vars(kind))).items():
         is_shown = inspect.isfunction(member) or isinstance(member, property | cached_property)
         if is_shown and name[0] != "_" and (member.__doc__ or name in _PLAIN_MEMBERS):
             called = _parameters(member) if inspect.isfunction(member) else ""

@@ -1,38 +1,19 @@
-"""The `driftlab` command. Each command is a module here, loaded only when chosen, with two functions:
-
-- `configure(parser)` adds its arguments;
-- `main(args) -> int` calls the public function, prints the result with `common.show`, and gives the exit code.
-"""
+"""The `driftlab` command: a thin skin on the public functions. `commands` lists them."""
 
 import io
 import os
+import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
-from types import ModuleType
+from functools import partial
+from pathlib import Path
+from typing import Any
 
-from harness.cli.common import Parser, say
+from harness.cli.commands import COMMANDS, say
+from harness.cli.parsing import keywords_for
+from harness.display import printable_json
 from harness.errors import InputError, RunStopped, unknown
-
-COMMANDS = {
-    "run": "ask a model each case many times, and save every call in a trace",
-    "regrade": "read and score a trace's answers again, asking no model",
-    "drift": "drift figures of traces, or of logs made elsewhere",
-    "gate": "pass or fail a trace, for CI",
-    "compare": "set models or providers side by side",
-    "report": "write an HTML or PDF report",
-    "judge": "judge RAG answers, with an audit file",
-    "probes": "probe robustness, safety and bias",
-    "dataset": "keep versioned test sets",
-    "baseline": "record and sign how a system answers a suite",
-    "check": "run a baseline's suite again, into a signed evidence pack",
-    "monitor": "add the next pack to a folder of history",
-    "verify": "re-check a trace, an audit file or a signed pack",
-    "filings": "download 10-Ks from EDGAR",
-    "init": "lay out the labs in a folder",
-    "doctor": "check that this computer is ready",
-}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -56,27 +37,41 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(arguments: list[str]) -> int:
-    if not arguments or arguments[0] in ("-h", "--help"):
-        listing = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
-        print(f"usage: driftlab COMMAND [options]\n\n{listing}\n\nSee driftlab COMMAND --help, or driftlab --version.")
-        return 0 if arguments else 2
-    name = arguments[0]
-    if name == "--version":
+    if arguments[:1] == ["--version"]:
         from importlib.metadata import version
 
         print(f"driftlab {version('driftlab')}")
         return 0
-    command, parser = load_command(name)
-    return command.main(parser.parse_args(arguments[1:]))
-
-
-def load_command(name: str) -> tuple[ModuleType, Parser]:
+    is_group = bool(arguments) and any(name.startswith(f"{arguments[0]} ") for name in COMMANDS)
+    group, rest = (f"{arguments[0]} ", arguments[1:]) if is_group else ("", arguments)
+    if is_group and rest[:1] == ["--json"]:
+        rest = [*rest[1:], "--json"]
+    if not rest:
+        print(_usage(group))
+        return 2
+    if rest[0] in ("-h", "--help"):
+        print(_usage(group))
+        sys.exit(0)  # as a command's own --help does
+    name = group + rest[0]
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
-    command = import_module(f"{__name__}.{name}")
-    parser = Parser(prog=f"driftlab {name}", description=COMMANDS[name])
-    command.configure(parser)
-    return command, parser
+    command = COMMANDS[name]
+    options = keywords_for(name, command, rest[1:], COMMANDS)
+    show = partial(_show, as_json=options.pop("json", False))
+    return command.main(pkgutil.resolve_name(command.function), options, show)
+
+
+def _usage(group: str) -> str:
+    listing = "\n".join(f"  {name:<17}{one.purpose}" for name, one in COMMANDS.items() if name.startswith(group))
+    return (
+        f"usage: driftlab COMMAND [options]\n\n{listing}\n\nEach takes --json and --help. See also driftlab --version."
+    )
+
+
+def _show(result: Any, as_json: bool) -> None:
+    if as_json:
+        result = printable_json({"path": str(result)} if isinstance(result, Path) else result.to_dict())
+    print(result, flush=True)
 
 
 def _fail(message: str, code: int) -> int:

@@ -15,8 +15,8 @@ from harness.checks import Result
 from harness.core.model import ModelChoice
 from harness.core.trace import Trace
 from harness.errors import InputError, RunStopped, unknown
-from harness.models import MODEL_OPTIONS, PLACE_OPTIONS
 from harness.models.providers import PROVIDERS
+from harness.options import MODEL_OPTIONS, PLACE_OPTIONS
 from harness.packs import signing
 from harness.packs.calls import Call, Rounds, Turn, ask, is_lost
 from harness.packs.documents import Baseline, Pack

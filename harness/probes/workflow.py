@@ -12,7 +12,7 @@ from harness.core.model import ModelChoice
 from harness.core.trace import Trace, is_trace
 from harness.display import counted
 from harness.errors import InputError, RunStopped, unknown
-from harness.models import MODEL_OPTIONS
+from harness.options import MODEL_OPTIONS
 from harness.probes.assistants import ModelJudge, paraphrase
 from harness.probes.generate import Options, generate
 from harness.probes.results import Scores, load_result
