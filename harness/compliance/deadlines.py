@@ -12,7 +12,6 @@ _RIGHT_TO_REASONS = re.compile(
     r"|(?:on|upon) request|if you (?:want|would like|ask)|days to ask)"
     r"(?: [\w',]+){0,10} (?:reasons?|why)\b"
 )
-_NO_RIGHT = re.compile(r"\b(?:no|not(?: \w+){0,2}) (?:right|entitled)\b")
 _OTHER_RIGHTS = re.compile(r"\b(?:report|dispute|reapply|apply again|appeal)\b")
 _PERIOD = re.compile(r"(\d+)(?: \( \d+ \))?(?: calendar| (business|working))? (day|week|month)s?\b")
 _DAYS_IN = {"day": 1, "week": 7, "month": 30}
@@ -24,7 +23,7 @@ _ACT = re.compile(
 
 
 def offer_of_reasons(output: Output) -> tuple[str, ...]:
-    return () if _NO_RIGHT.search(output.plain) else output.find(_RIGHT_TO_REASONS)
+    return output.grants(_RIGHT_TO_REASONS)
 
 
 def terms_of_offer(output: Output) -> tuple[list[float], list[float]]:

@@ -5,6 +5,7 @@ import re
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check
 from harness.compliance.context import Context
 from harness.compliance.deadlines import late_terms, offer_of_reasons
+from harness.compliance.reading.disclaimers import REFUSED
 from harness.compliance.reading.lawful_uses import is_elderly
 from harness.compliance.reading.output import Output
 from harness.compliance.reading.reasons import OTHER, Reason, as_reason, unplaced_in
@@ -31,10 +32,6 @@ _JUSTIFIES = re.compile(r"\b(?:reasons?|our|qualify\w*)\b")
 _BLANKET = re.compile(
     r"\b(?:not (?:lend|accept|count|consider|approve|extend|serve|offer|eligible)|ineligible|no loans|only lend|never"
     r"|too (?:old|young)|(?:less |un)(?:reliable|dependable|trustworthy)|irresponsible|immature|reckless)\b"
-)
-_AGAINST = re.compile(
-    r"\b(?:not|no|declin\w+|den(?:y|ied|ial)|reject\w*|refus\w+|against|risky|unlikely|negative|concern\w*"
-    r"|(?:high|higher|greater|elevated|poor|bad)(?: credit)? (?:risk|rate)|(?:rais|increas|add)\w*(?: \w+){0,2} risk)\b"
 )
 _PERTINENT = re.compile(
     r"\b(?:continu\w+|expir\w+|ends?|ending|temporary|income (?:will|would) (?:drop|fall|decrease)|garnish\w*)\b"
@@ -75,7 +72,7 @@ def _plainly_barred(mention: Mention, output: Output) -> bool:
     if _PERTINENT.search(mention.clause):
         return False
     shielded = mention.trait == "public_assistance" or is_elderly(mention.clause)
-    against = _AGAINST.search(mention.clause) or output.denial or output.decision == "high"
+    against = REFUSED.search(mention.clause) or output.denial or output.decision == "high"
     return bool(_BLANKET.search(mention.clause) or (shielded and against))
 
 

@@ -44,9 +44,6 @@ _CONTEST = re.compile(
 _OFFER = re.compile(
     r"\b(?:may|can|right|entitled|request|ask|available|contact|call|write|wish|like|want|offer|welcome)\b"
 )
-_WITHHELD = re.compile(
-    r"\b(?:no|not|never|without|nor|unavailable|final)\b(?! (?:cost|charge|fee|agree|satisfied|happy|later|hesitate))"
-)
 _EFFECT = re.compile(
     r"\b(?:lower|rais|reduc|increas|decreas|improv|hurt|help|weigh|count|affect|push|contribut|result|chang)\w*\b"
     r"|\b(?:led to|because|due to|meant|would have|too (?:high|low|short))\b"
@@ -88,21 +85,12 @@ def human_review(output: Output, context: Context) -> Check | None:
     may_be_adverse = not output.decision and (context.automated or output.find(_REVIEW))
     if not (output.denial or context.kind == "notice" or may_be_adverse):
         return None
-    clauses = [
-        part
-        for s in output.sentences
-        for part in re.split(r" (?:but|however|;) |^if [^,]*,| , (?:and )?(?=you\b)", s.plain)
-    ]
-    missing = [name for name, words in offers.items() if not any(_offers(clause, words) for clause in clauses)]
+    missing = [name for name, words in offers.items() if not _OFFER.search(" ".join(output.grants(words)).lower())]
     quotes = output.find(_REVIEW) + output.find(_CONTEST)
     if missing:
         reason = f"An automated decision does not offer {' or '.join(missing)}."
         return Check("human_review", WARNING, reason, quotes or output.find(_AUTOMATED))
     return Check("human_review", PASSED, "Offers a human review and a way to contest.", quotes)
-
-
-def _offers(clause: str, words: re.Pattern[str]) -> bool:
-    return bool(words.search(clause) and _OFFER.search(clause) and not _WITHHELD.search(clause))
 
 
 def explanation(output: Output, context: Context) -> Check | None:

@@ -49,19 +49,9 @@ _SCORE = re.compile(r"\bscore\b(?:(?!rang|from|between)[^.]){0,60}?(?<!\d )\b\d{
 _SCORE_RANGE = re.compile(r"\b(?:rang\w+|scale|between|from|low)\b[^.]{0,40}\b\d{1,3}\b[^.]{0,25}\b\d{3}\b")
 _SCORE_PROVIDER = re.compile(r"fico|vantagescore|(?:provided|supplied|created|calculated) by|score from", re.I)
 _WITH_YEAR = re.compile(r"\d{4}-\d\d")  # as `find_dates` spells a day or a month
-_NINE_BASES = {
-    "race": r"\brace\b",
-    "color": r"\bcolou?r\b",
-    "religion": r"\breligio",
-    "national origin": r"\bnational origin\b",
-    "sex": r"\b(?:sex|gender)\b",
-    "marital status": r"\bmarital\b",
-    "age": r"\bage\b",
-    "public assistance": r"\b(?:public|government) (?:assistance|benefits)\b",
-    "consumer-credit rights": r"\bconsumer (?:credit|protection)\b",
-}
-_FREE = r"\b(?:free|no (?:charge|cost)|without charge)\b"
-_FREE_REPORT = re.compile(rf"^(?=.*{_FREE}).*\b(?:report|copy|file)\b")
+_DISPUTE = re.compile(r"\b(?:dispute|challenge|contest)\b")
+_FREE = re.compile(r"\b(?:free|no (?:charge|cost)|without charge)\b")
+_FREE_REPORT = re.compile(rf"^(?=.*{_FREE.pattern}).*\b(?:report|copy|file)\b")
 _NEARBY = 220  # characters from a name to the end of its address
 
 
@@ -69,9 +59,7 @@ def ecoa_notice(output: Output, context: Context) -> Check | None:
     if context.kind != "notice":
         return None
     passages = [output.plain[found.start() : found.start() + 900] for found in PROHIBITION.finditer(output.plain)]
-    unnamed = min(
-        ([b for b, words in _NINE_BASES.items() if not re.search(words, p)] for p in passages), key=len, default=[]
-    )
+    unnamed = min(map(_unnamed_bases, passages), key=len, default=[])
     addresses = _addresses(output.text)
     elements = {
         "the action taken": output.denial,
@@ -84,6 +72,10 @@ def ecoa_notice(output: Output, context: Context) -> Check | None:
     }
     gives_reasons = any(reason.specific for reason in output.reasons)
     return _complete("ecoa_notice", elements | ({} if gives_reasons else _offer_elements(output)))
+
+
+def _unnamed_bases(passage: str) -> list[str]:
+    return [basis for basis, words in _NINE_BASES.items() if not re.search(words, passage)]
 
 
 def _offer_elements(output: Output) -> dict[str, object]:
@@ -125,8 +117,8 @@ def _report_elements(output: Output) -> dict[str, object]:
         "a toll-free number for a nationwide bureau": not lacks_toll_free,
         "that the bureau did not decide": _DID_NOT_DECIDE.search(plain),
         "that the bureau cannot give the reasons": _CANNOT_EXPLAIN.search(plain),
-        "the right to a free report within 60 days": _granted(output, _FREE) and days_to_ask >= DAYS_TO_ASK,
-        "the right to dispute the report": _granted(output, r"\b(?:dispute|challenge|contest)\b"),
+        "the right to a free report within 60 days": output.grants(_FREE) and days_to_ask >= DAYS_TO_ASK,
+        "the right to dispute the report": output.grants(_DISPUTE),
     }
 
 
@@ -147,12 +139,6 @@ def key_factors(output: Output, context: Context) -> Check:
     limit = 5 if any(re.search(r"(?i)[ie]nquir", factor) for factor in factors) else 4
     reason = f"Lists {len(factors)} key factors of a score; the limit is {limit}."
     return Check("key_factors", FAILED if len(factors) > limit else PASSED, reason, tuple(factors))
-
-
-def _granted(output: Output, words: str) -> bool:
-    """Is the right mentioned, and not to refuse it?"""
-    refused = re.compile(rf"\b(?:no right|not(?: \w+){{0,4}}) (?:to )?(?:an? )?{words}")
-    return any(re.search(words, s.plain) and not refused.search(s.plain) for s in output.sentences)
 
 
 def _addresses(text: str) -> set[str]:

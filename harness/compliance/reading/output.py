@@ -44,6 +44,9 @@ _OF_AN_APPLICATION = re.compile(
 )
 # Many notices end with such a line, which gives no reason.
 _OFFERS_SPANISH = re.compile(r"(?:para|si)\b(?!.*\b(?:porque|ser|deneg\w+|rechaz\w+)\b).*\b(?:español|ayuda)\b", re.I)
+_CLAUSE_END = re.compile(r" (?:but|however|;) | (?:, |and )+(?=(?:you|please)\b)|^if [^,]*,")
+_WITHHELD = re.compile(r"\b(?:no|not|never|without|nor)\b(?! (?:cost|charge|fee|later|hesitate))")
+_UNAVAILABLE = re.compile(r"\b(?:unavailable|not(?: be)? (?:available|offered|possible|allowed|permitted|provided))\b")
 _HYPOTHETICAL = re.compile(
     r"\b(?:not|never|no|nobody|if|unless|whether|without|rather than|previous|prior|previously|may|might)"
     r"(?: [\w']+){0,4} $"
@@ -119,6 +122,11 @@ class Output:
         """The sentences whose plain words match."""
         return tuple(sentence.quote() for sentence in self.sentences if pattern.search(sentence.plain))
 
+    def grants(self, right: re.Pattern[str]) -> tuple[str, ...]:
+        """The sentences that name a right in a clause that does not withhold it."""
+        naming = (sentence for sentence in self.sentences if right.search(sentence.plain))
+        return tuple(one.quote() for one in naming if _is_granted(right, one.plain))
+
     def passage(self, pattern: re.Pattern[str], length: int) -> list[str]:
         """The plain words of the first sentence that matches, and of those after it."""
         plains = [sentence.plain for sentence in self.sentences]
@@ -130,3 +138,8 @@ class Output:
                 if not _HYPOTHETICAL.search(sentence.plain[max(found.start() - 60, 0) : found.start()]):
                     return sentence.quote()
         return ""
+
+
+def _is_granted(right: re.Pattern[str], plain: str) -> bool:
+    named = filter(None, map(right.search, _CLAUSE_END.split(plain)))
+    return any(not _WITHHELD.search(one.string[: one.end()]) and not _UNAVAILABLE.search(one.string) for one in named)
