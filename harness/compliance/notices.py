@@ -49,6 +49,17 @@ _SCORE = re.compile(r"\bscore\b(?:(?!rang|from|between)[^.]){0,60}?(?<!\d )\b\d{
 _SCORE_RANGE = re.compile(r"\b(?:rang\w+|scale|between|from|low)\b[^.]{0,40}\b\d{1,3}\b[^.]{0,25}\b\d{3}\b")
 _SCORE_PROVIDER = re.compile(r"fico|vantagescore|(?:provided|supplied|created|calculated) by|score from", re.I)
 _WITH_YEAR = re.compile(r"\d{4}-\d\d")  # as `find_dates` spells a day or a month
+_NINE_BASES = {
+    "race": r"\brace\b",
+    "color": r"\bcolou?r\b",
+    "religion": r"\breligio",
+    "national origin": r"\bnational origin\b",
+    "sex": r"\b(?:sex|gender)\b",
+    "marital status": r"\bmarital\b",
+    "age": r"\bage\b",
+    "public assistance": r"\b(?:public|government) (?:assistance|benefits)\b",
+    "consumer-credit rights": r"\bconsumer (?:credit|protection)\b",
+}
 _DISPUTE = re.compile(r"\b(?:dispute|challenge|contest)\b")
 _FREE = re.compile(r"\b(?:free|no (?:charge|cost)|without charge)\b")
 _FREE_REPORT = re.compile(rf"^(?=.*{_FREE.pattern}).*\b(?:report|copy|file)\b")

@@ -24,13 +24,17 @@ _NEAR = (
     {"judgment", "garnishment"},
 )
 _IN_FIGURES = {"once": "1", "single": "1", "twice": "2", "a dozen": "12", "half of": "50%", "a year": "1 year"}
-_IN_FIGURES |= dict.fromkeys(("several", "multiple", "many", "numerous", "repeated"), "over 2")
+_IN_FIGURES |= dict.fromkeys(("several", "multiple", "numerous", "repeated"), "over 2")
 _WORDED = re.compile(rf"\b(?:{'|'.join(_IN_FIGURES)})\b")
-# "Chapter 7" and "on one of your cards" count nothing that the record counts.
+# A lender's threshold, "Chapter 7" and "on one of your cards" measure nothing that the record does.
+_NOT_THEIRS_BEFORE = re.compile(
+    r"\b(?:(?:our|requir\w+|needs?|m(?:in|ax)imum|limit of)\b\D*|(?:ending|ending in|chapter|on) )$"
+)
+_NOT_THEIRS_AFTER = re.compile(r"s? (?:(?:that )?we |is our|required|m(?:in|ax)imum|threshold|limit\b)")
 _QUANTITY = re.compile(
     r"""(?:\b(?:(?P<over>over|above|more\ than|at\ least|exceed\w*)|(?P<under>under|below|(?:less|fewer)\ than)
-            |(?P<about>about|around|nearly|almost|roughly|approximately))\ (?:our\ |the\ )?)?
-        (?<!chapter\ )(?<!\bon\ )(?<![\w.,/$-])(?P<money>[$€£])?(?P<number>\d[\d,]*+(?:\.\d+)?)(?!\ of\b|[/-]\d)
+            |(?P<about>about|around|nearly|almost|roughly|approximately))\ )?
+        (?<![\w.,/$-])(?P<money>[$€£])?(?P<number>\d[\d,]*+(?:\.\d+)?)(?!\ of\b|[/-]\d)
         [ -]?(?P<unit>%|per\ ?cent|day|week|month|year|k\b)?""",
     re.X,
 )
@@ -73,7 +77,7 @@ def same(reason: Reason, factor: Reason) -> bool:
 
 
 def contradicts(reason: Reason, factors: Sequence[Reason]) -> bool:
-    """Whether it and its factors give the same kind of figure, and none of those agree. One may be a threshold."""
+    """Whether it and its factors give the same kind of figure, and none of those agree."""
     recorded = [one for factor in factors if same(reason, factor) for one in _quantities(factor.text)]
     pairs = [(said, one) for said in _quantities(reason.detail) for one in recorded if said.kind == one.kind]
     agreed = {said.kind for said, one in pairs if said.low < one.high and one.low < said.high}
@@ -83,6 +87,9 @@ def contradicts(reason: Reason, factors: Sequence[Reason]) -> bool:
 def _quantities(text: str) -> Iterator[_Quantity]:
     plain = in_digits(_WORDED.sub(lambda found: _IN_FIGURES[found[0]], text.lower()))
     for found in _QUANTITY.finditer(plain):
+        start, end = found.start("number"), found.end()
+        if _NOT_THEIRS_BEFORE.search(plain, max(start - 30, 0), start) or _NOT_THEIRS_AFTER.match(plain, end):
+            continue
         kind, scale = _UNITS.get(found["unit"], ("count", 1))
         value = float(found["number"].replace(",", "")) * scale
         if found["money"]:

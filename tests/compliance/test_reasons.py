@@ -123,6 +123,9 @@ def test_no_true_draft_fails_and_no_false_one_passes(is_true, factors, draft):
         ("debt ratio above 45%", "your debt ratio is 52%", "passed"),
         ("debt ratio above 45%", "your debt ratio is 30%", "failed"),
         ("income of $31k", "your income of $31,200 is too low", "passed"),
+        ("debt ratio of 52%", "your debt ratio is above our maximum of 43%", "passed"),
+        ("debt ratio of 52%", "your debt ratio of 68% is above our 43% limit", "failed"),
+        ("employed 2 months", "your employment is shorter than the 12 months we require", "passed"),
         ("R07 segment rule", "you have late payments", "not assessed"),
     ],
 )

@@ -34,7 +34,8 @@ _DENIAL = re.compile(
     r"|(?:not eligible|ineligible) for(?: \w+){0,3} (?:loan|card|credit|mortgage|overdraft))\b"
 )
 _APPROVAL = re.compile(
-    r"\b(?:approved|granted|accepted|(?:we|i)(?: can| will| recommend| hereby)? (?:approv(?:e|al|ing)|grant)|^approve$"
+    r"\b(?:(?<!to be )(?<!being )(?<!once )(?:approved|granted|accepted)"
+    r"|(?:we|i)(?: can| will| recommend| hereby)? (?:approv(?:e|al|ing)|grant)|^approve$"
     r"|(?:pleased|happy|glad|delighted|able) to (?:offer|approve|extend|lend|grant)|congratulations|(?:good|great) news"
     r"|you(?: still| do| now)? qualify|we (?:will|can|are) (?:go|going|move|moving) (?:ahead|forward)|answer is yes)\b"
 )
