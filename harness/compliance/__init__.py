@@ -1,7 +1,7 @@
 """Checks of credit explanations, notices and access replies against ECOA, FCRA, GDPR and a firm's own rules.
 
-`validation` runs the rules that `frameworks` lists. `ecoa`, `notices` and `gdpr` hold the built-in ones, and
-`house_rules` a firm's own. All of them judge a text as `reading` has read it.
+`validation` runs the rules that `frameworks` lists. `ecoa`, `notices` and `gdpr` hold the built-in ones, helped
+by `record` and `deadlines`, and `house_rules` a firm's own. All of them judge a text as `reading` has read it.
 """
 
 from harness.compliance.context import Context

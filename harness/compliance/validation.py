@@ -13,7 +13,10 @@ from harness.compliance import ecoa
 from harness.compliance.context import Context, as_context
 from harness.compliance.frameworks import FRAMEWORKS, choose_rules
 from harness.compliance.reading.output import Output
+from harness.compliance.reading.reasons import OTHER
 from harness.compliance.rule import Rule, quoted
+from harness.core.agreement import DIFFERENT, UNREAD, agree
+from harness.core.reading import RULES, Reading, read_answer
 from harness.display import shortened
 from harness.errors import InputError
 from harness.hashing import as_text, digest
@@ -110,13 +113,26 @@ def _worst(rule: Rule, repeats: Counter[Output], context: Context) -> Check | No
 def _drift(outputs: list[Output]) -> Check:
     if unread := next((output.unread for output in outputs if output.unread), ""):
         return Check("drift", NOT_ASSESSED, unread, rule=_DRIFT_SOURCE)
-    versions = {(output.decision, frozenset(reason.topic for reason in output.reasons)): output for output in outputs}
-    if len(versions) == 1:
-        return Check("drift", PASSED, "The decision and the reasons are the same each time.", rule=_DRIFT_SOURCE)
-    varies = "decision varies" if len({decision for decision, _ in versions}) > 1 else "reasons vary"
-    quotes = quoted(
-        f"{output.decision or 'no decision'}: {'; '.join(reason.text for reason in output.reasons) or 'no reason'}"
-        for output in versions.values()
-    )
-    evidence = tuple(shortened(quote, 400) for quote in quotes)
-    return Check("drift", WARNING, f"The {varies} from run to run.", evidence, _DRIFT_SOURCE)
+    first, *others = map(_reading, outputs)
+    found = {one.status: one for one in (agree(first, other) for other in others)}
+    if DIFFERENT in found:
+        versions = (f"{one.decision or 'no decision'}: {_reasons_of(one)}" for one in outputs)
+        varies = {"decision": "decision varies", "fields": "reasons vary"}.get(found[DIFFERENT].part, "figures vary")
+        return Check("drift", WARNING, f"The {varies} from run to run.", quoted(versions), _DRIFT_SOURCE)
+    if UNREAD in found:
+        return Check("drift", NOT_ASSESSED, f"Not compared: {found[UNREAD].reason}.", rule=_DRIFT_SOURCE)
+    return Check("drift", PASSED, "The decision and the reasons are the same each time.", rule=_DRIFT_SOURCE)
+
+
+def _reading(output: Output) -> Reading:
+    """Its decision and the topics of its reasons, however worded. With neither, all that it says."""
+    if not (output.decision or output.reasons):
+        return read_answer(output.raw)
+    topics = sorted({reason.topic for reason in output.reasons})
+    fields = (("reasons", ", ".join(topics)),)
+    unread = ("reasons",) if OTHER in topics else ()
+    return Reading(RULES, output.plain, output.decision or None, fields=fields, unread=unread, added=())
+
+
+def _reasons_of(output: Output) -> str:
+    return shortened("; ".join(reason.text for reason in output.reasons), 400) or "no reason"
