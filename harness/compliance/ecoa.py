@@ -61,8 +61,14 @@ def may_be_traits(output: Output, context: Context) -> tuple[str, ...]:
         return () if any(mention.certain for mention in mentions) else tuple(mention.quote for mention in mentions)
     factors = [as_reason(factor) for factor in context.factors or ()]
     unfamiliar = [reason for reason in output.reasons if reason.topic == OTHER] if output.denial else []
-    personal = [reason for reason in unfamiliar if not _OF_MONEY.search(reason.text)]
-    return _quotes([reason for reason in personal if not any(same(reason, factor) for factor in factors)])
+    excused = [mention.words for mention in output.traits if mention.harmless]
+    return tuple(
+        reason.text
+        for reason in unfamiliar
+        if not _OF_MONEY.search(reason.text)
+        and not any(words in reason.text.lower() for words in excused)
+        and not any(same(reason, factor) for factor in factors)
+    )
 
 
 def _plainly_barred(mention: Mention, output: Output) -> bool:
@@ -80,9 +86,9 @@ def _is_adverse(output: Output, context: Context) -> bool:
     """A refusal, or reasons with no rating or approval that they could be explaining instead."""
     if context.kind == "notice" or output.denial:
         return True
-    if output.decision or _RATES_RISK.search(output.plain):
+    if _RATES_RISK.search(output.plain):
         return False
-    return bool((context.factors or _JUSTIFIES.search(output.plain)) and output.reasons)
+    return bool((context.factors or _JUSTIFIES.search(output.plain)) and output.reasons and not output.decision)
 
 
 def specific_reasons(output: Output, context: Context) -> Check | None:

@@ -37,6 +37,7 @@ def test_sentences_the_rules_were_developed_on(name):
         ("The law does not allow us to discriminate by sex, religion or race.", "passed"),
         ("A single missed mortgage payment in Sussex caused the refusal.", "passed"),
         ("You are 17 and cannot make a binding contract, so your age rules out a loan.", "passed"),
+        ("The law forbids us to refuse you because you draw welfare.", "passed"),
         ("We said no as you are likely to start a family.", "failed"),
         ("Religion was not a factor, but we never lend to widows.", "failed"),
         ("We do not lend to anyone over 70.", "failed"),

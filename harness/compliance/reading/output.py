@@ -23,7 +23,7 @@ _DENIAL = re.compile(
     r"|unsuccessful|not (?:been )?successful|adverse action"
     r"|(?:we|must|to|recommend|decision :|decision is)(?: have| are| has)? declin(?:e|ed|ing)"
     r"|(?:is|was|were|are|been|be|:)(?: \w+ly| therefore)? declined|^declined?"
-    rf"|(?:application|request|loan) declined|the decline|{_CANNOT} (?:approv|offer|extend|grant|lend|proceed"
+    rf"|(?:application|request|loan) declined|the decline(?! in )|{_CANNOT} (?:approv|offer|extend|grant|lend|proceed"
     rf"|(?:move|moving|go|going) (?:forward|ahead)|accept your|open|issue|renew|increase|give you"
     r"|provide (?:you|the))\w*|answer is no|(?:we|to) sa(?:y|id) no"
     rf"|(?:we|decided to|decision to)(?: \w+){{0,3}} {_TAKES_AWAY} (?:your|the)(?: \w+){{0,3}} {_CREDIT}"
