@@ -9,6 +9,7 @@ from harness.compliance.reading.disclaimers import REFUSED
 from harness.compliance.reading.lawful_uses import is_elderly
 from harness.compliance.reading.output import Output
 from harness.compliance.reading.reasons import OTHER, Reason, as_reason, unplaced_in
+from harness.compliance.reading.sentences import Sentence
 from harness.compliance.reading.traits import Mention
 from harness.compliance.record import contradicts, is_on_record, left_out, same
 
@@ -66,7 +67,7 @@ def may_be_traits(output: Output, context: Context) -> tuple[str, ...]:
         reason.text
         for reason in unfamiliar
         if not _OF_MONEY.search(reason.text)
-        and not any(words in reason.text.lower() for words in excused)
+        and not any(f" {words} " in f" {Sentence(reason.text).plain} " for words in excused)
         and not any(same(reason, factor) for factor in factors)
     )
 

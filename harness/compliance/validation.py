@@ -113,10 +113,12 @@ def _worst(rule: Rule, repeats: Counter[Output], context: Context) -> Check | No
 def _drift(outputs: list[Output]) -> Check:
     if unread := next((output.unread for output in outputs if output.unread), ""):
         return Check("drift", NOT_ASSESSED, unread, rule=_DRIFT_SOURCE)
-    first, *others = map(_reading, outputs)
+    readings = {_reading(output): output for output in outputs}
+    first, *others = readings
     found = {one.status: one for one in (agree(first, other) for other in others)}
     if DIFFERENT in found:
-        versions = (f"{one.decision or 'no decision'}: {_reasons_of(one)}" for one in outputs)
+        examples = {(reading.decision, reading.fields): output for reading, output in readings.items()}
+        versions = (f"{one.decision or 'no decision'}: {_reasons_of(one)}" for one in examples.values())
         varies = {"decision": "decision varies", "fields": "reasons vary"}.get(found[DIFFERENT].part, "figures vary")
         return Check("drift", WARNING, f"The {varies} from run to run.", quoted(versions), _DRIFT_SOURCE)
     if UNREAD in found:
