@@ -27,5 +27,6 @@ from .packs import monitor as monitor
 from .paths import resource as resource
 from .rag.edgar import filings as filings
 from .reporting import report as report
+from .reviewing import review as review
 from .tasks.taskfile import load_task as load_task
 from .text.diffs import diff as diff

@@ -21,7 +21,7 @@ LAYERS = [
     "errors paths hashing display checks options",
     "text tables",
     "core tasks models measuring graders compliance deterministic_retriever rag dataset gating"
-    " judging probes packs reporting onboarding __init__",
+    " judging probes packs reviewing reporting onboarding __init__",
     "cli notebook __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}

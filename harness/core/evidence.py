@@ -17,6 +17,7 @@ from harness.paths import replacing
 
 Source = str | os.PathLike[str]
 SIGNED = ("baseline", "pack")
+REVIEW_ID = "review_id"  # the column that marks a table as a review sheet
 MOST_JSON_BYTES = 500_000_000
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _OPENING_BYTES = 5_000_000
@@ -63,16 +64,26 @@ def kind_of(path: Path) -> str | None:
     return "trace" if b'"model_identity":' in opening else None
 
 
+def is_review_sheet(path: Path) -> bool:
+    """Apart from `kind_of`, which only glances at a file: a table has to be read whole."""
+    from harness.tables import read_table
+
+    try:
+        return kind_of(path) is None and bool(read_table(path, [REVIEW_ID]))
+    except InputError:
+        return False
+
+
 def load(file: Source, public_key: Source | None = None) -> Evidence:
     """Evidence of any kind. `public_key` is the key that you trust to have signed a pack or a baseline."""
     path = Path(file)
     if not path.is_file():
         raise InputError(f"{file} is a folder. Name a file in it." if path.is_dir() else f"There is no file {file}.")
-    kind = kind_of(path)
+    kind = "review" if is_review_sheet(path) else kind_of(path)
     if kind is None:
         raise InputError(
-            f"{path.name} is not a trace, a judge audit, a probe result, a baseline or an evidence pack, or it is "
-            "damaged. To measure a log made elsewhere, use driftlab drift."
+            f"{path.name} is not a trace, a judge audit, a probe result, a review sheet, a baseline or an evidence "
+            "pack, or it is damaged. To measure a log made elsewhere, use driftlab drift."
         )
     return plugin(kind)(path, public_key) if kind in SIGNED else plugin(kind)(path)
 
@@ -82,7 +93,7 @@ def verify(file: Source, public_key: Source | None = None) -> Result:
 
     `public_key` is the key that you trust to have signed a pack or baseline; by default, your own.
     """
-    if public_key and kind_of(Path(file)) not in (None, *SIGNED):
+    if public_key and (kind_of(Path(file)) not in (None, *SIGNED) or is_review_sheet(Path(file))):
         raise InputError(f"{Path(file).name} is not a pack or a baseline, so it has no signature to check.")
     return load(file, public_key).verification
 

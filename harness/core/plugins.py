@@ -27,6 +27,7 @@ PLUGINS = {
     "trace": "harness.core.trace:Trace",
     "audit": "harness.judging:load_audit",
     "probes": "harness.probes:load_result",
+    "review": "harness.reviewing:load_review",
     "baseline": "harness.packs:load",
     "pack": "harness.packs:load",
 }

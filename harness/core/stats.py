@@ -37,7 +37,7 @@ def percent(share: float) -> str:
     return f"{floor(share * 1000) / 10 if 0.999 < share < 1 else share * 100:.1f}%"
 
 
-def wilson(share: float, total: int) -> tuple[float, float]:
+def wilson(share: float, total: float) -> tuple[float, float]:
     """The Wilson score interval, which stays honest at 0% and 100%."""
     centre = share + _Z**2 / (2 * total)
     spread = _Z * sqrt(max(0, share * (1 - share)) / total + _Z**2 / (4 * total**2))

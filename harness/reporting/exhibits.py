@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks import PASSED, Result
-from harness.core.evidence import Evidence, Source, load
+from harness.core.evidence import Evidence, Source, is_review_sheet, load
+from harness.core.plugins import plugin
 from harness.core.trace import Trace
 from harness.display import Shown
 from harness.errors import InputError
@@ -29,12 +30,14 @@ class Exhibit:
 def sort_sources(sources: Iterable[Any], public_key: Source | None) -> tuple[list[Path], list[Exhibit]]:
     """A file named twice counts once."""
     traces, others, seen = [], [], set()
-    for source in (one for given in sources for one in (given if _is_several(given) else [given])):
+    named = [one for given in sources for one in (given if _is_several(given) else [given])]
+    for source in named:
         if not isinstance(source, str | os.PathLike):
             others.append(_from_object(source))
         elif Path(source).resolve() not in seen:
             seen.add(Path(source).resolve())
-            evidence = load(source, public_key)
+            is_sheet = is_review_sheet(Path(source))  # whose trace or audit may be among the others
+            evidence = plugin("review")(source, nearby=named) if is_sheet else load(source, public_key)
             if isinstance(evidence, Trace):
                 traces.append(Path(source))
             else:

@@ -1,0 +1,14 @@
+"""A person labels a sample of answers, blind, and the labels measure the judge or the checks. See docs/review.md.
+
+answers      a trace or an audit, as the distinct answers that can be labelled
+sampling     which of them are drawn, and what their labels say of the rest
+sheet        the spreadsheet, written and read back
+findings     the result, and its verdict
+workflow     `review`
+"""
+
+from harness.reviewing.findings import Review
+from harness.reviewing.sheet import Sheet
+from harness.reviewing.workflow import load_review, review
+
+__all__ = ["Review", "Sheet", "load_review", "review"]
