@@ -5,6 +5,8 @@ import re
 import shlex
 import subprocess
 import sys
+from collections import defaultdict
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -18,10 +20,11 @@ from tools import reference
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [
-    "errors paths hashing display checks options",
-    "text tables",
-    "core tasks models measuring graders compliance deterministic_retriever rag dataset gating"
-    " judging probes packs reviewing reporting onboarding __init__",
+    "errors paths hashing display checks options text tables",
+    "core",
+    "models graders compliance deterministic_retriever rag dataset tasks",
+    "measuring gating",
+    "judging probes packs reviewing reporting onboarding __init__",
     "cli notebook __main__",
 ]
 LAYER = {name: depth for depth, names in enumerate(LAYERS) for name in names.split()}
@@ -36,17 +39,19 @@ def imports(path):
 
 
 def test_imports_point_one_way():
-    wrong = []
-    for path in (ROOT / "harness").rglob("*.py"):
-        part = path.relative_to(ROOT / "harness").parts[0].removesuffix(".py")
+    modules = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.glob("harness/**/*.py")}
+    between_modules, between_parts = defaultdict(set), defaultdict(set)
+    for module, path in modules.items():
+        part = module.split(".")[1]
         for name in imports(path):
             package, other, *_ = *name.split("."), "__init__"
-            upwards = package == "harness" and LAYER.get(other, LAYER["__init__"]) > LAYER[part]
-            # All that is shown is masked, so the masker, which imports only `text.spans`, sits under `display`.
-            is_the_masker = part == "display" and name.startswith("harness.text.pii.")
-            if (upwards and not is_the_masker) or (package == "ipywidgets" and part != "notebook"):
-                wrong.append(f"{path.relative_to(ROOT)} imports {name}")
-    assert wrong == []
+            assert package != "ipywidgets" or part == "notebook", f"{module} imports {name}"
+            if package == "harness" and other in LAYER:
+                assert LAYER[other] <= LAYER[part], f"{module} imports {name}"
+                between_parts[part] |= {other} - {part} if LAYER[part] else set()
+                between_modules[module] |= {name, name.rpartition(".")[0]} & modules.keys()
+    for graph in (between_parts, between_modules):
+        TopologicalSorter(graph).prepare()  # raises on a cycle, and names it
 
 
 def test_every_command_is_a_public_name():

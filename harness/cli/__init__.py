@@ -51,7 +51,9 @@ def _dispatch(arguments: list[str]) -> int:
         return 2
     if rest[0] in ("-h", "--help"):
         print(_usage(group))
-        sys.exit(0)  # as a command's own --help does
+        if is_group:
+            sys.exit(0)  # as a command's own --help does
+        return 0
     name = group + rest[0]
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
