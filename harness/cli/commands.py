@@ -44,16 +44,18 @@ _gives_a_verdict = _exits_by(bool)
 
 @dataclass(frozen=True, repr=False)
 class _RunSummary(Shown):
-    trace: Any
+    path: Path
     figures: Any
-    kept: bool
+    is_named: bool
 
     def to_dict(self) -> dict[str, Any]:
-        return self.trace.to_dict() | {"drift": self.figures.to_dict()}
+        return {"trace": str(self.path)} | self.figures.provenance[0].to_dict() | {"drift": self.figures.to_dict()}
 
     def blocks(self) -> list[Block]:
-        where = f"Trace: {self.trace.path}" if self.kept else "Add --output to keep the trace of a replay."
-        return [*self.trace.blocks(), *self.figures.blocks(), where]
+        (provenance,) = self.figures.provenance
+        is_kept = self.is_named or len(provenance.recorded) < len(provenance.identities)
+        where = f"Trace: {self.path}" if is_kept else "Add --output to keep the trace of a replay."
+        return [str(provenance), *self.figures.blocks(), where]
 
 
 def _run(run: Function, options: Keywords, show: Show) -> int:
@@ -67,8 +69,7 @@ def _run(run: Function, options: Keywords, show: Show) -> int:
         show(trace)
         return 0
     figures = harness.drift(trace)
-    kept = "output" in options or not all(source["recorded"] for source in trace.summary["models"].values())
-    show(_RunSummary(trace, figures, kept))
+    show(_RunSummary(trace.path, figures, "output" in options))
     return 0 if figures.complete else 1
 
 

@@ -120,7 +120,10 @@ class Journal:
 
 def _mark_departures(records: list[Record]) -> None:
     """Fill in which of one case's answers depart from its commonest facts and decision."""
-    facts = [msgspec.convert(record["reading"], Reading).stated for record in records]
+    readings = [to_json(record["reading"]) for record in records]
+    distinct = set(readings)
+    stated_in = {one: msgspec.json.decode(one, type=Reading).stated for one in distinct} if len(distinct) > 1 else {}
+    facts = [stated_in.get(reading) for reading in readings]
     usual_facts = commonest(facts)
     usual_decision = commonest(record["decision"] for record in records if record["decision"])
     for record, stated in zip(records, facts, strict=True):

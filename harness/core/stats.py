@@ -9,7 +9,6 @@ from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
 _Z = 1.959964
-_RESAMPLES = 2000
 _FLIPS = 20_000
 
 
@@ -49,36 +48,20 @@ def rate(count: float, total: int) -> Rate | None:
     return Rate(count / total, *wilson(count / total, total), count, total) if total else None
 
 
-def mean_rate(by_task: Sequence[Sequence[Rate]], one_trial_a_case: bool = False) -> Rate | None:
+def mean_rate(by_task: Sequence[Sequence[Rate]]) -> Rate | None:
     """The mean over cases within each task, then over tasks.
 
-    Repeats of a case are not independent, so the interval resamples cases. Where cases all score alike that would
-    claim certainty, so it is never narrower than the Wilson interval of the answers, or of the cases.
+    Repeats of a case say nothing about other cases, so the interval counts each case as one trial. No share
+    between 0 and 1 can vary more than a trial does, so it errs on the wide side.
     """
     tasks = [[case.value for case in cases] for cases in by_task if cases]
     if not tasks:
         return None
     value = fmean(map(fmean, tasks))
-    total = sum(case.total for cases in by_task for case in cases)
-    low, high = wilson(value, sum(map(len, tasks)) if one_trial_a_case else total)
-    if any(len(set(values)) > 1 for values in tasks):
-        resampled_low, resampled_high = resampled_interval(tasks)
-        low, high = min(low, resampled_low), max(high, resampled_high)
-    return Rate(value, low, high, sum(case.count for cases in by_task for case in cases), total)
-
-
-def resampled_interval(strata: Sequence[Sequence[float]]) -> tuple[float, float]:
-    """A seeded percentile bootstrap of the mean of the strata's means."""
-    import numpy as np
-
-    generator = np.random.Generator(np.random.PCG64(0))
-    means = np.zeros(_RESAMPLES)
-    for stratum in strata:
-        # Drawing how often each distinct value comes up costs the same for ten cases as for a million.
-        values, counts = np.array(sorted(Counter(round(value, 3) for value in stratum).items())).T
-        means += generator.multinomial(len(stratum), counts / len(stratum), _RESAMPLES) @ values / len(stratum)
-    low, high = np.quantile(means / len(strata), [0.025, 0.975])
-    return round(float(low), 6), round(float(high), 6)
+    effective_cases = len(tasks) ** 2 / sum(1 / len(values) for values in tasks)
+    low, high = wilson(value, effective_cases)
+    cases = [case for cases in by_task for case in cases]
+    return Rate(value, low, high, sum(case.count for case in cases), sum(case.total for case in cases))
 
 
 def paired_p_value(differences: Sequence[float], either_way: bool = True) -> float:

@@ -45,7 +45,7 @@ class Accuracy:
 
     @cached_property
     def overall(self) -> Rate | None:
-        return mean_rate([[found for _, found in self.graded]], one_trial_a_case=True)
+        return mean_rate([[found for _, found in self.graded]])
 
     @cached_property
     def labels(self) -> list[Label]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness.core.evidence import Source
+from harness.core.provenance import Provenance
 from harness.core.stats import Rate, mean_rate, percent
 from harness.core.trace import is_trace
 from harness.display import Block, Shown, Table, counted, listed
@@ -21,8 +22,6 @@ if TYPE_CHECKING:
 MOST_SHOWN_CASES = 20
 _MOST_SHOWN_GROUPS = 6
 TIER_NOTE = "Tier 1 is 95% identity or more, 2 is 50% or more, else 3: a convention, not a rule of any regulator."
-# Getting one case right 16 times says no more about the next case than getting it right once.
-_BY_CASE = ("accuracy", "pass_rate")
 _CASE_COLUMNS = ("identity", "fact_agreement", "decision_agreement", "path_agreement", "accuracy")
 
 
@@ -59,8 +58,7 @@ class ModelDrift:
         # With the count that its interval rests on.
         if not (found := self.rates[name]):
             return None
-        cases = counted(sum(1 for case in self.cases if case.rates[name]), "case")
-        return f"{found}, {cases}" if name in _BY_CASE else f"{found}, n={found.total:,}"
+        return f"{found}, {counted(len(_measured(self.cases, name)), 'case')}"
 
     def to_dict(self) -> dict[str, Any]:
         flips = [case.flips for case in self.cases if case.flips is not None]
@@ -84,6 +82,7 @@ class Drift(Shown):
     materiality: float
     notes: list[str]
     intact: bool = True  # every trace is finished and as it was sealed
+    provenance: tuple[Provenance, ...] = ()  # of each file
 
     @property
     def complete(self) -> bool:
@@ -211,13 +210,18 @@ def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Dri
     cases = measure_cases(scans, materiality)
     if copies := sum(case.copies for case in cases):
         notes.append(f"Warning: {counted(copies, 'answer')} came from a cache, and cannot show drift.")
-    return Drift(cases, measure_models(cases), materiality, list(dict.fromkeys(notes)), intact)
+    provenance = tuple(scan.provenance for scan in scans)
+    return Drift(cases, measure_models(cases), materiality, list(dict.fromkeys(notes)), intact, provenance)
 
 
 def source_paths(sources: Iterable[Source | Iterable[Source]]) -> list[Path]:
     """Each file once, since a file counted twice would agree with itself."""
     flat = (one for source in sources for one in ([source] if isinstance(source, str | os.PathLike) else source))
     return list({Path(source).resolve(): Path(source) for source in flat}.values())
+
+
+def _measured(cases: Iterable[CaseDrift], name: str) -> list[Rate]:
+    return [found for case in cases if (found := case.rates[name])]
 
 
 def measure_models(cases: Iterable[CaseDrift]) -> list[ModelDrift]:
@@ -227,11 +231,6 @@ def measure_models(cases: Iterable[CaseDrift]) -> list[ModelDrift]:
     models = []
     for (model, temperature), by_task in grouped.items():
         tasks = [by_task[name] for name in sorted(by_task)]
-        rates = {
-            name: mean_rate(
-                [[found for case in task if (found := case.rates[name])] for task in tasks], name in _BY_CASE
-            )
-            for name in MEASURES
-        }
+        rates = {name: mean_rate([_measured(cases, name) for cases in tasks]) for name in MEASURES}
         models.append(ModelDrift(model, temperature, [case for task in tasks for case in task], rates))
     return models

@@ -1,4 +1,5 @@
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -167,3 +168,16 @@ def test_the_published_agent_table_is_reproduced(eval_data):
         "gemini-2.0-flash": ("93.7%", "88.7%"),
         "gemini-2.5-pro": ("88.6%", "75.0%"),
     }
+
+
+@pytest.mark.parametrize("cases", [9, 20, 100])
+@pytest.mark.parametrize(("unsteady", "agreeing"), [(0.1, 0.5), (0.1, 0.8), (0.3, 0.6), (0.5, 0.1)])
+def test_a_models_interval_covers_when_few_cases_are_unsteady(cases, unsteady, agreeing):
+    generator, truth = random.Random(0), 1 - unsteady * (1 - agreeing)
+
+    def case():
+        chance = agreeing if generator.random() < unsteady else 1
+        return rate(sum(generator.random() < chance for _ in range(16)), 16)
+
+    found = [mean_rate([[case() for _ in range(cases)]]) for _ in range(200)]
+    assert sum(one.low <= truth <= one.high for one in found) >= 0.94 * len(found)
