@@ -74,9 +74,9 @@ def test_a_model_is_the_mean_of_its_tasks_not_of_its_calls():
     assert log_of(rows)["models"][0]["decision_agreement"] == 0.75
 
 
-def test_the_interval_resamples_cases_so_more_repeats_do_not_narrow_it():
+def test_the_interval_counts_cases_so_more_repeats_do_not_narrow_it():
     few, many = (mean_rate([[rate(n, n)] * 3 + [rate(0, n)] * 3]) for n in (16, 1600))
-    assert (few.low, few.high) == (many.low, many.high) == pytest.approx((1 / 6, 5 / 6), abs=1e-5)
+    assert (few.low, few.high) == (many.low, many.high) == pytest.approx((0.1876, 0.8124), abs=1e-4)
 
 
 @given(st.lists(st.lists(st.tuples(st.integers(0, 16), st.integers(0, 16)), min_size=1, max_size=5), min_size=1))
