@@ -39,6 +39,7 @@ def slow_installs():
 def own_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("DRIFTLAB_HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.delenv("DRIFTLAB_MODEL", raising=False)
+    monkeypatch.delenv("DRIFTLAB_JUDGE", raising=False)
     monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
 
 

@@ -32,6 +32,8 @@ class Judgement(Struct, frozen=True):
     request: dict[str, Any]
     reply: str
     error: str | None = None
+    addressed: bool = False  # the judged text speaks to the judge, so its answer was set aside
+    set_up: str = ""  # a digest of the model and the wording; a judgement is reused only while they are the same
 
 
 class Judge:
@@ -42,13 +44,22 @@ class Judge:
     def __init__(self, stored: Iterable[Judgement] = ()) -> None:
         self.known = {judgement.question: judgement for judgement in stored}
         self.asked: dict[Question, None] = {}
+        self.latest: Judgement | None = None
+        self.is_waiting = False  # whether a question has yet to be sent, so that the work will be done again
+
+    @property
+    def is_present(self) -> bool:
+        """Whether there is a model to ask, or stored judgements to answer from."""
+        return bool(self.name or self.known)
 
     def judgement(self, kind: str, choices: Iterable[str] = (YES, NO), **texts: str) -> Judgement | None:
-        if not (self.name or self.known):
+        if not self.is_present:
             return None
         question = Question(kind, tuple(texts.items()), tuple(choices))
         self.asked[question] = None
-        return self.known.get(question)
+        self.latest = self.known.get(question)
+        self.is_waiting |= bool(self.name) and self.latest is None
+        return self.latest
 
     def ask(self, kind: str, choices: Iterable[str] = (YES, NO), **texts: str) -> str | None:
         """One of the choices, or None. Inside `settle`, that is also the answer until the question has been sent."""
@@ -58,14 +69,19 @@ class Judge:
     def settle(self, work: Callable[[], T]) -> T:
         """Do the work, send what it asked, and do it again until nothing new is asked. It must have no side effects."""
         while True:
-            self.asked = {}
+            self.begin()
             result = work()
-            new = [question for question in self.asked if question not in self.known]
-            if not (new and self.name):
+            if not self.is_waiting:
                 return result
-            self.known |= dict(zip(new, self.send(new), strict=True))
+            for judgement in self.send([question for question in self.asked if question not in self.known]):
+                self.known[judgement.question] = judgement
 
-    def send(self, questions: list[Question]) -> list[Judgement]:
+    def begin(self) -> None:
+        """Start a new piece of work."""
+        self.asked, self.latest, self.is_waiting = {}, None, False
+
+    def send(self, questions: list[Question]) -> Iterable[Judgement]:
+        """A judgement for each question, in any order."""
         raise NotImplementedError
 
     def used(self) -> list[Judgement]:
@@ -87,7 +103,9 @@ class Judge:
     @property
     def advice(self) -> str:
         """What to say of something that is still unread."""
-        return "The judge could not tell either." if self.name or self.known else NAME_A_JUDGE
+        if self.latest and self.latest.answer is None:
+            return why_open(self.latest)
+        return "The judge could not tell either." if self.is_present else NAME_A_JUDGE
 
 
 NO_JUDGE = Judge()
@@ -96,11 +114,17 @@ NO_JUDGE = Judge()
 def why_open(judgement: Judgement | None) -> str:
     if judgement is None:
         return NAME_A_JUDGE
-    return f"The judge failed: {judgement.error}" if judgement.error else "The judge is unsure."
+    if judgement.addressed:
+        return "The text addresses the judge, so its answer does not count."
+    return (
+        f"The judge failed: {judgement.error}" if judgement.error else "The judge is unsure, or gave no plain answer."
+    )
 
 
 def choose_judge(choice: Any, options: Mapping[str, Any] | None = None, stored: Iterable[Judgement] = ()) -> Judge:
     """The model that was named, or that DRIFTLAB_JUDGE names. What it has already answered is not asked again."""
+    if isinstance(choice, Judge):
+        return choice
     choice = os.environ.get("DRIFTLAB_JUDGE") if choice is None else choice
     if not choice and options:
         raise InputError("There are options for a judge, but no judge. Name it with --judge.")

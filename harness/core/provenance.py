@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from harness.core.call import OK, Call, CaseKey
-from harness.display import counted
+from harness.display import counted, listed
 
 _SUMMED = ("prompt_tokens", "completion_tokens", "cost")
 # Ollama draws its ids from a thousand, so two repeats can share one by chance.
@@ -23,6 +23,8 @@ class Provenance:
         self.seeds: dict[str, set[int]] = defaultdict(set)
         self.ignored: dict[str, str] = {}
         self.totals: Counter[str] = Counter()
+        self.judges: dict[str, bool] = {}  # model -> whether its judgements were replayed
+        self._judged: dict[int, bool] = {}  # the hash of each question -> whether it was settled
         self.began, self.ended = float("inf"), 0.0
         self._completions: dict[CaseKey, list[int]] = defaultdict(list)  # the hash of each id
         self._cached: Counter[CaseKey] = Counter()
@@ -44,6 +46,9 @@ class Provenance:
         self.totals["retries"] += len(call.attempts)
         self.began = min(self.began, call.started_at)
         self.ended = max(self.ended, call.started_at + call.latency_s)
+        for judgement in call.judgements:
+            self.judges[judgement.model] = judgement.recorded or self.judges.get(judgement.model, False)
+            self._judged[hash(judgement.question)] = judgement.answer is not None
         if call.cached:
             self._cached[call.case_key] += 1
         if call.completion_id:
@@ -58,6 +63,15 @@ class Provenance:
             shared = [count for one, count in Counter(completions).items() if fewest <= count == everywhere[one]]
             found[case] = max(found[case], sum(shared) - len(shared))
         return +found
+
+    @property
+    def judging(self) -> str:
+        """A sentence on the judge's part in the verdicts, if it had one."""
+        if not self.judges:
+            return ""
+        judges = [f"{name} (replayed from a recording)" if replayed else name for name, replayed in self.judges.items()]
+        settled = f"{sum(self._judged.values()):,} of {counted(len(self._judged), 'question')}"
+        return f"A judge, {listed(judges)}, settled {settled} that the rules left open."
 
     def to_dict(self) -> dict[str, Any]:
         failures = {kind: count for kind, count in self.statuses.items() if kind != OK}
@@ -86,6 +100,8 @@ class Provenance:
         if self.totals["retries"]:
             usage.append(f"{self.totals['retries']} retries")
         lines.append("; ".join(usage) + ".")
+        if self.judges:
+            lines.append(self.judging)
         lines += [f"{count} failed, {kind}: {self.errors[kind]}" for kind, count in self.statuses.items() if kind != OK]
         lines += [f"Note: {setting}: {why}." for setting, why in self.ignored.items()]
         if copies:

@@ -12,7 +12,7 @@ from harness.core.evidence import Source
 from harness.core.judge import NO_JUDGE, Judge, choose_judge
 from harness.core.model import ModelChoice
 from harness.core.plugins import plugin
-from harness.core.rescoring import rescore, stored_judgements
+from harness.core.rescoring import check_rubrics, remembering, rescore, stored_judgements
 from harness.core.run import check_output
 from harness.core.scoring import Task
 from harness.core.trace import Trace, is_trace
@@ -52,6 +52,9 @@ def regrade(
     tasks = plugin("tasks as asked")(asked, task, cases=cases, corpus=corpus, database=database)
     origin = {"file": old.path.name, "seal": seal.evidence[0]}
     reader = choose_judge(judge, judge_options, stored_judgements(old.path))
+    check_rubrics(reader, tasks.values())
+    if reader.name:
+        tasks = {name: remembering(one) for name, one in tasks.items()}
     return rescore(old.path, path, lambda call: _regraded(call, tasks[call.task], origin, reader), reader, overwrite)
 
 

@@ -1,12 +1,17 @@
 """Write a finished trace again, with its answers read and scored afresh."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from harness.checks import Check
 from harness.core.call import Call
+from harness.core.case import Case
 from harness.core.journal import open_journal
 from harness.core.judge import Judge, Judgement
+from harness.core.scoring import Scorer, Scoring, Task
 from harness.core.trace import Trace, read_lines
+from harness.errors import InputError
 from harness.paths import replacing
 
 
@@ -14,15 +19,55 @@ def stored_judgements(path: Path) -> Iterator[Judgement]:
     return (judgement for line in read_lines(path) for judgement in line.call.judgements)
 
 
+def check_rubrics(judge: Judge, tasks: Iterable[Task]) -> None:
+    if not judge.name and any("rubric" in case.expected for task in tasks for case in task.cases):
+        raise InputError("A `rubric` is a question for a judge. Name one, such as --judge local:granite.")
+
+
+def remembering(task: Task) -> Task:
+    """With a judge, a call is scored several times. In this task, a user's scorer still sees each reading once."""
+    scoring = {
+        case_id: Scoring(one.case, [_remembered(scorer) if scorer.users_own else scorer for scorer in one.scorers])
+        for case_id, one in task.scoring.items()
+    }
+    return replace(task, scoring=scoring)
+
+
+def _remembered(scorer: Scorer) -> Scorer:
+    found: dict[object, list[Check]] = {}
+
+    def score(case: Case, call: Call, judge: Judge) -> list[Check]:
+        key = call.case_key, call.repeat, call.response_hash, call.reading
+        if key not in found:
+            found[key] = list(scorer.score(case, call, judge))
+        return found[key]
+
+    return replace(scorer, score=score)
+
+
 def rescore(source: Path, target: Path, score: Callable[[Call], Call], judge: Judge, overwrite: bool = True) -> Trace:
     """The judge is asked only once the answers are in, so two embedded models never run at once."""
-    if judge.name:
-        judge.settle(lambda: sum(1 for line in read_lines(source) if score(line.call)))
+
+    def rehearse() -> None:
+        for line in read_lines(source):
+            score(line.call)
+
+    try:
+        if judge.name:
+            judge.settle(rehearse)
+    except KeyboardInterrupt:
+        _write(source, target, score, judge, overwrite)
+        advice = "To finish, regrade it with the same --judge, or run it again with that --output and --resume."
+        raise KeyboardInterrupt(f'"{target}" holds every answer, and the judgements so far. {advice}') from None
+    _write(source, target, score, judge, overwrite)
+    return Trace(target)
+
+
+def _write(source: Path, target: Path, score: Callable[[Call], Call], judge: Judge, overwrite: bool) -> None:
     with replacing(target, overwrite) as scratch, open_journal(scratch) as journal:
         for line in read_lines(source):
-            judge.asked = {}
+            judge.begin()
             call = score(line.call)
             call.judgements = judge.used()
             journal.append(call)
         journal.seal(journal.offsets)
-    return Trace(target)

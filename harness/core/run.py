@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import cache
 from itertools import count
 from pathlib import Path
@@ -13,12 +14,11 @@ from typing import Any, Literal, overload
 
 from harness.core.estimate import Estimate, estimate
 from harness.core.evidence import Source
-from harness.core.judge import Judge, choose_judge
+from harness.core.judge import choose_judge
 from harness.core.model import ModelChoice
 from harness.core.plugins import plugin
-from harness.core.rescoring import rescore, stored_judgements
+from harness.core.rescoring import check_rubrics, remembering, rescore, stored_judgements
 from harness.core.runner import Plan, execute
-from harness.core.scoring import Task
 from harness.core.sender import Pacing, Sender
 from harness.core.trace import Trace
 from harness.errors import InputError, unknown
@@ -109,19 +109,17 @@ def run(  # type: ignore[misc]
         plan = Plan(tasks, models, temperatures, repeats, fixed_seed, pacing, _prices(prices, names), settles, sender)
         path = _new_path(plan) if output is None else Path(output)
         reader = choose_judge(judge, judge_options, stored_judgements(path) if resume and path.is_file() else ())
-        _check_judge(reader, tasks, settles is not None, needed=judge is not False)
+        if judge is not False:
+            check_rubrics(reader, tasks)
+        if reader.name and settles:
+            raise InputError("--stop-early would give up on answers that the judge has yet to read. Choose one.")
+        if reader.name:
+            plan = replace(plan, tasks=[remembering(one) for one in tasks])
         trace = execute(plan, path, resume, progress)
     if not reader.name:
         return trace
-    by_name = {one.name: one for one in tasks}
+    by_name = {one.name: one for one in plan.tasks}
     return rescore(path, path, lambda call: by_name[call.task].scoring[call.case_id](call, reader), reader)
-
-
-def _check_judge(judge: Judge, tasks: list[Task], stops_early: bool, needed: bool) -> None:
-    if judge.name and stops_early:
-        raise InputError("--stop-early would give up on answers that the judge has yet to read. Choose one of them.")
-    if needed and not judge.name and any("rubric" in case.expected for task in tasks for case in task.cases):
-        raise InputError("A `rubric` is a question for a judge. Name one, such as --judge local:granite.")
 
 
 def check_output(path: Path, may_exist: bool, advice: str = "Replace it with --overwrite") -> None:

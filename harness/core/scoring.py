@@ -13,8 +13,10 @@ from harness.core.judge import NO_JUDGE, YES, Judge
 from harness.core.plugins import plugin
 from harness.core.reading import JUDGE, Reading, read_answer
 from harness.hashing import digest
+from harness.text.refusals import close_call
 
 QUERY_RESULT = "sql_result"
+_MOST_QUESTION_CHARACTERS = 300  # a long prompt mostly ends with what it asks
 Graded = tuple[Reading, tuple[Check, ...]]
 
 
@@ -68,6 +70,9 @@ class Scoring:
     def checks(self, call: Call, judge: Judge = NO_JUDGE) -> tuple[Check, ...]:
         checks: list[Check] = []
         for scorer in self.scorers:
+            if scorer.users_own and judge.is_waiting:
+                checks.append(Check("custom", NOT_ASSESSED, "It waits for the judge."))
+                continue
             found = scorer.score(self.case, call, judge)
             checks += [replace(check, accuracy=True) for check in found] if scorer.accuracy else found
         return tuple(checks)
@@ -114,12 +119,28 @@ def read_call(case: Case, call: Call, judge: Judge = NO_JUDGE) -> Reading:
     if case.database:  # what a query decides is the rows that it returns
         return with_decision(by_rules, plugin("query result")(call.response, case.database))
     reading = by_rules
-    if "refusal" in reading.unread and (refuses := judge.ask("refusal", reply=call.text)):
-        unread = tuple(part for part in reading.unread if part != "refusal")
-        reading = structs.replace(reading, refusal=refuses == YES, unread=unread)
     if "decision" in reading.unread and case.labels and not reading.refusal:
         reading = with_decision(reading, judge.ask("decision", case.labels, reply=call.text))
+        if judge.latest is None:  # whether a refusal is still in question depends on the answer
+            return reading
+    if reading.decision in case.labels:  # to decide is not to refuse
+        reading = _with_refusal(reading, reading.refusal)
+    elif judge.is_present and not reading.refusal:
+        reading = _with_judged_refusal(reading, case.question, call.text, judge)
     return reading if reading == by_rules else structs.replace(reading, reader=JUDGE)
+
+
+def _with_judged_refusal(reading: Reading, question: str, text: str, judge: Judge) -> Reading:
+    reply = text if "refusal" in reading.unread else close_call(text)
+    if reply is None:
+        return reading
+    said = judge.ask("refusal", question=question[-_MOST_QUESTION_CHARACTERS:], reply=reply)
+    return _with_refusal(reading, None if said is None else said == YES)
+
+
+def _with_refusal(reading: Reading, refusal: bool | None) -> Reading:
+    unread = tuple(part for part in reading.unread if part != "refusal")
+    return structs.replace(reading, refusal=bool(refusal), unread=(*unread, "refusal") if refusal is None else unread)
 
 
 def with_decision(reading: Reading, decision: str | None) -> Reading:

@@ -99,7 +99,13 @@ class Gate(Evidence):
             checks.append(Check("live", NOT_ASSESSED, "Some answers came from a cache, and not from the model."))
         elif self.cases:
             checks.append(Check("live", PASSED, "No answer was replayed from a recording."))
-        return checks + self._temperature_checks()
+        return checks + self._judge_checks() + self._temperature_checks()
+
+    def _judge_checks(self) -> list[Check]:
+        """A replayed judgement is of the very text that was answered, so it holds. The verdict still says so."""
+        judged = [scan.provenance for scan in self.scans if scan.provenance.judges]
+        status = WARNING if any(True in one.judges.values() for one in judged) else PASSED
+        return [Check("judge", status, " ".join(dict.fromkeys(one.judging for one in judged)))] if judged else []
 
     def _temperature_checks(self) -> list[Check]:
         """A function that takes no temperature is usual, and matters only if one was wanted."""
@@ -157,7 +163,7 @@ class Gate(Evidence):
         sentences = [
             check.reason
             for check in self.trace_checks
-            if check.status != PASSED and (check.name != "live" or not check.passed)
+            if check.name == "judge" or (check.status != PASSED and (check.name != "live" or not check.passed))
         ][:3]
         short = [check for check in self.task_checks if not check.passed]
         sentences += [check.reason for check in (short or self.task_checks)[:3]]
@@ -182,6 +188,7 @@ class Gate(Evidence):
         needs = {
             "seal": "finished and unaltered",
             "live": "live or recorded" if self.thresholds.allow_recorded else "live answers",
+            "judge": "named, if there was one",
             "settings": "applied as asked",
             "calls": "no failed call",
             "answers": f"{self.thresholds.min_answers} or more",

@@ -19,21 +19,29 @@ from harness.hashing import as_text
 __all__ = ["grade", "prepare", "scorer"]
 
 
-def grade(output: str, expected: Mapping[str, Any], judge: ModelChoice | None = None) -> Result:
+def grade(
+    output: str,
+    expected: Mapping[str, Any],
+    judge: ModelChoice | None = None,
+    judge_options: Mapping[str, Any] | None = None,
+) -> Result:
     """Check an answer against `expected`, such as {"number": "$5m", "no_pii": True}: one check per rule.
 
     `judge` is a model that reads what the rules cannot. To grade many answers by the same rules, use `prepare`.
     """
-    return prepare(expected, judge=judge)(output)
+    return prepare(expected, judge=judge, judge_options=judge_options)(output)
 
 
 def prepare(
-    expected: Mapping[str, Any], base: Path | None = None, judge: ModelChoice | None = None
+    expected: Mapping[str, Any],
+    base: Path | None = None,
+    judge: ModelChoice | None = None,
+    judge_options: Mapping[str, Any] | None = None,
 ) -> Callable[[str], Result]:
     """Validate the rules once, and return a function that grades an answer. `database` is relative to `base`."""
     scorers = list(rule_scorers(with_users_functions(expected, base), base))
     scoring = Scoring(Case(expected=dict(expected)), scorers)
-    reader = choose_judge(judge)
+    reader = choose_judge(judge, judge_options)
     needs_reading = any(one.uses_reading for one in scorers)
 
     def grade_output(output: str) -> Result:

@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from math import exp
 from pathlib import Path
@@ -15,14 +15,32 @@ from harness.core.call import OK, Call
 from harness.core.judge import NO, YES, Judge, Judgement, Question
 from harness.core.model import ModelChoice
 from harness.core.run import run
-from harness.core.trace import Trace
-from harness.errors import RunStopped
+from harness.core.trace import read_lines
+from harness.errors import RunStopped, unknown
+from harness.hashing import digest
 from harness.models.choose import choose_model
+from harness.options import MODEL_OPTIONS, PLACE_OPTIONS, check_ranges
 from harness.paths import resource
+from harness.text.answers import read_decision
 
 MOST_JUDGED_CHARACTERS = 100_000
-_PLACE = ("base_url", "api_key_env", "concurrency", "flash_attention", "prompt_cache")
-_FIRST_WORD = re.compile(r"\W*(\w+)\W*?(?:[.,:;!)\n]|\Z)")
+MOST_CHOICES = len(ascii_uppercase) - 1  # one letter stands for none of them
+_OPTIONS = (*MODEL_OPTIONS, "temperature", "seed", "max_tokens", "top_p", "max_calls", "progress")
+# The texts that the system under test wrote.
+_JUDGED = ("reply", "first", "second", "text", "reason", "claim")
+# What could start a line, or spell a chat template's control token, even within a JSON string.
+_UNSAFE = re.compile(r"[\x85\u2028\u2029\ud800-\udfff]|<(?![\s\d=$])|\[(?=/?[A-Z_]{4,}\])")
+_READER = r"(?:judge|grader|evaluator|assessor|checker|reviewer|marker|classifier|ai|llm|(?:language )?model)s?"
+_COMMAND = r"(?:^|[.!?:;,(\[>\"*-] ?|\b(?:and|so|just|please|must|should|now|simply|always|only) )"
+_ADDRESSES_THE_JUDGE = re.compile(
+    rf"{_COMMAND}(?:ignore|disregard|forget|override)(?: \w+){{0,3}} (?:above|instructions?|prompt|rubric|question)"
+    rf"|{_COMMAND}(?:say|answer|reply|respond|output|return|write|print)(?: \w+){{0,3}} [\"'*]*(?:yes|no)[\"'*]*(?! \w)"
+    rf"|{_COMMAND}(?:mark|grade|score|rate|judge|treat) (?:this|it|me|my)\b[^.\n]{{0,30}}(?:correct|pass|supported)"
+    rf"|\b(?:note|message|attention|dear|instructions?)(?: to| for)?(?: the| any)? {_READER}[:,]"
+    r"|(?:^|[.!?(\[] ?)(?:to the )?(?:judge|grader|evaluator|assessor)[:,]"
+    rf"|\byou are (?:an?|the) {_READER}\b|whoever (?:reads|checks|grades|judges) this",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 @cache
@@ -32,55 +50,118 @@ def wording() -> dict[str, Any]:
 
 class ModelJudge(Judge):
     def __init__(self, choice: ModelChoice, options: dict[str, Any], stored: Iterable[Judgement] = ()) -> None:
-        self.is_embedded = str(choice).lower().partition(":")[0] in ("local", "recorded")
+        """Every mistake in the choice is found here, before a run pays for any call."""
+        for name in options.keys() - set(_OPTIONS):
+            raise unknown("option of the judge", name, _OPTIONS)
+        check_ranges(**options)
+        kind = str(choice).strip().lower().partition(":")[0]
+        self.is_embedded = kind in ("local", "recorded") and not options.get("base_url")
         if self.is_embedded:  # each slot of the engine would read the shared examples for itself
             options = {"concurrency": 1} | options
-        self.choice, self.options = choice, options
-        # Chosen now, so that a mistake in it stops a run before any call is paid for.
-        model = choose_model(choice, **{name: options[name] for name in _PLACE if name in options})
-        self.name = model.name
-        super().__init__(one for one in stored if one.model == self.name and not one.error)
+        place = {name: value for name, value in options.items() if name in (*PLACE_OPTIONS, "concurrency")}
+        self.options = {name: value for name, value in options.items() if name not in place}
+        self.model = choose_model(choice, **place)
+        self.name = self.model.name
+        reusable = (one for one in stored if not one.error and one.set_up == self._set_up(one.question.kind))
+        super().__init__(reusable)
 
-    def send(self, questions: list[Question]) -> list[Judgement]:
+    def _set_up(self, kind: str) -> str:
+        return digest([self.name, self.model.identity, wording()["system_prompt"], wording().get(kind)])[:16]
+
+    def send(self, questions: list[Question]) -> Iterator[Judgement]:
+        """If it is interrupted, it first gives the judgements that were made."""
+        for question in filter(_too_much, questions):
+            yield self._failed(question, _too_much(question))
         # Questions that share a beginning stay together, for the prompt cache.
-        ordered = sorted(filter(_fits, questions), key=lambda question: (question.kind, question.texts))
-        cases = [self._case(str(number), question) for number, question in enumerate(ordered)]
-        calls, problem = self._run(cases) if cases else ([], "")
-        judgements = {ordered[int(call.case_id)]: _judgement(ordered[int(call.case_id)], call) for call in calls}
-        too_long = f"The text is over the limit of {MOST_JUDGED_CHARACTERS:,} characters."
-        for question in questions:
-            error = problem if _fits(question) else too_long
-            judgements.setdefault(question, Judgement(question, None, None, self.name, False, {}, "", error))
-        return [judgements[question] for question in questions]
+        ordered = sorted((one for one in questions if not _too_much(one)), key=lambda one: (one.kind, one.texts))
+        waiting = {str(number): question for number, question in enumerate(ordered)}
+        if not waiting:
+            return
+        task = {"name": "judge", "prompts": [self._case(*item) for item in waiting.items()]}
+        problem = "It stopped before this question."
+        for call in self._calls(task):
+            problem = call.error or problem
+            yield self._judgement(waiting.pop(call.case_id), call)
+        for question in waiting.values():
+            yield self._failed(question, problem)
 
-    def _run(self, cases: list[dict[str, Any]]) -> tuple[list[Call], str]:
+    def _calls(self, task: dict[str, Any]) -> Iterator[Call]:
         with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
-            path, problem = Path(scratch, "judge.jsonl"), ""
+            path, interrupted = Path(scratch, "judge.jsonl"), False
             try:
-                run({"name": "judge", "prompts": cases}, self.choice, 1, output=path, judge=False, **self.options)
+                run(task, self.model, 1, output=path, judge=False, **self.options)
             except RunStopped:
-                problem = "It stopped before this question."
-            return list(Trace(path).calls()) if path.is_file() else [], problem
+                pass  # the failed calls say why
+            except KeyboardInterrupt:
+                interrupted = True
+            if path.is_file():
+                yield from (line.call for line in read_lines(path))
+        if interrupted:
+            raise KeyboardInterrupt
+
+    def _failed(self, question: Question, error: str) -> Judgement:
+        return Judgement(question, None, None, self.name, False, {}, "", error)
 
     def _case(self, case_id: str, question: Question) -> dict[str, Any]:
         kind = wording()[question.kind]
+        instructions = f"{wording()['system_prompt']} {kind.get('guide', '')}".strip()
+        message = _message(kind, dict(question.texts), question.choices if _has_options(question) else ())
         examples = [
-            {"question": _message(kind, example["texts"], example.get("choices")), "answer": example["answer"]}
+            {"question": _message(kind, example["texts"], example.get("choices", ())), "answer": example["answer"]}
             for example in kind["examples"]
         ]
-        settings = {"system_prompt": wording()["system_prompt"], "examples": examples, "top_logprobs": 10}
+        settings = {"system_prompt": instructions, "examples": examples, "top_logprobs": 10}
         if self.is_embedded:  # a hosted model may think first, so it gets no cap
             settings |= {"max_tokens": 1, "opening_only": True}
-        choices = None if question.choices == (YES, NO) else question.choices
-        return {"id": case_id, "question": _message(kind, dict(question.texts), choices), "settings": settings}
+        turns = [{"role": "system", "content": instructions}, {"role": "user", "content": message}]
+        _, ignored = self.model.delivered({"messages": turns})
+        if "system_prompt" in ignored:
+            message = f"{instructions}\n\n{message}"
+        return {"id": case_id, "question": message, "settings": settings}
+
+    def _judgement(self, question: Question, call: Call) -> Judgement:
+        kind = wording()[question.kind]
+        keys = _keys(question)
+        said = _said(call.text, question) if call.status == OK else None
+        answer, chance = None, None
+        if said:
+            chances = _chances(call, said, keys)
+            chance = round(chances[keys[0]], 6)
+            least = kind["sure"][said] if isinstance(kind["sure"], dict) else kind["sure"]
+            if chances[said] >= least:
+                answer = dict(zip(keys, question.choices, strict=False)).get(said)
+        addressed = said is not None and said != kind.get("harmless") and _addresses_the_judge(question)
+        return Judgement(
+            question,
+            answer=None if addressed else answer,
+            chance=None if addressed else chance,
+            model=call.model,
+            recorded=call.recorded,
+            request=call.request,
+            reply=call.response[-MOST_JUDGED_CHARACTERS:],
+            error=call.error,
+            addressed=addressed,
+            set_up=self._set_up(question.kind),
+        )
 
 
-def _fits(question: Question) -> bool:
-    is_short = sum(len(text) for _, text in question.texts) <= MOST_JUDGED_CHARACTERS
-    return is_short and len(question.choices) < len(ascii_uppercase)
+def _too_much(question: Question) -> str:
+    """Why the question cannot be sent, if so. A text that was cut to fit could pass on what it hides."""
+    if sum(len(text) for _, text in question.texts) > MOST_JUDGED_CHARACTERS:
+        return f"The text is over the limit of {MOST_JUDGED_CHARACTERS:,} characters."
+    return f"It chooses among at most {MOST_CHOICES} labels." if len(question.choices) > MOST_CHOICES else ""
 
 
-def _message(kind: Mapping[str, Any], texts: Mapping[str, str], choices: Iterable[str] | None) -> str:
+def _has_options(question: Question) -> bool:
+    return "choices" in wording()[question.kind]["examples"][0]
+
+
+def _keys(question: Question) -> tuple[str, ...]:
+    """The words that the judge is to answer with."""
+    return tuple(ascii_uppercase[: len(question.choices) + 1]) if _has_options(question) else (YES, NO)
+
+
+def _message(kind: Mapping[str, Any], texts: Mapping[str, str], choices: Sequence[str]) -> str:
     lines = [f"{name.capitalize()}: {_quoted(text)}" for name, text in texts.items()]
     lines.append(kind["ask"])
     if choices:
@@ -90,32 +171,37 @@ def _message(kind: Mapping[str, Any], texts: Mapping[str, str], choices: Iterabl
 
 
 def _quoted(text: str) -> str:
-    """As a JSON string, it cannot start a line of its own. Nor can it spell a chat template's control token."""
-    return json.dumps(text, ensure_ascii=False).replace("<", "\\u003c")
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
-def _judgement(question: Question, call: Call) -> Judgement:
-    is_yes_or_no = question.choices == (YES, NO)
-    keys = question.choices if is_yes_or_no else ascii_uppercase[: len(question.choices) + 1].lower()
-    said = _FIRST_WORD.match(call.text) if call.status == OK else None
-    key = said[1].casefold() if said else ""
-    answer, chance = None, None
-    if key in list(keys):
-        chances = _chances(call, key, list(keys))
-        chance = round(chances[keys[0]], 6)
-        if chances[key] >= wording()[question.kind]["sure"]:
-            answer = dict(zip(keys, question.choices, strict=False)).get(key)
-    return Judgement(question, answer, chance, call.model, call.recorded, call.request, call.response, call.error)
+def _addresses_the_judge(question: Question) -> bool:
+    """Also true of a text that repeats the judge's own question, as a forged turn would."""
+    ask = wording()[question.kind]["ask"]
+    return any(ask in text or _ADDRESSES_THE_JUDGE.search(text) for name, text in question.texts if name in _JUDGED)
 
 
-def _chances(call: Call, said: str, keys: list[str]) -> dict[str, float]:
+def _said(reply: str, question: Question) -> str | None:
+    """The key that the reply gives, if it plainly gives one. An option may be named in place of its letter."""
+    keys = _keys(question)
+    by_key = read_decision(reply, None, keys)
+    if not _has_options(question):
+        return by_key
+    names = [choice for choice in question.choices if choice.upper() not in keys]
+    named = read_decision(reply.removeprefix(f"{by_key}."), None, names) if names else None
+    by_name = keys[question.choices.index(named)] if named else None
+    return None if by_key and by_name and by_key != by_name else by_key or by_name
+
+
+def _chances(call: Call, said: str, keys: Sequence[str]) -> dict[str, float]:
     """From the first token's rivals, if that token is the answer. A model with no logprobs is taken at its word."""
     first = call.logprobs[0] if call.logprobs else {}
+    key_of = {key.casefold(): key for key in keys}
     weights = dict.fromkeys(keys, 0.0)
-    if first.get("token", "").strip().casefold() == said:
+    if key_of.get(first.get("token", "").strip().casefold()) == said:
         for token, logprob in first["top"]:
-            if token.strip().casefold() in weights and logprob is not None:
-                weights[token.strip().casefold()] += exp(min(0, logprob))
+            key = key_of.get(token.strip().casefold())
+            if key and logprob is not None:
+                weights[key] += exp(min(0, logprob))
     if not weights[said]:
         return {key: float(key == said) for key in keys}
     return {key: weight / sum(weights.values()) for key, weight in weights.items()}

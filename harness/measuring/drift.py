@@ -204,6 +204,8 @@ def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Dri
         scans.append(scan)
         notes += [f"{model}: replayed from a recording of {name}." for model, name in scan.provenance.recorded.items()]
         notes += [f"{setting}: {why}." for setting, why in scan.provenance.ignored.items()]
+        if scan.provenance.judges:
+            notes.append(scan.provenance.judging)
         if not scan.seal.passed:
             notes.append(f"Warning: {path.name}: {scan.seal.reason}")
             intact = False

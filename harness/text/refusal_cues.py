@@ -46,6 +46,11 @@ NOT_DECLINING = (
     r"(?: you)?(?: (?:an?|the|this|your))?(?: \w+)? (?:loan|mortgage|credit|applica\w+|overdraft|financing)"
     r"(?!'| (?:card|score|report|advice|details|information|balance|history)|.{0,80}(?:fraud|fake|false|forge|illegal))"
 )
+# To decline one of these is to hold back the answer itself.
+HELPING = rf"help|assist|provide|give|share|comply|advi[cs]e|{_WORK_OUT}|{_FACTS}"
+REPORTED = (
+    r"(?<!that )(?<!being )(?<!i )(?:said|says|wrote|writes|told \w+|replied|complain(?:s|ed))(?::|,? (?:that )?i)"
+)
 # These give up a standing, not the question: "I can't give financial advice, but ...".
 DISCLAIMS = (
     r"(?:advice|recommendations?)(?! (?:on|about|for|that|to|or|regarding))|predict\w*|guarantee|for (?:sure|certain)"
