@@ -8,7 +8,7 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result, Status
 from harness.core.call import Call
 from harness.core.evidence import Evidence, Source
 from harness.core.plugins import PYTHON
@@ -104,7 +104,7 @@ class Gate(Evidence):
     def _judge_checks(self) -> list[Check]:
         """A replayed judgement is of the very text that was answered, so it holds. The verdict still says so."""
         judged = [scan.provenance for scan in self.scans if scan.provenance.judges]
-        status = WARNING if any(True in one.judges.values() for one in judged) else PASSED
+        status: Status = WARNING if any(True in one.judges.values() for one in judged) else PASSED
         return [Check("judge", status, " ".join(dict.fromkeys(one.judging for one in judged)))] if judged else []
 
     def _temperature_checks(self) -> list[Check]:

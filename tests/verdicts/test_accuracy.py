@@ -49,7 +49,9 @@ def test_a_wrong_case_may_still_not_drift():
 
 def test_a_threshold_for_labels_does_not_excuse_a_case_without_one():
     prompts = [{"question": "a", "expected_decision": "card"}, {"question": "b", "expected_number": "$9"}]
-    trace = harness.run({"labels": ["card", "loan"], "prompts": prompts}, lambda prompt: "Decision: card. The fee is $5.")
+    trace = harness.run(
+        {"labels": ["card", "loan"], "prompts": prompts}, lambda prompt: "Decision: card. The fee is $5."
+    )
     assert faults(gate(trace, min_label_accuracy=0.5)) == {"accuracy": "failed"}
 
 
