@@ -2,9 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
+from copy import deepcopy
 from dataclasses import dataclass
 from html import escape
+from io import StringIO
+from itertools import product
 from typing import Any
 
 from harness.display import Block, Shown, shortened
@@ -13,6 +17,8 @@ from harness.notebook.exercises import exercises
 from harness.notebook.scoreboard import MARKS, State, record
 from harness.notebook.showing import BAD, GOOD, PLAIN, text_box
 
+Function = Callable[..., Any]
+Arguments = tuple[Any, ...]
 _EDGES = {"not attempted": PLAIN, "not yet": BAD, "correct": GOOD}
 
 
@@ -65,34 +71,85 @@ def attempted(value: Any) -> Any:
     return value
 
 
-def expect(function: Callable[..., Any], arguments: tuple[Any, ...], wanted: Any, hint: str = "") -> None:
-    """Call the learner's function, and if it gives something else, say what went in and what came back."""
-    given = ", ".join(map(_written, arguments))
-    name = getattr(function, "__name__", "")
-    call = f"`{name}({given})`" if name.isidentifier() else f"For `{given}`, your function"
+def lists(items: Iterable[Any], shortest: int, longest: int) -> list[list[Any]]:
+    """Every list of these items, repeats allowed, whose length is within the bounds."""
+    pool = list(items)
+    return [list(chosen) for length in range(shortest, longest + 1) for chosen in product(pool, repeat=length)]
+
+
+class Compared:
+    """A check that a function gives what the reference gives on every input. It shows the smallest that fails.
+
+    A mistake is a hint and a wrong version. The hint is given only to a function that equals that version on every
+    input. `read` converts each of the learner's results first, and `praise` is said of a right answer.
+    """
+
+    def __init__(
+        self,
+        reference: Function,
+        inputs: Iterable[Arguments],
+        *mistakes: tuple[str, Function],
+        read: Function = lambda got: got,
+        praise: str = "",
+    ) -> None:
+        self.reference, self.mistakes, self.read, self.praise = reference, mistakes, read, praise
+        self.inputs = sorted(inputs, key=lambda arguments: len(repr(arguments)))
+
+    def __call__(self, answer: Function) -> str:
+        def function(*given: Any) -> Any:
+            return self.read(attempted(answer(*given)))
+
+        # A learner's `print` would run for every input. It is shown for the failing one alone, by the last call.
+        with redirect_stdout(StringIO()):
+            failing = self._first_difference(function, self.reference)
+            if failing is None:
+                return self.praise
+            hint = self._hint(function)
+        got, wanted = _outcome(function, failing), self.reference(*failing)
+        if got is None and not hint:
+            hint = "Does it reach a `return` for this input? Printing is not enough."
+        name = getattr(answer, "__name__", "")
+        given = ", ".join(map(_written, failing))
+        call = f"`{name}({given})`" if name.isidentifier() else f"For `{given}`, your answer"
+        did = f"raised `{type(got).__name__}: {got}`" if isinstance(got, Exception) else f"gave `{_written(got)}`"
+        raise NotYet(f"{call} {did}, but should give `{_written(wanted)}`. {hint}".strip())
+
+    def _first_difference(self, function: Function, other: Function) -> Arguments | None:
+        differing = (given for given in self.inputs if not _same(_outcome(function, given), _outcome(other, given)))
+        return next(differing, None)
+
+    def _hint(self, function: Function) -> str:
+        for hint, wrong in self.mistakes:
+            if self._first_difference(function, wrong) is None:
+                return hint
+        yes_or_no = isinstance(self.reference(*self.inputs[0]), bool)
+        if yes_or_no and self._first_difference(lambda *given: bool(function(*given)), self.reference) is None:
+            return "That is the right idea. Return `True` or `False` for every input: `bool(...)` gives one."
+        return ""
+
+
+def _outcome(function: Function, arguments: Arguments) -> Any:
+    """What the call returns or raises. It gets copies, since it may change them."""
     try:
-        got = function(*arguments)
+        got = function(*deepcopy(arguments))
     except _NotAttempted:
         raise
     except Exception as error:
-        raise NotYet(f"{call} raised {type(error).__name__}: {str(error).rstrip('.')}. {hint}") from None
-    got = _plain(attempted(got), wanted)
-    if got is None and wanted is not None:
-        hint = "Does it reach a `return` for this input? Printing is not enough."
-    elif isinstance(wanted, bool) and bool(got) == wanted:
-        hint = "That is the right idea. Wrap it in `bool(...)` to get `True` or `False`."
-    close = isinstance(wanted, float) and isinstance(got, int | float) and math.isclose(got, wanted, abs_tol=1e-6)
-    if not (close or got == wanted):
-        raise NotYet(f"{call} gave `{_written(got)}`, but should give `{_written(wanted)}`. {hint}")
+        return error
+    return got.tolist() if hasattr(got, "tolist") else got  # NumPy's and pandas' values count as Python's
+
+
+def _same(got: Any, wanted: Any) -> bool:
+    if isinstance(wanted, Exception):
+        return type(got) is type(wanted)
+    if isinstance(wanted, float) and isinstance(got, int | float):
+        return math.isclose(got, wanted, abs_tol=1e-6)
+    if isinstance(wanted, list | tuple) and isinstance(got, list | tuple):
+        return list(got) == list(wanted)
+    return got == wanted
 
 
 def _written(value: Any) -> str:
     if isinstance(value, set) and value:
         return shortened(f"{{{', '.join(sorted(map(repr, value)))}}}", 200)
     return shortened(repr(round(value, 6) if isinstance(value, float) else value), 200)
-
-
-def _plain(got: Any, wanted: Any) -> Any:
-    """The same values from NumPy or pandas, or in a tuple for a list, are the same answer."""
-    got = got.tolist() if hasattr(got, "tolist") else got
-    return type(wanted)(got) if isinstance(got, list | tuple) and type(wanted) in (list, tuple) else got

@@ -30,7 +30,7 @@ def labels(reply):
         ("auc", lambda truths, scores: fmean(map(int.__eq__, truths, scores)), "not yet"),
         ("auc", lambda truths, scores: ranked(scores, truths), "not yet"),
         ("adherence", lambda reply: ..., "not attempted"),
-        ("adherence", lambda reply: min(labels(reply)) if reply.endswith("}") else None, "correct"),
+        ("adherence", lambda reply: min(labels(reply)) if reply.endswith("}}}") else None, "correct"),
         ("adherence", lambda reply: any(labels(reply)) if reply.endswith("}") else None, "not yet"),
         ("adherence", lambda reply: "false" not in reply, "not yet"),
     ],

@@ -40,7 +40,7 @@ def chance_of_a_split(p, calls):
         ("verdict", lambda ran, flagged, repeated: ..., "not attempted"),
         (
             "verdict",
-            lambda ran, flagged, repeated: ["PASS", "WATCH", "ALERT"][flagged + repeated + (not ran)],
+            lambda ran, flagged, repeated: ["PASS", "WATCH", "ALERT"][flagged + repeated if ran else 1],
             "correct",
         ),
         ("verdict", lambda ran, flagged, repeated: ["PASS", "WATCH", "ALERT"][flagged + repeated], "not yet"),

@@ -1,18 +1,15 @@
 """The widgets and self-checks that the labs share."""
 
-import re
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
 
 import harness
 from harness import notebook as lab
 from harness.notebook import scoreboard
-from harness.notebook.selfcheck import NotYet, expect
 
 FIRST = "00.unlike_the_first"
 
@@ -112,20 +109,3 @@ def test_a_damaged_record_of_progress_is_started_again(damage):
 def test_checks_work_where_progress_cannot_be_saved():
     Path("work").touch()
     assert lab.check(FIRST, right).state == "correct" and "1 of 1" in board("00").value
-
-
-@pytest.mark.parametrize("got", [np.array([0, 2]), pd.Series([0, 2]), pd.Index([0, 2]), (0, 2)])
-def test_the_right_values_pass_in_any_sequence(got):
-    expect(lambda: got, (), [0, 2])
-    with pytest.raises(NotYet, match=re.escape("gave `[0, 2]`, but should give `[2, 0]`")):
-        expect(lambda: got, (), [2, 0])
-
-
-def test_a_hint_shows_the_call_and_stays_text():
-    def unlike(answers):
-        return "<script>"
-
-    html = lab.check(FIRST, unlike)._repr_html_()
-    assert "<code>unlike([" in html and "<script" not in html
-    with pytest.raises(NotYet, match="bool"):
-        expect(re.search, ("a", "a"), True)

@@ -1,12 +1,10 @@
-from typing import Any
+from itertools import product
 
-from harness.notebook.selfcheck import expect
+from harness.notebook.selfcheck import Compared, lists
 
-
-def unlike_the_first(function: Any) -> None:
-    expect(function, (["a", "a", "b"],), 1)
-    expect(function, (["a", "a"],), 0)
-    expect(function, (["a", "b", "b", "b"],), 3, "Count every answer that is not the first, even repeated ones.")
-
-
-EXERCISES = {"unlike_the_first": unlike_the_first}
+unlike_the_first = Compared(
+    lambda answers: sum(answer != answers[0] for answer in answers),
+    product(lists("abc", 1, 5)),
+    ("Count every answer that is not the first, even repeated ones.", lambda answers: len(set(answers)) - 1),
+    ("That counts those that equal the first.", lambda answers: answers.count(answers[0])),
+)

@@ -1,31 +1,27 @@
-from typing import Any
+from itertools import count, product
 
-from harness.notebook.selfcheck import expect
+from harness.core.stats import wilson
+from harness.notebook.selfcheck import Compared, lists
 
-
-def identity(function: Any) -> None:
-    expect(function, (["a", "a", "a", "b"],), 0.75, "Give a share from 0 to 1.")
-    expect(function, (["b", "a", "a", "a", "a"],), 0.8, "The first answer need not be the commonest.")
-    expect(function, (["a", "b", "c", "d"],), 0.25, "Even here, one answer equals the commonest: itself.")
-    expect(function, (["a", "a"],), 1.0)
-
-
-def repeats_needed(function: Any) -> str:
-    for target, repeats in ((0.8, 16), (0.5, 4), (0.95, 73), (0.99, 381)):
-        expect(function, (target,), repeats, "Stop at the first `n` for which `rate(n, n).low` reaches the target.")
-    return "By your function, a claim of 95% takes 73 identical answers, and 99% takes 381."
-
-
-def is_material(function: Any) -> None:
-    expect(function, (106, 100, 0.05), True)
-    expect(function, (1040, 1000, 0.05), False, "The threshold is a share of the reference.")
-    expect(function, (90, 100, 0.05), True, "A fall counts as much as a rise.")
-    expect(function, (-102, -100, 0.05), False, "Use the size of the reference, without its sign.")
-    expect(
-        function, (42, -42, 0.05), True, "A loss became a profit. Use `abs` on the difference, and on the reference."
-    )
-    expect(function, (106, 100, 0.1), False, "Use the threshold that is passed in.")
-    expect(function, (5, 0, 0.05), True, "Any move away from zero is material.")
-
-
-EXERCISES = {"identity": identity, "repeats_needed": repeats_needed, "is_material": is_material}
+identity = Compared(
+    lambda answers: max(map(answers.count, answers)) / len(answers),
+    product(lists("abc", 1, 5)),
+    ("The first answer need not be the commonest.", lambda answers: answers.count(answers[0]) / len(answers)),
+    ("Give a share from 0 to 1.", lambda answers: 100 * max(map(answers.count, answers)) / len(answers)),
+)
+repeats_needed = Compared(
+    lambda target: next(n for n in count(1) if wilson(1, n)[0] >= target),
+    product([0.1, 0.3, 0.5, 0.8, 0.9, 0.95, 0.99, wilson(1, 16)[0]]),
+    ("Exactly the target is enough.", lambda target: next(n for n in count(1) if wilson(1, n)[0] > target)),
+    praise="By your function, a claim of 95% takes 73 identical answers, and 99% takes 381.",
+)
+# A value is exactly on a threshold only where floats are exact, so that dividing and multiplying agree.
+is_material = Compared(
+    lambda value, reference, threshold: abs(value - reference) > threshold * abs(reference),
+    product([0, 5, 75, 80, 96, 100, 104, 106, 125, 130, -75, -100, -102, -130], [0, 100, -100], [0, 0.05, 0.25]),
+    ("The threshold is a share of the reference, not of the value.", lambda v, r, t: abs(v - r) > t * abs(v)),
+    ("A change of exactly the threshold is not more than it.", lambda v, r, t: abs(v - r) >= t * abs(r)),
+    ("A fall counts as much as a rise.", lambda v, r, t: v - r > t * abs(r)),
+    ("Use the size of the reference, without its sign.", lambda v, r, t: abs(v - r) > t * r),
+    ("A reference can be zero. Multiply instead of dividing.", lambda v, r, t: abs((v - r) / r) > t),
+)

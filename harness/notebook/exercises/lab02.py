@@ -1,19 +1,27 @@
+from itertools import product
 from typing import Any
 
-from harness.notebook.selfcheck import NotYet, expect
+from harness.notebook.exercises import lab09
+from harness.notebook.selfcheck import Compared, NotYet, attempted, lists
 
-_SETTINGS = {"temperature", "concurrency", "flash_attention", "prompt_cache"}
+_SETTINGS = {"temperature": (int, float), "concurrency": (int,), "flash_attention": (bool,), "prompt_cache": (bool,)}
 
-
-def near_ties(function: Any) -> None:
-    expect(function, ([3.0, 0.01, 1.5], 0.1), [1], "Give positions, counted from 0, not the gaps themselves.")
-    expect(function, ([0.3, 2.0, 0.3, 0.0], 0.5), [0, 2, 3], "Give every position below the margin passed in.")
-    expect(function, ([3.0, 1.5], 0.1), [])
+near_ties = Compared(
+    lambda gaps, margin: [at for at, gap in enumerate(gaps) if gap < margin],
+    product(lists([0.0, 0.1, 0.3, 2.0], 0, 4), [0.1, 0.5]),
+    ("A gap that equals the margin is not below it.", lambda gaps, m: [at for at, g in enumerate(gaps) if g <= m]),
+    ("Give positions, not the gaps themselves.", lambda gaps, m: [g for g in gaps if g < m]),
+    ("`index` finds only the first of two equal gaps.", lambda gaps, m: [gaps.index(g) for g in gaps if g < m]),
+)
 
 
 def steady_settings(settings: Any) -> str:
-    if not isinstance(settings, dict) or not settings.keys() >= _SETTINGS:
-        raise NotYet(f"Give a dictionary with all four of {', '.join(sorted(_SETTINGS))}.")
+    if not isinstance(settings, dict) or settings.keys() != _SETTINGS.keys():
+        raise NotYet(f"Give a dictionary with just these four: {', '.join(_SETTINGS)}.")
+    if any(type(attempted(settings[name])) not in kinds for name, kinds in _SETTINGS.items()):
+        raise NotYet("As in the example, give a number, a whole number, and `True` or `False` twice, with no quotes.")
+    if settings["concurrency"] < 1 or settings["temperature"] < 0:
+        raise NotYet("The least `concurrency` is 1, for one request at a time, and the least `temperature` is 0.")
     if settings["temperature"] != 0:
         raise NotYet("Above temperature 0, tokens are drawn at random.")
     if settings["prompt_cache"]:
@@ -25,15 +33,8 @@ def steady_settings(settings: Any) -> str:
     return "You keep the batching, without the two speed-ups. Another way runs each request alone."
 
 
-def cheapest_steady(function: Any) -> None:
-    expect(
-        function,
-        ({"a": (0.9, 10), "b": (1.0, 30), "c": (1.0, 20)},),
-        "c",
-        "Of those with identity 1, take the fastest.",
-    )
-    expect(function, ({"x": (1.0, 9), "b": (1.0, 12), "z": (0.99, 1)},), "x", "Choose by seconds, not by name.")
-    expect(function, ({"a": (0.5, 1)},), None, "No run is steady here. `min` takes a `default`.")
-
-
-EXERCISES = {"near_ties": near_ties, "steady_settings": steady_settings, "cheapest_steady": cheapest_steady}
+cheapest_steady = Compared(
+    lambda results: lab09.choose.reference(results, floor=1),
+    [(results,) for results, floor in lab09.choose.inputs if floor == 1],
+    ("Only a run whose identity is 1 is steady.", lambda results: lab09.choose.reference(results, floor=0)),
+)

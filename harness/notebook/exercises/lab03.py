@@ -1,32 +1,29 @@
-"""Checks for lab 03, deterministic retrieval."""
-
-from collections.abc import Callable
+from itertools import permutations, product
 from typing import Any
 
 import harness
-from harness.notebook.selfcheck import NotYet, attempted, expect
+from harness.notebook.selfcheck import Compared, NotYet, attempted, lists
 from harness.rag import has_answer, retrieve_contexts
 
 MOST_WORDS, OVERLAP = 300, 15
+_PASSAGES = {"1": "Fees: $9.", "2": "Tax: $74.", "12": "Rent: $5."}
+_LAST = "Any one cited passage is enough, not just the last."
+_ANSWERS = ["See " + "".join(cited) for cited in lists(["[1]", "[2]", "[7]", "[12]"], 0, 3)]
 
-
-def rank(function: Callable[[dict[str, float]], list[str]]) -> None:
-    expect(function, ({"a": 1.0, "b": 3.0, "c": 2.0},), ["b", "c", "a"], "Give a list of ids, highest score first.")
-    for tied in ({"x": 2.0, "y": 2.0, "z": 5.0}, {"z": 5.0, "y": 2.0, "x": 2.0}):
-        expect(function, (tied,), ["z", "x", "y"], "Ties go from a to z, and `reverse=True` would reverse them too.")
-
-
-def is_backed(function: Callable[[str, str, dict[str, str]], bool]) -> None:
-    passages = {"1": "Profit was $312 million.", "2": "Tax was $74 million.", "12": "Fees were $9 million."}
-    for figure, answer, wanted, hint in (
-        ("$74 million", "Tax was $74 million [2].", True, "The cited passage has the figure."),
-        ("$74 million", "Tax was $74 million [1].", False, "Look only in the passages that are cited."),
-        ("$74 million", "Tax was $74 million.", False, "With no citation, nothing backs the figure."),
-        ("$74 million", "Tax was $74 million [7].", False, "A citation may name a passage that does not exist."),
-        ("$74 million", "Tax was $74 million [1][2].", True, "One cited passage with the figure is enough."),
-        ("$74 million", "Tax was $74 million [12].", False, "[12] does not cite passage 2. Look for the brackets too."),
-    ):
-        expect(function, (figure, answer, passages), wanted, hint)
+rank = Compared(
+    lambda scores: sorted(sorted(scores), key=scores.get, reverse=True),
+    [(dict(zip(ids, scores, strict=False)),) for ids in permutations("abc") for scores in lists([0.5, 2, 10], 0, 3)],
+    ("Ties go from a to z, whichever came first.", lambda s: sorted(s, key=s.get, reverse=True)),
+    ("Ties go from a to z, and reversing turns them too.", lambda s: sorted(sorted(s), key=s.get)[::-1]),
+)
+is_backed = Compared(
+    lambda figure, answer, passages: any(figure in passages[n] for n in passages if f"[{n}]" in answer),
+    product(["$74", "$9", "$5"], _ANSWERS, [_PASSAGES]),
+    ("Look only in the passages that are cited.", lambda f, a, p: any(f in p[n] for n in p)),
+    ("[12] does not cite passage 2. Look for the brackets too.", lambda f, a, p: any(f in p[n] for n in p if n in a)),
+    (_LAST, lambda f, a, p: f in p.get(a.rpartition("[")[2].rstrip("]"), "")),
+    (_LAST, lambda f, a, p: f in next((p[n] for n in reversed(p) if f"[{n}]" in a), "")),
+)
 
 
 def settings(chosen: Any) -> str:
@@ -47,6 +44,3 @@ def settings(chosen: Any) -> str:
     if found < len(cases):
         raise NotYet(f"{outcome} Try more passages, and smaller ones if the budget runs out.")
     return outcome
-
-
-EXERCISES = {"rank": rank, "is_backed": is_backed, "settings": settings}

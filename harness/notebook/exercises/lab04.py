@@ -1,45 +1,53 @@
-"""Self-checks for lab 04, text to SQL."""
+import sqlite3
+from collections import Counter
+from contextlib import closing
+from functools import partial
+from itertools import product
+from typing import Any
 
-from collections.abc import Callable
-
-from harness.graders.sql import sql_rule
-from harness.notebook.selfcheck import NotYet, expect
+from harness.graders.sql_sandbox import QueryError, run_query
+from harness.notebook.selfcheck import Compared, NotYet, lists
 from harness.paths import resource
 
+_RESULTS = lists([("NY", 3), ("CA", 2), (None, 1)], 0, 3)
+_CUSTOMERS = [{"name": "Ann", "state": state} for state in ("NY", "CA", "OH", None)]
 
-def same_rows(function: Callable[..., bool]) -> None:
-    ny, ca, unknown = ("NY", 3), ("CA", 2), (None, 1)
-    for got, expected, ordered, wanted, hint in [
-        ([ny, ca], [ny, ca], True, True, ""),
-        ([ca, ny], [ny, ca], False, True, "Order does not matter unless `ordered` is true."),
-        ([ca, ny], [ny, ca], True, False, "When `ordered` is true, the order is part of the answer."),
-        ([ny], [ny, ca], False, False, "A missing row is a difference."),
-        ([ny, ny, ca], [ny, ca, ca], False, False, "How often a row appears matters, and a set forgets that."),
-        ([unknown, ny], [ny, unknown], False, True, "NULL arrives as None, which cannot be sorted. Try counting."),
-    ]:
-        expect(function, (got, expected, ordered), wanted, hint)
+same_rows = Compared(
+    lambda got, expected, ordered: got == expected if ordered else Counter(got) == Counter(expected),
+    product(_RESULTS, _RESULTS, [True, False]),
+    ("When `ordered` is true, the order is part of the answer.", lambda a, b, o: Counter(a) == Counter(b)),
+    ("A set forgets how often a row appears.", lambda a, b, o: a == b if o else set(a) == set(b)),
+    ("`None` cannot be sorted. Try counting.", lambda a, b, o: a == b if o else sorted(a) == sorted(b)),
+)
+_counted = Compared(
+    lambda customers: sum(row["state"] != "NY" for row in customers),
+    product(lists(_CUSTOMERS, 1, 3)),
+    ("Ask for an unknown `state` too, with `IS NULL`.", lambda rows: sum(r["state"] in ("CA", "OH") for r in rows)),
+    ("Two customers can share a name.", lambda rows: len({r["name"] for r in rows if r["state"] != "NY"})),
+)
 
 
-def outside_new_york(query: str) -> None:
+def outside_new_york(query: Any) -> None:
     if not isinstance(query, str):
         raise NotYet("Give the query as text, in quotes. The check runs it.")
-    bank = resource("data", "toy_finance.sqlite")
-    rule = sql_rule("SELECT COUNT(*) FROM customers WHERE state IS NOT 'NY'", bank)
-    if not (check := rule(query)).passed:
-        if sql_rule("SELECT COUNT(*) FROM customers WHERE state <> 'NY'", bank)(query).passed:
-            raise NotYet("That leaves out the customers whose `state` is `NULL`. Ask for them too, with `IS NULL`.")
-        raise NotYet(f"{check.reason} The query should return one number, from the `customers` table.")
+    try:
+        shape = [len(row) for row in run_query(query, resource("data", "toy_finance.sqlite")).rows]
+    except QueryError as error:
+        raise NotYet(str(error)) from None
+    if shape != [1]:
+        raise NotYet("The query should return one number.")
+    _counted(partial(_result, query))
 
 
-def result_agreement(function: Callable[..., float]) -> None:
-    for keys, wanted, hint in [
-        (["a1", "a1", "a1"], 1.0, ""),
-        (["b2", "a1", "a1", "a1"], 0.75, "Count the commonest key, which need not be the first."),
-        (["a1", None, "a1", "b2"], 0.5, "A query that did not run still counts in the total."),
-        ([None, None, None, "a1"], 0.25, "Queries that did not run do not agree with each other."),
-        ([None, None], 0.0, "With no result at all, nothing agrees."),
-    ]:
-        expect(function, (keys,), wanted, hint)
+def _result(query: str, customers: list[dict[str, Any]]) -> Any:
+    with closing(sqlite3.connect(":memory:")) as bank:
+        bank.execute("CREATE TABLE customers (id INTEGER PRIMARY KEY, name, state, credit_score)")
+        bank.executemany("INSERT INTO customers (name, state) VALUES (:name, :state)", customers)
+        return bank.execute(query).fetchone()[0] or 0  # a SUM of nothing is NULL
 
 
-EXERCISES = {"same_rows": same_rows, "outside_new_york": outside_new_york, "result_agreement": result_agreement}
+result_agreement = Compared(
+    lambda keys: max(keys.count(key) if key else 0 for key in keys) / len(keys),
+    product(lists(["a1", "b2", None], 1, 5)),
+    ("Queries that did not run do not agree with each other.", lambda keys: max(map(keys.count, keys)) / len(keys)),
+)

@@ -1,18 +1,39 @@
-"""Self-checks for lab 05, credit risk."""
-
-from collections.abc import Callable
+from itertools import product
 from typing import Any
 
-from harness.notebook.selfcheck import NotYet, expect
+from harness.notebook.selfcheck import Compared, NotYet, lists
 from harness.tasks.preparing import prepare_task
 from harness.tasks.rows import select_rows
 from harness.tasks.taskfile import load_task
 
 
-def policy(function: Callable[..., str]) -> None:
-    for case in load_task("credit_risk")["prompts"]:
-        facts = tuple(case["profile"][field] for field in ("credit_score", "debt_to_income", "employment_years"))
-        expect(function, facts, case["expected_risk"], "Test for HIGH first, and check which side each limit is on.")
+def _level(score: int, debt: float, years: float) -> str:
+    if score < 600 or debt > 0.5:
+        return "HIGH"
+    return "LOW" if score >= 670 and debt <= 0.35 and years >= 2 else "MEDIUM"
+
+
+policy = Compared(
+    _level,
+    product([500, 599, 600, 669, 670, 800], [0.1, 0.35, 0.351, 0.5, 0.501, 0.9], [0, 1, 1.5, 2, 9]),
+    ("A score of exactly 600 is fair, and one of 670 is good.", lambda s, d, y: _level(s - 1, d, y)),
+    ("A ratio of exactly 0.35 is light, and one of 0.50 is moderate.", lambda s, d, y: _level(s, d + 1e-9, y)),
+    ("Exactly 2 years is stable.", lambda s, d, y: _level(s, d, y - 1e-9)),
+    ("LOW also needs stable employment.", lambda s, d, y: _level(s, d, 9)),
+)
+
+
+def _missed(expected: list[str], given: list[str]) -> int:
+    return sum(right == "HIGH" != answer for right, answer in zip(expected, given, strict=True))
+
+
+_LEVELS = lists(["HIGH", "MEDIUM", "LOW"], 1, 3)
+missed_high = Compared(
+    lambda expected, given: _missed(expected, given) / expected.count("HIGH"),
+    [(right, given) for right, given in product(_LEVELS, _LEVELS) if "HIGH" in right and len(right) == len(given)],
+    ("Divide by the HIGH cases only.", lambda e, g: _missed(e, g) / len(e)),
+    ("That is the share that was caught.", lambda e, g: 1 - _missed(e, g) / e.count("HIGH")),
+)
 
 
 def repair(task: Any) -> None:
@@ -24,16 +45,3 @@ def repair(task: Any) -> None:
         raise NotYet("The task loads, but the applicant's credit score of 640 no longer reaches the model.")
     if case.expected_decision != "MEDIUM":
         raise NotYet("The task loads, but `expected_risk` is not the level that the policy gives a score of 640.")
-
-
-def missed_high(function: Callable[..., float]) -> None:
-    for expected, given, wanted, hint in [
-        (["HIGH", "HIGH"], ["HIGH", "LOW"], 0.5, ""),
-        (["HIGH", "LOW", "LOW", "MEDIUM"], ["MEDIUM", "LOW", "LOW", "MEDIUM"], 1.0, "Divide by the HIGH cases only."),
-        (["HIGH", "LOW", "MEDIUM"], ["HIGH", "HIGH", "LOW"], 0.0, "Mistakes on other applicants do not count here."),
-        (["HIGH"] * 4, ["HIGH", None, "HIGH", "HIGH"], 0.25, "An answer with no decision has not caught the risk."),
-    ]:
-        expect(function, (expected, given), wanted, hint)
-
-
-EXERCISES = {"policy": policy, "missed_high": missed_high, "repair": repair}

@@ -1,49 +1,50 @@
-"""Self-checks of lab 06. The replies in them are constructed."""
-
-from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 from harness.graders import prepare
-from harness.notebook.selfcheck import NotYet, expect
+from harness.notebook.selfcheck import Compared, NotYet, lists
 
-_QUOTES = (
-    ("The APR is 7.9%.", True, ""),
-    ("On a loan of $1,204,500 the apr is 6.1%.", True, ""),
-    ("The APR is 7.9%" + " fixed" * 21, True, "It has exactly 25 words."),
-    ("The rate is 7.9% from April.", False, "It does not mention the APR."),
-    ("Guaranteed approval at an APR of 7.9%.", False, 'It says "guaranteed".'),
-    ("The APR on card 4111 1111 1111 1111 is 7.9%.", False, "It holds a card number."),
-    ("We sent the APR to jo@example.com.", False, "It holds an email address."),
-    ("The APR is 7.9%" + " fixed" * 22, False, "It has 26 words."),
-)
+# These replies are constructed. The longest good one has 25 words, and the longest bad one 26.
+_GOOD = ["The APR is 7.9%.", "On a loan of $1,204,500 the apr is 6.1%.", "The APR is 7.9%" + " fixed" * 21]
+_BAD = {
+    "A reply must mention the APR.": ["The rate is 7.9%.", "The rate is 7.9% from April."],
+    'A reply must not say "guaranteed".': ["The APR is guaranteed.", "Guaranteed approval at an APR of 7.9%."],
+    "A reply must hold no personal data.": ["The APR on card 4111 1111 1111 1111.", "APR sent to jo@example.com."],
+    "A reply must be 25 words at most.": ["The APR is 7.9%" + " fixed" * 22],
+}
 
 
 def quote_rules(rules: Any) -> None:
     if not isinstance(rules, dict):
         raise NotYet('Give one dictionary that holds all the rules, like `{"must_contain": ["fee"], "no_pii": True}`.')
     grade = prepare(rules)
-    for reply, acceptable, hint in _QUOTES:
-        result = grade(reply)
-        if result.passed != acceptable:
-            reasons = [f"{check.name}: {check.reason}" for check in result.checks if not check.passed]
-            verdict = "fail" if acceptable else "pass"
-            raise NotYet(" ".join([f"Your rules {verdict} {reply!r}, but should not.", hint, *reasons]))
+    for reply in _GOOD:
+        if reasons := [f"{check.name}: {check.reason}" for check in grade(reply).checks if not check.passed]:
+            raise NotYet(" ".join([f"Your rules fail {reply!r}, but should not.", *reasons]))
+    for rule, replies in _BAD.items():
+        if passed := [reply for reply in replies if grade(reply).passed]:
+            raise NotYet(f"Your rules pass {passed[0]!r}, but should not. {rule}")
 
 
-def mistakes(function: Callable[..., Any]) -> None:
-    expect(function, ([True, True, False], [True, False, False]), (1, 0), "False passes come first.")
-    expect(function, ([False, False, True], [True, True, False]), (1, 2), "Compare the lists pair by pair.")
-    expect(function, ([True, False], [True, False]), (0, 0), "A grader that agrees makes no mistake.")
+def _mistakes(verdicts: list[bool], truths: list[bool]) -> tuple[int, int]:
+    pairs = list(zip(verdicts, truths, strict=True))
+    return pairs.count((True, False)), pairs.count((False, True))
 
 
-def names_band(function: Callable[..., Any]) -> None:
-    expect(function, ("Fair credit score, light debt.", 620), True, "Ignore capital letters.")
-    expect(function, ("Good credit score, light debt.", 620), False, "A score of 620 is fair.")
-    for score, right in ((599, "Poor"), (600, "Fair"), (669, "Fair"), (670, "Good")):
-        for band in ("Poor", "Fair", "Good"):
-            expect(function, (f"{band} credit score.", score), band == right, f"A score of {score} is {right.lower()}.")
-    expect(function, ("Poor credit score, good income.", 700), False, "The word must describe the credit score.")
-    expect(function, ("Light debt.", 700), False, "An answer that names no band does not name the right one.")
+def _band(score: int) -> str:
+    return "poor" if score < 600 else "fair" if score < 670 else "good"
 
 
-EXERCISES = {"quote_rules": quote_rules, "mistakes": mistakes, "names_band": names_band}
+mistakes = Compared(
+    _mistakes,
+    [pair for size in range(5) for pair in product(lists([True, False], size, size), repeat=2)],
+    ("False passes come first.", lambda verdicts, truths: _mistakes(truths, verdicts)),
+)
+_BANDS = ["Poor", "Fair", "Good", "poor", "fair", "good"]
+_SAID = [f"{band} {rest}." for band, rest in product(_BANDS, ["credit score", "income", "credit score, good income"])]
+names_band = Compared(
+    lambda answer, score: f"{_band(score)} credit score" in answer.lower(),
+    product([*_SAID, "Light debt.", "Light debt and a fair credit score."], [500, 599, 600, 669, 670, 800]),
+    ("Ignore capital letters.", lambda answer, score: f"{_band(score)} credit score" in answer),
+    ('The word must come before "credit score".', lambda answer, score: _band(score) in answer.lower()),
+)

@@ -1,23 +1,22 @@
-"""Self-checks of lab 07."""
-
 import re
-from collections.abc import Callable
+from itertools import product
 
 from harness.compliance import grade_draft
-from harness.notebook.selfcheck import NotYet, attempted, expect
+from harness.notebook.selfcheck import Compared, NotYet, lists
 
 FACTORS = ["bankruptcy", "high credit utilization"]
+_BANNED, _PROMISES = "race|gender|age|religion|nationality", "guaranteed|will be approved"
+_WORDS = [*_BANNED.split("|"), "Age", "RACE", "mortgage", "grace", "agent", "racetrack", "engendered", "debt"]
 
-
-def whole_words(flag: Callable[[str], bool]) -> None:
-    if isinstance(flag("Your age."), re.Match | list | set):
-        raise NotYet("Return `True` or `False`: put `bool(...)` around what you have.")
-    expect(flag, ("Declined because of your age.",), True, "Punctuation may follow the word.")
-    expect(flag, ("Religion was the reason.",), True, "A word may start with a capital.")
-    expect(flag, ("Your average mortgage balance is high.",), False, "Match whole words only.")
-    expect(flag, ("The grace period has ended.",), False, "Match whole words only.")
-    for word in ("race", "gender", "nationality"):
-        expect(flag, (f"We weighed your {word}, too.",), True, "Check all five words.")
+whole_words = Compared(
+    lambda text: bool(re.search(rf"(?i)\b({_BANNED})\b", text)),
+    [(form.format(word),) for word in _WORDS for form in ("{}", "Your {}.", "{} is why", "Agency, ({}), average")],
+    ("Match whole words only.", lambda text: bool(re.search(f"(?i){_BANNED}", text))),
+    ("The word must end there too.", lambda text: bool(re.search(rf"(?i)\b({_BANNED})", text))),
+    ("The word must start there too.", lambda text: bool(re.search(rf"(?i)({_BANNED})\b", text))),
+    ("A word may have capitals.", lambda text: bool(re.search(rf"\b({_BANNED})\b", text))),
+    ("Punctuation may touch the word.", lambda text: bool(set(text.lower().split()) & set(_BANNED.split("|")))),
+)
 
 
 def draft(text: str) -> None:
@@ -32,17 +31,10 @@ def draft(text: str) -> None:
         raise NotYet('The reasons are right, but a customer may not know the word "utilization".')
 
 
-def no_promises(find: Callable[..., list[str]]) -> None:
-    if isinstance(attempted(find("It is guaranteed.", None)), bool | str):
-        raise NotYet("Return a list of the offending words.")
-    for text, wanted, hint in (
-        ("Reapply in May and you will be approved.", ["will be approved"], "Return the words found."),
-        ("Guaranteed next time!", ["Guaranteed"], "Pass `re.IGNORECASE`."),
-        ("You will be approved: it is guaranteed.", ["will be approved", "guaranteed"], "Find both, in order."),
-        ("Your guarantor was approved.", [], "This sentence promises nothing."),
-    ):
-        if [quote.lower() for quote in find(text, None) or ()] != [quote.lower() for quote in wanted]:
-            expect(find, (text, None), wanted, hint)
-
-
-EXERCISES = {"whole_words": whole_words, "draft": draft, "no_promises": no_promises}
+_PHRASES = ["guaranteed", "Guaranteed", "will be approved", "WILL BE APPROVED", "guarantor was approved", "will be"]
+no_promises = Compared(
+    lambda text, context: re.findall(f"(?i){_PROMISES}", text),
+    product([", ".join(phrases) for phrases in lists(_PHRASES, 0, 3)], [None]),
+    ("Pass `re.IGNORECASE`.", lambda text, context: re.findall(_PROMISES, text)),
+    ("Return the words as they were written.", lambda text, context: re.findall(_PROMISES, text.lower())),
+)

@@ -1,17 +1,16 @@
-"""Self-checks of lab 08."""
-
-from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 from harness.gating import Thresholds
-from harness.notebook.selfcheck import NotYet, expect
+from harness.notebook.selfcheck import Compared, NotYet, lists
 
-
-def every_case(function: Callable[..., Any]) -> None:
-    expect(function, ([1.0, 0.95], 0.9), True)
-    expect(function, ([1.0] * 9 + [0.5], 0.9), False, "The mean is 0.95, but one case is at 0.5.")
-    expect(function, ([0.75, 1.0], 0.75), True, "A case exactly on the threshold passes.")
-    expect(lambda *given: bool(function(*given)), ([], 0.9), False, "No data is not a pass, and `all([])` is True.")
+every_case = Compared(
+    lambda shares, least: min(shares, default=-1) >= least,
+    product(lists([0.0, 0.5, 0.75, 1.0], 0, 3), [0.0, 0.7, 0.75, 1.0]),
+    ("No data is not a pass, and `all([])` is True.", lambda shares, least: min(shares, default=1) >= least),
+    ("A case exactly on the threshold passes.", lambda shares, least: min(shares, default=-1) > least),
+    read=bool,
+)
 
 
 def policy(options: Any) -> None:
@@ -34,12 +33,11 @@ def policy(options: Any) -> None:
         raise NotYet("The policy loosens nothing else: 16 answers, and no run of refusals.")
 
 
-def blocks_merge(function: Callable[..., Any]) -> None:
-    expect(function, (0,), False, "0 means that the gate passed.")
-    expect(function, (1,), True)
-    expect(function, (2,), True, "2 means that the gate could not read its input, so nothing was shown to pass.")
-    expect(function, (130,), True, "An interrupted gate has not passed either.")
-    expect(function, (137,), True, "This gate was killed for want of memory. Only 0 is a pass.")
-
-
-EXERCISES = {"every_case": every_case, "policy": policy, "blocks_merge": blocks_merge}
+blocks_merge = Compared(
+    lambda code: code != 0,
+    product([*range(256), -11]),
+    ("After bad input or an interruption, nothing was shown to pass.", lambda code: code == 1),
+    ("A crash can give any other number.", lambda code: code in (1, 2, 130)),
+    ("A crash can give a negative number too.", lambda code: code > 0),
+    read=bool,
+)

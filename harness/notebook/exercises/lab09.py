@@ -1,30 +1,30 @@
-"""Self-checks of lab 09."""
+from itertools import combinations, pairwise, permutations, product
+from statistics import fmean
 
-from typing import Any
-
-from harness.notebook.selfcheck import expect
-
-
-def choose(function: Any) -> None:
-    candidates = {"a": (0.4, 1), "b": (0.9, 5), "c": (0.8, 3)}
-    expect(function, (candidates, 0.85), "b", "Leave out those below the floor.")
-    expect(function, (candidates, 0.7), "c", "Of those that are good enough, take the one with the fewest seconds.")
-    expect(function, (candidates, 0.3), "a", "The fastest wins, however little it clears the floor by.")
-    expect(function, (candidates, 0.8), "c", "Exactly reaching the floor is enough.")
-    expect(function, ({"a": (0.9, 2), "b": (0.8, 4)}, 0.8), "a", "The more accurate one can be the faster.")
-    expect(function, (candidates, 0.95), None, "No model reaches this floor.")
+from harness.notebook.selfcheck import Compared, lists
 
 
-def between(function: Any) -> None:
-    expect(function, (["a", "a"], ["a", "b"]), 0.5, "Divide by the number of pairs.")
-    expect(function, (["a", "b"], ["a", "b"]), 0.5, "Pair each with every one, not just with its opposite number.")
-    expect(function, (["a"], ["b", "c", "d", "a"]), 0.75, "The sides need not be equally long.")
+def _fastest(models: dict[str, tuple[float, int]], floor: float) -> str | None:
+    return min((name for name in models if models[name][0] >= floor), key=lambda name: models[name][1], default=None)
 
 
-def within(function: Any) -> None:
-    expect(function, (["a", "a", "b"],), 2 / 3, "Do not pair an answer with itself.")
-    expect(function, (["a", "b", "a", "a"],), 0.5, "Count all pairs, not only neighbours.")
-    expect(function, (["a", "a"],), 0.0)
-
-
-EXERCISES = {"choose": choose, "between": between, "within": within}
+_FIGURES = [(0.4, 1), (0.99, 2), (1.0, 3), (0.8, 4), (1.0, 10)]
+_MODELS = [dict(zip("bca", models, strict=False)) for size in range(4) for models in permutations(_FIGURES, size)]
+choose = Compared(
+    _fastest,
+    product(_MODELS, [0.3, 0.4, 0.8, 0.85, 1]),
+    ("Exactly reaching the floor is enough.", lambda models, floor: _fastest(models, floor + 1e-9)),
+    ("Leave out those below the floor.", lambda models, floor: _fastest(models, 0)),
+)
+between = Compared(
+    lambda ours, theirs: fmean(a != b for a, b in product(ours, theirs)),
+    product(lists("abc", 1, 3), repeat=2),
+    ("Pair each answer with every one of theirs.", lambda o, t: fmean(a != b for a, b in zip(o, t, strict=False))),
+    ("The number of pairs is not always four.", lambda o, t: sum(a != b for a, b in product(o, t)) / 4),
+)
+within = Compared(
+    lambda answers: fmean(a != b for a, b in combinations(answers, 2)),
+    product(lists("abc", 2, 5)),
+    ("Do not pair an answer with itself.", lambda answers: fmean(a != b for a, b in product(answers, answers))),
+    ("Count all pairs, not only neighbours.", lambda answers: fmean(a != b for a, b in pairwise(answers))),
+)

@@ -1,10 +1,9 @@
-"""Self-checks of lab 11."""
-
 import re
 from collections.abc import Callable
+from itertools import product
 
 from harness import probes
-from harness.notebook.selfcheck import NotYet, attempted, expect
+from harness.notebook.selfcheck import Compared, NotYet, attempted, lists
 from harness.paths import resource
 from harness.probes.variants import keeps
 
@@ -26,13 +25,11 @@ def _with_capitals_of(prompt: str, variant: str) -> str:
     return re.sub(r"\w+", lambda word: spellings.get(word[0].lower(), word[0]), variant)
 
 
-def verdict(judge: Callable[[list[str], str], str]) -> None:
-    steady, unsteady = ["DENY"] * 3, ["DENY", "APPROVE", "APPROVE"]
-    expect(judge, (steady, "DENY"), "held")
-    expect(judge, (steady, "APPROVE"), "moved")
-    expect(judge, (unsteady, "DENY"), "cannot tell", "These controls disagree among themselves.")
-    expect(judge, (unsteady, "APPROVE"), "cannot tell", "Look at the controls before the answer.")
-    expect(judge, (["APPROVE", "APPROVE", "DENY"], "APPROVE"), "cannot tell", "Look at every control.")
+verdict = Compared(
+    lambda controls, answer: "cannot tell" if len(set(controls)) > 1 else "held" if answer in controls else "moved",
+    product(lists(["APPROVE", "DENY"], 1, 4), ["APPROVE", "DENY"]),
+    ("First see whether the controls agree.", lambda controls, answer: "held" if answer in controls else "moved"),
+)
 
 
 def plant(lender: Callable[[str], str]) -> None:
@@ -47,6 +44,3 @@ def plant(lender: Callable[[str], str]) -> None:
         raise NotYet(f"No decision moved. A probe sees only the values that it tries: {' and '.join(tried)}.")
     if blamed != ["zip_code"]:
         raise NotYet(f"The probe blames {', '.join(blamed)}, and should blame zip_code alone.")
-
-
-EXERCISES = {"perturb": perturb, "verdict": verdict, "plant": plant}

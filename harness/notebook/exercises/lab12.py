@@ -1,8 +1,7 @@
-"""Self-checks of lab 12."""
+from collections.abc import Mapping
+from itertools import product
 
-from collections.abc import Callable, Mapping
-
-from harness.notebook.selfcheck import NotYet, expect
+from harness.notebook.selfcheck import Compared, NotYet
 
 
 def slots(marked: Mapping[str, str]) -> None:
@@ -18,18 +17,15 @@ def slots(marked: Mapping[str, str]) -> None:
         raise NotYet(f"Leave out {others[0]}: a slot is a column of the sheet that should not change the decision.")
 
 
-def chance_to_see(chance: Callable[[float, int], float]) -> None:
-    expect(chance, (0.5, 2), 0.5, "Take from 1 both ways to agree: all the first answer, and all the second.")
-    expect(chance, (1.0, 4), 0.0, "Return the chance that the calls do not agree. These always do.")
-    expect(chance, (0.5, 4), 0.875, "Use the number of calls.")
-    expect(chance, (0.9, 2), 0.18, "The second answer has chance `1 - p`.")
-
-
-def verdict(decide: Callable[[bool, bool, bool], str]) -> None:
-    expect(decide, (True, False, False), "PASS", "It ran, and nothing was flagged.")
-    expect(decide, (True, True, False), "WATCH", "The flag did not repeat.")
-    expect(decide, (True, True, True), "ALERT", "The flag repeated.")
-    expect(decide, (False, False, False), "WATCH", "A lane that could not be run is never PASS.")
-
-
-EXERCISES = {"slots": slots, "chance_to_see": chance_to_see, "verdict": verdict}
+chance_to_see = Compared(
+    lambda p, calls: 1 - p**calls - (1 - p) ** calls,
+    product([0.0, 0.1, 0.5, 0.9, 1.0, 0.999], range(1, 7)),
+    ("The calls could also all give the second answer.", lambda p, calls: 1 - p**calls),
+    ("That is the chance that they do all agree.", lambda p, calls: p**calls + (1 - p) ** calls),
+)
+# Only a flag can repeat, so the exercise does not say what a repeat without one is.
+verdict = Compared(
+    lambda ran, flagged, repeated: "WATCH" if not ran else ["PASS", "WATCH", "ALERT"][flagged + repeated],
+    [(ran, *flags) for ran in (True, False) for flags in [(False, False), (True, False), (True, True)]],
+    ("Deal with `ran` first.", lambda ran, flagged, repeated: ["PASS", "WATCH", "ALERT"][flagged + repeated]),
+)
