@@ -14,6 +14,7 @@ from harness.reviewing.sampling import kappa
 
 FEWEST_LABELS = 10
 LEAST_KAPPA = 0.6
+MOST_DISPUTED = 0.2  # of all calls: kappa counts an answer once, however often it was given
 # Where nearly every answer has one verdict, a single slip takes kappa to 0.
 _MOST_SLIPS, _LABELS_PER_SLIP = 2, 20
 _MOST_SHOWN, _LONGEST = 20, 300
@@ -21,7 +22,7 @@ _MOST_SHOWN, _LONGEST = 20, 300
 
 @dataclass(frozen=True)
 class Labelled:
-    """One answer, with the `machine`'s verdict and the `person`'s."""
+    """One answer, with the `machine`'s verdict and the `person`'s, and the `share` of all calls that gave it."""
 
     review_id: str
     question: str
@@ -30,6 +31,7 @@ class Labelled:
     person: str
     note: str
     reviewer: str
+    share: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -106,6 +108,10 @@ class Review(Evidence):
             reason = f"{found} All are alike, so kappa is undefined, and the machine is untested on {untested} answer."
             return Check("agreement", WARNING, reason)
         found += f" Kappa is {score:.2f}; it takes {LEAST_KAPPA}."
+        disputed = round(sum(one.share for one in self.disagreements), 9)
+        if disputed > MOST_DISPUTED:
+            reason = f"The labels contradict the machine on {percent(disputed)} of all calls. {found}"
+            return Check("agreement", FAILED, reason)
         if score >= LEAST_KAPPA:
             return Check("agreement", PASSED, found)
         if len(self.disagreements) <= min(_MOST_SLIPS, agreement.total // _LABELS_PER_SLIP):

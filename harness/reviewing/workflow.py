@@ -31,12 +31,11 @@ def review(
     `sample` is the number of distinct answers. `output` ends in .xlsx or .csv, and is by default beside the source.
     `drawn_from` names the sheet's trace or audit, if that has moved or was never saved.
     """
-    if isinstance(source, str | os.PathLike) and kind_of(Path(source)) is None:
-        if (sample, output, seed, overwrite) != (_SAMPLE, None, _SEED, False):
-            _opened(source)  # which refuses it, as these options are for drawing
+    asks_to_draw = (sample, output, seed, overwrite) != (_SAMPLE, None, _SEED, False)
+    if isinstance(source, str | os.PathLike) and not asks_to_draw and not _is_source(Path(source)):
         return load_review(source, drawn_from)
     if drawn_from is not None:
-        raise InputError("--drawn-from is for reading a sheet back. To draw one, name only the trace or the audit.")
+        raise InputError("--drawn-from is for reading a sheet back, so it goes with the sheet and no other option.")
     return _new_sheet(source, sample, output, seed, overwrite)
 
 
@@ -55,7 +54,8 @@ def _opened(source: object) -> Trace | Audit:
 
 
 def _is_source(path: Path) -> bool:
-    return kind_of(path) in ("trace", "audit")
+    """An empty file counts as a trace, unless it is named as a sheet."""
+    return path.suffix.lower() not in (".csv", ".xlsx") and kind_of(path) in ("trace", "audit")
 
 
 def _new_sheet(source: Source | Audit, sample: int, output: Source | None, seed: int, overwrite: bool) -> Sheet:
@@ -116,6 +116,7 @@ def load_review(sheet: Source, drawn_from: Source | Audit | None = None, nearby:
             person=PASS if labels[key] else FAIL,
             note=cells[key].get("note", ""),
             reviewer=cells[key].get("reviewer") or only_name,
+            share=pool.repeats[key] / pool.calls,
         )
         for key in chances
         if key in labels

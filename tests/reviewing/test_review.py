@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from itertools import count
 from pathlib import Path
 from statistics import fmean
 
@@ -100,6 +101,25 @@ def test_repeats_are_one_row_and_failed_calls_never_pass():
     assert found.confusion["not assessed"] == {"pass": 1, "fail": 0}
     assert found.machine_rate == 0.25
     assert found.corrected.low == found.corrected.value == found.corrected.high == 0.5
+
+
+def test_one_wrong_verdict_on_the_commonest_answer_fails():
+    drifting = count()
+
+    def answer(number):
+        return f"DENY. Reference {next(drifting)}." if number == 0 else "APPROVE"
+
+    sheet = harness.review(make_trace(answer, cases=4, repeats=20))
+    fill(sheet, lambda row: "no" if row["question"].endswith("Case 1") else truthful(row))
+    found = harness.review(sheet)
+    assert found.kappa > 0.6 and not found
+    assert "25.0% of all calls" in repr(found)
+
+
+def test_an_empty_sheet_is_called_empty():
+    Path("S.csv").touch()
+    with pytest.raises(InputError, match="is empty"):
+        harness.review("S.csv")
 
 
 def test_a_judge_that_the_labels_contradict_fails_the_report():
