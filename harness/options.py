@@ -38,7 +38,8 @@ THRESHOLDS = {
     "min_identity": _share("equal to its commonest answer"),
     "min_facts": _share("with its commonest figures, dates, citations and fields"),
     "min_decisions": _share("with its commonest decision"),
-    "min_paths": _share("with its commonest ordered list of tools"),
+    "min_paths": _share("with its commonest tool calls and arguments, in order"),
+    "min_fields": _share("that agree, and are right, in each field that has a right value"),
     "min_schema": _share("that fit the schema"),
     "min_accuracy": _share("that are right"),
     "min_rules": _share("that pass its other rules and compliance checks"),
@@ -62,6 +63,7 @@ OPTIONS = {
     "fixed_seed": Option("above temperature 0, give every repeat the same seed", bool),
     "max_tokens": Option("the longest answer", int, (1, 1_000_000)),
     "top_p": Option("default: the task's", float, (0.0, 1.0)),
+    "max_steps": Option("replies of the model to one turn of the user's", int, (1, 200)),
     "top_logprobs": Option("rivals to keep for each token", int, (0, 20)),
     # Whom to ask
     "model": Option("local, local:135m, recorded:135m, ollama:NAME, openai:NAME, python:MODULE:NAME, ...", "MODEL"),

@@ -64,7 +64,9 @@ def every_rule(database):
 
 def test_each_rule_gives_a_check_of_its_name_with_a_reason(database):
     checks = grade("a", every_rule(database)).checks
-    assert tuple(check.name for check in checks) == tuple(key for key in RULES if key != "rubric")
+    assert tuple(check.name for check in checks) == tuple(
+        key for key in RULES if key not in ("rubric", "fields", "tools")
+    )
     assert all(check.reason for check in checks)
 
 

@@ -23,9 +23,12 @@ def agree(first: Reading, second: Reading) -> Agreement:
     """Different if any part differs; else unread if any leaves it open; else the same. Shared words prove nothing."""
     if (first.path or ()) != (second.path or ()):
         return _changed("path", " > ".join(first.path or ()), " > ".join(second.path or ()))
-    if first.wording == second.wording or (first.refusal and second.refusal):
-        return Agreement(SAME)
-    findings = list(_findings(first, second))
+    if first.arguments != second.arguments:
+        return _changed("arguments", " > ".join(first.arguments), " > ".join(second.arguments))
+    findings = [turn for turn in map(agree, first.turns, second.turns) if turn.status != SAME]
+    is_restated = first.wording == second.wording and first.facts.citations == second.facts.citations
+    if not (is_restated or (first.refusal and second.refusal)):
+        findings += _findings(first, second)
     differences = [finding for finding in findings if finding.status == DIFFERENT]
     return next(iter(differences or findings), Agreement(SAME))
 
@@ -36,7 +39,8 @@ def agree_or_ask(first: Call, second: Call, judge: Judge) -> Agreement:
     agreement = agree(first.reading, second.reading)
     if agreement.status != UNREAD:
         return agreement
-    one, other = sorted((first.text, second.text))  # so that a pair is one question, whichever comes first
+    # Sorted, so that a pair is one question, whichever comes first.
+    one, other = sorted("\n\n".join(call.answers) for call in (first, second))
     said = judge.ask("agreement", question=first.prompt, first=one, second=other)
     if said is None:
         return agreement

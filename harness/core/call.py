@@ -3,17 +3,19 @@
 import re
 from typing import Any
 
+import orjson
 from msgspec import Struct
 
 from harness.checks import Check
 from harness.core.judge import Judgement
 from harness.core.reading import Reading
+from harness.hashing import to_json
 from harness.text.answers import visible
 
 FORMAT = 2
-OK = "ok"
+OK, STEP_LIMIT = "ok", "step_limit"
 # Failures that are the model's own doing. Asking again does not undo them.
-SPOILT = ("empty", "cut_off", "refused", "content_filter")
+SPOILT = ("empty", "cut_off", "refused", "content_filter", STEP_LIMIT)
 MOST_ANSWER_CHARACTERS = 2_000_000
 
 # Servers invent reasons for stopping short, so only those that mean "finished" are listed.
@@ -31,6 +33,12 @@ class ToolCall(Struct):
     name: str
     arguments: Any = None
     result: Any = None
+    error: str | None = None  # an unknown tool, bad arguments, or the tool's own exception
+    id: str | None = None
+    echo: dict[str, Any] = {}  # what a provider wants back with the call, such as a signature of its thinking
+
+    def __str__(self) -> str:
+        return f"{self.name}({to_json(self.arguments or {}, orjson.OPT_SORT_KEYS).decode()})"
 
 
 class Step(Struct):
@@ -38,6 +46,7 @@ class Step(Struct):
 
     response: str = ""
     tool_calls: list[ToolCall] = []
+    next_turn: str | None = None  # what the user said next, if this reply was an answer
 
 
 class Reply(Struct, kw_only=True):
@@ -68,6 +77,7 @@ class Attempt(Struct, omit_defaults=True):
     error: str | None
     started_at: float
     waited_s: float | None = None
+    step: int | None = None  # if only this step was tried again, and so no tool ran twice
     response: str | None = None
 
 
@@ -130,10 +140,18 @@ class Call(Reply):
         return visible(self.response)
 
     @property
+    def answers(self) -> list[str]:
+        """The answer to each of the user's turns, without its thinking."""
+        return [*(visible(step.response) for step in self.steps if step.next_turn is not None), self.text]
+
+    @property
+    def all_tool_calls(self) -> list[ToolCall]:
+        return [*(tool for step in self.steps for tool in step.tool_calls), *self.tool_calls]
+
+    @property
     def path(self) -> tuple[str, ...] | None:
         """The names of the tools that were called, in order. None if there were none."""
-        earlier = [tool for step in self.steps for tool in step.tool_calls]
-        return tuple(tool.name for tool in earlier + self.tool_calls) or None
+        return tuple(tool.name for tool in self.all_tool_calls) or None
 
     @property
     def spoilt(self) -> list[Attempt]:

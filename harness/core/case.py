@@ -1,14 +1,24 @@
 """What to ask, and what is right."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from harness.core.model import Request
 from harness.hashing import digest
 
 DEFAULT_SEED = 42
+DEFAULT_MAX_STEPS = 10
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str
+    parameters: dict[str, Any]  # a JSON Schema
+    function: Callable[..., Any] | None
+    result: Any  # what it gives, if it has no function
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +36,15 @@ class Case:
     compliance_context: dict[str, Any] | None = None
     retrieval: dict[str, Any] | None = None
     database: Path | None = None  # set if the answer is a query, whose rows are its decision
+    turns: tuple[str, ...] = ()  # what the user says after the model has answered `messages`
+    tools: tuple[Tool, ...] = ()
     meta: dict[str, Any] = field(default_factory=dict)
 
     @property
     def question(self) -> str:
-        """The last message."""
+        """The last thing that the user says."""
+        if self.turns:
+            return self.turns[-1]
         return self.messages[-1]["content"] if self.messages else ""
 
     @cached_property
@@ -42,7 +56,7 @@ class Case:
         """Changes with anything that is sent or expected."""
         sent = [self.id, self.messages, self.settings]
         expected = [self.expected, self.expected_decision, self.compliance_requirements, self.compliance_context]
-        return digest(sent + expected)
+        return digest(sent + expected + [*self.turns, *map(tuple, self.tools)])
 
     def request(self, temperature: float, repeat: int, fixed_seed: bool) -> Request:
         seed = self.settings.get("seed", DEFAULT_SEED)
@@ -58,6 +72,15 @@ class Case:
         if self.settings.get("output_schema"):
             schema = _without_max_length(self.settings["output_schema"])
             sent["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+        if self.tools:
+            declared = [
+                {"name": one.name, "description": one.description, "parameters": one.parameters} for one in self.tools
+            ]
+            sent["tools"] = [{"type": "function", "function": function} for function in declared]
+        if self.tools or self.turns:  # this part is played by the runner, and not sent
+            results = {tool.name: tool.result for tool in self.tools if tool.function is None}
+            max_steps = self.settings.get("max_steps", DEFAULT_MAX_STEPS)
+            sent["episode"] = {"turns": list(self.turns), "max_steps": max_steps, "results": results}
         return sent
 
 

@@ -25,7 +25,7 @@ class Estimate(Shown):
 
     def blocks(self) -> list[Block]:
         out = (
-            "no limit (set max_tokens)"
+            "no limit (it needs max_tokens, and one step a call)"
             if self.most_completion_tokens is None
             else f"at most {self.most_completion_tokens:,}"
         )
@@ -39,10 +39,11 @@ def estimate(
     """For `calls_each` calls of every case on every model, of which `prices` has one each, less those `answered`."""
     cases = [case for task in tasks for case in task.cases]
     planned = len(cases) * calls_each * len(prices)
+    has_episodes = any(case.turns or case.tools for case in cases)
     scale = calls_each * max(0, planned - answered) / planned
     sent = scale * sum(_tokens(turn["content"]) for case in cases for turn in case.messages)
     limits = [case.settings.get("max_tokens") for case in cases]
-    back = scale * sum(filter(None, limits)) if all(limits) else None
+    back = scale * sum(filter(None, limits)) if all(limits) and not has_episodes else None
     cost = None
     if back is not None and all(prices):
         cost = sum(sent * price[0] + back * price[1] for price in prices if price) / 1e6

@@ -27,6 +27,7 @@ class Model:
     """The runner calls `expect`, then `open`, `answer` many times at once, and `close`."""
 
     recorded = False
+    plays_episodes = False  # it answers with every step at once, as a recording does
 
     def __init__(self, name: str, identity: dict[str, Any]) -> None:
         self.name = name

@@ -20,6 +20,7 @@ PLUGINS = {
     "model": "harness.models.choose:choose_model",
     "workers": "harness.models.cluster:workers",
     "scorers": "harness.graders.registry:scorers_for",
+    "schema": "harness.graders.schema:schema_rule",
     "query result": "harness.graders.sql:result_key",
     "judge": "harness.judging.closed:ModelJudge",
     "early stop": "harness.gating.stopping:EarlyStop",

@@ -49,6 +49,8 @@ class Provenance:
         for judgement in call.judgements:
             self.judges[judgement.model] = judgement.recorded or self.judges.get(judgement.model, False)
             self._judged[hash(judgement.question)] = judgement.answer is not None
+        if call.path and any(attempt.step is None for attempt in call.attempts):
+            self.totals["restarts"] += 1
         if call.cached:
             self._cached[call.case_key] += 1
         if call.completion_id:
@@ -104,6 +106,8 @@ class Provenance:
             lines.append(self.judging)
         lines += [f"{count} failed, {kind}: {self.errors[kind]}" for kind, count in self.statuses.items() if kind != OK]
         lines += [f"Note: {setting}: {why}." for setting, why in self.ignored.items()]
+        if self.totals["restarts"]:
+            lines.append(f"Note: {counted(self.totals['restarts'], 'call')} began again, so a tool may have run twice.")
         if copies:
             lines.append(f"Note: {counted(copies.total(), 'answer')} came from a cache, and cannot show drift.")
         return "\n".join(lines)

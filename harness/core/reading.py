@@ -1,7 +1,7 @@
 """What an answer says. It is read once, here, and the reading is stored with the call."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -30,6 +30,8 @@ class Reading(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     fields: tuple[tuple[str, str], ...] = ()  # JSON's labels, names and figures, by dotted key
     facts: Facts = NO_FACTS
     path: tuple[str, ...] | None = None  # the tools that were called, in order
+    arguments: tuple[str, ...] = ()  # each of those calls in full
+    turns: tuple["Reading", ...] = ()  # of the answers to the user's earlier turns
     unread: tuple[str, ...] = ()
     # What tells whether two wordings say the same.
     quoted: Facts = NO_FACTS  # the facts that the question gave
@@ -37,10 +39,14 @@ class Reading(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     echoed: tuple[str, ...] = ()  # and those that it has
 
     @property
-    def stated(self) -> tuple[Facts, frozenset[tuple[str, str]]]:
+    def stated(self) -> tuple[Facts, frozenset[tuple[str, Any]]]:
         """What must be equal for two answers to state the same facts. The decision is a measure of its own."""
         decision = plain_words(self.decision or "")
-        return self.facts, frozenset(field for field in self.fields if field[1] != decision)
+        fields: list[tuple[str, Any]] = [field for field in self.fields if field[1] != decision]
+        for number, turn in enumerate(self.turns, 1):
+            if turn.decision or turn.refusal or any(turn.stated):
+                fields.append((f"turn {number}", (turn.decision, turn.refusal, turn.stated)))
+        return self.facts, frozenset(fields)
 
 
 def read_answer(
@@ -49,6 +55,7 @@ def read_answer(
     decision_field: str | None = None,
     labels: Sequence[str] = (),
     path: Sequence[str] | None = None,
+    named_fields: Collection[str] = (),
 ) -> Reading:
     """With a field or labels a decision is due. Without, one is read only if the answer plainly states it."""
     text = visible(raw)
@@ -70,7 +77,7 @@ def read_answer(
         wording=text_sha256(plain_words(text))[:16],
         decision=decision,
         refusal=bool(refusal),
-        fields=() if content is None else tuple(sorted(_fields(content))),
+        fields=() if content is None else tuple(sorted(_fields(content, named_fields))),
         facts=facts,
         path=None if path is None else tuple(path),
         unread=tuple(unread),
@@ -87,10 +94,13 @@ def _json_in(text: str) -> Any:
         return None
 
 
-def _fields(content: Any) -> Iterator[tuple[str, str]]:
+def _fields(content: Any, named: Collection[str]) -> Iterator[tuple[str, str]]:
+    """Free text is no field, unless the case has a right value for it."""
     for key, leaf in leaves(content):
         if (value := field_value(key, leaf)) is not None:
             yield key, value
+        elif key in named or key.partition(".")[0] in named:
+            yield key, plain_words(str(leaf))
 
 
 def _free_text(content: Any) -> Iterator[str]:

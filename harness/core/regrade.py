@@ -17,6 +17,7 @@ from harness.core.run import check_output
 from harness.core.scoring import Task
 from harness.core.trace import Trace, is_trace
 from harness.errors import InputError
+from harness.hashing import digest
 
 
 def regrade(
@@ -60,7 +61,10 @@ def regrade(
 
 def _regraded(call: Call, task: Task, origin: dict[str, str], judge: Judge) -> Call:
     score = task.scoring[call.case_id]
-    if score.case.prompt_hash != call.prompt_hash:
+    request = score.case.request(call.temperature, call.repeat, False)
+    if score.case.prompt_hash != call.prompt_hash or digest(request.get("episode")) != digest(
+        call.request.get("episode")
+    ):
         raise InputError(
             f"Case {call.case_id!r} was asked in other words than this task would send, so its answers say nothing "
             "about it. Change only the rules and the right answers, or run the task."

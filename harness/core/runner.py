@@ -1,6 +1,7 @@
 """The one runner: models x temperatures x cases x repeats, into a trace."""
 
 import asyncio
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 from tqdm.auto import tqdm
 
-from harness.core.call import FORMAT, MOST_ANSWER_CHARACTERS, Call, CaseKey, Reply, status_of
+from harness.core.call import FORMAT, MOST_ANSWER_CHARACTERS, STEP_LIMIT, Call, CaseKey, Reply, status_of
 from harness.core.case import Case
 from harness.core.journal import Journal, open_journal
 from harness.core.model import Model, Request
@@ -36,6 +37,10 @@ class Job(NamedTuple):
     @property
     def case_key(self) -> CaseKey:
         return self.model.name, self.request["temperature"], self.task.name, self.case.id
+
+    @property
+    def functions(self) -> dict[str, Callable[..., Any]]:
+        return {tool.name: tool.function for tool in self.case.tools if tool.function}
 
 
 @dataclass(frozen=True)
@@ -127,6 +132,9 @@ def _unscored_call(job: Job, outcome: Outcome, price: Sequence[float] | None) ->
         status, error = status_of(reply, case.settings.get("opening_only", False))
     else:
         reply, status, error = Reply(), outcome.result.status, str(outcome.result)
+    if isinstance(reply, Call) and reply.status == STEP_LIMIT:
+        status, error = reply.status, reply.error
+    reply.steps = outcome.steps or reply.steps
     reply.response = reply.response[:MOST_ANSWER_CHARACTERS]
     delivered, ignored = outcome.delivered
     call = Call(
@@ -176,6 +184,9 @@ def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[CaseKey, Job]) -
             stale.add(call.case_key)
 
     journal.load(check)
+    is_unfinished = journal.saved - len(journal.failed) < len(plan)
+    if journal.saved and is_unfinished and any(job.functions for job in job_of_case.values()):
+        warnings.warn("Unfinished and failed episodes start again, so a tool may run twice.", stacklevel=1)
     for records in journal.records(stale):
         for call in msgspec.convert(records, list[Call]):
             journal.append(job_of_case[call.case_key].task.scoring[call.case_id](call))

@@ -7,16 +7,18 @@ from functools import cached_property, lru_cache
 from msgspec import structs
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Status
-from harness.core.call import FORMAT, OK, Call, ToolCall, status_of
+from harness.core.call import FORMAT, OK, Call, status_of
 from harness.core.case import Case
 from harness.core.judge import NO_JUDGE, YES, Judge
 from harness.core.plugins import plugin
 from harness.core.reading import JUDGE, Reading, read_answer
 from harness.hashing import digest
 from harness.text.refusals import close_call
+from harness.text.sources import passage_of
 
 QUERY_RESULT = "sql_result"
 _MOST_QUESTION_CHARACTERS = 300  # a long prompt mostly ends with what it asks
+FIELD = "field "  # how the name of a field's check begins
 Graded = tuple[Reading, tuple[Check, ...]]
 
 
@@ -57,9 +59,10 @@ class Scoring:
         )
         if call.status != OK:
             return with_verdicts(call, None, ())
-        if self.has_users_own or judge is not NO_JUDGE:
+        is_plain_text = not (call.steps or call.tool_calls or call.sources)
+        if self.has_users_own or judge is not NO_JUDGE or not is_plain_text:
             return with_verdicts(call, *_grade(self, call, judge))
-        return with_verdicts(call, *_grade_text(self, call.response, call.path))
+        return with_verdicts(call, *_grade_text(self, call.response))
 
     def of_text(self, response: str, judge: Judge = NO_JUDGE) -> Call:
         """For an answer that came from elsewhere: a log, a sheet, or the user's own hand."""
@@ -108,14 +111,14 @@ def _grade(scoring: Scoring, call: Call, judge: Judge = NO_JUDGE) -> Graded:
 
 
 @lru_cache(maxsize=1024)
-def _grade_text(scoring: Scoring, response: str, path: tuple[str, ...] | None) -> Graded:
+def _grade_text(scoring: Scoring, response: str) -> Graded:
     """Most repeats are the same, and the built-in scorers look at nothing else."""
-    return _grade(scoring, Call(response=response, tool_calls=[ToolCall(name) for name in path or ()]))
+    return _grade(scoring, Call(response=response))
 
 
 def read_call(case: Case, call: Call, judge: Judge = NO_JUDGE) -> Reading:
     """By the rules, and then by the judge where they left a part unread."""
-    by_rules = read_answer(call.response, case.question, case.decision_field, case.labels, call.path)
+    by_rules = _read_by_rules(case, call)
     if case.database:  # what a query decides is the rows that it returns
         return with_decision(by_rules, plugin("query result")(call.response, case.database))
     reading = by_rules
@@ -141,6 +144,19 @@ def _with_judged_refusal(reading: Reading, question: str, text: str, judge: Judg
 def _with_refusal(reading: Reading, refusal: bool | None) -> Reading:
     unread = tuple(part for part in reading.unread if part != "refusal")
     return structs.replace(reading, refusal=bool(refusal), unread=(*unread, "refusal") if refusal is None else unread)
+
+
+def _read_by_rules(case: Case, call: Call) -> Reading:
+    named_fields = case.expected.get("fields", ())
+    reading = read_answer(call.response, case.question, case.decision_field, case.labels, call.path, named_fields)
+    if call.sources:
+        cited = reading.facts.citations | {passage_of(source).identity for source in call.sources}
+        reading = structs.replace(reading, facts=replace(reading.facts, citations=cited))
+    if call.steps or call.tool_calls:
+        *earlier, _ = call.answers
+        turns = tuple(map(read_answer, earlier))
+        reading = structs.replace(reading, arguments=tuple(map(str, call.all_tool_calls)), turns=turns)
+    return reading
 
 
 def with_decision(reading: Reading, decision: str | None) -> Reading:

@@ -3,11 +3,12 @@
 import asyncio
 import random
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from harness.core.call import Attempt, Reply
+from harness.core.call import Attempt, Reply, Step
+from harness.core.episode import Episode
 from harness.core.loop import run_blocking
 from harness.core.model import CallError, Model, Request
 
@@ -23,6 +24,9 @@ class Sendable(Protocol):
     def request(self) -> Request: ...
     @property
     def repeat(self) -> int: ...
+
+    @property
+    def functions(self) -> Mapping[str, Callable[..., Any]]: ...
 
 
 JobT = TypeVar("JobT", bound=Sendable)
@@ -43,6 +47,7 @@ class Outcome:
     latency_s: float
     delivered: tuple[Request, dict[str, str]]  # see Model.delivered
     attempts: list[Attempt] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
     worker: str | None = None
 
 
@@ -66,7 +71,7 @@ class Sender:
             for job in jobs:
                 if self.stopped_by or not self._within_budget():
                     return
-                await save(job, await self._send(job))
+                await save(job, await self._make(job))
                 await asyncio.sleep(0)  # a model that never waits must not block an interrupt
 
         async def main() -> None:
@@ -83,12 +88,37 @@ class Sender:
 
         run_blocking(main())
 
-    async def _send(self, job: Sendable) -> Outcome:
+    async def _make(self, job: Sendable) -> Outcome:
+        if "episode" not in job.request or self.model.plays_episodes:
+            return await self._send(job.request, job.repeat)
+        episode = Episode(job.request, job.functions, self.pacing.timeout)
+        sent: list[Outcome] = []
+
+        async def ask(request: Request) -> Reply:
+            if sent and not self._within_budget():
+                raise CallError("budget_spent", "--max-calls ran out before its last step.")
+            sent.append(outcome := await self._send(request, job.repeat))
+            for attempt in outcome.attempts:
+                attempt.step = len(sent)
+            if isinstance(outcome.result, CallError):
+                raise outcome.result
+            return outcome.result
+
+        result: Reply | CallError
+        try:
+            result = await episode.play(ask)
+        except CallError as error:
+            result = error
+        attempts = [attempt for outcome in sent for attempt in outcome.attempts]
+        latency = round(sum(outcome.latency_s for outcome in sent), 4)
+        return Outcome(result, sent[0].started_at, latency, self.model.delivered(job.request), attempts, episode.steps)
+
+    async def _send(self, request: Request, repeat: int) -> Outcome:
         attempts: list[Attempt] = []
         setbacks, replies_seen = 0, self.replies
         while True:
             await self._wait_turn()
-            outcome = await self._attempt(job)
+            outcome = await self._attempt(request, repeat)
             outcome.attempts = attempts
             error = outcome.result
             if isinstance(error, Reply):
@@ -117,18 +147,18 @@ class Sender:
         self.sent += 1
         return True
 
-    async def _attempt(self, job: Sendable) -> Outcome:
+    async def _attempt(self, request: Request, repeat: int) -> Outcome:
         started_at, clock = time.time(), time.perf_counter()
         result: Reply | CallError
         try:
             async with asyncio.timeout(self.pacing.timeout):
-                result = await self.model.answer(job.request, job.repeat)
+                result = await self.model.answer(request, repeat)
         except TimeoutError:
             result = CallError("timeout", f"No answer within {self.pacing.timeout:g} seconds.")
         except CallError as error:
             result = error
         latency = time.perf_counter() - clock
-        return Outcome(result, round(started_at, 3), round(latency, 4), self.model.delivered(job.request))
+        return Outcome(result, round(started_at, 3), round(latency, 4), self.model.delivered(request))
 
     async def _wait_turn(self) -> None:
         while (delay := max(self.paused_until, self.next_turn) - time.monotonic()) > 0:

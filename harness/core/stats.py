@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from math import floor, sqrt
+from math import comb, floor, sqrt
 from statistics import fmean
 from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
 _Z = 1.959964
+_MOST_K = 100
 _FLIPS = 20_000
 
 
@@ -62,6 +63,16 @@ def mean_rate(by_task: Sequence[Sequence[Rate]]) -> Rate | None:
     low, high = wilson(value, effective_cases)
     cases = [case for cases in by_task for case in cases]
     return Rate(value, low, high, sum(case.count for case in cases), sum(case.total for case in cases))
+
+
+def pass_k(cases: Sequence[tuple[int, int]]) -> list[float]:
+    """From each case's passes and repeats: for k from 1, the chance that k of a case's repeats all pass."""
+    counts = Counter(cases)
+    most = min(_MOST_K, *(repeats for _, repeats in counts))
+    return [
+        sum(count * comb(passed, k) / comb(repeats, k) for (passed, repeats), count in counts.items()) / len(cases)
+        for k in range(1, most + 1)
+    ]
 
 
 def paired_p_value(differences: Sequence[float], either_way: bool = True) -> float:

@@ -6,9 +6,13 @@ from dataclasses import replace
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
 from harness.core.stats import Rate, percent, rate
+from harness.display import listed
 from harness.gating.thresholds import SHARES, Thresholds
 from harness.graders.evidence import quote
-from harness.measuring.cases import UNREADABLE, Answer, CaseDrift
+from harness.measuring.answers import UNREADABLE, Answer
+from harness.measuring.cases import CaseDrift
+from harness.measuring.drift import where_they_part
+from harness.measuring.fields import has_right_fields
 
 CHECKS = ("calls", "answers", "refusals", *SHARES)
 _MEASURES = {
@@ -22,10 +26,11 @@ _MEASURES = {
 # A wrong answer also differs from the right ones, so `--min-accuracy 0.8` would change nothing if identity still
 # had to be 100%. The answers that a loosened check lets through are excused from these others, unless they were set.
 _EXCUSED_BY = {
-    "identity": ("facts", "decisions", "paths", "schema", "accuracy", "rules"),
-    "facts": ("decisions", "schema", "accuracy", "rules"),
+    "identity": ("facts", "decisions", "paths", "fields", "schema", "accuracy", "rules"),
+    "facts": ("decisions", "fields", "schema", "accuracy", "rules"),
     "decisions": ("schema", "accuracy"),
-    "accuracy": ("decisions", "schema"),
+    "fields": ("facts", "schema", "accuracy"),
+    "accuracy": ("decisions", "fields", "schema"),
 }
 _REGRADE = "A model can read them: run or regrade with --judge."
 _LACKS = {
@@ -33,6 +38,7 @@ _LACKS = {
     "facts": "the task's answers state no figure, date or citation",
     "decisions": "the task has no decision",
     "paths": "no answer called a tool",
+    "fields": "the case has no right values by field",
     "schema": "the case has no schema",
     "accuracy": "the case has no right answer on record",
     "rules": "the case has no other rules",
@@ -48,7 +54,7 @@ def judge_case(case: CaseDrift, thresholds: Thresholds, has_label: bool, task_ha
             checks.append(_refusals(case))
         shares = list(_shares(case, thresholds, task_has_facts))
         is_pooled = thresholds.pools_accuracy and case.rates["accuracy"]
-        checks += shares if shares or is_pooled else _nothing_measured(case)
+        checks += shares if shares or is_pooled else _nothing_measured(case, thresholds)
     return Result(tuple(checks))
 
 
@@ -59,7 +65,7 @@ def cannot_pass(case: CaseDrift, thresholds: Thresholds, remaining: int) -> bool
         return True
     if not thresholds.allow_refusals and 2 * sum(map(_refuses, case.answers)) > answers + remaining:
         return True
-    for name, found in _rates(case).items():
+    for name, found in _rates(case, thresholds).items():
         least = thresholds.share(name)
         if least is None:
             least = min([1, *(thresholds.share(other) or 1 for other in _EXCUSED_BY.get(name, ()))])
@@ -103,10 +109,10 @@ def _refusals(case: CaseDrift) -> Check:
     return Check("refusals", PASSED, reason)
 
 
-def _nothing_measured(case: CaseDrift) -> list[Check]:
+def _nothing_measured(case: CaseDrift, thresholds: Thresholds) -> list[Check]:
     if len(case.answers) == 1:
         return [Check("identity", NOT_ASSESSED, "One answer cannot show drift, and there is no rule to grade it by.")]
-    could_be_judged = any(found for name, found in _rates(case).items() if name != "identity")
+    could_be_judged = any(found for name, found in _rates(case, thresholds).items() if name != "identity")
     if len(case.groups) > 1 and not could_be_judged:
         reason = "The answers differ in wording, and hold no fact or decision by which to tell whether they agree."
         return [Check("identity", NOT_ASSESSED, reason)]
@@ -114,12 +120,15 @@ def _nothing_measured(case: CaseDrift) -> list[Check]:
 
 
 def _shares(case: CaseDrift, thresholds: Thresholds, task_has_facts: bool) -> Iterator[Check]:
-    rates = _rates(case)
+    rates = _rates(case, thresholds)
     let_through = {}
     for name, found in rates.items():
         asked = thresholds.share(name)
         if found and asked and asked <= found.value < 1:
             let_through[name] = found.value
+    if "fields" in let_through:  # each field may go wrong in another answer
+        whole = (found.value for found in (rates["accuracy"], rates["facts"], rates["identity"]) if found)
+        let_through["fields"] = max(min(whole), 1 - sum(1 - found.value for found in _field_rates(case, thresholds)))
     for name, found in rates.items():
         asked = thresholds.share(name)
         if found and asked != 0:
@@ -131,14 +140,26 @@ def _shares(case: CaseDrift, thresholds: Thresholds, task_has_facts: bool) -> It
             yield Check(name, NOT_ASSESSED, f"--min-{name} was asked for, but {why}.")
 
 
-def _rates(case: CaseDrift) -> dict[str, Rate | None]:
+def _rates(case: CaseDrift, thresholds: Thresholds) -> dict[str, Rate | None]:
     """The pass rate includes accuracy and schema, which have thresholds of their own, so the rest is counted here."""
     graded = passed = 0
     for answer, count in Counter(case.answers).items():
         if checks := _checks_of(answer, "rules"):
             graded += count
             passed += count if all(check.passed for check in checks) else 0
-    return {name: case.rates[measure] for name, measure in _MEASURES.items()} | {"rules": rate(passed, graded)}
+    rates = {name: case.rates[measure] for name, measure in _MEASURES.items()} | {"rules": rate(passed, graded)}
+    rates["paths"] = case.rates["argument_agreement"] or rates["paths"]
+    rates["fields"] = min(_field_rates(case, thresholds), key=lambda found: found.value, default=None)
+    return rates
+
+
+def _field_rates(case: CaseDrift, thresholds: Thresholds) -> list[Rate]:
+    """Unless --min-fields is given, whether they are right is left to the accuracy check."""
+    if not has_right_fields(case.answers):
+        return []
+    measures = ("agreement",) if thresholds.min_fields is None else ("agreement", "accuracy")
+    graded = (rates for rates in case.fields.values() if rates["accuracy"])
+    return [found for rates in graded for measure in measures if (found := rates[measure])]
 
 
 def _checks_of(answer: Answer, share: str) -> list[Check]:
@@ -174,9 +195,11 @@ def why(case: CaseDrift, name: str) -> tuple[str, ...]:
     if name == "decisions":
         decisions = case.decisions.most_common(5)
         return (", ".join(f"{count} {quote(label, 40) or 'unreadable'}" for label, count in decisions),)
-    if name == "paths":
-        paths = Counter(" > ".join(answer.reading.path or ["no tool"]) for answer in case.answers)
-        return (", ".join(f"{count} {quote(path, 120)}" for path, count in paths.most_common(5)),)
+    if name == "paths" or (name in ("identity", "facts") and case.parting):
+        return (quote(where_they_part(case), 500),)
+    if name == "fields":
+        shares = {f"{field} {measure}": one for field, rates in case.fields.items() for measure, one in rates.items()}
+        return (listed(f"{which} {percent(one.value)}" for which, one in shares.items() if one and one.value < 1),)
     reasons: Counter[str] = Counter()
     for answer, count in Counter(case.answers).items():
         for check in _checks_of(answer, name):

@@ -7,7 +7,8 @@ from typing import Any
 from harness.core.call import Call
 from harness.gating.cases import cannot_pass
 from harness.gating.thresholds import Thresholds
-from harness.measuring.cases import Answer, CaseKey, Failure, measure_case, outcomes
+from harness.measuring.answers import Answer, Failure, outcomes
+from harness.measuring.cases import CaseKey, measure_case
 from harness.measuring.scan import key_of
 
 _MOST_LOOKS = 32

@@ -10,7 +10,8 @@ SHARES = {
     "identity": "are identical",
     "facts": "state the same facts",
     "decisions": "give the same decision",
-    "paths": "call the same tools",
+    "paths": "make the same tool calls",
+    "fields": "agree, and are right, in each field",
     "schema": "fit the schema",
     "accuracy": "are right",
     "rules": "pass the other rules",
@@ -26,6 +27,7 @@ class Thresholds:
     min_facts: float | None = None
     min_decisions: float | None = None
     min_paths: float | None = None
+    min_fields: float | None = None
     min_schema: float | None = None
     min_accuracy: float | None = None
     min_rules: float | None = None

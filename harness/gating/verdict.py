@@ -20,7 +20,7 @@ from harness.gating.cases import CHECKS, judge_case
 from harness.gating.formats import junit_xml, markdown
 from harness.gating.thresholds import SHARES, Thresholds
 from harness.measuring.cases import CaseDrift
-from harness.measuring.drift import MOST_SHOWN_CASES, shown_temperature, source_paths
+from harness.measuring.drift import MOST_SHOWN_CASES, field_tables, measure_models, shown_temperature, source_paths
 from harness.measuring.scan import Scan, measure_cases, scan_trace
 from harness.paths import replacing, shown_path
 
@@ -30,6 +30,7 @@ _GRAVEST_FIRST = (
     "rules",
     "decisions",
     "paths",
+    "fields",
     "calls",
     "answers",
     "schema",
@@ -45,6 +46,7 @@ _FAULTS = {
     "facts": "changed facts",
     "decisions": "flipped decisions",
     "paths": "changed tools",
+    "fields": "wrong or changed fields",
     "schema": "schema violations",
     "accuracy": "wrong answers",
     "rules": "broken rules",
@@ -140,7 +142,7 @@ class Gate(Evidence):
             tally = f"{sum(check.status == status for check in made):,} of {counted(len(made), 'case')}"
             checks.append(Check(name, status, f"{status.capitalize()} in {tally}."))
         lacking = [name for name in SHARES if name not in self._by_check and self.thresholds.share(name) != 0]
-        lacking = [name for name in lacking if name != "paths"]  # few systems call tools
+        lacking = [name for name in lacking if name not in ("paths", "fields")]  # few tasks have them
         return Result((*checks, *self.task_checks), tuple(lacking))
 
     @cached_property
@@ -218,6 +220,7 @@ class Gate(Evidence):
                 blocks.append(accuracy.table())
                 if len(accuracy.labels) > MOST_SHOWN_LABELS:
                     blocks.append(f"These are the {MOST_SHOWN_LABELS} least accurate labels. --json lists them all.")
+        blocks += field_tables(model for one in self.accuracies for model in measure_models(one.cases))
         return [*blocks, *self._shortfalls(), self.terms()]
 
     def _shortfalls(self) -> list[Block]:
@@ -309,9 +312,9 @@ def gate(
     """Pass or fail traces, case by case. The result is true only if the gate passed.
 
     The thresholds are `min_answers`; the shares `min_identity`, `min_facts`, `min_decisions`, `min_paths`,
-    `min_schema`, `min_accuracy` and `min_rules`, for each case; `min_overall_accuracy` and `min_label_accuracy`, over
-    many cases; `allow_refusals` and `allow_recorded`.
-    `junit` and `summary` name files for JUnit XML and Markdown.
+    `min_fields`, `min_schema`, `min_accuracy` and `min_rules`, for each case; `min_overall_accuracy` and
+    `min_label_accuracy`, over many cases; `allow_refusals` and `allow_recorded`. `junit` and `summary` name files for
+    JUnit XML and Markdown.
     """
     chosen, paths = Thresholds.of(thresholds), source_paths(traces)
     if not paths:

@@ -14,6 +14,7 @@ from harness.core.judge import Judge
 from harness.core.scoring import Scorer, right_decision
 from harness.errors import InputError, unknown
 from harness.graders.evidence import masked
+from harness.graders.tools import check_names, sound_calls
 from harness.paths import locate
 
 
@@ -24,6 +25,7 @@ class Rule(NamedTuple):
     options: tuple[str, ...] = ()
     accuracy: bool = False
     several: bool = False  # a list of values gives a check for each
+    every_turn: bool = False  # it forbids something, so each answer of a conversation must pass it
     switch: bool = False  # its value is true or false, and `make` is the function itself
 
 
@@ -31,13 +33,15 @@ RULES = {
     "schema": Rule("schema:schema_rule", several=True),
     "length": Rule("wording:length_rule"),
     "must_contain": Rule("wording:must_contain"),
-    "must_not_contain": Rule("wording:must_not_contain"),
+    "must_not_contain": Rule("wording:must_not_contain", every_turn=True),
     "regex": Rule("patterns:regex_rule", several=True),
-    "no_pii": Rule("wording:no_pii", switch=True),
+    "no_pii": Rule("wording:no_pii", every_turn=True, switch=True),
     "no_refusal": Rule("registry:NO_REFUSAL", switch=True),
     "reference": Rule("reference:reference_rule", ("metric", "threshold"), accuracy=True),
     "number": Rule("number:number_rule", ("tolerance",), accuracy=True),
     "sql": Rule("sql:sql_rule", ("database",), accuracy=True),
+    "fields": Rule("fields:fields_rule", accuracy=True),
+    "tools": Rule("tools:tools_rule"),
     "rubric": Rule("registry:rubric", several=True),
     "custom": Rule("custom:custom_scorer", several=True),
 }
@@ -49,6 +53,8 @@ def scorers_for(case: Case, folder: Path | None = None) -> list[Scorer]:
     scorers = list(rule_scorers(case.expected, folder))
     if case.expected_decision is not None:
         scorers.append(Scorer(right_decision, accuracy=True))
+    check_names(case)
+    scorers.append(Scorer(sound_calls))
     if case.retrieval:
         from harness.rag import check_citations
 
@@ -69,7 +75,8 @@ def rule_scorers(expected: Mapping[str, Any], folder: Path | None) -> Iterator[S
     for key, rule in RULES.items():
         if key in expected:
             for made in _make(key, rule, expected):
-                scorer = made if isinstance(made, Scorer) else Scorer(partial(_score_text, made), uses_reading=False)
+                score = partial(_score_every_turn if rule.every_turn else _score_text, made)
+                scorer = made if isinstance(made, Scorer) else Scorer(score, uses_reading=False)
                 yield replace(scorer, accuracy=True) if rule.accuracy else scorer
 
 
@@ -90,6 +97,10 @@ def _score_text(rule: Callable[[str], Check], case: Case, call: Call, judge: Jud
             check, "right", question=case.question, reference=str(case.expected["number"]), reply=call.text
         )
     return [masked(check)]
+
+
+def _score_every_turn(rule: Callable[[str], Check], _: Case, call: Call, judge: Judge) -> list[Check]:
+    return [masked(rule("\n\n".join(call.answers)))]
 
 
 def rubric(test: object) -> Scorer:

@@ -1,14 +1,15 @@
 """How far the answers to one case agree."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from harness.checks import Check
-from harness.core.call import OK, Call
 from harness.core.reading import Reading
 from harness.core.stats import Rate, rate
+from harness.measuring.answers import UNREADABLE, Answer, Failure, agreement, first_parting, share
+from harness.measuring.fields import FieldRates, field_rates, flatten_fields
 from harness.text.diffs import Diff, diff, edit_distance
 from harness.text.facts import moved
 
@@ -20,39 +21,10 @@ MEASURES = (
     "schema_validity",
     "decision_agreement",
     "path_agreement",
+    "argument_agreement",
     "accuracy",
     "pass_rate",
 )
-UNREADABLE = ""
-
-
-class Answer(NamedTuple):
-    """What the measures keep of an answered call. Equal ones are shared, so a long trace takes little memory."""
-
-    text: str | None  # None in a log of decisions alone
-    reading: Reading
-    checks: tuple[Check, ...]
-    decision: str | None  # None unless one was due
-    correct: bool | None
-    schema_valid: bool | None
-    passed: bool | None
-
-
-class Failure(NamedTuple):
-    status: str
-    error: str
-
-
-def outcomes(call: Call) -> list[Answer | Failure]:
-    """The call's answer or failure, after any answers that the model spoilt and that were asked for again."""
-    spoilt = [
-        Failure(attempt.status, f"{attempt.error} It was asked again, but still counts.") for attempt in call.spoilt
-    ]
-    if call.status != OK or call.reading is None:
-        return [*spoilt, Failure(call.status, call.error or "")]
-    decision = (call.decision or UNREADABLE) if call.decision_field else None
-    valid = call.compliance_metrics.get("schema_valid")
-    return [*spoilt, Answer(call.text or None, call.reading, call.checks, decision, call.correct, valid, call.passed)]
 
 
 class CaseKey(NamedTuple):
@@ -87,12 +59,22 @@ class CaseDrift:
     @property
     def flips(self) -> int | None:
         """Answers that did not give the commonest decision."""
-        agreement = self.rates["decision_agreement"]
-        return round(agreement.total - agreement.count) if agreement else None
+        found = self.rates["decision_agreement"]
+        return round(found.total - found.count) if found else None
 
     @property
     def same_decision_other_path(self) -> bool:
         return self.flips == 0 and len(set(_paths(self.answers))) > 1
+
+    @cached_property
+    def fields(self) -> FieldRates:
+        """The `accuracy` and `agreement` of each field of its JSON answers, by name."""
+        return field_rates(self.answers)
+
+    @property
+    def parting(self) -> tuple[int, Counter[str]] | None:
+        """For episodes: the first step, from 1, at which they differ, and what each did there."""
+        return first_parting(self.answers)
 
     def diff(self, group: int = 1) -> Diff:
         """The commonest answer beside another group's."""
@@ -108,7 +90,9 @@ class CaseDrift:
         flags = {"same_decision_other_path": self.same_decision_other_path}
         if not self.temperature_applied:
             flags["temperature_applied"] = False
-        return self.key._asdict() | counts | flags | flatten(self.rates)
+        parting = self.parting
+        where = {"parts_at": {"step": parting[0], "steps": dict(parting[1])}} if parting else {}
+        return self.key._asdict() | counts | flags | where | flatten(self.rates) | flatten_fields(self.fields)
 
 
 def flatten(rates: dict[str, Rate | None]) -> dict[str, Any]:
@@ -129,11 +113,13 @@ def measure_case(key: CaseKey, calls: Iterable[Answer | Failure], materiality: f
         rates["identity"] = rate(identical, len(worded))
         rates["edit_distance"] = rate(sum(count * edit_distance(usual, text) for text, count in groups), len(worded))
         rates |= _fact_rates(Counter(answer.reading for answer in worded), materiality)
-    rates["decision_agreement"] = _agreement(_decisions(answers))
-    rates["path_agreement"] = _agreement(_paths(answers))
-    rates["accuracy"] = _share([answer.correct for answer in answers])
-    rates["schema_validity"] = _share([answer.schema_valid for answer in answers])
-    rates["pass_rate"] = _share([answer.passed for answer in answers])
+    rates["decision_agreement"] = agreement(_decisions(answers))
+    rates["path_agreement"] = agreement(_paths(answers))
+    if any(answer.reading.arguments for answer in answers):
+        rates["argument_agreement"] = agreement([answer.reading.arguments for answer in answers])
+    rates["accuracy"] = share([answer.correct for answer in answers])
+    rates["schema_validity"] = share([answer.schema_valid for answer in answers])
+    rates["pass_rate"] = share([answer.passed for answer in answers])
     return CaseDrift(key, answers, failures, groups, rates)
 
 
@@ -164,13 +150,3 @@ def _paths(answers: Sequence[Answer]) -> list[tuple[str, ...]]:
     """Once any answer has a path, calling no tool is a path too."""
     paths = [answer.reading.path for answer in answers]
     return [] if all(path is None for path in paths) else [path or () for path in paths]
-
-
-def _agreement(values: Sequence[Hashable]) -> Rate | None:
-    """One answer cannot agree or disagree, and unreadable decisions do not agree with each other."""
-    readable = (count for value, count in Counter(values).items() if value != UNREADABLE)
-    return rate(max(readable, default=0), len(values)) if len(values) > 1 else None
-
-
-def _share(verdicts: list[bool | None]) -> Rate | None:
-    return rate(verdicts.count(True), len(verdicts) - verdicts.count(None))

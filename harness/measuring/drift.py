@@ -4,16 +4,18 @@ import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from harness.core.evidence import Source
 from harness.core.provenance import Provenance
-from harness.core.stats import Rate, mean_rate, percent
+from harness.core.stats import Rate, mean_rate, pass_k, percent
 from harness.core.trace import is_trace
-from harness.display import Block, Shown, Table, counted, listed
+from harness.display import Block, Shown, Table, counted, listed, shortened
 from harness.errors import InputError, unknown
 from harness.measuring.cases import MEASURES, CaseDrift, flatten
+from harness.measuring.fields import FieldRates, flatten_fields, has_right_fields, mean_field_rates
 from harness.measuring.scan import measure_cases, scan_trace
 
 if TYPE_CHECKING:
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
 MOST_SHOWN_CASES = 20
 _MOST_SHOWN_GROUPS = 6
 TIER_NOTE = "Tier 1 is 95% identity or more, 2 is 50% or more, else 3: a convention, not a rule of any regulator."
-_CASE_COLUMNS = ("identity", "fact_agreement", "decision_agreement", "path_agreement", "accuracy")
+_CASE_COLUMNS = ("identity", "fact_agreement", "decision_agreement", "path_agreement", "argument_agreement", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,23 @@ class ModelDrift:
         accuracy = self.rates["accuracy"]
         return f"{self.tier}, accuracy {percent(accuracy.value) if accuracy else 'not measured'}" if self.tier else None
 
+    @cached_property
+    def fields(self) -> FieldRates:
+        """The `accuracy` and `agreement` of each field, by name, as the mean over cases."""
+        return mean_field_rates(case.fields for case in self.cases)
+
+    @cached_property
+    def pass_k(self) -> list[float] | None:
+        """Its k-th item is the chance that k repeats of a case all pass. A failed call does not."""
+        if not (self.rates["pass_rate"] or self.rates["accuracy"]):
+            return None
+        tallies = []
+        for case in self.cases:
+            graded = case.rates["pass_rate"] or case.rates["accuracy"]
+            if graded or not case.answers:
+                tallies.append((round(graded.count) if graded else 0, case.calls))
+        return pass_k(tallies)
+
     def shown_rate(self, name: str) -> str | None:
         # With the count that its interval rests on.
         if not (found := self.rates[name]):
@@ -62,15 +81,20 @@ class ModelDrift:
 
     def to_dict(self) -> dict[str, Any]:
         flips = [case.flips for case in self.cases if case.flips is not None]
-        return {
-            "model": self.model,
-            "temperature": self.temperature,
-            "cases": len(self.cases),
-            "calls": sum(case.calls for case in self.cases),
-            "answers": sum(len(case.answers) for case in self.cases),
-            "tier": self.tier,
-            "flips": sum(flips) if flips else None,
-        } | flatten(self.rates)
+        return (
+            {
+                "model": self.model,
+                "temperature": self.temperature,
+                "cases": len(self.cases),
+                "calls": sum(case.calls for case in self.cases),
+                "answers": sum(len(case.answers) for case in self.cases),
+                "tier": self.tier,
+                "flips": sum(flips) if flips else None,
+                "pass_k": self.pass_k,
+            }
+            | flatten(self.rates)
+            | flatten_fields(self.fields)
+        )
 
 
 @dataclass(frozen=True, repr=False)
@@ -102,7 +126,14 @@ class Drift(Shown):
         """All cases: by decision, fact, word and path agreement and by accuracy, then those with no answer."""
 
         def stability(case: CaseDrift) -> list[float]:
-            names = ("decision_agreement", "fact_agreement", "identity", "path_agreement", "accuracy")
+            names = (
+                "decision_agreement",
+                "fact_agreement",
+                "identity",
+                "path_agreement",
+                "argument_agreement",
+                "accuracy",
+            )
             rates = (case.rates[name] for name in names)
             return [not case.answers, *(found.value if found else 1 for found in rates)]
 
@@ -120,13 +151,15 @@ class Drift(Shown):
         """One row per case, or with "models", per model."""
         import pandas as pd
 
-        frame = pd.DataFrame(self.to_dict()[level]).drop(columns=["intervals", "prompt_hash"], errors="ignore")
+        frame = pd.DataFrame(self.to_dict()[level]).drop(
+            columns=["intervals", "prompt_hash", "fields", "pass_k", "parts_at"], errors="ignore"
+        )
         return frame.astype({name: float for name in MEASURES if name in frame})
 
     def blocks(self) -> list[Block]:
         if not self.cases:
             return ["There are no calls to measure."]
-        blocks: list[Block] = [self.model_table(), self.case_table()]
+        blocks: list[Block] = [self.model_table(), *field_tables(self.models), self.case_table()]
         tiers = [TIER_NOTE] if any(model.tier for model in self.models) else []
         notes = ["Brackets hold 95% intervals.", *tiers, *self.notes]
         if len(self.cases) > MOST_SHOWN_CASES:
@@ -134,6 +167,8 @@ class Drift(Shown):
         if rerouted := [case.key.case_id for case in self.cases if case.same_decision_other_path]:
             examples = listed(dict.fromkeys(rerouted), 8)
             notes.append(f"One decision by different tool paths in {counted(len(rerouted), 'case')}: {examples}.")
+        if parted := next((case for case in self.least_stable() if case.parting), None):
+            blocks.append(f"Case {parted.key.case_id}: {where_they_part(parted)}")
         if drifted := next((case for case in self.least_stable() if len(case.groups) > 1), None):
             blocks += [f"Two answers of {drifted.key.model} to case {drifted.key.case_id}:", *drifted.diff().blocks()]
         return [*blocks, "\n".join(notes)]
@@ -153,6 +188,8 @@ class Drift(Shown):
                 rows.append([title.replace("_", " "), *rates])
         if any(row["flips"] is not None for row in figures):
             rows.append(["decision flips", *(row["flips"] for row in figures)])
+        if any(model.rates["path_agreement"] and model.pass_k for model in self.models):
+            rows.append(["all of k repeats pass", *(_shown_pass_k(model.pass_k) for model in self.models)])
         if any(model.tier for model in self.models):
             rows.append(["tier", *(model.shown_tier for model in self.models)])
         return Table(["", *(model.label for model in self.models)], rows)
@@ -173,6 +210,29 @@ class Drift(Shown):
             for case in cases
         ]
         return Table([*keys, "case", "answers", "split", *(name.replace("_", " ") for name in names)], rows)
+
+
+def field_tables(models: Iterable[ModelDrift]) -> list[Table]:
+    """Only where a field other than the decision has right values."""
+    tables = []
+    for model in models:
+        if any(has_right_fields(case.answers) for case in model.cases):
+            rows = [(name, rates["accuracy"], rates["agreement"]) for name, rates in model.fields.items()]
+            tables.append(Table((f"field ({model.label})", "accuracy", "agreement"), rows))
+    return tables
+
+
+def where_they_part(case: CaseDrift) -> str:
+    if not case.parting:
+        return ""
+    number, steps = case.parting
+    shown = "; ".join(f"{count} x {shortened(' '.join(step.split()), 160)}" for step, count in steps.most_common(4))
+    return f"The episodes first part at step {number}: {shown}"
+
+
+def _shown_pass_k(chances: list[float] | None) -> str | None:
+    shown = [f"k={k}: {percent(chance)}" for k, chance in enumerate(chances or (), 1) if k in (1, 2, 4, 8, 16)]
+    return ", ".join(shown) or None
 
 
 def _split(case: CaseDrift) -> str | None:

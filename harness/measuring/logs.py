@@ -17,7 +17,8 @@ from harness.core.scoring import with_decision, with_verdicts
 from harness.errors import InputError
 from harness.graders.meaning import is_label, scoring_for
 from harness.hashing import as_text
-from harness.measuring.cases import CaseKey, outcomes
+from harness.measuring.answers import outcomes
+from harness.measuring.cases import CaseKey
 from harness.measuring.scan import Scan
 from harness.models.replies import read_reply
 from harness.tables import cell_list, read_table

@@ -13,7 +13,8 @@ from harness.core.provenance import Provenance
 from harness.core.rereading import upgraded
 from harness.core.trace import Line, Trace, check_seal, read_lines
 from harness.errors import InputError
-from harness.measuring.cases import Answer, CaseDrift, CaseKey, Failure, measure_case, outcomes
+from harness.measuring.answers import Answer, Failure, outcomes
+from harness.measuring.cases import CaseDrift, CaseKey, measure_case
 
 Outcomes = tuple[Answer | Failure, ...]
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, islice
 from typing import Any
@@ -29,6 +29,7 @@ _one_case_at_a_time = threading.Lock()
 class _Request:
     request: Request
     repeat: int
+    functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
 
 
 @contextmanager
@@ -83,6 +84,10 @@ class WorkersSender(Sender):
         while _has_workers(client):
             room = 0 if self.stopped_by else 2 * len(client.nthreads()) - len(running)
             for case in islice(cases, max(0, room)):
+                if case[0].functions:
+                    raise InputError(
+                        "Tools with a function cannot run on a scheduler's workers. Leave out --scheduler."
+                    )
                 requests = [_Request(job.request, job.repeat) for job in case]
                 work = (self.model.options, self.model.identity, self.pacing, requests)
                 running[future := client.submit(_send_case, *work, pure=False)] = case

@@ -2,8 +2,9 @@
 
 import asyncio
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -11,10 +12,11 @@ import msgspec
 
 from harness.core.call import Reply
 from harness.core.model import CallError, Model, Request
-from harness.hashing import as_text, digest
-from harness.models.secrets import safe_error
+from harness.errors import InputError
+from harness.hashing import as_text, digest, to_json
+from harness.text.keys import safe_error
 
-_SETTINGS = ("temperature", "seed", "top_p", "max_tokens", "response_format", "logprobs")
+_SETTINGS = ("temperature", "seed", "top_p", "max_tokens", "response_format", "logprobs", "tools")
 
 
 class FunctionModel(Model):
@@ -26,6 +28,11 @@ class FunctionModel(Model):
         self.function = function
         self.wanted = set(list(inspect.signature(function).parameters)[1:])
         self.ignored = {name: "not a parameter of the function" for name in _SETTINGS if name not in self.wanted}
+
+    def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
+        for label, request, _ in calls if "messages" not in self.wanted else ():
+            if request.get("episode", {}).get("turns") or ("tools" in request and "tools" in self.wanted):
+                raise InputError(f"{label} has several steps, so {self.name} needs a `messages` parameter to see them.")
 
     def delivered(self, request: Request) -> tuple[Request, dict[str, str]]:
         _, ignored = super().delivered(request)
@@ -51,7 +58,8 @@ class FunctionModel(Model):
         system_prompt = messages[0]["content"] if messages[0]["role"] == "system" else ""
         offered = request | {"system_prompt": system_prompt, "repeat": repeat}
         settings = {name: value for name, value in offered.items() if name in self.wanted}
-        call = partial(self.function, messages[-1]["content"], **settings)
+        prompt = next(message["content"] for message in reversed(messages) if message["role"] == "user")
+        call = partial(self.function, prompt, **deepcopy(settings))
         try:
             answer = await asyncio.get_running_loop().run_in_executor(self.threads, _call_in_thread, call)
             if inspect.isawaitable(answer):
@@ -69,15 +77,17 @@ class FunctionModel(Model):
 
 def _is_envelope(answer: dict[str, Any]) -> bool:
     """Any other dictionary is the answer itself, as JSON."""
-    return {"response"} < answer.keys() <= {"response", "tool_calls", "sources"}
+    return answer.keys() <= {"response", "tool_calls", "sources"} and (
+        "tool_calls" in answer or answer.keys() == {"response", "sources"}
+    )
 
 
 def _unwrapped(answer: dict[str, Any]) -> Reply:
     given = {key: value for key, value in answer.items() if value is not None}
-    given["response"] = as_text(answer["response"]).encode(errors="replace").decode()
+    given["response"] = as_text(answer.get("response")).encode(errors="replace").decode()
     try:
-        return msgspec.convert(given, Reply)
-    except msgspec.ValidationError as error:
+        return msgspec.json.decode(to_json(given), type=Reply)
+    except (msgspec.ValidationError, InputError) as error:
         raise CallError("error", f"The function's tool_calls or sources are not as documented: {error}.") from None
 
 

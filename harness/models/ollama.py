@@ -61,7 +61,7 @@ class OllamaModel(RemoteModel):
 
     async def _check_fit(self, messages: list[dict[str, str]], context: int) -> None:
         """Ask the native route, which can refuse rather than cut, once for each prompt that might not fit."""
-        most_tokens = sum(len(message["content"].encode()) for message in messages) + _TEMPLATE_TOKENS
+        most_tokens = sum(len((message["content"] or "").encode()) for message in messages) + _TEMPLATE_TOKENS
         if most_tokens > context and digest(messages) not in self.fitting:
             probe = {"messages": messages, "stream": False, "truncate": False, "options": {"num_predict": 1}}
             await self.post(f"{self.root}/api/chat", probe | {"model": self.tag})

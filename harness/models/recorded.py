@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
-from harness.core.call import Call, Reply
+from harness.core.call import STEP_LIMIT, Call, Reply
 from harness.core.model import DEFAULT_CONCURRENCY, CallError, Model, Request
 from harness.core.trace import Trace, read_lines
 from harness.errors import InputError, unknown
@@ -22,7 +22,7 @@ def shipped_names() -> list[str]:
 
 
 class RecordedModel(Model):
-    recorded = True
+    recorded = plays_episodes = True
 
     def __init__(self, which: str, engine: dict[str, bool], concurrency: int | None) -> None:
         if which.lower() in shipped_names():
@@ -85,7 +85,7 @@ class RecordedModel(Model):
         found = self.find(request, repeat)
         assert found
         _, call = found
-        if not call.response and call.status != "empty" and not call.finish_reason:
+        if not call.response and call.status not in ("empty", STEP_LIMIT) and not call.finish_reason:
             raise CallError("recorded_failure", f"{call.status}: {call.error}")
         return call
 

@@ -11,7 +11,7 @@ from harness.hashing import to_json
 from harness.models.connection import Connection, Response, checked_url
 from harness.models.providers import Provider
 from harness.models.replies import came_from_cache, failure_status, read_reply, requested_wait
-from harness.models.secrets import redact, safe_error
+from harness.text.keys import redact, safe_error
 
 _OPTIONAL_SETTINGS = ("temperature", "seed", "top_p", "logprobs", "response_format")
 _OTHER_CAP = {"max_tokens": "max_completion_tokens", "max_completion_tokens": "max_tokens"}
@@ -71,7 +71,7 @@ class RemoteModel(Model):
         # A word is at least one token, so far fewer tokens than words means that the server dropped some.
         read = reply.prompt_tokens or 0
         if read >= 256:
-            words = sum(len(message["content"].split()) for message in request["messages"])
+            words = sum(len((message["content"] or "").split()) for message in request["messages"])
             if words > 1.2 * read:
                 raise CallError("prompt_too_long", f"The server read only {read} tokens of a {words}-word prompt.")
         return reply

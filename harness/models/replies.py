@@ -56,15 +56,17 @@ def _finish_reason(choice: dict[str, Any]) -> str | None:
 
 def _tool_entries(message: dict[str, Any]) -> list[dict[str, Any]]:
     if message.get("function_call"):  # the protocol's older form
-        return [message["function_call"]]
-    return [entry.get("function") or entry["custom"] for entry in message.get("tool_calls") or ()]
+        return [{"function": message["function_call"]}]
+    return message.get("tool_calls") or []
 
 
 def _tool_call(entry: dict[str, Any]) -> ToolCall:
-    arguments: Any = entry.get("arguments", entry.get("input"))
+    called = entry.get("function") or entry["custom"]
+    arguments: Any = called.get("arguments", called.get("input")) or {}
     with suppress(orjson.JSONDecodeError):
         arguments = orjson.loads(arguments)
-    return ToolCall(str(entry["name"]), arguments)
+    echo = {key: entry[key] for key in ("extra_content",) if key in entry}  # Gemini refuses a next step without it
+    return ToolCall(str(called["name"]), arguments, id=str(entry.get("id") or "") or None, echo=echo)
 
 
 def came_from_cache(headers: Mapping[str, str]) -> bool:

@@ -13,7 +13,7 @@ from harness.models.connection import Connection, Response, checked_url
 from harness.models.providers import Provider
 from harness.models.remote import RemoteModel
 from harness.models.replies import failure_status
-from harness.models.secrets import safe_error
+from harness.text.keys import safe_error
 
 _IAM_URL = "https://iam.cloud.ibm.com/identity/token"
 

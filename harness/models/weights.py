@@ -10,8 +10,8 @@ from filelock import FileLock
 
 from harness.errors import InputError, unknown
 from harness.hashing import digest, file_sha256
-from harness.models.secrets import safe_error
 from harness.paths import cache, replacing, resource
+from harness.text.keys import safe_error
 
 
 @dataclass(frozen=True)

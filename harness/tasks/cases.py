@@ -1,5 +1,6 @@
 """Turn a task and its rows into cases."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache
 from typing import Any
@@ -8,11 +9,20 @@ from harness.core.case import Case
 from harness.errors import InputError
 from harness.tables import cell_list, column_key
 from harness.tasks.fields import Row, holds_object, object_in
-from harness.tasks.labels import RULE_COLUMNS, check_known, decisions, labels_among, right_values, schema_of
+from harness.tasks.labels import (
+    RULE_COLUMNS,
+    check_known,
+    decisions,
+    labels_among,
+    right_fields,
+    right_values,
+    schema_of,
+)
 from harness.tasks.prompts import cut_to_size, messages, placeholders
 from harness.tasks.taskfile import SETTING_TYPES, Spec, at, check_types
+from harness.tasks.tools import case_tools, case_turns, task_tools
 
-_NOT_YET = ("turns", "tools", "tool_results")
+_ADDED_UP = ("must_contain", "must_not_contain", "regex", "schema", "rubric", "custom", "must_call", "must_not_call")
 
 
 def build_cases(spec: Spec, rows: list[Row], overrides: Spec) -> list[Case]:
@@ -22,11 +32,13 @@ def build_cases(spec: Spec, rows: list[Row], overrides: Spec) -> list[Case]:
     right = right_values(spec, rows)
     spellings = labels_among(right)
     seen_labels = tuple(sorted(spellings.values()))
+    tools = task_tools(spec)
     cases = []
     for row, value in zip(rows, right, strict=True):
         with at(f"case {row['id']!r}"):
             spelt = value and spellings[value.casefold()]
-            cases.append(_build(spec, cut_to_size(spec, row), overrides, spelt, seen_labels))
+            case = _build(spec, cut_to_size(spec, row), overrides, spelt, seen_labels)
+            cases.append(replace(case, tools=case_tools(tools, row)) if tools or row.get("tool_results") else case)
     return cases
 
 
@@ -37,17 +49,21 @@ def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels
     for key in ("system_prompt", "output_schema"):
         if key in row:
             raise InputError(f'A case sets its own "{key}" inside "settings": {{"settings": {{"{key}": ...}}}}.')
-    for key in _NOT_YET:
-        if isinstance(row.get(key), list | dict) and key not in placeholders(spec.get("template", "")):
-            raise InputError(f'A case cannot have "{key}". Give earlier turns as "messages".')
+    if isinstance(row.get("tools"), list) and "tools" not in placeholders(spec.get("template", "")):
+        raise InputError('"tools" belong to the task. A case gives its own results for them in "tool_results".')
     # Settings have an object of their own, so that a column named "temperature" or "decision" stays data.
     own = object_in(row, "settings")
     check_types(own, SETTING_TYPES)
     own = {key: value for key, value in own.items() if value is not None}
     settings = {key: value for key, value in spec.items() if key in SETTING_TYPES} | own | overrides
     own_rules = object_in(row, "expected") if holds_object(row.get("expected")) else {}
-    columns = {rule: row[column] for column, rule in RULE_COLUMNS.items() if row.get(column) not in (None, "")}
+    fields = right_fields(spec | settings, row)
+    taken = {f"expected_{column_key(name)}" for name in fields}  # a form may have a field named number or reference
+    filled = [column for column in RULE_COLUMNS if row.get(column) not in (None, "") and column not in taken]
+    columns = {RULE_COLUMNS[column]: row[column] for column in filled}
     expected = _joined(_joined(spec.get("expected", {}), own_rules), columns)
+    if fields:
+        expected = _joined(expected, {"fields": fields})
     if schema := settings.get("output_schema"):
         expected = _joined({"schema": schema}, expected)
         settings["output_schema"] = schema_of(settings)
@@ -60,6 +76,9 @@ def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels
     elif right:  # with no schema to list the possible decisions, the right answers do
         field, labels = field or "decision", seen_labels
     requirements = [*spec.get("compliance_requirements", ()), *cell_list(row.get("compliance_requirements") or [])]
+    turns = [] if "turns" in placeholders(spec.get("template", "")) else case_turns(row)
+    if turns and not (row.get("question") or spec.get("template")):
+        row = row | {"question": turns.pop(0)}
     return Case(
         id=row["id"],
         messages=messages(spec.get("template"), settings, row),
@@ -71,6 +90,7 @@ def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels
         compliance_requirements=tuple(dict.fromkeys(map(str, requirements))),
         compliance_context=spec.get("compliance_context", {}) | object_in(row, "compliance_context") or None,
         retrieval=row.get("retrieval") if "retrieval" in spec else None,
+        turns=tuple(turns),
         meta=object_in(row, "meta"),
     )
 
@@ -80,11 +100,11 @@ def _joined(general: dict[str, Any], specific: dict[str, Any]) -> dict[str, Any]
     joined = general | specific
     for key in general.keys() & specific.keys():
         sides = general[key], specific[key]
-        if key == "length" and all(isinstance(side, dict) for side in sides):
+        if key in ("length", "fields") and all(isinstance(side, dict) for side in sides):
             joined[key] = sides[0] | sides[1]
-        elif (
-            key in ("must_contain", "must_not_contain", "regex", "schema", "rubric", "custom") and sides[0] != sides[1]
-        ):
+        elif key == "tools" and all(isinstance(side, dict) for side in sides):
+            joined[key] = _joined(*sides)
+        elif key in _ADDED_UP and sides[0] != sides[1]:
             joined[key] = [one for side in sides for one in (side if isinstance(side, list | tuple) else [side])]
     return joined
 

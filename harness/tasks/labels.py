@@ -45,8 +45,8 @@ def right_value(spec: Spec, row: Row, field: str | None = None) -> str | None:
     given = {key: row[key] for key in _right_columns(spec, row) if row[key] not in (None, "")}
     if len(given) > 1:
         raise InputError(
-            f"{' and '.join(given)} could each be the right decision, and only one is graded. Keep that one as "
-            f"expected_{column_key(field or 'decision')}, and rename the others: they may not start with expected."
+            f"{' and '.join(given)} could each be the right decision, and only one is graded. To grade them all, "
+            "give the task an output_schema with a property for each. Otherwise rename the others."
         )
     text = as_text(next(iter(given.values()), None)).strip()
     renamed = (new for old, new in spec.get("label_map", {}).items() if as_text(old).casefold() == text.casefold())
@@ -54,16 +54,40 @@ def right_value(spec: Spec, row: Row, field: str | None = None) -> str | None:
 
 
 def _right_columns(spec: Spec, row: Row) -> list[str]:
-    """The columns that a user would take to be graded."""
+    """The columns that a user would take to hold the right decision."""
+    if "expected_column" in spec:
+        return [key for key in row if key == column_key(spec["expected_column"])]
     columns = [key for key in row if key.partition("_")[0] == "expected" and key not in RULE_COLUMNS]
     columns = [key for key in columns if not (key == "expected" and holds_object(row[key]))]
-    if "expected_column" in spec:
-        chosen = column_key(spec["expected_column"])
-        fields = {f"expected_{column_key(name)}" for name in schema_of(spec).get("properties", ())}
-        return [key for key in row if key == chosen or (key in columns and key in fields)]
+    columns = [key for key in columns if key not in _field_columns(spec)] if columns else []
     if len(columns) > 1:  # one that is sent, such as an applicant's expected_income, is data
         return [key for key in columns if key not in placeholders(spec.get("template", ""))]
     return columns
+
+
+def _field_columns(spec: Spec) -> dict[str, str]:
+    """The schema's properties, but for the decision, by the column that would hold each one's right value."""
+    properties = schema_of(spec).get("properties")
+    decision, _ = decisions(spec)
+    names = [name for name in properties if name != decision] if isinstance(properties, dict) else []
+    return {f"expected_{column_key(name)}": name for name in names}
+
+
+def right_fields(spec: Spec, row: Row) -> dict[str, Any]:
+    """A blank cell means that the field should be absent, if the schema lets it be. Otherwise it is not graded."""
+    if not any(key.startswith("expected_") for key in row):
+        return {}
+    cells = {name: row[column] for column, name in _field_columns(spec).items() if column in row}
+    for column in _field_columns(spec).keys() & row.keys() & set(placeholders(spec.get("template", ""))):
+        raise InputError(f"The template sends {column!r}, which is a right value. Take it out of the template.")
+    blank = [name for name, cell in cells.items() if not as_text(cell).strip()]
+    if len(blank) == len(cells):
+        return {}
+    schema = schema_of(spec)
+    needed = [name for name in schema.get("required", ()) if '"null"' not in as_text(schema["properties"].get(name))]
+    return {
+        name: None if name in blank else cell for name, cell in cells.items() if name not in blank or name not in needed
+    }
 
 
 def right_values(spec: Spec, rows: Sequence[Row]) -> list[str | None]:

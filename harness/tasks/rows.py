@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from harness.core.case import DEFAULT_SEED
@@ -48,7 +49,14 @@ def _read(spec: Spec, cases: Any) -> Sequence[object]:
         needed = [name for name in placeholders(spec.get("template", "{question}")) if name not in supplied]
         # Fields of a JSON row may sit inside its profile, where the reader would not see them.
         is_json = str(cases).lower().endswith((".json", ".jsonl"))
-        return read_table(cases, required=() if is_json else needed, aliases={"messages": "question"})
+        try:
+            return read_table(cases, required=() if is_json else needed)
+        except InputError:
+            # A sheet of conversations has no question.
+            for column in ("turns", "messages") if "template" not in spec else ():
+                with suppress(InputError):
+                    return read_table(cases, required=[column])
+            raise
     if cases is not None and not isinstance(cases, list | tuple):
         return read_table(cases)
     if not (rows := spec.get("prompts") if cases is None else cases):

@@ -32,6 +32,7 @@ SETTING_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "decision": _TEXT,
     "labels": _LIST,
     "examples": _LIST,
+    "max_steps": _WHOLE,
 }
 TASK_TYPES = SETTING_TYPES | {
     "name": _TEXT,
@@ -39,6 +40,7 @@ TASK_TYPES = SETTING_TYPES | {
     "version": ((str, int, float), "text or a number"),
     "template": _TEXT,
     "prompts": _LIST,
+    "tools": _LIST,
     "expected": _OBJECT,
     "expected_column": _TEXT,
     "id_column": _TEXT,

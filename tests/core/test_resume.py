@@ -65,7 +65,9 @@ def test_a_kernel_interrupt_keeps_the_calls_and_the_kernel(serve):
         kernel.execute(f"import harness; {call}")
         assert reached.wait(60)
         kernel.parent.interrupt_kernel()
-        reply = kernel.get_shell_msg(timeout=30)["content"]
+        # A slow start leaves spare replies to the client's questions about the kernel.
+        messages = iter(lambda: kernel.get_shell_msg(timeout=30), None)
+        reply = next(message["content"] for message in messages if message["msg_type"] == "execute_reply")
         assert (reply["ename"], reply["evalue"][:23]) == ("KeyboardInterrupt", "3 of 10 calls are saved")
         release.set()
         while (status := kernel.execute(call, reply=True, timeout=30)["content"]["status"]) == "aborted":

@@ -1,0 +1,116 @@
+"""Play a call of several steps to its end: the user's turns, the model's replies, and the tools that it calls."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from copy import deepcopy
+from typing import Any
+
+import orjson
+from msgspec import structs
+
+from harness.core.call import OK, STEP_LIMIT, Reply, Step, ToolCall, status_of
+from harness.core.model import CallError, Request
+from harness.core.plugins import plugin
+from harness.hashing import as_text, to_json
+from harness.text.answers import visible
+from harness.text.keys import safe_error
+
+MOST_TOOL_CALLS_A_STEP = 64
+MOST_RESULT_CHARACTERS = 1_000_000
+
+
+class Episode:
+    """One repeat. It has its own messages, and each tool its own copy of the arguments."""
+
+    def __init__(self, request: Request, functions: Mapping[str, Callable[..., Any]], timeout: float) -> None:
+        self.script = request["episode"]
+        self.request = {name: value for name, value in request.items() if name != "episode"}
+        self.messages = list(request["messages"])
+        self.parameters = {
+            tool["function"]["name"]: tool["function"]["parameters"] for tool in request.get("tools", ())
+        }
+        self.functions = functions
+        self.timeout = timeout
+        self.steps: list[Step] = []
+
+    async def play(self, ask: Callable[[Request], Awaitable[Reply]]) -> Reply:
+        """The last reply, with the cost of them all. Raises CallError if the episode cannot go on."""
+        replies: list[Reply] = []
+        for next_turn in (*self.script["turns"], None):
+            reply = await self._answer_turn(ask, replies)
+            if next_turn is None or status_of(reply)[0] != OK:
+                break
+            self.steps.append(Step(reply.response, reply.tool_calls, next_turn))
+            self.messages.append({"role": "assistant", "content": visible(reply.response)})
+            self.messages.append({"role": "user", "content": next_turn})
+        return structs.replace(
+            reply,
+            prompt_tokens=sum(one.prompt_tokens or 0 for one in replies) or None,
+            completion_tokens=sum(one.completion_tokens or 0 for one in replies) or None,
+            sources=[source for one in replies for source in one.sources],
+            cached=any(one.cached for one in replies),
+        )
+
+    async def _answer_turn(self, ask: Callable[[Request], Awaitable[Reply]], replies: list[Reply]) -> Reply:
+        for _ in range(self.script["max_steps"]):
+            reply = await ask(self.request | {"messages": list(self.messages)})
+            replies.append(reply)
+            if not self._waits_for_tools(reply):
+                return reply
+            if len(reply.tool_calls) > MOST_TOOL_CALLS_A_STEP:
+                raise CallError(STEP_LIMIT, f"One step called more than {MOST_TOOL_CALLS_A_STEP} tools.")
+            for number, tool in enumerate(reply.tool_calls):
+                tool.id = tool.id or f"call_{len(self.steps)}_{number}"
+                await self._run(tool)
+            self.steps.append(Step(reply.response, reply.tool_calls))
+            self.messages += _as_messages(reply)
+        raise CallError(STEP_LIMIT, f"There was no answer within max_steps, which is {self.script['max_steps']}.")
+
+    def _waits_for_tools(self, reply: Reply) -> bool:
+        """A system that gives results has run its own tools. A reply that was cut off may hold half a call."""
+        has_run_them = any(tool.result is not None or tool.error for tool in reply.tool_calls)
+        is_whole = status_of(reply)[0] in (OK, "empty")
+        return bool(self.parameters and reply.tool_calls) and is_whole and not has_run_them
+
+    async def _run(self, tool: ToolCall) -> None:
+        """A fault is recorded and told to the model, as a real agent would be told."""
+        if tool.name not in self.parameters:
+            tool.error = f"There is no tool named {tool.name!r:.80}."
+        elif not isinstance(tool.arguments, dict):
+            tool.error = "The arguments are not a JSON object."
+        elif not (check := plugin("schema")(self.parameters[tool.name])(as_text(tool.arguments))).passed:
+            tool.error = f"Bad arguments: {check.reason}"
+        elif tool.name in self.script["results"]:
+            tool.result = self.script["results"][tool.name]
+        else:
+            try:
+                tool.result = await self._call(self.functions[tool.name], deepcopy(tool.arguments))
+            except Exception as error:
+                tool.error = safe_error(f"{type(error).__name__}: {error}")
+
+    async def _call(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+        async with asyncio.timeout(self.timeout):
+            result = await asyncio.to_thread(_in_thread, function, arguments)
+            written = to_json(await result if inspect.isawaitable(result) else result)
+        if len(written) > MOST_RESULT_CHARACTERS:
+            raise ValueError(f"the result is over the limit of {MOST_RESULT_CHARACTERS:,} characters")
+        return orjson.loads(written)  # a copy, which the tool cannot change later
+
+
+def _in_thread(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    try:
+        return function(**arguments)
+    except StopIteration as error:  # a future cannot carry this one, and would never finish
+        raise LookupError("the tool found nothing (StopIteration)") from error
+
+
+def _as_messages(reply: Reply) -> list[dict[str, Any]]:
+    """The step as OpenAI's protocol writes it."""
+    calls, results = [], []
+    for tool in reply.tool_calls:
+        function = {"name": tool.name, "arguments": as_text(tool.arguments if isinstance(tool.arguments, dict) else {})}
+        calls.append({"id": tool.id, "type": "function", "function": function} | tool.echo)
+        outcome = {"error": tool.error} if tool.error else tool.result
+        results.append({"role": "tool", "tool_call_id": tool.id, "content": as_text(outcome) or "null"})
+    return [{"role": "assistant", "content": visible(reply.response) or None, "tool_calls": calls}, *results]

@@ -1,0 +1,82 @@
+"""What the measures keep of each call, and the two ways in which they count."""
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from harness.checks import Check
+from harness.core.call import OK, Call, Step
+from harness.core.reading import Reading
+from harness.core.stats import Rate, rate
+
+UNREADABLE = ""
+
+
+class Answer(NamedTuple):
+    """What the measures keep of an answered call. Equal ones are shared, so a long trace takes little memory."""
+
+    text: str | None  # None in a log of decisions alone
+    reading: Reading
+    checks: tuple[Check, ...]
+    decision: str | None  # None unless one was due
+    correct: bool | None
+    schema_valid: bool | None
+    passed: bool | None
+    decision_field: str | None = None
+    steps: tuple[str, ...] = ()  # of an episode: each tool call and each answer, in order
+
+
+class Failure(NamedTuple):
+    status: str
+    error: str
+
+
+def outcomes(call: Call) -> list[Answer | Failure]:
+    """The call's answer or failure, after any answers that the model spoilt and that were asked for again."""
+    spoilt = [
+        Failure(attempt.status, f"{attempt.error} It was asked again, but still counts.") for attempt in call.spoilt
+    ]
+    if call.status != OK or call.reading is None:
+        return [*spoilt, Failure(call.status, call.error or "")]
+    decision = (call.decision or UNREADABLE) if call.decision_field else None
+    valid = call.compliance_metrics.get("schema_valid")
+    text = "\n\n".join(call.answers) or None
+    verdicts = (decision, call.correct, valid, call.passed)
+    return [*spoilt, Answer(text, call.reading, call.checks, *verdicts, call.decision_field, _steps(call))]
+
+
+def _steps(call: Call) -> tuple[str, ...]:
+    if not (call.steps or call.tool_calls):
+        return ()
+    shown: list[str] = []
+    answers = enumerate(call.answers, 1)
+    for step in (*call.steps, Step(call.response, call.tool_calls, next_turn="")):
+        shown += map(str, step.tool_calls)
+        if step.next_turn is not None:
+            shown.append(_answer_step(*next(answers)))
+    return tuple(shown)
+
+
+def _answer_step(turn: int, text: str | None) -> str:
+    return f"answer to turn {turn}: {text}"
+
+
+def first_parting(answers: Sequence[Answer]) -> tuple[int, Counter[str]] | None:
+    if not any(answer.steps for answer in answers):
+        return None
+    episodes = [answer.steps or (_answer_step(1, answer.text),) for answer in answers]
+    for number, steps in enumerate(zip_longest(*episodes, fillvalue="nothing more"), 1):
+        if len(set(steps)) > 1:
+            return number, Counter(steps)
+    return None
+
+
+def agreement(values: Sequence[Hashable]) -> Rate | None:
+    """One answer cannot agree or disagree, and unreadable decisions do not agree with each other."""
+    readable = (count for value, count in Counter(values).items() if value != UNREADABLE)
+    return rate(max(readable, default=0), len(values)) if len(values) > 1 else None
+
+
+def share(verdicts: list[bool | None]) -> Rate | None:
+    return rate(verdicts.count(True), len(verdicts) - verdicts.count(None))

@@ -1,0 +1,58 @@
+"""Accuracy and agreement, field by field."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+from harness.core.scoring import FIELD
+from harness.core.stats import Rate, mean_rate
+from harness.measuring.answers import Answer, agreement, share
+
+MOST_FIELDS = 200
+FieldRates = dict[str, dict[str, Rate | None]]
+
+
+def has_right_fields(answers: Sequence[Answer]) -> bool:
+    return bool(answers) and any(check.name.startswith(FIELD) for check in answers[0].checks)
+
+
+def field_rates(answers: Sequence[Answer]) -> FieldRates:
+    """Fields with a right value come first. A part of one of those has no figures of its own."""
+    counts = Counter(answers)
+    right: dict[str, list[bool | None]] = defaultdict(list)
+    for answer, count in counts.items():
+        for check in answer.checks:
+            if check.accuracy and check.name.startswith(FIELD):
+                right[check.name.removeprefix(FIELD)] += [check.passed] * count
+            elif check.name == "decision" and answer.reading.fields and answer.decision_field:
+                right[answer.decision_field] += [check.passed] * count
+
+    values: dict[str, dict[Answer, list[str]]] = {name: {} for name in right}
+    for answer in counts:
+        for key, value in answer.reading.fields:
+            name = key.partition(".")[0] if key.partition(".")[0] in right else key
+            if value != "null":
+                values.setdefault(name, {}).setdefault(answer, []).append(f"{key}={value}")
+    return {
+        name: {
+            "accuracy": share(right.get(name, [])),
+            "agreement": agreement([tuple(given.get(answer, ())) for answer in answers]),
+        }
+        for name, given in islice(values.items(), MOST_FIELDS)
+    }
+
+
+def mean_field_rates(cases: Iterable[FieldRates]) -> FieldRates:
+    found: dict[str, dict[str, list[Rate]]] = defaultdict(lambda: {"accuracy": [], "agreement": []})
+    for fields in cases:
+        for name, rates in fields.items():
+            for measure, one in rates.items():
+                if one:
+                    found[name][measure].append(one)
+    return {name: {measure: mean_rate([of]) for measure, of in rates.items()} for name, rates in found.items()}
+
+
+def flatten_fields(fields: FieldRates) -> dict[str, Any]:
+    values = {name: {measure: one and one.value for measure, one in rates.items()} for name, rates in fields.items()}
+    return {"fields": values}
