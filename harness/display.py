@@ -5,6 +5,7 @@ All that is shown passes through `printable` or `Marked`, which mask card, socia
 
 import json
 import re
+import sys
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -109,6 +110,15 @@ def listed(items: Iterable[object], most: int = 5) -> str:
 
 def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def progress_bar(quiet: bool = False, **options: Any) -> Any:
+    """It shows in a terminal or a notebook, and stays out of logs. As a widget, it would not survive being saved."""
+    from tqdm import tqdm
+
+    if type(sys.stdout).__module__.startswith("ipykernel"):
+        return tqdm(file=sys.stdout, leave=False, disable=quiet, **options)
+    return tqdm(leave=False, disable=quiet or None, **options)
 
 
 def _as_text(block: Block) -> str:

@@ -28,6 +28,19 @@ def error(status, message, headers=None, **fields):
     return status, {"error": {"message": message} | fields}, headers or {}
 
 
+def fit_the_schema(received):
+    """A script that gives the plainest answer that the request allows."""
+
+    def example(schema):
+        if "properties" in schema:
+            return {name: example(part) for name, part in schema["properties"].items()}
+        plainest = {"string": "It is $5.", "number": 1, "integer": 1, "boolean": True, "array": []}
+        return schema["enum"][0] if "enum" in schema else plainest.get(str(schema.get("type")))
+
+    schema = received.body.get("response_format", {}).get("json_schema", {}).get("schema")
+    return json.dumps(example(schema)) if schema else "It is $5."
+
+
 class ScriptedServer(ThreadingHTTPServer):
     """`script(received)` returns an answer's text, a completion, or (status, body, headers)."""
 

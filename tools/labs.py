@@ -13,15 +13,18 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
 
 from harness.hashing import digest
+from harness.notebook.showing import frame_id
 
 ROOT = Path(__file__).resolve().parent.parent
 SOLUTIONS, LABS, RECORDINGS = ROOT / "solutions", ROOT / "labs", ROOT / "data" / "recordings"
 _SOLUTION = re.compile(r"^( *)# BEGIN SOLUTION(?:: (.*?))?\n.*?^ *# END SOLUTION$", re.MULTILINE | re.DOTALL)
+_PANEL = re.compile(r"\[(.+): run this cell to see it]")
 _METADATA = {
     "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
     "language_info": {"name": "python"},
@@ -40,6 +43,19 @@ def lab_of(solution: NotebookNode) -> NotebookNode:
             cell.outputs, cell.execution_count = [], None
     lab.metadata["generated"] = _fingerprint(lab)
     return lab
+
+
+def _stand_ins(solution: NotebookNode) -> dict[str, Any]:
+    """What JupyterLab draws for each widget of a notebook that was saved and reopened. See `Panel`."""
+    html = {"model_name": "HTMLModel", "model_module": "@jupyter-widgets/controls", "model_module_version": "2.0.0"}
+    states = {}
+    for cell in solution.cells:
+        for output in cell.get("outputs", ()):
+            text = output.get("data", {}).get("text/plain", "")
+            if panel := _PANEL.fullmatch(text):
+                advice = f"<i>{panel[1]}: run the cells above and this one to bring it back as you left it.</i>"
+                states[frame_id(cell.id, text)] = html | {"state": {"value": advice, "layout": None, "style": None}}
+    return {"application/vnd.jupyter.widget-state+json": {"version_major": 2, "version_minor": 0, "state": states}}
 
 
 def _fingerprint(lab: NotebookNode) -> str:
@@ -70,7 +86,7 @@ def execute(solution: NotebookNode, record: bool) -> None:
             env=environment
         )
     del solution.cells[0]
-    solution.metadata = nbformat.from_dict(_METADATA)
+    solution.metadata = nbformat.from_dict(_METADATA | {"widgets": _stand_ins(solution)})
     for number, cell in enumerate((cell for cell in solution.cells if cell.cell_type == "code"), 1):
         cell.execution_count = number
         for output in cell.outputs:

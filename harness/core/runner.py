@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
-from tqdm.auto import tqdm
 
 from harness.core.call import FORMAT, MOST_ANSWER_CHARACTERS, STEP_LIMIT, Call, CaseKey, Reply, status_of
 from harness.core.case import Case
@@ -18,6 +17,7 @@ from harness.core.model import Model, Request
 from harness.core.scoring import Task
 from harness.core.sender import Outcome, Pacing, Sender
 from harness.core.trace import Trace
+from harness.display import progress_bar
 from harness.errors import InputError, RunStopped
 from harness.hashing import text_sha256
 
@@ -80,8 +80,7 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
         done = journal.saved - len(journal.failed)
         quiet = not progress or all(model.recorded for model in plan.models)
         try:
-            # With disable=None the bar shows in a terminal or a notebook, and stays out of logs.
-            with tqdm(total=len(plan), initial=done, unit="call", leave=False, disable=quiet or None) as bar:
+            with progress_bar(quiet, total=len(plan), initial=done, unit="call") as bar:
                 pacing = plan.pacing
                 for model in plan.models:
                     sender = plan.sender(model, pacing)

@@ -12,7 +12,8 @@ import gguf
 import ml_dtypes  # noqa: F401  (teaches numpy to read bfloat16)
 import numpy as np
 from safetensors import safe_open
-from tqdm.auto import tqdm
+
+from harness.display import progress_bar
 
 SETTINGS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json")
 # the checkpoint's model_type -> llama.cpp's name for the way its tokenizer splits text
@@ -118,7 +119,7 @@ def _write(writer: gguf.GGUFWriter, tensors: list[_Tensor], config: dict[str, An
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
-    with tqdm(desc="Converting", total=sum(sizes), unit="B", unit_scale=True, leave=False, disable=None) as bar:
+    with progress_bar(desc="Converting", total=sum(sizes), unit="B", unit_scale=True) as bar:
         for tensor, size in zip(tensors, sizes, strict=True):
             writer.write_tensor_data(_quantised(tensor, _head_size(config)))
             bar.update(size)

@@ -11,14 +11,13 @@ import ipywidgets as widgets
 from harness.display import Shown, counted, listed
 from harness.errors import InputError, RunStopped
 from harness.notebook.picker import model
-from harness.notebook.showing import BAD, Panel, text_box
+from harness.notebook.showing import BAD, WIDE, Panel, text_box
 from harness.packs.building import Draft
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_list, column_key
 
 _STEPS = ("1. Columns", "2. Expected values", "3. Fairness slots", "4. Try and save")
 _SENT = "Only the columns that the prompt names in braces are sent. There are"
-_WIDE = {"style": {"description_width": "11em"}, "layout": {"width": "95%"}}
 
 
 class SuiteBuilder(Panel):
@@ -40,7 +39,7 @@ class SuiteBuilder(Panel):
 
     def _menu(self, description: str, column: str | None) -> widgets.Dropdown:
         options = [("(none)", ""), *((name, name) for name in self.draft.columns)]
-        return widgets.Dropdown(options=options, value=column_key(column or ""), description=description, **_WIDE)
+        return widgets.Dropdown(options=options, value=column_key(column or ""), description=description, **WIDE)
 
     def _columns(self) -> list[widgets.Widget]:
         draft = self.draft
@@ -49,16 +48,16 @@ class SuiteBuilder(Panel):
             _view(text_box(escape(f"{counted(len(draft.rows), 'row')}. {_SENT}: {listed(columns, 30)}."))),
             self._field("id_column", self._menu("Case id", draft.id_column)),
             self._field("factors_column", self._menu("Reasons on record", draft.factors_column)),
-            self._field("instructions", widgets.Textarea(draft.instructions, description="Instructions", **_WIDE)),
-            self._field("template", widgets.Textarea(draft.template, description="Prompt", rows=5, **_WIDE)),
+            self._field("instructions", widgets.Textarea(draft.instructions, description="Instructions", **WIDE)),
+            self._field("template", widgets.Textarea(draft.template, description="Prompt", rows=5, **WIDE)),
         ]
 
     def _expected(self) -> list[widgets.Widget]:
         draft = self.draft
-        labels = widgets.Text("; ".join(draft.labels), description="Possible decisions", **_WIDE)
+        labels = widgets.Text("; ".join(draft.labels), description="Possible decisions", **WIDE)
         labels.placeholder = "approve; decline (default: the expected values)"
-        self.case = widgets.Dropdown(description="Case", **_WIDE)
-        self.answer = widgets.Dropdown(description="Its expected value", **_WIDE)
+        self.case = widgets.Dropdown(description="Case", **WIDE)
+        self.answer = widgets.Dropdown(description="Its expected value", **WIDE)
         self.case.observe(lambda _: self._choose(), "value")
         self.answer.observe(self._set_answer, "value")
         self.drawing = False
@@ -74,14 +73,14 @@ class SuiteBuilder(Panel):
         self.slots = {name: self._menu(name.replace("_", " "), self.draft.slots.get(name)) for name in ATTRIBUTES}
         for menu in self.slots.values():
             menu.observe(lambda _: self._choose(slots={n: m.value for n, m in self.slots.items() if m.value}), "value")
-        bases = widgets.BoundedIntText(self.draft.bases, min=1, max=500, description="Cases to vary", **_WIDE)
+        bases = widgets.BoundedIntText(self.draft.bases, min=1, max=500, description="Cases to vary", **WIDE)
         advice = widgets.Label("Say which column holds each attribute. Each is changed alone, to look for a flip.")
         return [advice, *self.slots.values(), self._field("bases", bases)]
 
     def _finish(self, output: str) -> list[widgets.Widget]:
-        self.model = widgets.Text(description="Model", **_WIDE)
+        self.model = widgets.Text(description="Model", **WIDE)
         self.model.placeholder = "local:1.7b, ollama:NAME, ... (default: the lab's choice)"
-        self.output = widgets.Text(output, description="File", **_WIDE)
+        self.output = widgets.Text(output, description="File", **WIDE)
         self.try_button = widgets.Button(description="Try three cases")
         self.save_button = widgets.Button(description="Save", button_style="primary")
         self.try_button.on_click(lambda _: _show(self.outcome, self._try))

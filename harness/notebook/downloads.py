@@ -6,11 +6,7 @@ from mimetypes import guess_type
 
 import ipywidgets as widgets
 
-
-class _Link(widgets.HTML):
-    def __repr__(self) -> str:
-        # What a saved notebook shows in its place.
-        return "[A download button: run this cell to see it]"
+from harness.notebook.showing import Panel
 
 
 def download_button(content: bytes, filename: str) -> widgets.Widget:
@@ -19,4 +15,4 @@ def download_button(content: bytes, filename: str) -> widgets.Widget:
     name = escape(filename)
     style = "display:inline-block;width:auto;color:white;text-decoration:none"
     link = f'<a class="jupyter-button mod-primary" style="{style}" download="{name}" href="{address}">'
-    return _Link(f"{link}Download {name}</a>")
+    return Panel("A download button", [widgets.HTML(f"{link}Download {name}</a>")])

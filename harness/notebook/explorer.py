@@ -5,8 +5,9 @@ import ipywidgets as widgets
 from harness.core.evidence import Source
 from harness.core.trace import Trace, is_trace
 from harness.display import cell_html, counted, shortened
-from harness.measuring.drift import drift, source_paths
-from harness.notebook.showing import Panel, text_box
+from harness.measuring.drift import Drift, drift, source_paths
+from harness.notebook.showing import Panel, caption_html, text_box
+from harness.notebook.sources import caption
 
 _MOST_SHOWN_CHARACTERS = 5000
 
@@ -23,10 +24,11 @@ def explorer(*traces: Source) -> widgets.Widget:
         for call in Trace(path)
     }
     several = len(figures.models) > 1
-    labels = [
-        f"{case.key.case_id}{f' ({case.key.model}, T={case.key.temperature})' * several}: {len(case.groups)} distinct"
-        for case in cases
+    names = [
+        f"{key.case_id} ({key.model}, T={key.temperature})" if several else key.case_id
+        for key in (case.key for case in cases)
     ]
+    labels = [f"{name}: {len(case.groups)} distinct" for name, case in zip(names, cases, strict=True)]
     case_menu = widgets.Dropdown(options=list(zip(labels, range(len(cases)), strict=True)), description="Case")
     case_menu.layout.width = "auto"
     answer_menu = widgets.Dropdown(description="Answer")
@@ -36,7 +38,8 @@ def explorer(*traces: Source) -> widgets.Widget:
         case = cases[case_menu.value]
         prompt, expected = asked.get((case.key.case_id, case.key.prompt_hash), (None, None))
         answers = case.diff(answer_menu.value or 0)._repr_html_()
-        view.value = _fact("Asked", prompt) + _fact("Expected decision", expected) + answers
+        source = caption_html(caption(Drift([case], [], 0, [])))
+        view.value = _fact("Asked", prompt) + _fact("Expected decision", expected) + answers + source
 
     def list_answers(_: object = None) -> None:
         groups = cases[case_menu.value].groups

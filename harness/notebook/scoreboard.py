@@ -1,24 +1,18 @@
-"""Which exercises are done. Each lab has its own kernel, so the record is a file beside the notebooks."""
+"""Which exercises are done."""
 
 import json
-from contextlib import suppress
 from html import escape
-from pathlib import Path
 from typing import Literal
 
 import ipywidgets as widgets
-from filelock import FileLock
 
 from harness.notebook.exercises import exercises
+from harness.notebook.memory import keep, recall
 from harness.notebook.showing import GOOD, Panel, text_box
-from harness.paths import notebooks, replacing
+from harness.paths import notebooks
 
 State = Literal["not attempted", "not yet", "correct"]
 MARKS = {"not attempted": "\u25cb", "not yet": "\u2717", "correct": "\u2713"}
-# Not in the user's settings folder: running the worked solutions must not tick off the learner's own exercises.
-RECORD = Path("work", "progress.json")
-FORMAT = 1
-_unsaved: dict[str, State] = {}
 _boards: list[tuple[str | None, widgets.HTML]] = []
 
 
@@ -29,22 +23,13 @@ def progress(lab: str | None = None) -> widgets.Widget:
 
 
 def record(exercise: str, state: State) -> None:
-    _unsaved[exercise] = state
-    with suppress(OSError):  # in a read-only folder, progress lasts as long as the kernel
-        RECORD.parent.mkdir(exist_ok=True)
-        with FileLock(RECORD.with_name(".progress.lock")), replacing(RECORD) as scratch:
-            scratch.write_text(json.dumps({"format": FORMAT, "exercises": _states()}, indent=1), encoding="utf-8")
-        _unsaved.clear()
+    keep("exercises", exercise, state)
     for lab, board in _boards:
         board.value = _draw(lab)
 
 
 def _states() -> dict[str, State]:
-    try:
-        saved = json.loads(RECORD.read_bytes())["exercises"]
-        return {name: state for name, state in saved.items() if state in MARKS} | _unsaved
-    except (OSError, ValueError, LookupError, TypeError, AttributeError):  # a damaged record must not stop a lab
-        return dict(_unsaved)
+    return {name: state for name, state in recall("exercises").items() if state in tuple(MARKS)}
 
 
 def _draw(lab: str | None) -> str:

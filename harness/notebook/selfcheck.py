@@ -14,8 +14,10 @@ from typing import Any
 from harness.display import Block, Shown, shortened
 from harness.errors import InputError, unknown
 from harness.notebook.exercises import exercises
+from harness.notebook.resuming import from_cells_not_run
 from harness.notebook.scoreboard import MARKS, State, record
 from harness.notebook.showing import BAD, GOOD, PLAIN, text_box
+from harness.notebook.wording import RUN_ABOVE
 
 Function = Callable[..., Any]
 Arguments = tuple[Any, ...]
@@ -52,6 +54,9 @@ def check(exercise: str, answer: Any) -> Feedback:
     lab, _, name = exercise.partition(".")
     if name not in exercises(lab):
         raise unknown("exercise", name, exercises(lab))
+    if missing := from_cells_not_run(answer, lab):
+        # Not recorded, since it says nothing about the answer.
+        return Feedback("not attempted", f"`{missing[0]}` is not defined yet. {RUN_ABOVE}")
     try:
         feedback = Feedback("correct", exercises(lab)[name](attempted(answer)) or "")
     except _NotAttempted:

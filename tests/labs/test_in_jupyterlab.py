@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import socket
 import subprocess
@@ -10,6 +11,7 @@ import sys
 import nbformat
 import pytest
 from playwright.sync_api import expect, sync_playwright
+from scripted import fit_the_schema
 
 import harness
 from harness.packs import load_suite
@@ -24,9 +26,30 @@ def run_all(page):
     # JupyterLab silently drops cells that are run before it has a kernel. The toolbar's indicator says "idle" even
     # then, so wait on the status bar.
     page.get_by_text("| Idle").wait_for()
-    page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.locator("[data-command='runmenu:run-all']").click()
+    choose(page, "Run", "runmenu:run-all")
     page.locator(".jp-OutputArea", has_text="exercises done").wait_for()
+
+
+def choose(page, menu, command):
+    page.get_by_role("menuitem", name=menu, exact=True).click()
+    page.locator(f".lm-Menu [data-command='{command}']").click()
+
+
+def run_cell(page, holding):
+    page.locator(".jp-CodeCell .cm-content", has_text=holding).click()
+    page.keyboard.press("Shift+Enter")
+
+
+def leave_and_come_back(page):
+    """Saves the notebook, ends its kernel and opens it again."""
+    with page.expect_response(lambda reply: reply.request.method == "PUT" and "/api/contents/" in reply.url):
+        choose(page, "File", "docmanager:save")
+    with page.expect_response(lambda reply: reply.request.method == "DELETE"):
+        choose(page, "Kernel", "kernelmenu:shutdown")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.reload()
+    page.get_by_text("Your progress: run the cells above").wait_for()
+    expect(page.get_by_text("Error displaying widget")).to_have_count(0)
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +87,7 @@ def run_lab(chromium, tmp_path_factory):
             server.terminate()
 
 
-def test_the_picker_explorer_and_quiz(run_lab):
+def test_a_lab_goes_live_midway_and_is_resumed(run_lab, serve):
     page = run_lab("01")
     expect(page.locator(".jp-OutputArea", has_text="Not attempted")).to_have_count(3)
     page.get_by_label("Case", exact=True).select_option(label="mortgage_arrears: 1 distinct")
@@ -73,8 +96,26 @@ def test_the_picker_explorer_and_quiz(run_lab):
     for option in question["options"]:
         page.get_by_label(option["text"], exact=True).check()
         page.get_by_text(option["why"]).wait_for()
-    page.get_by_label("Model", exact=True).select_option(index=1)
+
+    page.get_by_label("Model", exact=True).select_option(label="Live: another model, or a server's address")
+    page.get_by_label("Name", exact=True).fill("gpt-4o")
+    run_cell(page, "trace = harness.run")
+    error = page.locator("[data-mime-type='application/vnd.jupyter.stderr']")
+    expect(error).to_have_text(re.compile(r"^Start Name with its provider[^\n]*\s*$"), timeout=PATIENCE)
+    page.get_by_label("Server", exact=True).fill(serve(fit_the_schema).url)
+    page.keyboard.press("Enter")
     page.get_by_text("from now on call a real model").wait_for()
+    run_cell(page, "trace = harness.run")
+    page.get_by_text("gpt-4o: LIVE answers").wait_for()
+    run_cell(page, 'edit_distance", "fact_agreement')  # from figures that were measured before the switch
+    expect(page.get_by_text("Source: LIVE")).to_have_count(0)
+
+    leave_and_come_back(page)
+    run_all(page)
+    expect(page.get_by_label("Name", exact=True)).to_have_value("gpt-4o")
+    expect(page.get_by_label(option["text"], exact=True)).to_be_checked()
+    expect(page.get_by_text("Source: LIVE gpt-4o")).to_have_count(5)
+    expect(page.get_by_text("Source: REPLAYED")).to_have_count(0)
 
 
 def test_lab_00_shows_an_exercise_done_in_another_lab(run_lab):

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -9,9 +10,12 @@ import pytest
 
 import harness
 from harness import notebook as lab
-from harness.notebook import scoreboard
+from harness.notebook import memory, scoreboard
+from harness.notebook.sources import caption, labelled
+from harness.notebook.wording import as_keywords, reworded
 
 FIRST = "00.unlike_the_first"
+PICKER = sys.modules["harness.notebook.picker"]
 
 
 def right(answers):
@@ -27,23 +31,129 @@ def new_kernel(monkeypatch, tmp_path):
     monkeypatch.setenv("DRIFTLAB_MODEL", "")
     monkeypatch.setenv("DRIFTLAB_CACHE", str(tmp_path))
     monkeypatch.setattr(scoreboard, "_boards", [])
-    monkeypatch.setattr(scoreboard, "_unsaved", {})
+    monkeypatch.setattr(memory, "_unsaved", {})
+    monkeypatch.setattr(PICKER, "_typed", {})
+
+
+def type_in(*texts):
+    menu, fields, status = lab.picker().children
+    menu.value = "other"
+    for box, text in zip(fields.children, texts, strict=False):
+        box.value = text
+    return status.value
 
 
 def test_the_picker_sets_the_model():
-    menu, other, status = lab.picker().children
+    menu = lab.picker().children[0]
     assert (lab.model("1.7b"), lab.model("1.7b", live=True)) == ("recorded:1.7b", "local:1.7b")
     menu.value = "live"
-    assert lab.model("1.7b") == "local:1.7b"
-    menu.value = "other"
-    assert lab.model("1.7b") == "recorded:1.7b" and "Type the model" in status.value
-    other.value = "ollama:mine"
+    assert lab.model("1.7b") == lab.model("1.7b", swap=False) == "local:1.7b"
+    assert "may charge" in type_in("ollama:mine")
     assert lab.model("1.7b") == lab.model("1.7b", live=True) == "ollama:mine"
-    assert lab.picker().children[1].value == lab.model("135m") == "ollama:mine"
+    assert lab.model("135m", swap=False) == "recorded:135m"
+
+
+def test_each_notebook_keeps_its_choice_of_server(monkeypatch, serve):
+    server = serve()
+    monkeypatch.setenv("JPY_SESSION_NAME", "labs/one.ipynb")
+    monkeypatch.setenv("MY_KEY", "sesame")
+    type_in("gpt-4o", server.url, "MY_KEY")
+    PICKER._typed.clear()
+    assert [box.value for box in lab.picker().children[1].children] == ["gpt-4o", server.url, "MY_KEY"]
+    assert caption(harness.run({"prompts": ["q"]}, lab.model("135m"), 1)) == "Source: LIVE gpt-4o"
+    assert server.received[0].headers["authorization"] == "Bearer sesame"
+    monkeypatch.setenv("JPY_SESSION_NAME", "labs/another.ipynb")
+    assert lab.model("135m") == "recorded:135m"
+
+
+def test_a_new_setting_overrules_an_older_choice(monkeypatch):
+    type_in("ollama:mine")
+    monkeypatch.setenv("DRIFTLAB_MODEL", "local:360m")
+    assert lab.model("135m") == "local:360m"
+    lab.picker().children[0].value = ""
+    assert lab.model("135m") == "recorded:135m"
+
+
+@pytest.mark.parametrize(
+    ("typed", "advice"),
+    [
+        ([""], "Type the model"),
+        (["gpt-4o"], "openai:NAME"),
+        (["http://localhost:8000/v1?key=sesame"], "under Server"),
+        (["mine", "localhost:8000"], "must look like"),
+        (["ollama:mine", "http://me:sesame@localhost:8000/v1"], "cannot hold a key"),
+        (["mine", "http://localhost:8000/v1", "sesame"], "is not set"),
+    ],
+)
+def test_a_mistyped_model_is_refused_and_no_key_is_kept(typed, advice):
+    status = type_in(*typed)
+    assert "Not yet" in status and advice in status and " --" not in status
+    with pytest.raises(harness.InputError, match=advice):
+        lab.model("135m")
+    assert "sesame" not in memory.RECORD.read_text() + status
+
+
+@pytest.mark.parametrize(
+    ("message", "said"),
+    [
+        ("Run it live, or pass --allow-recorded.", "Run it live, or pass allow_recorded=True."),
+        (
+            "Finish it with --resume, or choose a new --output.",
+            "Finish it with resume=True, or choose a new `output=`.",
+        ),
+        ("Name one, such as --judge local:granite.", 'Name one, such as judge="local:granite".'),
+        ("--balanced needs --sample N, and cases", "balanced=True needs sample=N, and cases"),
+        ("it stops at --repeats 16. To ask", "it stops at repeats=16. To ask"),
+        ('with --output "a b.jsonl" --resume (in Python: resume=True).', 'with output="a b.jsonl" resume=True.'),
+        ("Fetch one: driftlab doctor --model local:135m", 'Fetch one: harness.doctor(model="local:135m")'),
+        ("--json lists them all.", ".to_dict() lists them all."),
+        ("SELECT 1 --total, well--output", "SELECT 1 --total, well--output"),
+    ],
+)
+def test_a_flag_is_said_as_its_keyword(message, said):
+    assert as_keywords(message) == said
+
+
+def test_a_results_reasons_are_reworded_but_not_what_it_quotes():
+    result = harness.Result((harness.Check("live", "failed", "Use --resume.", ("SELECT 1 --output",)),))
+    assert "Use resume=True." in repr(reworded(result)) and "SELECT 1 --output" in repr(reworded(result))
+
+
+def test_a_source_is_read_from_the_evidence_and_a_mixture_is_called_one(serve):
+    replay = harness.run("summary", "recorded:135m", 2, only=["inheritance"])
+    live = harness.run({"prompts": ["q"]}, "mine", 2, base_url=serve().url)
+    for evidence in (replay, harness.drift(replay), replay.to_frame(), [replay, replay], {"a": replay, "b": replay}):
+        assert caption(evidence) == "Source: REPLAYED recorded:135m"
+    assert caption(harness.drift(replay, live)) == "MIXED SOURCES: REPLAYED recorded:135m; LIVE mine"
+    both = {"before": replay, "after": live}
+    assert repr(lab.source(both)) == "MIXED SOURCES: REPLAYED recorded:135m (before); LIVE mine (after)"
+    assert labelled("after", both) == "after [LIVE mine]"
+
+
+def test_quiz_answers_come_back():
+    _, choices, feedback = lab.quiz("01").children[1].children
+    choices.index = 2
+    untouched, answered, *_ = lab.quiz("01").children
+    assert (answered.children[1].index, answered.children[2].value) == (2, feedback.value)
+    assert untouched.children[1].index is None
+
+
+def test_a_demonstration_starts_in_an_empty_folder_and_removes_nothing():
+    note = lab.demo_folder("12") / "note.txt"
+    note.touch()
+    assert list(lab.demo_folder("12").iterdir()) == [] and note.exists()
+
+
+def test_an_answer_that_lacks_the_cells_above_keeps_its_tick():
+    answer = "lambda answers: max([Counter(answers)[one] for one in answers]) / len(answers)"
+    assert lab.check("01.identity", eval(answer, {"Counter": Counter})).state == "correct"
+    assert "Run the cells above" in lab.check("01.identity", eval(answer, {})).hint
+    assert "1 of 3" in board("01").value
+    assert lab.check("01.identity", eval(answer.replace("Counter", "Countr"), {})).state == "not yet"
 
 
 def test_the_picker_names_only_the_downloads_that_are_missing(monkeypatch, tmp_path):
-    monkeypatch.setattr(sys.modules["harness.notebook.picker"], "converted_path", tmp_path.joinpath)
+    monkeypatch.setattr(PICKER, "converted_path", tmp_path.joinpath)
 
     def label():
         return list(lab.picker("1.7b", "135m").children[0].options)[1]
@@ -101,8 +211,8 @@ def test_progress_is_shared_by_the_kernels_of_one_folder(monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("damage", [b"", b"\xff", b"[]", b"{}", b'{"exercises": 1}', b'{"exercises": {"a": []}}'])
 def test_a_damaged_record_of_progress_is_started_again(damage):
-    scoreboard.RECORD.parent.mkdir()
-    scoreboard.RECORD.write_bytes(damage)
+    memory.RECORD.parent.mkdir()
+    memory.RECORD.write_bytes(damage)
     assert lab.check(FIRST, right).state == "correct" and "1 of 1" in board("00").value
 
 
