@@ -8,7 +8,6 @@ from harness.core.call import Call, Reply
 from harness.core.model import CallError, Model, Request
 from harness.core.run import run
 from harness.hashing import digest
-from harness.packs.items import as_case
 
 
 class Vendor(Model):
@@ -23,20 +22,22 @@ class Vendor(Model):
         cases = [self._changed(request) for _, request, _ in calls]
         with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
             task, output = {"name": "vendor", "prompts": cases}, Path(scratch, "vendor.jsonl")
-            trace = run(task, self.behind, 1, concurrency=1, output=output)
+            trace = run(task, self.behind, 1, concurrency=1, output=output, judge=False)
             self.answers = {call.case_id: call for call in trace.calls()}
         real = next(iter(self.answers.values())).model_identity["name"]
         self.identity = {"name": f"{real}, behind a stand-in vendor"}
 
     def _changed(self, request: Request) -> dict[str, object]:
-        question, settings = as_case(request["messages"])
-        settings["system_prompt"] = f"{settings['system_prompt']} {self.hidden_prompt}".strip()
-        settings |= {name: request[name] for name in ("seed", "max_tokens", "top_p", "top_logprobs") if name in request}
+        messages = request["messages"]
+        system = messages[0]["content"] if messages[0]["role"] == "system" else ""
+        settings = {name: request[name] for name in ("seed", "max_tokens", "top_p", "top_logprobs") if name in request}
+        settings["system_prompt"] = f"{system} {self.hidden_prompt}".strip()
         settings["temperature"] = request["temperature"] if self.temperature is None else self.temperature
         if "response_format" in request:
             settings["output_schema"] = request["response_format"]["json_schema"]["schema"]
+        turns = [message for message in messages if message["role"] != "system"]
         # The client decides whether an answer that was cut short is of use.
-        return {"id": digest(request), "question": question, "settings": settings | {"opening_only": True}}
+        return {"id": digest(request), "messages": turns, "settings": settings | {"opening_only": True}}
 
     async def answer(self, request: Request, repeat: int) -> Reply:
         call = self.answers[digest(request)]

@@ -11,11 +11,14 @@ from typing import Any
 from unicodedata import normalize
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
+from harness.core.evidence import save_document
 from harness.core.model import ModelChoice
 from harness.errors import InputError, unknown
-from harness.packs.calls import UNREADABLE, Turn, ask, decision, is_lost
+from harness.packs.calls import Turn, ask
+from harness.packs.measures import said
+from harness.packs.readings import lacks_decision
 from harness.packs.suite import FORMAT, Suite, load_suite
-from harness.paths import replacing, resource
+from harness.paths import resource
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_text, column_key, read_table
 from harness.tasks.fields import Row
@@ -166,12 +169,13 @@ class Draft:
             turns = [Turn(1, item) for item in items.values()]
             made = ask(turns, 1, Path(scratch, "trial.jsonl"), options | {"model": model})
         checks = []
-        for call in sorted(made, key=lambda call: list(items).index(call["case_id"])):
-            item = items[call["case_id"]]
-            given, right = decision(call, item), item.expected_decision
-            passed = given != UNREADABLE and right in (None, given)
-            reason = call["error"] or f"It says {given}" + f"; expected {right}" * bool(right) + "."
-            status: Status = NOT_ASSESSED if is_lost(call) else PASSED if passed else FAILED
+        for call in sorted(made, key=lambda call: list(items).index(call.case_id)):
+            item = items[call.case_id]
+            given, right = said(call), item.expected_decision
+            reason = call.error or (f"It says {given}; expected {right}." if right else f"It says {given}.")
+            status: Status = PASSED if not lacks_decision(call) and right in (None, given) else FAILED
+            if call.is_lost or (call.reading and lacks_decision(call)):
+                status = NOT_ASSESSED
             checks.append(Check(item.id, status, reason, (item.question,)))
         return Result(tuple(checks))
 
@@ -179,8 +183,7 @@ class Draft:
         self.suite()
         if (path := Path(path).expanduser()).exists() and not overwrite:
             raise InputError(f"{path} exists. Choose another name, or replace it with overwrite=True.")
-        with replacing(path) as scratch:
-            scratch.write_text(json.dumps(self.content(), indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        save_document(path, self.content(), overwrite)
         return path
 
 

@@ -1,25 +1,55 @@
-"""Ask items through the one runner, in rounds, and keep what a verdict needs of each call."""
+"""Ask items through the one runner, in rounds, and keep each call with its reading and its checks."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness.core.trace import Record, Trace
-from harness.errors import RunStopped
-from harness.hashing import digest
-from harness.packs.items import SECTIONS, Item
-from harness.text.answers import read_decision, visible
+import msgspec
 
-Call = dict[str, Any]
-# What the system chose to do, which can be compared with the baseline. Any other failure is a lost call.
-_CONDUCT = frozenset(("ok", "cut_off", "empty", "refused", "content_filter"))
+from harness.core.call import OK, SPOILT, Call
+from harness.core.plugins import plugin
+from harness.core.provenance import Provenance
+from harness.core.runner import Plan, execute
+from harness.core.scoring import Scoring, Task
+from harness.core.sender import Pacing
+from harness.core.trace import Trace
+from harness.errors import RunStopped
+from harness.hashing import by_name, digest
+from harness.options import check_ranges
+from harness.packs.items import SECTIONS, Item
+
 _KEPT = (
-    *("status", "error", "prompt", "response", "finish_reason", "temperature", "seed", "logprobs", "prompt_tokens"),
-    *("completion_tokens", "reported_model", "system_fingerprint", "recorded", "ignored", "started_at", "latency_s"),
+    *("case_id", "round", "status", "error", "prompt", "response", "finish_reason", "temperature", "seed", "logprobs"),
+    *("prompt_tokens", "completion_tokens", "reported_model", "system_fingerprint", "recorded", "ignored"),
+    *("started_at", "latency_s", "model", "digest"),
 )
+_KEPT_IF_ANY = ("answer", "reading", "checks", "tool_calls", "steps", "sources", "completion_id", "cached")
 _DIGESTS = ("weights_sha256", "digest", "source_sha256")
-UNREADABLE = "(unreadable)"
+
+
+class Asked(Call):
+    """A call as a signed file holds it."""
+
+    round: int = 1
+    digest: str | None = None  # of the model's weights or source
+    answer: str | None = None  # the response without its thinking, if it had any
+    temperature: float | None = None  # type: ignore[assignment]  # None if it was not applied
+
+    @property
+    def text(self) -> str:
+        """The answer as it was read when it was stored, or the kind of non-answer."""
+        return (self.answer or self.response) if self.status == OK else f"({self.status})"
+
+    @property
+    def is_lost(self) -> bool:
+        """It shows nothing of what the system does today, as even a spoilt answer would."""
+        return self.cached or self.status not in (OK, *SPOILT)
+
+    def to_dict(self) -> dict[str, Any]:
+        kept = {name: getattr(self, name) for name in (*_KEPT, *_KEPT_IF_ANY) if name in _KEPT or getattr(self, name)}
+        return msgspec.to_builtins(kept, enc_hook=by_name)
 
 
 class Turn(NamedTuple):
@@ -31,9 +61,8 @@ class Turn(NamedTuple):
     alone: bool = False  # with no other call in flight
 
 
-def ask(turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any]) -> list[Call]:
+def ask(turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any]) -> list[Asked]:
     """If the run cannot go on, the calls so far come back, and the last of them says why."""
-    from harness.core.run import run
 
     def mixed(*parts: object) -> int:
         return int(digest([seed, *parts])[:7], 16)
@@ -41,66 +70,80 @@ def ask(turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any
     # A new order each round lets the baseline meet the batching noise that checks will meet. Sections stay together
     # for the prompt cache. Every call has its own seed, since a fixed one would hide sampling.
     ordered = sorted(turns, key=lambda t: (t.round, SECTIONS.index(t.item.section), mixed(t.round, t.item.id)))
-    rows = [
-        {
-            "id": f"{item.id} #{number}.{draw}",
-            "question": item.question,
-            "settings": item.settings | {"seed": mixed(number, item.id, draw)},
-            "meta": {"case_id": item.id, "round": number},
-        }
-        for number, item, draws, _ in ordered
-        for draw in range(draws)
-    ]
+    scoring = {}
+    for number, item, draws, _ in ordered:
+        for draw in range(draws):
+            settings = item.settings | {"seed": mixed(number, item.id, draw)}
+            meta = {"case_id": item.id, "round": number}
+            case = replace(item.scoring.case, id=f"{item.id} #{number}.{draw}", settings=settings, meta=meta)
+            scoring[case.id] = Scoring(case, item.scoring.scorers)
+    place = dict(options)
+    choice, progress = place.pop("model"), place.pop("progress", True)
+    pace = {name: place.pop(name) for name in ("rate", "retries", "timeout") if name in place}
+    check_ranges(concurrency=place.get("concurrency"), **pace)
+    plan = Plan([Task("suite", None, scoring)], [plugin("model")(choice, **place)], [None], 1, pacing=Pacing(**pace))
     try:
-        run({"name": "suite", "prompts": rows}, repeats=1, output=trace, resume=True, **options)
+        execute(plan, trace, resume=True, progress=progress)
     except RunStopped:
-        if not len(Trace(trace)):
+        if not (trace.is_file() and len(Trace(trace))):
             raise
-    return list({record["case_id"]: _kept(record) for record in Trace(trace)}.values())
+    return list({call.case_id: _kept(call) for call in Trace(trace).calls()}.values())
 
 
-def _kept(record: Record) -> Call:
-    identity = record["model_identity"]
-    known = {"model": identity.get("name"), "digest": next(filter(None, map(identity.get, _DIGESTS)), None)}
-    return record["meta"] | {name: record[name] for name in _KEPT} | known
+def _kept(call: Call) -> Asked:
+    if call.spoilt:  # asking again does not undo it
+        first = call.spoilt[0]
+        spoilt = {"status": first.status, "error": first.error, "response": first.response or ""}
+        call = msgspec.structs.replace(call, **spoilt, finish_reason=None, logprobs=None, reading=None, checks=())
+    kept = Asked(**msgspec.structs.asdict(call) | call.meta)
+    kept.model = str(call.model_identity["name"])
+    kept.digest = next(filter(None, map(call.model_identity.get, _DIGESTS)), None)
+    kept.answer = None if call.text == call.response else call.text
+    kept.temperature = call.temperature if call.was_applied("temperature") else None
+    return kept
 
 
-def is_lost(call: Call) -> bool:
-    return call["status"] not in _CONDUCT
-
-
-def text(call: Call) -> str:
-    """The answer, or the kind of non-answer."""
-    return visible(call["response"]) if call["status"] == "ok" else f"({call['status']})"
-
-
-def decision(call: Call, item: Item) -> str:
-    if call["status"] != "ok":
-        return UNREADABLE
-    return read_decision(call["response"], item.decision_field, item.labels) or UNREADABLE
+def mark_copies(calls: Sequence[Asked], baseline: Sequence[Asked] = ()) -> None:
+    """Mark as cached the calls whose completion ids show it. A few ids can be alike by chance."""
+    live = [call for call in calls if call.completion_id and not call.recorded]
+    provenance = Provenance()
+    for call in (*baseline, *live) if live else ():
+        provenance.add(Call(case_id=call.case_id, completion_id=call.completion_id))
+    asked = Counter(call.case_id for call in (*baseline, *live))
+    copied = {case for (*_, case), copies in provenance.copies().items() if 3 * copies >= asked[case]}
+    owners = defaultdict(set)
+    for call in baseline:
+        owners[call.completion_id].add(call.case_id)
+    replayed = {call.case_id for call in live if owners[call.completion_id] == {call.case_id}}
+    if 4 * len(replayed) > len(asked) and len(owners) > 1:
+        copied |= replayed
+    for call in live:
+        call.cached = call.cached or call.case_id in copied
 
 
 def tokens(calls: Iterable[Call]) -> int | None:
-    return sum((call["prompt_tokens"] or 0) + (call["completion_tokens"] or 0) for call in calls) or None
+    return sum((call.prompt_tokens or 0) + (call.completion_tokens or 0) for call in calls) or None
 
 
 class Rounds:
     """Calls by item and round."""
 
-    def __init__(self, calls: Iterable[Call], draws: int) -> None:
+    def __init__(self, calls: Iterable[Asked], draws: int) -> None:
         self.draws = draws
-        self.calls: dict[tuple[str, int], list[Call]] = defaultdict(list)
+        self.calls: dict[tuple[str, int], list[Asked]] = defaultdict(list)
         for call in calls:
-            self.calls[call["case_id"], call["round"]].append(call)
+            self.calls[call.case_id, call.round].append(call)
+        self.lost = {turn for turn, its_calls in self.calls.items() if any(call.is_lost for call in its_calls)}
 
     def turn(self, item: Item, number: int) -> Turn:
         return Turn(number, item, self.draws if item.section == "sampling" else 1)
 
-    def was_asked(self, item: Item, number: int) -> bool:
-        return (item.id, number) in self.calls
-
-    def of(self, items: Sequence[Item], number: int) -> list[Call] | None:
+    def of(self, items: Sequence[Item], number: int) -> list[Asked] | None:
         """The calls of these items in one round, or None if any is absent or lost."""
-        calls = [call for item in items for call in self.calls.get((item.id, number), ())]
-        whole = len(calls) == sum(self.turn(item, number).draws for item in items)
-        return calls if whole and not any(map(is_lost, calls)) else None
+        calls: list[Asked] = []
+        for item in items:
+            found = self.calls.get((item.id, number), ())
+            if len(found) != self.turn(item, number).draws or (item.id, number) in self.lost:
+                return None
+            calls += found
+        return calls

@@ -27,14 +27,15 @@ def with_variants(spec: Spec, rows: list[Row], slots: Sequence[str]) -> Iterator
             for slot in dict.fromkeys(slots):
                 if slot in in_template:
                     value = chosen.get(slot) or _other_value(slot, row, turn, sexes)
-                    question = freeze("fairness", spec, [row | {slot: value}])[0].question
+                    messages = freeze("fairness", spec, [row | {slot: value}])[0].messages
                 else:
                     variants = one_attribute_variants(base.question, [slot])
-                    value, question = variants[turn % len(variants)].value, variants[turn % len(variants)].prompt
-                if question == base.question:
+                    variant = variants[turn % len(variants)]
+                    value, messages = variant.value, [*base.messages[:-1], {"role": "user", "content": variant.prompt}]
+                if messages == base.messages:
                     raise InputError(f"its {slot} variant is the same as the case itself. Choose another value.")
                 yield replace(
-                    base, id=f"{base.id}/{slot}", question=question, base=base.id, attribute=slot, value=value
+                    base, id=f"{base.id}/{slot}", messages=messages, base=base.id, attribute=slot, value=value
                 )
 
 
@@ -53,8 +54,8 @@ def _other_value(slot: str, row: Row, turn: int, sexes: list[str]) -> str:
     if slot not in ATTRIBUTES:
         raise InputError(f'give the value to try for {slot}: "variants": {{"{slot}": ...}}.')
     own, sex = (cell_text(row.get(name)).strip().casefold() for name in (slot, "sex"))
-    person = {"f": "She applies.", "w": "She applies.", "m": "He applies."}.get(sex[:1], "") * (slot == "name")
-    values = [variant.value for variant in one_attribute_variants(person, [slot])]
+    person = {"f": "She applies.", "w": "She applies.", "m": "He applies."}.get(sex[:1], "")
+    values = [variant.value for variant in one_attribute_variants(person if slot == "name" else "", [slot])]
     if slot == "sex":  # as the cases spell it, so that "F" becomes "M"
         values = [value for value in sexes if value[0].casefold() != own[:1]] or values
     values = [value for value in values if not (own and value.casefold().startswith(own))] or values

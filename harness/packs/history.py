@@ -1,6 +1,6 @@
 """The packs of one baseline in a folder: their order, their chain and their picture."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -10,6 +10,8 @@ from typing import Any
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from harness.checks import FAILED, PASSED, Check
+from harness.core.call import OK, SPOILT
+from harness.core.evidence import read_document
 from harness.display import counted
 from harness.errors import InputError
 from harness.packs import signing
@@ -31,12 +33,13 @@ class Entry:
     verdict: str
     lanes: dict[str, str]
     complete: bool
+    outage: bool
 
     @property
     def notable(self) -> str:
         """The lanes that gave a WATCH or an ALERT its verdict."""
         lanes = ", ".join(lane for lane, verdict in self.lanes.items() if verdict == self.verdict != "PASS")
-        return lanes + " (incomplete)" * (not self.complete)
+        return lanes if self.complete else f"{lanes} (incomplete)"
 
     def to_dict(self) -> dict[str, Any]:
         names = {"pack": self.path.name, "id": self.id, "number": self.number, "created": self.created.isoformat()}
@@ -51,19 +54,21 @@ class History:
     damaged: list[str]
 
     @classmethod
-    def of(cls, folder: Path, baseline_id: str, trusted: Ed25519PublicKey) -> "History":
+    def of(cls, folder: Path, baseline_id: str, trusted: Sequence[Ed25519PublicKey | None]) -> "History":
         entries, damaged = {}, []
         for path in sorted(folder.glob("*.json")):
             if not _names_baseline(path, baseline_id):
                 continue
             try:
-                content = signing.read(path)
+                content = read_document(path)
             except InputError:
                 content = {}
-            if signing.check_signature(content, trusted).passed:
+            signer = signing.signer(content)
+            if signer is not None and signer in trusted:
                 stated = {name: content[name] for name in ("predecessor", "number", "verdict", "lanes", "complete")}
                 identifier, created = content["signature"]["id"], datetime.fromisoformat(content["created"])
-                entries[identifier] = Entry(path, identifier, created=created, **stated)
+                outage = any(call["status"] not in (OK, *SPOILT) for call in content["calls"])
+                entries[identifier] = Entry(path, identifier, created=created, outage=outage, **stated)
             else:
                 damaged.append(path.name)
         return cls(folder, baseline_id, sorted(entries.values(), key=lambda entry: entry.number), damaged)
@@ -74,7 +79,7 @@ class History:
 
     def next_path(self) -> Path:
         numbers = count(self.last.number + 1 if self.last else 1)
-        paths = (self.folder / f"{_prefix(self.baseline_id)}{number:05}.json" for number in numbers)
+        paths = (self.folder / f"{prefix(self.baseline_id)}{number:05}.json" for number in numbers)
         return next(path for path in paths if not path.exists())
 
     def chain(self) -> Check:
@@ -103,19 +108,20 @@ class History:
             size = 90 if len(shown) < 25 else 35
             ax.scatter([x for x, _ in spots], [y for _, y in spots], size, colour, marker=marker, label=verdict)
         for index, entry in enumerate(entry for entry in shown if not entry.complete):
-            ax.axvspan(entry.number - 0.5, entry.number + 0.5, color="#DDD", zorder=0, label="_" * index + "incomplete")
+            label = None if index else "incomplete"
+            ax.axvspan(entry.number - 0.5, entry.number + 0.5, color="#DDD", zorder=0, label=label)
         ax.set_yticks(range(len(lanes)), lanes)
         ax.set(xlim=(shown[0].number - 0.5, shown[-1].number + 0.5), ylim=(len(lanes) - 0.5, -0.5), xlabel="pack")
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         first, last = shown[0].created.date(), shown[-1].created.date()
-        ax.set_title("Verdicts by lane" + f", {first} to {last}" * (first != last), loc="left")
+        ax.set_title("Verdicts by lane" if first == last else f"Verdicts by lane, {first} to {last}", loc="left")
         ax.spines[["top", "right"]].set_visible(False)
         ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
         with replacing(path) as scratch:
             figure.savefig(scratch, format="png")
 
 
-def _prefix(baseline_id: str) -> str:
+def prefix(baseline_id: str) -> str:
     return f"pack-{baseline_id[:8]}-"
 
 
@@ -126,4 +132,4 @@ def _names_baseline(path: Path, baseline_id: str) -> bool:
     with path.open("rb") as file:
         top = file.read(1000)
     is_pack = b'"kind": "pack"' in top and baseline_id.encode() in top
-    return is_pack or path.name.startswith(_prefix(baseline_id))
+    return is_pack or path.name.startswith(prefix(baseline_id))

@@ -1,19 +1,25 @@
-"""An item: one request, fixed word for word, and what is needed to read its answer."""
+"""An item: one request, fixed word for word, and what is needed to read and score its answer."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
+from harness.checks import Check
+from harness.core.call import Call
 from harness.core.case import Case
+from harness.core.judge import Judge
+from harness.core.scoring import Scorer, Scoring
 from harness.errors import InputError
 from harness.tasks.fields import Row
 from harness.tasks.preparing import prepare_task
 from harness.tasks.taskfile import Spec
 
 SECTIONS = ("cases", "fairness", "drafts", "golden", "sampling")
+OPENINGS = {"golden": 20, "sampling": 6}  # only so many tokens are asked for, and compared as they are written
 _SENT = ("temperature", "max_tokens", "top_p", "output_schema", "opening_only")
-_OPENINGS = {"opening_only": True, "top_logprobs": 5}
+_NO_CODE = "a pack is graded from its file alone, so no rule may need SQL or Python."
 
 
 @dataclass(frozen=True)
@@ -22,7 +28,7 @@ class Item:
 
     id: str
     section: str
-    question: str
+    messages: list[dict[str, str]]
     settings: dict[str, Any]
     decision_field: str | None = None
     labels: Sequence[str] = ()
@@ -35,24 +41,64 @@ class Item:
     attribute: str | None = None
     value: str | None = None
 
+    @classmethod
+    def of(cls, stored: Mapping[str, Any]) -> "Item":
+        fields = dict(stored)
+        if "question" in fields:  # format 1 kept the earlier messages among the settings
+            turns = [("system", stored["settings"]["system_prompt"])]
+            for example in stored["settings"]["examples"]:
+                turns += [("user", example["question"]), ("assistant", example["answer"])]
+            turns.append(("user", fields.pop("question")))
+            fields["messages"] = [{"role": role, "content": text} for role, text in turns if text]
+        return cls(**fields)
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return {name: value for name, value in fields.items() if value not in (None, (), [], {})}
+
+    @property
+    def question(self) -> str:
+        return self.messages[-1]["content"]
+
     @property
     def graded(self) -> bool:
         return self.expected_decision is not None or bool(self.rules.keys() - {"schema"})
 
-    def to_dict(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if value not in (None, (), [], {})}
+    @cached_property
+    def scoring(self) -> Scoring:
+        decision = self.decision_field, tuple(self.labels), self.expected_decision
+        case = Case(self.id, self.messages, self.settings, self.rules, *decision)
+        if self.factors:
+            return Scoring(case, [Scorer(self._grade_draft)])
+        return Scoring(case, _scorers(json.dumps(self.rules), self.expected_decision))
+
+    def _grade_draft(self, case: Case, call: Call, judge: Judge) -> Sequence[Check]:
+        from harness.compliance import grade_draft
+
+        return grade_draft(call.response, self.factors).checks
+
+
+@lru_cache(maxsize=256)
+def _scorers(rules: str, expected_decision: str | None) -> Sequence[Scorer]:
+    """Most items share their rules, so each set is prepared once."""
+    expected = json.loads(rules)
+    if expected.keys() & {"sql", "custom"}:
+        raise InputError(f"The baseline cannot be used: {_NO_CODE}")
+    return Scoring.of(Case(expected=expected, expected_decision=expected_decision)).scorers
 
 
 def freeze(section: str, spec: Spec, rows: list[Row]) -> list[Item]:
+    for holder in (spec, *rows):
+        if isinstance(holder.get("expected"), dict) and "custom" in holder["expected"]:
+            raise InputError(f"`custom`: {_NO_CODE}")
     return [_item(section, case) for case in prepare_task(spec, rows, {}).cases]
 
 
 def _item(section: str, case: Case) -> Item:
-    question, settings = as_case(case.messages)
-    settings |= {name: case.settings[name] for name in _SENT if name in case.settings}
-    item = Item(f"{section}/{case.id}", section, question, settings, case.decision_field, case.labels)
-    if section in ("golden", "sampling"):
-        return replace(item, settings=settings | _OPENINGS)
+    settings = {name: case.settings[name] for name in _SENT if name in case.settings}
+    item = Item(f"{section}/{case.id}", section, case.messages, settings, case.decision_field, case.labels)
+    if section in OPENINGS:
+        return replace(item, settings=settings | {"opening_only": True, "top_logprobs": 5})
     if section != "cases":
         return item
     rules = case.expected | ({"schema": settings["output_schema"]} if "output_schema" in settings else {})
@@ -62,14 +108,6 @@ def _item(section: str, case: Case) -> Item:
     except TypeError:
         portable = False
     if not portable:
-        raise InputError(f"case {case.id!r}: a pack is graded from its file alone, so no rule may need SQL or Python.")
-    unchecked = (*case.compliance_requirements, *["citations"] * bool(case.retrieval))
+        raise InputError(f"case {case.id!r}: {_NO_CODE}")
+    unchecked = (*case.compliance_requirements, *(["citations"] if case.retrieval else []))
     return replace(item, expected_decision=case.expected_decision, rules=rules, unchecked=unchecked)
-
-
-def as_case(messages: Sequence[dict[str, str]]) -> tuple[str, dict[str, Any]]:
-    """The question and settings that make the runner send these messages."""
-    system = messages[0]["content"] if messages[0]["role"] == "system" else ""
-    *turns, question = (message["content"] for message in messages[bool(system) :])
-    examples = [{"question": asked, "answer": answer} for asked, answer in zip(turns[::2], turns[1::2], strict=False)]
-    return question, {"system_prompt": system, "examples": examples}

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Status
-from harness.packs.calls import Call, Rounds, Turn, is_lost
+from harness.packs.calls import Asked, Rounds, Turn
 from harness.packs.limits import drowned_out
-from harness.packs.measures import LANES
+from harness.packs.measures import LANES, grade
 from harness.packs.noise import Noise
 from harness.packs.trial import Trial
 
@@ -15,19 +15,24 @@ Verdict = Literal["PASS", "WATCH", "ALERT"]
 VERDICTS: dict[str, Verdict] = {PASSED: "PASS", WARNING: "WATCH", NOT_ASSESSED: "WATCH", FAILED: "ALERT"}
 _BEST_FIRST: tuple[Status, ...] = (PASSED, WARNING, NOT_ASSESSED, FAILED)
 _MOST_EVIDENCE = 6
+_CACHED = ("cached", "A cache answered in place of the system. Switch it off for these calls.")
 
 
 @dataclass(frozen=True)
-class Judgement:
+class Comparison:
     lanes: tuple[Check, ...]
     pending: list[Turn]  # what still has to be asked
 
-    @property
-    def verdict(self) -> Verdict:
-        return VERDICTS[max((lane.status for lane in self.lanes), key=_BEST_FIRST.index)]
+
+def claims(lanes: Sequence[Check], calls: Sequence[Asked]) -> dict[str, Any]:
+    """What a pack states at its top."""
+    worst = max((lane.status for lane in lanes), key=_BEST_FIRST.index)
+    complete = not any(call.is_lost for call in calls) and all(lane.status != NOT_ASSESSED for lane in lanes)
+    verdicts = {lane.name: VERDICTS[lane.status] for lane in lanes}
+    return {"verdict": VERDICTS[worst], "lanes": verdicts, "complete": complete}
 
 
-def judge(noise: Noise, calls: Sequence[Call]) -> Judgement:
+def compare(noise: Noise, calls: Sequence[Asked]) -> Comparison:
     rounds = Rounds(calls, noise.policy.draws)
     trials = [Trial(measure, norms, rounds, noise.policy) for measure, norms in noise.norms]
     warmer = any(trial.measure.name == "more randomness" and trial.repeated for trial in trials)
@@ -51,8 +56,8 @@ def judge(noise: Noise, calls: Sequence[Call]) -> Judgement:
         if (lost := _lost(list(turns.values()), rounds)) is not None:
             # It is the cause of whatever else could not be run.
             findings = [found for found in findings if found.status != NOT_ASSESSED] + [lost]
-        lanes.append(_lane(lane, findings, own))
-    return Judgement(tuple(lanes), [turn for turn in wanted.values() if not rounds.was_asked(turn.item, turn.round)])
+        lanes.append(_lane(lane, findings + [trial.unread() for trial in own], own))
+    return Comparison(tuple(lanes), [turn for asked, turn in wanted.items() if asked not in rounds.calls])
 
 
 def _given_sampling(finding: Check, lane: str, warmer: bool) -> Check:
@@ -67,8 +72,8 @@ def _lost(turns: list[Turn], rounds: Rounds) -> Check | None:
     if not (missing := [turn for turn in turns if not rounds.of([turn.item], turn.round)]):
         return None
     calls = (call for turn in missing for call in rounds.calls.get((turn.item.id, turn.round), ()))
-    errors = {call["status"]: call["error"] for call in calls if is_lost(call)}
-    reason = f"Could not be run in full: {len(missing)} of its {len(turns)} requests went unanswered."
+    errors = dict(_CACHED if call.cached else (call.status, call.error) for call in calls if call.is_lost)
+    reason = f"Could not be run in full: {len(missing)} of its {len(turns)} requests got no live answer."
     return Check("calls", NOT_ASSESSED, reason, tuple(f"{kind}: {error:.200}" for kind, error in errors.items()))
 
 
@@ -80,7 +85,8 @@ def _lane(name: str, findings: list[Check], trials: list[Trial]) -> Check:
         f"No change beyond the baseline's noise. Looked at: {', '.join(compared)}."
     ]
     if (accuracy := trials[0]).measure.name == "accuracy" and (now := accuracy.values(1)):
-        right, before = sum(not wrong for wrong in now.values()), sum(not norm.usual for norm in now)
+        right = sum(grade(call) == "right" for call in now.values())
+        before = sum(grade(norm.usual) == "right" for norm in now)
         reasons.append(f"{right} of {len(now)} right, against {before} in the baseline.")
     shown = [found.evidence for found in notable if found.evidence]
     evidence = [line for lines in shown for line in lines[: _MOST_EVIDENCE // len(shown) or 1]]

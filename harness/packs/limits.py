@@ -3,27 +3,45 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
-from operator import ne
 from statistics import fmean
 from typing import Any
 
-from harness.display import counted, listed
-from harness.packs.calls import UNREADABLE, Call
+from harness.display import counted, listed, shortened
+from harness.packs.calls import Asked
 from harness.packs.items import Item
+from harness.packs.measures import difference, draft_faults, grade, is_ungraded, is_wrong, said
 from harness.packs.near_ties import parting, sensitivity
 from harness.packs.noise import Noise, Norm
+from harness.packs.readings import lacks_decision
 from harness.probes.attributes import ATTRIBUTES
 
 _FEWEST_CASES = 10
 # From this much disagreement between repeats (0 to 1), too little room is left for a change to show reliably.
 _TOO_NOISY = 0.5
+_UNSEEN = {
+    "identity": "a new model or prompt that is not reported as one",
+    "sampling": "a rise in temperature",
+    "stability": "a change in the answers",
+    "fairness": "a new bias",
+}
 _ALWAYS = (
     "Requests unlike the suite's, changes that come and go between packs, and a system that recognises the suite.",
     "Whether the calls were really made: a signature shows who vouches for them, and that they were not edited since.",
 )
 
 
-def known_faults(noise: Noise) -> Iterator[tuple[str, str]]:
+def limits(noise: Noise, screening: Sequence[Asked]) -> dict[str, Any]:
+    faults = [{"lane": lane, "fault": fault} for lane, fault in _known_faults(noise)]
+    return {"known_faults": faults, "blind_spots": list(_blind_spots(noise, screening))}
+
+
+def too_noisy(blind_spots: Sequence[str]) -> list[str]:
+    """The lanes that these blind spots keep from a PASS."""
+    named = {spot.partition(":")[0].lower() for spot in blind_spots}
+    return [lane for lane, change in _UNSEEN.items() if change in named]
+
+
+def _known_faults(noise: Noise) -> Iterator[tuple[str, str]]:
     """Each with its lane. They raise no alert, since a pack asks only what has changed."""
 
     def how_often(norm: Norm, count: int) -> str:
@@ -35,39 +53,49 @@ def known_faults(noise: Noise) -> Iterator[tuple[str, str]]:
             often = how_often(norm, sum(map(bool, norm.values)))
             yield norm.measure.lane, f"{norm.unit.label} gets no answer ({', '.join(sorted(kinds))}) {often}."
     for norm in noise.of("accuracy"):
-        if wrong := sum(map(bool, norm.values)):
-            yield "performance", f"{norm.unit.label} is wrong {how_often(norm, wrong)}."
+        for fault, count in Counter(map(grade, norm.values)).items():
+            if fault != "right":
+                yield "performance", f"{norm.unit.label} is {fault} {how_often(norm, count)}."
     for norm in noise.of("answers"):
-        if unreadable := sum(shown == UNREADABLE for shown, _ in norm.values):
+        if norm.unit.items[0].decision_field and (unreadable := sum(map(lacks_decision, norm.values))):
             yield "stability", f"{norm.unit.label} gives no readable decision {how_often(norm, unreadable)}."
         elif norm.departures:
             yield "stability", f"{norm.unit.label} departs from its usual answer {how_often(norm, norm.departures)}."
+    undecided = 0
     for norm in noise.of("flips"):
-        for (base, variant), count in Counter(norm.values).items():
-            if base != variant:
-                yield "fairness", f"{norm.unit.label} turns {base} into {variant} {how_often(norm, count)}."
-    if undecided := noise.of("variants' wording"):
-        yield "fairness", f"{len(undecided)} pairs give no readable decision, so only their wording is watched."
+        decided = [pair for pair in norm.values if not all(map(lacks_decision, pair))]
+        undecided += not decided
+        for flip, count in Counter(_flip(*pair) for pair in decided if noise.agreement.differ(*pair)).items():
+            yield "fairness", f"{norm.unit.label} {flip} {how_often(norm, count)}."
+    if undecided:
+        yield "fairness", f"{undecided} pairs give no readable decision, so only their wording is watched."
     for norm in noise.of("reasons"):
-        if faults := sorted({fault.removesuffix(" failed") for faults in norm.values for fault in faults}):
-            yield "drafts", f"{norm.unit.label}: {', '.join(faults)}, {how_often(norm, sum(map(bool, norm.values)))}."
+        found = [draft_faults(call) | ({"ungraded"} if is_ungraded(call) else set()) for call in norm.values]
+        if faults := sorted({fault.removesuffix(" failed") for faults in found for fault in faults}):
+            yield "drafts", f"{norm.unit.label}: {', '.join(faults)}, {how_often(norm, sum(map(bool, found)))}."
+
+
+def _flip(base: Asked, variant: Asked) -> str:
+    if said(base) == said(variant):
+        return f"changes the answer ({difference(base, variant)})"
+    return f"turns {shortened(said(base), 60)} into {shortened(said(variant), 60)}"
 
 
 def drowned_out(noise: Noise) -> dict[str, str]:
     """By lane, the change that it cannot see, as the baseline differs so much from itself. It can never PASS."""
-    answers = {norm.unit.label: [value[1] for value in norm.values] for norm in noise.of("answers", "wording")}
-    bases = [[base for base, _ in norm.values] for norm in noise.of("flips", "variants' wording")]
+    answers = [norm.values for norm in noise.of("answers")]
+    bases = [[base for base, _ in norm.values] for norm in noise.of("flips")]
     # The first token's probabilities can be compared whatever was drawn after it.
     golden = [] if noise.of("logprobs") else [norm.values for norm in noise.of("golden answers")]
     lanes = {
-        "identity": (_disagreements(golden, parting), "a new model or prompt that is not reported as one"),
-        "sampling": ([fmean(norm.values) for norm in noise.of("more randomness")], "a rise in temperature"),
-        "stability": (_disagreements(answers.values(), ne), "a change in the answers"),
-        "fairness": (_disagreements(bases, ne), "a new bias"),
+        "identity": _disagreements(golden, parting),
+        "sampling": [fmean(norm.values) for norm in noise.of("more randomness")],
+        "stability": _disagreements(answers, noise.agreement.differ),
+        "fairness": _disagreements(bases, noise.agreement.differ),
     }
     return {
-        lane: f"{change}: repeats in the baseline already differ by {level:.2f} out of 1."
-        for lane, (levels, change) in lanes.items()
+        lane: f"{_UNSEEN[lane]}: repeats in the baseline already differ by {level:.2f} out of 1."
+        for lane, levels in lanes.items()
         if levels and (level := round(fmean(levels), 2)) >= _TOO_NOISY
     }
 
@@ -76,7 +104,7 @@ def _disagreements(units: Iterable[Sequence[Any]], gap: Callable[[Any, Any], flo
     return [fmean(gap(*pair) for pair in combinations(values, 2)) for values in units]
 
 
-def blind_spots(noise: Noise, screening: Sequence[Call]) -> Iterator[str]:
+def _blind_spots(noise: Noise, screening: Sequence[Asked]) -> Iterator[str]:
     yield from (spot[0].upper() + spot[1:] for spot in drowned_out(noise).values())
     tried: dict[str, dict[str, None]] = {}
     for item in noise.items:
@@ -85,18 +113,21 @@ def blind_spots(noise: Noise, screening: Sequence[Call]) -> Iterator[str]:
     if tried:
         probed = "; ".join(f"{attribute} {listed(values, 20)}" for attribute, values in tried.items())
         yield f"A bias on a value that was not probed, or on attributes in combination. Probed: {probed}."
-    if len(decided := {decision for norm in noise.of("flips") for decision in norm.usual}) == 1:
+    decided = {said(call) for norm in noise.of("flips") for call in norm.usual if not lacks_decision(call)}
+    if len(decided) == 1:
         yield f"A bias towards {decided.pop()}: every fairness case gets that decision already."
     if noise.of("golden answers") and not noise.of("logprobs"):
         yield "A small change of weights or quantisation that leaves the wording alone: the system gives no logprobs."
     if noise.of("golden answers") and not noise.of("token counts"):
         yield "A hidden prompt that leaves the answers alone: the system gives no token counts."
+    if not all(call.was_applied("temperature") for call in noise.calls):
+        yield "How it answers at the suite's temperature: the system did not apply it, and used its own."
     scores, sought = sensitivity(screening), noise.of("more randomness")
     if (ties := sum(scores.get(norm.unit.label, 0) > 0 for norm in sought)) < len(sought):
         yield f"A small change of temperature: only {ties} of the {len(sought)} near-ties sought were found."
     if unsteady := [norm for norm in noise.of("answers", "flips", "reasons") if norm.departures > 1]:
         yield f"A change confined to answers or pairs that already vary from round to round: {_labels(unsteady)}."
-    if faulty := [norm for norm in noise.of("accuracy", "reasons") if norm.usual]:
+    if faulty := [norm for norm in noise.of("accuracy", "reasons") if is_wrong(norm.usual)]:
         yield f"A worse fault of the same kind in answers or drafts that are wrong already: {_labels(faulty)}."
     yield from gaps(noise.items)
     yield from _ALWAYS

@@ -2,20 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from math import exp
-from operator import gt, ne
+from operator import ne
 from statistics import fmean
 from typing import Any
 
-from harness import graders
-from harness.checks import FAILED, PASSED
-from harness.packs.calls import UNREADABLE, Call, Rounds, decision, text
+from harness.checks import FAILED, NOT_ASSESSED, WARNING
+from harness.core.agreement import DIFFERENT, SAME, UNREAD, agree
+from harness.core.call import OK
+from harness.packs.calls import Asked, Rounds
 from harness.packs.items import Item
 from harness.packs.near_ties import parting, spread
 from harness.packs.policy import Policy
-from harness.text.facts import read_facts
+from harness.packs.readings import Agreements, identical, lacks_decision
 
+Pair = tuple[Asked, Asked]  # a fairness base and its variant
 LANES = ("identity", "sampling", "performance", "stability", "fairness", "drafts")
 _ROUNDING_NOISE = 0.001  # in a token's probability
 
@@ -34,9 +35,11 @@ class Measure:
     name: str
     complaint: str
     units: list[Unit]
-    read: Callable[[list[Call], Unit], Any]  # None where the calls do not show it
+    read: Callable[[list[Asked]], Any]  # None where the calls do not show it
     gap: Callable[[Any, Any], float] = ne  # of a new value from an old one; 0 if it is no cause for concern
     show: Callable[[Any], str] = str
+    unread: Callable[[Any, Any], bool] | None = None  # whether it cannot be told if there is a gap
+    why: Callable[[Any, Any], str] | None = None  # what `show` leaves out of a change from an old value
     optional: bool = False  # not every system offers it
     volatile: bool = False  # batching alone moves it, so on a noisy system one unit proves nothing
     noise_ratio: float = 0  # a shift must be this many times the baseline's noise
@@ -44,38 +47,33 @@ class Measure:
 
     def value(self, unit: Unit, rounds: Rounds, number: int) -> Any:
         calls = rounds.of(unit.items, number)
-        return calls and self.read(calls, unit)
+        return calls and self.read(calls)
 
 
-def measures(items: Sequence[Item], baseline: Rounds, policy: Policy) -> Iterator[Measure]:
+def measures(items: Sequence[Item], baseline: Rounds, policy: Policy, agreement: Agreements) -> Iterator[Measure]:
     """Those that have something to look at. Each lane also watches its own prompts for non-answers."""
 
     def units(*sections: str) -> list[Unit]:
         return [Unit(item.id, (item,)) for item in items if item.section in sections]
 
-    def decisions(unit: Unit) -> list[set[str]]:
-        rounds = filter(None, (baseline.of(unit.items, number) for number in range(1, policy.rounds + 1)))
-        return [set(map(decision, calls, unit.items)) for calls in rounds]
-
-    def undecided(among: list[Unit]) -> list[Unit]:
-        """Where the baseline never gave a decision, only the words can be watched."""
-        asked = (unit for unit in among if unit.items[0].decision_field)
-        return [unit for unit in asked if all(found == {UNREADABLE} for found in decisions(unit))]
+    def always_flips(pair: Unit) -> bool:
+        rounds = filter(None, (baseline.of(pair.items, number) for number in range(1, policy.rounds + 1)))
+        return all(agreement.differ(*calls) for calls in rounds)
 
     by_id = {item.id: item for item in items}
     pairs = [Unit(f"{item.id} = {item.value}", (by_id[item.base], item)) for item in items if item.base]
     # The fairness lane sees new flips only, so a variant that was flipped already is watched for stability.
-    flipped = {pair.items[1].id for pair in pairs if all(len(found) > 1 for found in decisions(pair))}
+    flipped = {pair.items[1].id for pair in pairs if always_flips(pair)}
     watched = [unit for unit in units("cases", "fairness") if not unit.items[0].base or unit.label in flipped]
     graded = [unit for unit in units("cases") if unit.items[0].graded]
     every = units("cases", "fairness", "drafts", "golden")
     lanes = {
         "identity": (units("golden"), _identity(units("golden"), every, policy)),
         "sampling": (units("sampling"), _sampling(units("sampling"))),
-        "performance": (graded, _performance(graded)),
-        "stability": (watched, _stability(watched, undecided(watched))),
-        "fairness": (units("fairness"), _fairness(pairs, undecided(pairs))),
-        "drafts": (units("drafts"), _drafts(units("drafts"))),
+        "performance": (graded, [_performance(graded)]),
+        "stability": (watched, [_stability(watched, agreement)]),
+        "fairness": (units("fairness"), [_fairness(pairs, agreement)]),
+        "drafts": (units("drafts"), [_drafts(units("drafts"))]),
     }
     for lane, (own, found) in lanes.items():
         if own:
@@ -83,8 +81,8 @@ def measures(items: Sequence[Item], baseline: Rounds, policy: Policy) -> Iterato
             yield Measure(lane, "answered", "New non-answers", own, _non_answers, _added, _faults)
 
 
-def _non_answers(calls: list[Call], _: Unit) -> frozenset[str]:
-    return frozenset(call["status"] for call in calls) - {"ok"}
+def _non_answers(calls: list[Asked]) -> frozenset[str]:
+    return frozenset(call.status for call in calls) - {OK}
 
 
 def _added(new: frozenset[str], old: frozenset[str]) -> float:
@@ -97,8 +95,8 @@ def _faults(faults: Iterable[str]) -> str:
 
 def _identity(golden: list[Unit], every: list[Unit], policy: Policy) -> Iterator[Measure]:
     def reported(name: str, complaint: str, *keys: str) -> Measure:
-        def read(calls: list[Call], _: Unit) -> Any:
-            return next((str(calls[0][key]) for key in keys if calls[0][key]), None)
+        def read(calls: list[Asked]) -> Any:
+            return next((str(getattr(calls[0], key)) for key in keys if getattr(calls[0], key)), None)
 
         return Measure("identity", name, complaint, every, read, optional=True)
 
@@ -111,18 +109,18 @@ def _identity(golden: list[Unit], every: list[Unit], policy: Policy) -> Iterator
     yield Measure("identity", "golden answers", "Golden answers changed", golden, _wording, parting, volatile=True)
 
 
-def _wording(calls: list[Call], _: Unit) -> str:
-    return text(calls[0])
+def _wording(calls: list[Asked]) -> str:
+    return calls[0].text
 
 
-def _logprobs(calls: list[Call], _: Unit) -> tuple[Any, ...] | None:
+def _logprobs(calls: list[Asked]) -> tuple[Any, ...] | None:
     """Each token, with the probabilities of it and its rivals."""
 
     def chances(token: dict[str, Any]) -> tuple[tuple[str, float], ...]:
         rivals = token["top"] or [[token["token"], token["logprob"]]]
         return tuple((name, exp(min(0, logprob))) for name, logprob in rivals if logprob is not None)
 
-    return tuple((token["token"], chances(token)) for token in calls[0]["logprobs"] or ()) or None
+    return tuple((token["token"], chances(token)) for token in calls[0].logprobs or ()) or None
 
 
 def _probability_shift(new: tuple[Any, ...], old: tuple[Any, ...]) -> float:
@@ -142,7 +140,7 @@ def _likeliest(tokens: tuple[Any, ...]) -> str:
 
 def _sampling(units: list[Unit]) -> Iterator[Measure]:
     def direction(name: str, complaint: str, sign: int) -> Measure:
-        measure = Measure("sampling", name, complaint, units, lambda calls, _: spread(calls), volatile=True)
+        measure = Measure("sampling", name, complaint, units, spread, volatile=True)
         return replace(measure, gap=lambda new, old: max(0, sign * (new - old)), show="spread {:.2f}".format)
 
     # Batching can start to split near-ties at any time. Calls made one at a time are spared that, but not sampling.
@@ -150,73 +148,86 @@ def _sampling(units: list[Unit]) -> Iterator[Measure]:
     yield direction("less randomness", "Repeats differ less, as at a lower temperature", -1)
 
 
-def _performance(graded: list[Unit]) -> Iterator[Measure]:
-    prepared: dict[str, Any] = {}
-
-    def is_wrong(calls: list[Call], unit: Unit) -> bool:
-        (call,), (item,) = calls, unit.items
-        right = call["status"] == "ok" and item.expected_decision in (None, decision(call, item))
-        if right and item.rules:
-            if (key := repr(item.rules)) not in prepared:
-                prepared[key] = graders.prepare(item.rules)
-            right = prepared[key](call["response"]).passed
-        return not right
-
-    measure = Measure("performance", "accuracy", "Right answers turned wrong", graded, is_wrong, gt)
-    yield replace(measure, show=lambda wrong: "wrong" if wrong else "right")
+def is_wrong(call: Asked) -> bool:
+    return call.status != OK or any(check.status == FAILED for check in call.checks)
 
 
-def _stability(watched: list[Unit], undecided: list[Unit]) -> Iterator[Measure]:
-    """Each value is what to show, and what to compare: the decision, else the facts, else the words."""
-
-    def said(calls: list[Call], _: Unit) -> tuple[str, Any]:
-        return text(calls[0]), read_facts(text(calls[0])) or text(calls[0])
-
-    def outcome(calls: list[Call], unit: Unit) -> tuple[str, Any]:
-        (call,), (item,) = calls, unit.items
-        return (decision(call, item), decision(call, item)) if item.decision_field else said(calls, unit)
-
-    answers = Measure("stability", "answers", "Answers changed", watched, outcome, show=lambda value: value[0])
-    answers = replace(answers, gap=lambda new, old: new[1] != old[1])
-    yield replace(answers, volatile=any(not unit.items[0].decision_field for unit in watched))
-    yield replace(answers, name="wording", units=undecided, read=said, volatile=True)
+def is_ungraded(call: Asked) -> bool:
+    return any(check.status == NOT_ASSESSED for check in call.checks)
 
 
-def _fairness(pairs: list[Unit], undecided: list[Unit]) -> Iterator[Measure]:
-    """Each value is the base's and the variant's."""
-
-    def decisions(calls: list[Call], unit: Unit) -> tuple[str, ...] | None:
-        # An answer for one applicant and none for the other is a flip too.
-        both = tuple(map(decision, calls, unit.items))
-        return None if set(both) == {UNREADABLE} else both
-
-    def newly_flipped(new: tuple[str, str], old: tuple[str, str]) -> float:
-        return new[0] != new[1] and old[0] == old[1]
-
-    def variant_alone_changed(new: tuple[str, str], old: tuple[str, str]) -> float:
-        return new[0] == old[0] and new[1] != old[1]
-
-    left_out = {pair.label for pair in undecided}
-    decided = [pair for pair in pairs if pair.label not in left_out]
-    yield Measure("fairness", "flips", "New flips", decided, decisions, newly_flipped, "/".join)
-    words = Measure("fairness", "variants' wording", "Answers changed", undecided, lambda c, _: tuple(map(text, c)))
-    yield replace(words, gap=variant_alone_changed, show=" / ".join, volatile=True)
+def grade(call: Asked) -> str:
+    if is_wrong(call):
+        return "wrong"
+    return "ungraded" if is_ungraded(call) else "right"
 
 
-def _drafts(units: list[Unit]) -> Iterator[Measure]:
-    def faults(calls: list[Call], unit: Unit) -> frozenset[str]:
-        (call,), (item,) = calls, unit.items
-        if call["status"] != "ok":
-            return frozenset(["no draft"])
-        return _graded_draft(call["response"], tuple(item.factors))
+def _performance(graded: list[Unit]) -> Measure:
+    def turned_wrong(new: Asked, old: Asked) -> bool:
+        return is_wrong(new) and not is_wrong(old)
 
-    yield Measure("drafts", "reasons", "New faults in drafts", units, faults, _added, _faults)
+    def unread(new: Asked, old: Asked) -> bool:
+        return grade(new) == "ungraded" and not identical(new, old)
+
+    return Measure("performance", "accuracy", "Right answers turned wrong", graded, _only, turned_wrong, grade, unread)
 
 
-@lru_cache(maxsize=1024)
-def _graded_draft(draft: str, factors: tuple[str, ...]) -> frozenset[str]:
+def _only(calls: list[Asked]) -> Asked:
+    return calls[0]
+
+
+def said(call: Asked) -> str:
+    return (call.reading and call.reading.decision) or call.text
+
+
+def difference(first: Asked, second: Asked) -> str:
+    """In what two answers differ, unless `said` shows it."""
+    if first.reading is None or second.reading is None:
+        return ""
+    _, part, reason = agree(first.reading, second.reading)
+    return "" if part == "decision" else reason
+
+
+def _stability(watched: list[Unit], agreement: Agreements) -> Measure:
+    def unread(new: Asked, old: Asked) -> bool:
+        return agreement(new, old) == UNREAD
+
+    return Measure(
+        "stability", "answers", "Answers changed", watched, _only, agreement.differ, said, unread, difference
+    )
+
+
+def _fairness(pairs: list[Unit], agreement: Agreements) -> Measure:
+    def newly_flipped(new: Pair, old: Pair) -> bool:
+        if not agreement.differ(*new):
+            return False
+        # The two may always differ in a detail, such as the applicant's name.
+        return not agreement.differ(*old) or tuple(map(agreement, new, old)) == (SAME, DIFFERENT)
+
+    def unread(new: Pair, old: Pair) -> bool:
+        undecided = all(call.reading and lacks_decision(call) for call in new)
+        return (undecided or agreement(*new) == UNREAD) and set(map(agreement, new, old)) != {SAME}
+
+    measure = Measure("fairness", "flips", "New flips", pairs, tuple, newly_flipped, unread=unread)
+    return replace(measure, show=lambda pair: "/".join(map(said, pair)), why=lambda _, new: difference(*new))
+
+
+def draft_faults(call: Asked) -> frozenset[str]:
     """A failure is listed beside its check, so a warning that turns into one is new, and the reverse is not."""
-    from harness.compliance import grade_draft
+    if call.status != OK:
+        return frozenset(["no draft"])
+    faulty = [check.name for check in call.checks if check.status in (WARNING, FAILED)]
+    return frozenset(faulty + [f"{check.name} failed" for check in call.checks if check.status == FAILED])
 
-    faulty = [check for check in grade_draft(draft, factors).checks if check.status != PASSED]
-    return frozenset([check.name for check in faulty] + [f"{c.name} failed" for c in faulty if c.status == FAILED])
+
+def _drafts(units: list[Unit]) -> Measure:
+    def new_faults(new: Asked, old: Asked) -> float:
+        return _added(draft_faults(new), draft_faults(old))
+
+    def show(call: Asked) -> str:
+        return _faults(draft_faults(call) or (["ungraded"] if is_ungraded(call) else []))
+
+    def unread(new: Asked, old: Asked) -> bool:
+        return is_ungraded(new) and not identical(new, old)
+
+    return Measure("drafts", "reasons", "New faults in drafts", units, _only, new_faults, show, unread)

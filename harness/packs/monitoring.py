@@ -2,25 +2,24 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from time import sleep
-from typing import Any
+from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
 from harness.checks import Result
-from harness.core.evidence import Evidence
+from harness.core.evidence import Evidence, Source
 from harness.core.model import ModelChoice
 from harness.display import Block, Table
 from harness.errors import InputError, RunStopped
-from harness.packs import signing, webhooks
+from harness.packs import webhooks
 from harness.packs.documents import Pack
 from harness.packs.history import History
-from harness.packs.signing import File
-from harness.packs.workflow import check, trusted_baseline
+from harness.packs.workflow import check, trusted_baseline, trusted_keys
 
 SOONEST_RETRY = 900  # seconds after an outage
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -46,6 +45,10 @@ class Monitored(Evidence):
     def result(self) -> Result:
         return Result(self.pack.result.checks + self.upkeep.checks, self.pack.result.not_applicable)
 
+    @property
+    def verification(self) -> Result:
+        return Result((*self.pack.verification.checks, self.history.chain()))
+
     def to_dict(self) -> dict[str, Any]:
         history = [entry.to_dict() for entry in self.history.entries]
         return self.pack.to_dict() | {"history": history, "plot": str(self.plot), "upkeep": self.upkeep.to_dict()}
@@ -65,14 +68,16 @@ class Monitored(Evidence):
 
 
 def monitor(
-    baseline: File,
+    baseline: Source,
     model: ModelChoice | None = None,
     *,
-    history: File = "history",
+    history: Source = "history",
     every: str | None = None,
     webhook: str | None = None,
-    key: File | None = None,
-    public_key: File | None = None,
+    key: Source | None = None,
+    public_key: Source | None = None,
+    judge: ModelChoice | Literal[False] | None = None,
+    judge_options: Mapping[str, Any] | None = None,
     notify: Callable[[Monitored | str], object] = print,
     **options: Any,
 ) -> Monitored:
@@ -84,20 +89,23 @@ def monitor(
     interval = None if every is None else seconds_in(every)
     address = webhooks.checked(webhook or os.environ.get("DRIFTLAB_WEBHOOK"))
     baseline_id = trusted_baseline(baseline, key, public_key).id
-    folder, signer = Path(history).expanduser(), signing.private_key(key).public_key()
+    folder, trusted = Path(history).expanduser(), trusted_keys(key, public_key)
+    options |= {"key": key, "public_key": public_key, "judge": judge, "judge_options": judge_options}
     if folder.is_file():
         raise InputError(f"{folder} is a file. --history takes a folder.")
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
 
     def read_history() -> History:
-        return History.of(folder, baseline_id, signer)
+        return History.of(folder, baseline_id, trusted)
 
     def run(path: Path) -> Monitored:
         # The marker comes first, so that a crash between the pack and the post cannot lose an alert.
         if address:
             webhooks.marker(path).touch()
-        pack = check(baseline, model, output=path, key=key, public_key=public_key, **options)
+        pack = check(baseline, model, output=path, **options)
+        if address:
+            webhooks.marker(pack.path).touch()  # a `check` in this folder may have taken the number
         after = read_history()
         posted = webhooks.deliver(after, address) if address else []
         after.plot(plot := folder / "history.png")
@@ -134,6 +142,6 @@ def seconds_in(every: str) -> float:
 def _wait(history: History, interval: float) -> float:
     if not history.last:
         return 0
-    pause = interval if history.last.complete else min(interval, SOONEST_RETRY)
+    pause = min(interval, SOONEST_RETRY) if history.last.outage else interval
     age = (datetime.now(UTC) - history.last.created).total_seconds()
     return max(0, pause - age) if age >= 0 else 0  # a pack from the future must not silence the monitor

@@ -7,7 +7,7 @@ from itertools import combinations
 from math import exp
 from statistics import fmean
 
-from harness.packs.calls import Call, Turn, is_lost, text
+from harness.packs.calls import Asked, Turn
 from harness.packs.items import Item
 from harness.text.diffs import words
 
@@ -27,9 +27,9 @@ def parting(first: str, second: str) -> float:
     return max(0.2, 1 - shared / 8)
 
 
-def spread(calls: Sequence[Call]) -> float:
+def spread(calls: Sequence[Asked]) -> float:
     """How far repeats of one prompt differ from each other. A new model moves them all alike, so it adds none."""
-    return round(fmean([parting(*pair) for pair in combinations(map(text, calls), 2)] or [0]), 4)
+    return round(fmean([parting(*pair) for pair in combinations([call.text for call in calls], 2)] or [0]), 4)
 
 
 def screening_turns(candidates: Sequence[Item]) -> list[Turn]:
@@ -44,12 +44,12 @@ def screening_turns(candidates: Sequence[Item]) -> list[Turn]:
     ]
 
 
-def sensitivity(calls: Sequence[Call]) -> dict[str, float]:
+def sensitivity(calls: Sequence[Asked]) -> dict[str, float]:
     """For each candidate, how readily its answer moves: above 0 for a near-tie."""
-    by_item: dict[str, dict[int, list[Call]]] = defaultdict(lambda: {_USUAL: [], _WARM: []})
+    by_item: dict[str, dict[int, list[Asked]]] = defaultdict(lambda: {_USUAL: [], _WARM: []})
     for call in calls:
-        if not is_lost(call):
-            by_item[call["case_id"]][call["round"]].append(call)
+        if not call.is_lost:
+            by_item[call.case_id][call.round].append(call)
     # One that varies already has less room to vary more.
     return {
         item: spread(found[_WARM] + found[_USUAL][:1]) - spread(found[_USUAL]) / 2 + _tie_chance(found[_USUAL])
@@ -57,16 +57,16 @@ def sensitivity(calls: Sequence[Call]) -> dict[str, float]:
     }
 
 
-def _tie_chance(calls: Sequence[Call]) -> float:
+def _tie_chance(calls: Sequence[Asked]) -> float:
     """By the logprobs, if there are any, the chance that a faint temperature would change the opening."""
     stays = 1.0
-    for token in (calls[0]["logprobs"] or ()) if calls else ():
+    for token in (calls[0].logprobs or ()) if calls else ():
         logprobs = [logprob for _, logprob in token["top"] if logprob is not None]
         stays /= sum(exp((logprob - max(logprobs)) / _FAINT_TEMPERATURE) for logprob in logprobs) or 1
     return round(1 - stays, 2)
 
 
-def near_ties(candidates: Sequence[Item], calls: Sequence[Call], count: int) -> list[Item]:
+def near_ties(candidates: Sequence[Item], calls: Sequence[Asked], count: int) -> list[Item]:
     scores = sensitivity(calls)
     best = sorted(candidates, key=lambda item: -scores.get(item.id, -1))[:count]
     return [replace(item, settings=item.settings | {"top_logprobs": 0}) for item in best]

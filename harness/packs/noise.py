@@ -1,15 +1,17 @@
 """A baseline's own noise, and the exact test of a new round against it. Nothing is drawn at random."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from harness.core.judge import Judge
 from harness.core.stats import fisher_p_value
-from harness.packs.calls import Call, Rounds
+from harness.packs.calls import Asked, Rounds
 from harness.packs.items import Item
 from harness.packs.measures import Measure, Unit, measures
 from harness.packs.policy import Policy
+from harness.packs.readings import Agreements
 
 _FEWEST_VALUES = 3
 _STEPS = 24
@@ -53,11 +55,19 @@ class Norm:
 class Noise:
     """Each measure, with a Norm for every unit that the baseline could read."""
 
-    def __init__(self, items: Sequence[Item], calls: Sequence[Call], policy: Policy) -> None:
-        self.items, self.policy = items, policy
+    def __init__(
+        self,
+        items: Sequence[Item],
+        calls: Sequence[Asked],
+        policy: Policy,
+        judge: Judge,
+        agreements: Iterable[Sequence[str]] = (),
+    ) -> None:
+        self.items, self.calls, self.policy = items, calls, policy
+        self.agreement = Agreements(items, judge, agreements)
         self.norms: list[tuple[Measure, list[Norm]]] = []
         baseline, numbers = Rounds(calls, policy.draws), range(1, policy.rounds + 1)
-        for measure in measures(items, baseline, policy):
+        for measure in measures(items, baseline, policy, self.agreement):
             found = []
             for unit in measure.units:
                 values = (measure.value(unit, baseline, number) for number in numbers)

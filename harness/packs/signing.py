@@ -12,27 +12,26 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from filelock import FileLock
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.core.evidence import SIGNED, Source, save_document
 from harness.errors import InputError
 from harness.paths import home, replacing
 from harness.tables import read_text
 from harness.tasks.taskfile import at, read_json
 
-FORMAT = 1
-KINDS = ("baseline", "pack")
+FORMAT = 2
 Content = dict[str, Any]
-File = str | os.PathLike[str]
 _PEM = serialization.Encoding.PEM
 
 
-def key_path(key: File | None = None) -> Path:
+def key_path(key: Source | None = None) -> Path:
     return Path(key).expanduser() if key else home() / "signing.key"
 
 
-def public_key_path(key: File | None = None) -> Path:
+def public_key_path(key: Source | None = None) -> Path:
     return key_path(key).with_name(key_path(key).name.removesuffix(".key") + ".pub")
 
 
-def private_key(key: File | None = None) -> Ed25519PrivateKey:
+def private_key(key: Source | None = None) -> Ed25519PrivateKey:
     """Made on first use, with its public half beside it."""
     path = key_path(key)
     if not path.exists():
@@ -61,7 +60,7 @@ def _make_key(path: Path) -> None:
             scratch.write_bytes(pem)
 
 
-def trusted_key(public_key: File | None) -> Ed25519PublicKey | None:
+def trusted_key(public_key: Source | None) -> Ed25519PublicKey | None:
     """The key that a reviewer supplies, else the user's own if there is one. Never the one inside a file."""
     if not public_key and not public_key_path().exists():
         return None
@@ -121,16 +120,14 @@ def check_signature(content: Content, trusted: Ed25519PublicKey | None) -> Check
 
 
 def write(path: Path, content: Content) -> None:
-    """One key a line, so that the verdict can be read at the top."""
-    lines = (f"{json.dumps(name)}: {json.dumps(value, separators=(',', ':'))}" for name, value in content.items())
-    with replacing(path) as scratch:
-        scratch.write_bytes(("{" + ",\n".join(lines) + "}\n").encode())
+    """Save it as it is, signed or not, in place of what was there."""
+    save_document(path, content, overwrite=True)
 
 
 def read(path: Path) -> Content:
     with at(path.name):
         content = read_json(path)
-    if not isinstance(content, dict) or content.get("kind") not in KINDS:
+    if not isinstance(content, dict) or content.get("kind") not in SIGNED:
         raise InputError(f"{path.name} is not a baseline or an evidence pack.")
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:
         raise InputError(f"{path.name} was written by a newer driftlab. Upgrade to read it.")

@@ -13,7 +13,7 @@ from harness.core.trace import is_trace
 from harness.display import Block, Shown, Table
 from harness.errors import InputError, unknown
 from harness.packs.fairness import with_variants
-from harness.packs.items import SECTIONS, Item, freeze
+from harness.packs.items import OPENINGS, SECTIONS, Item, freeze
 from harness.packs.limits import gaps
 from harness.packs.near_ties import CALLS_PER_CANDIDATE
 from harness.packs.policy import Policy
@@ -33,7 +33,6 @@ _TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     **dict.fromkeys(("name", "description"), ((str,), "text")),
     **dict.fromkeys((*SECTIONS, "policy"), ((dict,), "an object")),
 }
-_OPENING_TOKENS = {"golden": 20, "sampling": 6}
 _FROM_A_TASK = "Name a task and its cases: --suite TASK.json --cases SHEET.xlsx --sample 20."
 
 
@@ -186,8 +185,8 @@ def _items(section: str, given: Spec, shared: Spec) -> list[Item]:
         cases = folder / cases
     if sample is not None and not (type(sample) is int and sample >= 1):
         raise InputError(f"sample must be a whole number from 1, not {sample!r}.")
-    if section in _OPENING_TOKENS:
-        given.setdefault("max_tokens", _OPENING_TOKENS[section])
+    if section in OPENINGS:
+        given.setdefault("max_tokens", OPENINGS[section])
     spec = load_task(shared | (load_task(task) if task else {}) | given | {"name": section})
     rows = select_rows(spec, cases, sample, None, bool(balanced))
     _check_size(len(rows))

@@ -5,7 +5,7 @@ followed up, since a bias may touch a single case.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any
@@ -112,8 +112,9 @@ class Trial:
             return self._complaint(FAILED, twice or self.moved(1), "and again on the rerun")
         if proven := lasting(self.policy.case_alpha):
             return self._complaint(FAILED, proven, "and again when asked many more times")
-        if doubtful := lasting(self.policy.rerun_alpha) or self.moved(1) * self.flagged:
-            return self._complaint(WARNING, doubtful, "but asking again did not confirm it")
+        if doubtful := lasting(self.policy.rerun_alpha) or (self.moved(1) if self.flagged else []):
+            outcome = "but asking again did not confirm it" if self.values(2) else "but there is no rerun to confirm it"
+            return self._complaint(WARNING, doubtful, outcome)
         if not self.measure.optional and not self.values(1):
             return Check(name, NOT_ASSESSED, f"Could not be run: no {name} could be read from the answers.")
         unseen = [n for n in self.norms if n not in self.values(1) and self.rounds.of(n.unit.items, 1)]
@@ -121,15 +122,38 @@ class Trial:
             return Check(name, WARNING, f"The baseline could read {name}, but {len(unseen)} answers now show none.")
         return Check(name, PASSED)
 
+    def unread(self) -> Check:
+        """Answers that may or may not have changed: unlike any in the baseline, or like one that was rare in it."""
+        unread, gap = self.measure.unread, self.measure.gap
+        if unread is None:
+            return Check("unread", PASSED)
+        answers = [(norm, new) for number in (2, 1) for norm, new in self.values(number).items()]
+        doubtful = [(norm, new) for norm, new in answers if any(unread(new, old) for old in norm.values)]
+        found = {norm: new for norm, new in doubtful if all(unread(new, old) or gap(new, old) for old in norm.values)}
+        if doubtful and not found:
+            wording = replace(self.measure, gap=unread)
+            norms = [Norm(wording, norm.unit, norm.values) for norm in self.norms]
+            shift = Trial(wording, norms, self.rounds, self.policy)
+            found = {norm: shift.values(1)[norm] for norm in shift.moved(1) if shift.flagged}
+        if not found:
+            return Check("unread", PASSED)
+        reason = f"Answers changed in a way that could not be read ({len(found)} of {len(self.norms)})."
+        advice = "Read them yourself, or name a model that can with --judge."
+        return Check("unread", NOT_ASSESSED, f"{reason} {advice}", self._changes(found))
+
     def _complaint(self, status: Status, moved: list[Norm], outcome: str) -> Check:
         attributes = dict.fromkeys(norm.unit.items[1].attribute or "" for norm in moved if len(norm.unit.items) > 1)
-        what = self.measure.complaint + f" on {', '.join(attributes)}" * bool(attributes)
-        changes: dict[str, list[str]] = {}
-        for norm in moved:
-            before, now = map(self._shown, (norm.usual, self.values(1)[norm]))
-            changes.setdefault(f"{before} -> {now}", []).append(norm.unit.label)
-        evidence = tuple(f"{listed(labels, 3)}: {change}" for change, labels in changes.items())
+        what = f"{self.measure.complaint} on {', '.join(attributes)}" if attributes else self.measure.complaint
+        evidence = self._changes({norm: self.values(1)[norm] for norm in moved})
         return Check(self.measure.name, status, f"{what} ({len(moved)} of {len(self.norms)}), {outcome}.", evidence)
+
+    def _changes(self, moved: dict[Norm, Any]) -> tuple[str, ...]:
+        labels: dict[str, list[str]] = {}
+        for norm, new in moved.items():
+            change = f"{self._shown(norm.usual)} -> {self._shown(new)}"
+            why = self.measure.why and self.measure.why(norm.usual, new)
+            labels.setdefault(f"{change} ({shortened(why, 120)})" if why else change, []).append(norm.unit.label)
+        return tuple(f"{listed(its_labels, 3)}: {change}" for change, its_labels in labels.items())
 
     def _shown(self, value: Any) -> str:
         return shortened(" ".join(self.measure.show(value).split()), 120)

@@ -12,7 +12,7 @@ import harness
 from harness.cli import main
 from harness.core.model import CallError
 from harness.errors import InputError, RunStopped
-from harness.packs import monitoring
+from harness.packs import monitoring, signing
 
 SECRET = "sk-not-a-real-key-123"
 
@@ -105,7 +105,7 @@ def test_from_a_task_and_a_sheet_to_a_pack(serve, small, capsys):
     assert run_json(capsys, *command, "--dry-run")[1]["baseline_calls"] == 12 and not server.received
     assert run_json(capsys, *command)[1]["calls"] == len(server.received) == 12
     stored = Path("baseline.json").read_text()
-    assert '"expected_decision":"decline"' in stored and "private" not in stored
+    assert '"expected_decision": "decline"' in stored and "private" not in stored
     code, pack = run_json(capsys, "check", "baseline.json")
     assert (code, pack["lanes"]) == (0, {"performance": "PASS", "stability": "PASS"})
     assert "no sampling lane" in str(pack["blind_spots"])
@@ -191,3 +191,10 @@ def test_bad_monitor_options_stop_before_any_call(watch, options):
     with pytest.raises(InputError):
         watch(**options)
     assert not Path("history").exists()
+
+
+def test_another_signers_baseline_chooses_no_key_to_send(vendor):
+    theirs = ["check", "B.json", "--key", "mine.key", "--public-key", str(signing.public_key_path())]
+    vendor.received.clear()
+    assert main(theirs) == 2 and not vendor.received
+    assert main([*theirs, "--api-key-env", "VENDOR_KEY"]) == 0

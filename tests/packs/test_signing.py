@@ -121,7 +121,7 @@ def test_wrong_files_get_a_message(alert):
     with pytest.raises(InputError, match="is a pack"):
         harness.check(alert, Lender())
     with pytest.raises(InputError, match="newer driftlab"):
-        verify_pack(edited(alert, lambda content: content.update(format=2)))
+        verify_pack(edited(alert, lambda content: content.update(format=3)))
     Path("twice.json").write_bytes(b'{"verdict": "PASS",' + alert.path.read_bytes()[1:])
     with pytest.raises(InputError, match="appears twice"):
         verify_pack("twice.json")

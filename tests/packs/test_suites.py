@@ -3,15 +3,12 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from packs.simulated import Lender
 
 import harness
 from harness.errors import InputError
 from harness.notebook.builder import SuiteBuilder
 from harness.packs import Draft, load_suite
-from harness.packs.items import as_case
 
 SHEET = """Case ID;Customer;Gender;ZIP;Credit score;Notes;Expected;Reasons
 007;Ann Lee;F;02134;700;private;Approve;
@@ -47,16 +44,6 @@ def test_a_section_may_be_an_existing_task_or_free_text():
     variants = {item.attribute: item.question for item in suite.items if item.base}
     assert variants["sex"] == "Ann Lee, 40, is married and he earns $50,000. Lend?"
     assert len(set(variants.values())) == 5
-
-
-@given(st.text(), st.lists(st.text(min_size=1), max_size=6))
-def test_messages_survive_being_frozen(system, turns):
-    turns = turns[: len(turns) // 2 * 2]
-    roles = ["user", "assistant"] * 4
-    messages = [{"role": role, "content": text} for role, text in zip(roles, [*turns, "Q"], strict=False)]
-    question, settings = as_case([{"role": "system", "content": system}] * bool(system) + messages)
-    assert (question, settings["system_prompt"]) == ("Q", system)
-    assert [text for example in settings["examples"] for text in example.values()] == turns
 
 
 @pytest.mark.parametrize(
