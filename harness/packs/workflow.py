@@ -196,7 +196,7 @@ def _compared(before: Baseline, judge: Judge, seed: int, reach: Mapping[str, Any
             alone = [turn for turn in pending if turn.alone]
             options = {**reach, "concurrency": 1} if alone else reach
             made = ask(alone or pending, seed, Path(scratch, f"{len(calls)}.jsonl"), options)
-            calls += read_again(made, before.items, judge) if judge.name or judge.known else made
+            calls += read_again(made, before.items, judge) if judge.is_present else made
             mark_copies(calls, basis)
             if len(made) < sum(turn.draws for turn in alone or pending):
                 break
