@@ -9,6 +9,8 @@ from harness.core.model import CallError, Model, Request
 from harness.core.run import run
 from harness.hashing import digest
 
+_PASSED_ON: tuple[str, ...] = ("seed", "max_tokens", "top_p", "top_logprobs")
+
 
 class Vendor(Model):
     def __init__(self, model: str, hidden_prompt: str = "", temperature: float | None = None) -> None:
@@ -30,7 +32,7 @@ class Vendor(Model):
     def _changed(self, request: Request) -> dict[str, object]:
         messages = request["messages"]
         system = messages[0]["content"] if messages[0]["role"] == "system" else ""
-        settings = {name: request[name] for name in ("seed", "max_tokens", "top_p", "top_logprobs") if name in request}
+        settings = {name: request[name] for name in _PASSED_ON if name in request}
         settings["system_prompt"] = f"{system} {self.hidden_prompt}".strip()
         settings["temperature"] = request["temperature"] if self.temperature is None else self.temperature
         if "response_format" in request:

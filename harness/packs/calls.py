@@ -18,7 +18,7 @@ from harness.core.trace import Trace
 from harness.errors import RunStopped
 from harness.hashing import by_name, digest
 from harness.options import check_ranges
-from harness.packs.items import SECTIONS, Item
+from harness.packs.items import OPENINGS, SECTIONS, Item
 
 _KEPT = (
     *("case_id", "round", "status", "error", "prompt", "response", "finish_reason", "temperature", "seed", "logprobs"),
@@ -100,6 +100,8 @@ def _kept(call: Call) -> Asked:
     kept.digest = next(filter(None, map(call.model_identity.get, _DIGESTS)), None)
     kept.answer = None if call.text == call.response else call.text
     kept.temperature = call.temperature if call.was_applied("temperature") else None
+    if kept.case_id.partition("/")[0] in OPENINGS:
+        kept.reading = None  # a few tokens say nothing yet
     return kept
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from harness.core.call import OK, SPOILT
 from harness.core.evidence import read_document
 from harness.display import counted
 from harness.errors import InputError
+from harness.hashing import file_sha256
 from harness.packs import signing
 from harness.packs.measures import LANES
 from harness.paths import replacing
@@ -34,6 +36,7 @@ class Entry:
     lanes: dict[str, str]
     complete: bool
     outage: bool
+    signer: Ed25519PublicKey
 
     @property
     def notable(self) -> str:
@@ -59,16 +62,9 @@ class History:
         for path in sorted(folder.glob("*.json")):
             if not _names_baseline(path, baseline_id):
                 continue
-            try:
-                content = read_document(path)
-            except InputError:
-                content = {}
-            signer = signing.signer(content)
-            if signer is not None and signer in trusted:
-                stated = {name: content[name] for name in ("predecessor", "number", "verdict", "lanes", "complete")}
-                identifier, created = content["signature"]["id"], datetime.fromisoformat(content["created"])
-                outage = any(call["status"] not in (OK, *SPOILT) for call in content["calls"])
-                entries[identifier] = Entry(path, identifier, created=created, outage=outage, **stated)
+            entry = _entry(path, file_sha256(path))
+            if entry and entry.signer in trusted:
+                entries[entry.id] = entry
             else:
                 damaged.append(path.name)
         return cls(folder, baseline_id, sorted(entries.values(), key=lambda entry: entry.number), damaged)
@@ -119,6 +115,22 @@ class History:
         ax.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
         with replacing(path) as scratch:
             figure.savefig(scratch, format="png")
+
+
+@lru_cache(maxsize=4096)
+def _entry(path: Path, digest: str) -> Entry | None:
+    """None unless it is as it was signed. A monitor looks at each pack again and again, so it is known by `digest`."""
+    try:
+        content = read_document(path)
+    except InputError:
+        return None
+    signer = signing.signer(content)
+    if signer is None:
+        return None
+    stated = {name: content[name] for name in ("predecessor", "number", "verdict", "lanes", "complete")}
+    outage = any(call["status"] not in (OK, *SPOILT) for call in content["calls"])
+    created = datetime.fromisoformat(content["created"])
+    return Entry(path, content["signature"]["id"], created=created, outage=outage, signer=signer, **stated)
 
 
 def prefix(baseline_id: str) -> str:
