@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from harness.checks import FAILED, NOT_ASSESSED, Result
-from harness.core.call import OK, Call
+from harness.core.call import OK, Call, ToolCall
 from harness.core.stats import commonest
 from harness.core.trace import Trace
 from harness.errors import InputError
 from harness.hashing import as_text, digest
 from harness.judging import Audit
+from harness.text.answers import visible
 
 PASS, FAIL = "pass", "fail"
 _GROUNDED = "Label yes if the documents support every claim in the answer, and no if they do not."
@@ -25,6 +26,7 @@ class Answer(NamedTuple):
 
     question: str
     documents: str
+    steps: str
     answer: str
     criteria: str
 
@@ -80,14 +82,16 @@ def _judged(source: Trace | Audit) -> Iterator[tuple[Answer | None, str]]:
 def _of_result(result: dict[str, Any]) -> tuple[Answer | None, str]:
     if result["origin"].get("status", OK) != OK or not result["llm_response"].strip():
         return None, NOT_ASSESSED
-    answer = Answer(result["question"], "\n\n".join(result["retrieved_documents"]), result["llm_response"], _GROUNDED)
+    documents = "\n\n".join(result["retrieved_documents"])
+    answer = Answer(result["question"], documents, "", result["llm_response"], _GROUNDED)
     return answer, {1: PASS, 0: FAIL}.get(result["metrics"]["adherence"], NOT_ASSESSED)
 
 
 def _of_call(call: Call) -> tuple[Answer | None, str]:
     if call.status != OK:
         return None, NOT_ASSESSED
-    answer = Answer(_question(call), "\n\n".join(map(as_text, call.sources)), call.text, _criteria(call))
+    documents = "\n\n".join(map(as_text, call.sources))
+    answer = Answer(_question(call), documents, "\n".join(_steps(call)), call.text, _criteria(call))
     status = Result(call.checks).status
     return answer, {FAILED: FAIL, NOT_ASSESSED: NOT_ASSESSED}.get(status, PASS)
 
@@ -98,6 +102,21 @@ def _question(call: Call) -> str:
     if len(messages) < 2:
         return call.prompt
     return "\n\n".join(f"[{message['role']}]\n{as_text(message.get('content'))}" for message in messages)
+
+
+def _steps(call: Call) -> Iterator[str]:
+    """What came between the question and the answer, in a conversation or an agent's episode."""
+    for step in call.steps:
+        if said := visible(step.response):
+            yield f"[assistant] {said}"
+        yield from map(_tool_use, step.tool_calls)
+        if step.next_turn is not None:
+            yield f"[user] {step.next_turn}"
+    yield from map(_tool_use, call.tool_calls)
+
+
+def _tool_use(tool: ToolCall) -> str:
+    return f"[tool] {tool} gave {tool.error or as_text(tool.result)}"
 
 
 def _criteria(call: Call) -> str:

@@ -116,6 +116,21 @@ def test_one_wrong_verdict_on_the_commonest_answer_fails():
     assert "25.0% of all calls" in repr(found)
 
 
+def test_tool_calls_and_earlier_turns_are_shown():
+    tools = iter(["look_up", "look_up", "pay"])
+
+    def agent(prompt):
+        return {"response": "Done.", "tool_calls": [{"name": next(tools), "arguments": {"id": 7}, "result": "fine"}]}
+
+    trace = harness.run({"name": "t", "prompts": [{"question": "Go"}]}, agent, repeats=3, progress=False)
+    steps = {row["steps"] for row in read_table(harness.review(trace))}
+    assert steps == {'[tool] look_up({"id":7}) gave fine', '[tool] pay({"id":7}) gave fine'}
+
+    task = {"name": "chat", "prompts": [{"turns": ["Hello", "Bye"]}]}
+    (row,) = read_table(harness.review(harness.run(task, lambda prompt: f"{prompt} too", repeats=1, progress=False)))
+    assert (row["question"], row["steps"], row["answer"]) == ("Hello", "[assistant] Hello too\n[user] Bye", "Bye too")
+
+
 def test_an_empty_sheet_is_called_empty():
     Path("S.csv").touch()
     with pytest.raises(InputError, match="is empty"):
