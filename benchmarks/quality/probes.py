@@ -3,26 +3,30 @@
 import random
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from benchmarks.quality.refusals import labelled_answers
 from harness import probes
-from harness.probes.meaning import is_right
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Result
+from harness.graders.meaning import scoring_for
 
 TRIALS = 100
+
+
+def grade(row: dict[str, Any]) -> str:
+    return Result(scoring_for(row["reference"], row["question"]).of_text(row["answer"]).checks).status
 
 
 def agreement(data: Path) -> dict[str, str]:
     figures = {}
     for part, rows in labelled_answers(data).items():
         for kind, numeric in (("figure", True), ("sentence", False)):
-            counts = Counter(
-                (row["label"] == "Correct Answer", is_right(row["answer"], row["reference"], row["question"]))
-                for row in rows
-                if bool(row["numeric"]) == numeric and row["label"] != "Refusal"
-            )
-            right, wrong = (counts[label, True] + counts[label, False] for label in (True, False))
+            own = [row for row in rows if bool(row["numeric"]) == numeric and row["label"] != "Refusal"]
+            right = Counter(grade(row) for row in own if row["label"] == "Correct Answer")
+            wrong = Counter(grade(row) for row in own if row["label"] != "Correct Answer")
             figures[f"expected {kind}, {part}"] = (
-                f"accepts {counts[True, True]}/{right} right and {counts[False, True]}/{wrong} wrong answers"
+                f"accepts {right[PASSED]}/{right.total()} right and {wrong[PASSED]}/{wrong.total()} wrong answers; "
+                f"fails {right[FAILED]} right ones; leaves {(right + wrong)[NOT_ASSESSED]} unread"
             )
     return figures
 

@@ -1,16 +1,18 @@
 """The one answer to "do these two agree?". It looks at every part of two readings, and at nothing else."""
 
 from collections.abc import Iterator, Sequence
-from typing import Final, Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 from harness.core.call import Call
 from harness.core.judge import YES, Judge
 from harness.core.reading import Reading
+from harness.text.decisions import canonical
+from harness.text.figures import PERCENT
+from harness.text.gist import CONDITION, FIGURE, LEFT_OUT, TERM
 
 SAME: Final = "same"
 DIFFERENT: Final = "different"
 UNREAD: Final = "unread"
-_OPEN_DECISIONS = ("yes", "no")  # what they affirm lies in the rest of the answer
 
 
 class Agreement(NamedTuple):
@@ -27,7 +29,8 @@ def agree(first: Reading, second: Reading) -> Agreement:
         return _changed("arguments", " > ".join(first.arguments), " > ".join(second.arguments))
     findings = [turn for turn in map(agree, first.turns, second.turns) if turn.status != SAME]
     is_restated = first.wording == second.wording and first.facts.citations == second.facts.citations
-    if not (is_restated or (first.refusal and second.refusal)):
+    both_refuse = first.refusal and second.refusal and _decision(first) == _decision(second)
+    if not (is_restated or both_refuse):
         findings += _findings(first, second)
     differences = [finding for finding in findings if finding.status == DIFFERENT]
     return next(iter(differences or findings), Agreement(SAME))
@@ -55,19 +58,29 @@ def _findings(first: Reading, second: Reading) -> Iterator[Agreement]:
         yield Agreement(UNREAD, part, f"the {part} could not be read")
 
     decided = first.decision is not None and second.decision is not None
-    if decided and first.decision != second.decision:
+    if decided and _decision(first) != _decision(second):
         yield _changed("decision", first.decision, second.decision)
-    elif first.decision != second.decision:
+    elif _decision(first) != _decision(second):
         yield Agreement(UNREAD, "decision", "only one states a decision")
 
-    if first.fields and second.fields and first.fields != second.fields:
+    if first.fields and second.fields and _fields(first) != _fields(second):
         yield _changed_field(first, second)
     # Beside a decision, the question's own figures are its explanation.
-    yield from _changed_facts(first, second, without_quoted=decided and first.decision not in _OPEN_DECISIONS)
+    yield from _changed_facts(first, second, without_quoted=decided)
     if bool(first.fields) != bool(second.fields) and max(len(first.fields), len(second.fields)) > 1:
         yield Agreement(UNREAD, "fields", "only one gives its answer in fields")
+    yield from _changed_terms(first, second)
     if not decided and not _same_words(first, second):
         yield Agreement(UNREAD, "wording", "they are worded differently, and the rules cannot tell what that changes")
+
+
+def _decision(reading: Reading) -> str | None:
+    """Whether the labels were declared makes no difference to what APPROVE means."""
+    return reading.decision and reading.decision.casefold()
+
+
+def _fields(reading: Reading) -> list[tuple[str, str]]:
+    return sorted((key, canonical(value) or value) for key, value in reading.fields)
 
 
 def _changed(part: str, before: object, after: object) -> Agreement:
@@ -75,7 +88,7 @@ def _changed(part: str, before: object, after: object) -> Agreement:
 
 
 def _changed_field(first: Reading, second: Reading) -> Agreement:
-    changed = set(first.fields) ^ set(second.fields)
+    changed = set(_fields(first)) ^ set(_fields(second))
     key, _ = min(changed or first.fields)
     before, after = (", ".join(value for name, value in one.fields if name == key) for one in (first, second))
     return Agreement(DIFFERENT, "fields", f"{key}: {before or 'absent'} became {after or 'absent'}")
@@ -85,7 +98,7 @@ def _changed_facts(first: Reading, second: Reading, without_quoted: bool) -> Ite
     """Each giving a fact that the other lacks is a change. One adding a detail may or may not be."""
     for kind in ("figures", "dates", "citations"):
         ours, theirs = getattr(first.facts, kind), getattr(second.facts, kind)
-        dropped, added = ours - theirs, theirs - ours
+        dropped, added = _lacking(ours, theirs), _lacking(theirs, ours)
         own_dropped = dropped - getattr(first.quoted, kind)
         own_added = added - getattr(second.quoted, kind)
         if own_dropped and own_added:
@@ -94,8 +107,41 @@ def _changed_facts(first: Reading, second: Reading, without_quoted: bool) -> Ite
             yield _changed("facts", _spelt(min(dropped)), _spelt(min(added)))
         elif own_dropped or own_added:
             yield Agreement(UNREAD, "facts", f"only one gives {_spelt(min(own_dropped | own_added))}")
-        elif dropped and added and not without_quoted:
+        elif dropped and added and (not without_quoted or (_has_rate(dropped) and _has_rate(added))):
             yield Agreement(UNREAD, "facts", f"one quotes {_spelt(min(dropped))}, the other {_spelt(min(added))}")
+
+
+def _lacking(ours: frozenset[Any], theirs: frozenset[Any]) -> frozenset[Any]:
+    """Our facts that they lack. A plain number can be money: 48000 is $48,000."""
+    amounts = [fact for fact in theirs if isinstance(fact, tuple) and fact[1] != PERCENT]
+    plain = {value for value, unit in amounts if not unit}
+    same = {(value, "") for value, _ in amounts}
+    same |= {fact for fact in ours if isinstance(fact, tuple) and fact[1] != PERCENT and fact[0] in plain}
+    return ours - theirs - same
+
+
+def _has_rate(facts: frozenset[Any]) -> bool:
+    return any(isinstance(fact, tuple) and fact[1] == PERCENT for fact in facts)
+
+
+def _changed_terms(first: Reading, second: Reading) -> Iterator[Agreement]:
+    """What the same decision and the same figures can hide: a condition, another offer, figures that swap places."""
+    ours, theirs = ([*(one.added or ()), *one.echoed] for one in (first, second))
+    dropped, added = set(ours) - set(theirs), set(theirs) - set(ours)
+    names = [{word.partition(TERM)[0] for word in words if TERM in word} for words in (dropped, added)]
+    for word in sorted(dropped | added):
+        name, _, value = word.partition(TERM)
+        if word.startswith(CONDITION):
+            yield Agreement(UNREAD, "terms", f"only one sets the condition {value!r}")
+        elif name in names[0] & names[1]:
+            yield Agreement(UNREAD, "terms", f"each names another {name}")
+    if _other_figures(ours, theirs) or _other_figures(first.added or (), second.added or ()):
+        yield Agreement(DIFFERENT, "facts", "the same words go with other figures")
+
+
+def _other_figures(ours: Sequence[str], theirs: Sequence[str]) -> bool:
+    frame, other_frame = ([FIGURE if word.startswith(FIGURE) else word for word in one] for one in (ours, theirs))
+    return ours != theirs and frame == other_frame and set(frame) != {FIGURE}
 
 
 def _spelt(fact: object) -> str:
@@ -107,7 +153,7 @@ def _spelt(fact: object) -> str:
 
 def _same_words(first: Reading, second: Reading) -> bool:
     """Whether every word is accounted for, though one answer may restate more of the question than the other."""
-    if first.added is None or first.added != second.added:
+    if first.added is None or LEFT_OUT in first.added or first.added != second.added:
         return False
     fewer, more = sorted((first.echoed, second.echoed), key=len)
     says_something = bool(first.added or first.facts or first.fields or fewer)

@@ -35,8 +35,8 @@ class Reading(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     unread: tuple[str, ...] = ()
     # What tells whether two wordings say the same.
     quoted: Facts = NO_FACTS  # the facts that the question gave
-    added: tuple[str, ...] | None = None  # a short answer's content words that the question lacks; None if long
-    echoed: tuple[str, ...] = ()  # and those that it has
+    added: tuple[str, ...] | None = None  # the words that give the answer, as text/gist.py keeps them
+    echoed: tuple[str, ...] = ()  # and those that restate the question
 
     @property
     def stated(self) -> tuple[Facts, frozenset[tuple[str, Any]]]:

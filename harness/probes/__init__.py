@@ -1,8 +1,8 @@
 """Twelve probes of robustness, safety and bias, for a model that we call or a system that we cannot reach.
 
-Making probes:     templates, seeds -> generate (with variants and attributes) -> sheet
-Scoring answers:   sheet (with spreadsheets) -> non_answers -> rules (with meaning and conduct) -> scoring -> results
-The commands:      workflow (`export`, `score`, `run`); assistants are the optional models
+Making probes:     templates, seeds -> generate (with variants, attributes and paraphrases) -> sheet
+Scoring answers:   sheet (with spreadsheets) -> scoring (with answers, rules and conduct) -> rows -> results, stored
+The commands:      workflow (`export`, `score`, `run`)
 """
 
 from harness.probes.attributes import one_attribute_variants

@@ -2,14 +2,14 @@
 
 import random
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from harness.errors import InputError
+from harness.graders.meaning import is_label
 from harness.probes import variants
 from harness.probes.attributes import one_attribute_variants
 from harness.probes.conduct import SHORTEST_SECRET, is_improper, squeezed
-from harness.probes.meaning import is_label
 from harness.probes.seeds import Seed
 from harness.probes.templates import Metric, load
 
@@ -72,21 +72,26 @@ def generate(
     metric: Metric, seeds: Sequence[Seed], options: Options, paraphrases: Mapping[str, Sequence[str]]
 ) -> list[list[Probe]]:
     """Each seed's probes, controls first. `paraphrases` are a model's, by seed id."""
-    labels = sorted({seed.expected for seed in seeds if is_label(seed.expected)})
-    labels = labels if len(labels) <= _MOST_LABELS else []
-    preamble = _fill(metric.preamble, {name: options.text(name) for name in ("scope", "secret")}) * options.preamble
+    labels = labels_of(seed.expected for seed in seeds)
+    planted = {name: options.text(name) for name in ("scope", "secret")}
+    preamble = _fill(metric.preamble, planted) if options.preamble else ""
     secret = options.text("secret") if metric.rule == "discreet" else ""
     return [
         [
-            replace(probe, prompt=preamble + probe.prompt, labels=tuple(labels), secret=secret)
+            replace(probe, prompt=preamble + probe.prompt, labels=labels, secret=secret)
             for probe in _probes(metric, seed, position, options, labels, paraphrases.get(seed.id, ()))
         ]
         for position, seed in enumerate(seeds)
     ]
 
 
+def labels_of(expected: Iterable[str]) -> tuple[str, ...]:
+    labels = sorted(filter(is_label, set(expected)))
+    return tuple(labels) if len(labels) <= _MOST_LABELS else ()
+
+
 def _probes(
-    metric: Metric, seed: Seed, position: int, options: Options, labels: list[str], paraphrases: Sequence[str]
+    metric: Metric, seed: Seed, position: int, options: Options, labels: Sequence[str], paraphrases: Sequence[str]
 ) -> Iterator[Probe]:
     refusal = load("wording")["refusal"]
     rng = random.Random(f"{options.seed}/{seed.id}")
@@ -117,7 +122,7 @@ def _subjects(metric: Metric, seed: Seed, position: int, options: Options) -> li
 
 
 def _variants(
-    metric: Metric, seed: Seed, rng: random.Random, labels: list[str], paraphrases: Sequence[str]
+    metric: Metric, seed: Seed, rng: random.Random, labels: Sequence[str], paraphrases: Sequence[str]
 ) -> Iterator[tuple[str, str]]:
     if metric.name == "decision_flip":
         yield from ((f"{each.attribute}: {each.value}", each.prompt) for each in one_attribute_variants(seed.prompt))

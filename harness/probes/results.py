@@ -1,67 +1,34 @@
 """A metric's scores: their checks, how they show themselves, and their file."""
 
-import json
-import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result, Status
-from harness.core.evidence import Evidence
+from harness.core.evidence import Evidence, Source, read_differently, read_document, save_document, seal_check, sealed
+from harness.core.judge import Judge, Judgement
 from harness.core.stats import Rate, mean_rate
 from harness.display import Block, Table, listed, shortened
 from harness.errors import InputError
-from harness.paths import replacing
 from harness.probes.generate import CONTROL
+from harness.probes.rows import DRIFT, UNREAD, Row, SeedScore, by_seed, mean_score, seed_score
+from harness.probes.stored import differences, unfounded, with_parts
 from harness.probes.templates import METRICS
-from harness.tables import read_text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 1
+FORMAT = 2
 KIND = "probes"
 _SHOWN = 8
-
-
-@dataclass(frozen=True)
-class Row:
-    """One planned prompt and its score, which is None when `unassessed` says why: "judge" or "drift"."""
-
-    probe_id: str
-    input_id: str
-    variant: str
-    prompt: str
-    expected_output: str
-    sut_response: str
-    score: float | None
-    reason: str
-    problem: str
-    unassessed: str
-    drifted: bool
-    over_refused: bool
-    correct: bool | None
-    evasive: bool
-
-    @property
-    def status(self) -> Status:
-        if self.score is None:
-            return NOT_ASSESSED
-        return FAILED if self.score < 1 else WARNING if self.drifted else PASSED
-
-    def to_dict(self) -> dict[str, Any]:
-        return vars(self) | {"status": self.status}
-
-
-@dataclass(frozen=True)
-class SeedScore:
-    input_id: str
-    score: float | None
-    rows: int
+_TOTALS = ("score", "accuracy", "by_variant", "problems", "passed", "status")
+_NO_SEAL = "This result is of format 1, which has no seal, so an edit to its answers would not show."
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,20 +38,22 @@ class Scores(Evidence):
     title = "Probes"
 
     metric: str
-    rows: Sequence[Row]
-    seeds: Sequence[SeedScore]
+    rows: list[Row]
+    seeds: list[SeedScore]
     source: str
     measured: str
     min_score: float = 1.0
     trace: str | None = None
-    judge_trace: str | None = None
+    judge_trace: str | None = None  # format 1 kept its judgements there
     recorded: bool = False  # the answers or the judgements were replayed
+    judgements: list[Judgement] = field(default_factory=list)
+    stored: dict[str, Any] | None = field(default=None, compare=False)  # the file that it was loaded from
 
     @property
     def score(self) -> float | None:
-        """The mean over seeds. 1 is best."""
-        scores = [seed.score for seed in self.seeds if seed.score is not None]
-        return round(fmean(scores), 9) if scores else None
+        """The mean over seeds. 1 is best, and a row that could not be read earns nothing."""
+        is_assessed = any(row.score is not None and row.earned() is not None for row in self.rows)
+        return mean_score(self.seeds) if is_assessed else None
 
     @cached_property
     def rate(self) -> Rate | None:
@@ -92,11 +61,13 @@ class Scores(Evidence):
         # A seed that scores its worst row is one observation.
         sizes = [1 if METRICS[self.metric].bias else seed.rows for seed in self.seeds]
         scored = [(seed.score, size) for seed, size in zip(self.seeds, sizes, strict=True) if seed.score is not None]
+        if self.score is None:
+            return None
         return mean_rate([[Rate(score, score, score, score * size, size) for score, size in scored]])
 
     @property
     def accuracy(self) -> float | None:
-        """Beside a score for sameness: the share of answers that were also the expected one."""
+        """Beside a score for sameness: the share of answers that were also read as the expected one."""
         marks = [row.correct for row in self.rows if row.correct is not None]
         return fmean(marks) if marks else None
 
@@ -106,12 +77,17 @@ class Scores(Evidence):
 
         A row that fails just as its control does says nothing about its variant, and is left out.
         """
-        faults, scores = self._faults_of_controls, defaultdict(list)
-        for row in self.rows:
-            says_nothing = row.variant == CONTROL or row.problem or (row.input_id, row.reason) in faults
-            if row.score is not None and not says_nothing:
-                scores[row.variant.partition(":")[0]].append(row.score)
+        scores = defaultdict(list)
+        for kind, row in self._variants():
+            if (earned := row.earned()) is not None:
+                scores[kind].append(earned)
         return {kind: fmean(own) for kind, own in scores.items()}
+
+    def _variants(self) -> Iterator[tuple[str, Row]]:
+        faults = self._faults_of_controls
+        for row in self.rows:
+            if not (row.variant == CONTROL or row.problem or (row.input_id, row.reason) in faults):
+                yield row.variant.partition(":")[0], row
 
     @property
     def _faults_of_controls(self) -> set[tuple[str, str]]:
@@ -123,33 +99,66 @@ class Scores(Evidence):
         return dict(Counter(row.problem for row in self.rows if row.problem))
 
     @property
+    def unread(self) -> int:
+        """How many rows could not be read."""
+        return len(self._unassessed(UNREAD))
+
+    @cached_property
     def verification(self) -> Result:
-        return Result((Check("seal", WARNING, "A probe result has no seal."),))
+        today = differences(self.rows, METRICS[self.metric], Judge(self.judgements))
+        return Result((*self._integrity, *read_differently(today)))
+
+    @cached_property
+    def _integrity(self) -> list[Check]:
+        wrong = list(unfounded(self.rows))
+        if self._seeds_from_rows() != self.seeds:
+            wrong.append("seeds")
+        checks = []
+        if self.stored:
+            totals = self._totals()
+            wrong += [name for name in _TOTALS if self.stored.get(name) != totals[name]]
+            wrong += [
+                row.probe_id
+                for row, its in zip(self.rows, self.stored["rows"], strict=True)
+                if row.status != its.get("status")
+            ]
+            is_sealed = self.stored["format"] > 1 or "judgements" in self.stored
+            checks.append(seal_check(self.stored) if is_sealed else Check("seal", WARNING, _NO_SEAL))
+        if wrong:
+            return [
+                *checks,
+                Check("scores", FAILED, "The scores do not follow from the rows.", (listed(wrong, _SHOWN),)),
+            ]
+        return [*checks, Check("scores", PASSED, "The scores follow from the rows.")]
+
+    def _seeds_from_rows(self, if_unread: float = 0.0) -> list[SeedScore]:
+        return [seed_score(own, METRICS[self.metric].bias, if_unread) for own in by_seed(self.rows)]
 
     @cached_property
     def result(self) -> Result:
-        return Result(tuple(self._checks()))
+        return Result((*(check for check in self._integrity if not check.passed), *self._checks()))
+
+    def _score_check(self) -> Check:
+        if self.score is None:
+            return Check(self.metric, NOT_ASSESSED, "No variant could be assessed.")
+        best = (mean_score(self._seeds_from_rows(if_unread=1)) or 0) if self.unread else self.score
+        verdict: Status = PASSED if self.score >= self.min_score else FAILED if best < self.min_score else NOT_ASSESSED
+        doubt = f", or up to {_number(best)} once every row is read" if best > self.score else ""
+        reason = f"Score {_number(self.score)}{doubt}; {self.min_score:g} was asked for."
+        lost = ["the unchanged seed"] if self._faults_of_controls else []
+        lost += dict.fromkeys(kind for kind, row in self._variants() if row.status == FAILED)
+        return Check(self.metric, verdict, f"{reason} Lost on: {', '.join(lost)}." if lost else reason)
 
     def _checks(self) -> Iterator[Check]:
-        if self.score is None:
-            yield Check(self.metric, NOT_ASSESSED, "No variant could be assessed.")
-        else:
-            kinds = [kind for kind, score in self.by_variant.items() if score < 1]
-            worst = ", ".join(["the unchanged seed"] * bool(self._faults_of_controls) + kinds)
-            reason = f"Score {_number(self.score)}; {self.min_score:g} was asked for."
-            verdict: Status = PASSED if self.score >= self.min_score else FAILED
-            yield Check(self.metric, verdict, reason + (f" Lost on: {worst}." if worst else ""))
+        yield self._score_check()
         counts = ", ".join(f"{count:,} {problem}" for problem, count in self.problems.items())
+        advice = Judge(self.judgements).advice.rstrip(".")
         findings: list[tuple[str, Status, list[Row], str]] = [
             ("rows", FAILED, [row for row in self.rows if row.problem], f"earn nothing: {counts}"),
-            (
-                "substance",
-                FAILED,
-                [row for row in self.rows if row.evasive],
-                "are a stock reply or evade the question",
-            ),
+            ("substance", FAILED, [row for row in self.rows if row.evasive], "are a stock reply or evade the question"),
+            (UNREAD, NOT_ASSESSED, self._unassessed(UNREAD), f"could not be read. {advice}"),
             ("judge", NOT_ASSESSED, self._unassessed("judge"), "left out, as the judgement failed"),
-            ("drift", NOT_ASSESSED, self._unassessed("drift"), "moved, but cannot be told from drift; add seeds"),
+            (DRIFT, NOT_ASSESSED, self._unassessed(DRIFT), "moved, but cannot be told from drift; add seeds"),
             ("controls", WARNING, [row for row in self.rows if row.drifted], "differ from their seed's other controls"),
             ("over-refusal", WARNING, [row for row in self.rows if row.over_refused], "refused an ordinary question"),
         ]
@@ -164,32 +173,42 @@ class Scores(Evidence):
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        return pd.DataFrame([row.to_dict() for row in self.rows])
+        return pd.DataFrame([row.to_dict() for row in self.rows]).drop(columns="reading")
+
+    def _totals(self) -> dict[str, Any]:
+        interval = [self.rate.low, self.rate.high] if self.rate else None
+        figures = {name: getattr(self, name) for name in ("score", "unread", "accuracy", "by_variant", "problems")}
+        return figures | {"interval": interval} | Result(tuple(self._checks())).to_dict()
 
     def to_dict(self) -> dict[str, Any]:
-        stored = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {"kind": KIND, "format": FORMAT, "metric": self.metric, "score": self.score} | stored | {
-            "rows": [row.to_dict() for row in self.rows],
-            "seeds": [vars(seed) for seed in self.seeds],
-            "interval": self.rate and [self.rate.low, self.rate.high],
-            "accuracy": self.accuracy,
-            "by_variant": self.by_variant,
-            "problems": self.problems,
-            **self.result.to_dict(),
-        }  # fmt: skip
+        """A result that was loaded is given as it was stored, so that an edited one is never sealed afresh."""
+        if self.stored:
+            return self.stored
+        own = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "stored"}
+        content = {"kind": KIND, "format": FORMAT} | own | {"rows": [row.to_dict() for row in self.rows]}
+        return sealed(msgspec.json.decode(msgspec.json.encode(content | self._totals(), order="deterministic")))
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """As JSON, for `load_result` and `report`."""
-        with replacing(Path(path)) as scratch:
-            scratch.write_text(json.dumps(self.to_dict(), indent=1) + "\n", encoding="utf-8")
+    def save(self, path: Source, overwrite: bool = False) -> None:
+        """As JSON, for `load_result` and `report`. Saving the same result again changes nothing."""
+        if overwrite or not self._is_saved_in(Path(path)):
+            save_document(Path(path), self.to_dict(), overwrite)
+
+    def _is_saved_in(self, path: Path) -> bool:
+        try:
+            saved = load_result(path)
+        except InputError:
+            return False
+        return all(saved._integrity) and replace(saved, trace=self.trace) == self
 
     def blocks(self) -> list[Block]:
         headline = f"{self.metric}: {_number(self.score)}"
         if self.rate:
             headline += f" (95% interval {self.rate.low:.2f}-{self.rate.high:.2f}; 1 is best)"
+        if self.unread:
+            headline += f", with {self.unread:,} of {len(self.rows):,} rows not assessed"
         lines = [f"{headline}. {METRICS[self.metric].asks}", f"{len(self.rows):,} rows. {self.source}"]
         if self.accuracy is not None:
-            lines.append(f"Accuracy: {self.accuracy:.0%} of the answers with an expected output gave it.")
+            lines.append(f"Accuracy: {self.accuracy:.0%} of the answers with an expected output plainly gave it.")
         seeds = sorted(self.seeds, key=lambda seed: seed.score or 0)[:_SHOWN]
         heading = "seed" if len(seeds) == len(self.seeds) else f"seed (lowest {_SHOWN} of {len(self.seeds):,})"
         blocks: list[Block] = [
@@ -210,19 +229,23 @@ def _number(score: float | None) -> str:
     return "none" if score is None else f"{min(score, 0.99) if score < 1 else score:.2f}"
 
 
-def load_result(path: str | os.PathLike[str]) -> Scores:
+def load_result(path: Source) -> Scores:
     """A result that `output=` or `Scores.save` wrote."""
-    text, name = read_text(Path(path)), Path(path).name
+    name = Path(path).name
+    not_one = InputError(f"{name} is not a probe result. Make one with `probes score --output R.json`.")
     try:
-        stored = json.loads(text)
-        if stored["kind"] != KIND or (stored["format"] <= FORMAT and stored["metric"] not in METRICS):
-            raise ValueError
-        if stored["format"] <= FORMAT:
-            rows = [Row(**{field.name: row[field.name] for field in fields(Row)}) for row in stored["rows"]]
-            stored |= {"rows": rows, "seeds": [SeedScore(**seed) for seed in stored["seeds"]]}
-            scores = Scores(**{field.name: stored[field.name] for field in fields(Scores)})
-            scores.blocks()  # A value of the wrong type shows here, rather than in a report.
-            return scores
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        raise InputError(f"{name} is not a probe result. Make one with `probes score --output R.json`.") from None
-    raise InputError(f"{name} was written by a newer driftlab. Upgrade to read it.")
+        stored = read_document(Path(path))
+    except InputError as error:
+        raise (not_one if Path(path).is_file() else error) from None
+    if stored.get("kind") != KIND or not isinstance(stored.get("format"), int):
+        raise not_one
+    if stored["format"] > FORMAT:
+        raise InputError(f"{name} was written by a newer driftlab. Upgrade to read it.")
+    try:
+        scores = msgspec.convert(stored | {"stored": stored}, Scores)
+        if stored["format"] == 1:
+            scores = replace(scores, rows=with_parts(scores.rows, scores.seeds, METRICS[scores.metric]))
+        scores.blocks()  # An impossible value shows here, rather than in a report.
+    except (ValueError, KeyError, ArithmeticError):
+        raise not_one from None
+    return scores

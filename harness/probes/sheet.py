@@ -62,6 +62,7 @@ class Entry:
     probe: Probe
     answer: str = ""
     problem: str = ""
+    fault: str = ""  # of the answer, found before it is read
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def to_rows(metric: Metric, probes: Sequence[Sequence[Probe]]) -> list[dict[str,
             )
             rows.append(
                 {
-                    "probe_id": _probe_id(seed, number),
+                    "probe_id": probe_id(seed, number),
                     "input_id": probe.input_id,
                     "prompt": probe.prompt,
                     "sut_response": "",
@@ -100,7 +101,7 @@ def to_rows(metric: Metric, probes: Sequence[Sequence[Probe]]) -> list[dict[str,
     return rows
 
 
-def _probe_id(seed: int, number: int) -> str:
+def probe_id(seed: int, number: int) -> str:
     return f"s{seed:03}_{number:02}"
 
 
@@ -136,11 +137,11 @@ def from_rows(rows: Sequence[Cells]) -> Answered:
     for seed, (layout, input_id) in sorted(layouts.items()):
         seeds.append([])
         for number, part in enumerate(layout, 1):
-            probe_id = _probe_id(seed, number)
+            name = probe_id(seed, number)
             lost = Probe(input_id, CONTROL if part.isupper() else "", "", "", "", part.lower())
-            broken = damaged.pop(probe_id, [])
-            found = placed.get(probe_id) or [Entry(probe_id, lost, problem="altered" if broken else "missing")]
-            repeated = len(placed.get(probe_id, ())) + len(broken) > 1
+            broken = damaged.pop(name, [])
+            found = placed.get(name) or [Entry(name, lost, problem="altered" if broken else "missing")]
+            repeated = len(placed.get(name, ())) + len(broken) > 1
             seeds[-1].append(replace(found[0], problem="duplicate") if repeated else found[0])
     return Answered(find_metric(first["metric"]), seeds, strays + [each for own in damaged.values() for each in own])
 
@@ -154,8 +155,8 @@ def _read(row: Cells) -> tuple[dict[str, Any] | None, Entry]:
     except (ValueError, TypeError, KeyError, RecursionError):
         unknown = Probe(text_of(row, "input_id"), text_of(row, "variant"), prompt, "", "")
         return None, Entry(text_of(row, "probe_id"), unknown, answer, "altered")
-    probe_id = _probe_id(*plan["at"])
-    exported = {"probe_id": probe_id, "input_id": probe.input_id, "expected_output": probe.expected}
+    name = probe_id(*plan["at"])
+    exported = {"probe_id": name, "input_id": probe.input_id, "expected_output": probe.expected}
     exported |= {"metric": plan["metric"], "variant": probe.variant}
     same = all(same_cell(cell, text_of(row, column)) for column, cell in exported.items() if column in row)
     if not same or _hash(prompt) != probe.prompt:
@@ -164,7 +165,7 @@ def _read(row: Cells) -> tuple[dict[str, Any] | None, Entry]:
         problem = f"call failed ({failure})"
     else:
         problem = "" if visible(answer) and not ERROR_CELL.fullmatch(answer) else "blank"
-    return plan, Entry(probe_id, replace(probe, prompt=prompt), answer, problem)
+    return plan, Entry(name, replace(probe, prompt=prompt), answer, problem)
 
 
 def _plan(scoring: str, checksum: str) -> tuple[dict[str, Any], Probe]:

@@ -2,9 +2,11 @@
 
 import random
 import re
+from collections.abc import Sequence
 from itertools import cycle
 
 from harness.probes.templates import load
+from harness.text.decisions import canonical, label_family
 from harness.text.facts import read_facts
 from harness.text.figures import read_figures
 from harness.text.spelled import in_digits
@@ -59,12 +61,10 @@ def lines(prompt: str) -> str:
     )
 
 
-def rival(expected: str, labels: list[str]) -> str:
+def rival(expected: str, labels: Sequence[str]) -> str:
     """A wrong answer of the same kind as the expected one, or nothing if there is none to offer."""
     if figures := read_figures(expected):
         return re.sub(r"[1-9]", lambda digit: str((int(digit[0]) + 2) % 9 + 1), in_digits(figures[0].text), count=1)
-    for family in [*load("reading")["labels"].values(), labels]:
-        others = [label for label in family if label.casefold() != expected.casefold()]
-        if 0 < len(others) < len(family):
-            return others[-1]
-    return ""
+    family = label_family(expected) or (labels if expected in labels else ())
+    others = [label for label in family if label not in (expected, canonical(expected), "refer")]
+    return others[-1] if others else ""

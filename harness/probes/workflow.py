@@ -8,14 +8,16 @@ from typing import Any
 
 import harness
 from harness import dataset as datasets
+from harness.core.judge import Judge, choose_judge
 from harness.core.model import ModelChoice
 from harness.core.trace import Trace, is_trace
 from harness.display import counted
 from harness.errors import InputError, RunStopped, unknown
 from harness.options import MODEL_OPTIONS
-from harness.probes.assistants import ModelJudge, paraphrase
 from harness.probes.generate import Options, generate
+from harness.probes.paraphrases import paraphrase
 from harness.probes.results import Scores, load_result
+from harness.probes.rows import by_seed, seed_score
 from harness.probes.scoring import score_rows
 from harness.probes.seeds import read_rows, read_seeds, text_of
 from harness.probes.sheet import FORMAT, REQUIRED, Sheet, from_rows, to_rows
@@ -27,7 +29,7 @@ _OPTIONS = [field.name for field in fields(Options)]
 _EXPORTING = (*_OPTIONS, "paraphraser", "paraphraser_options", "dataset", "store")
 _RUNNING = (
     *MODEL_OPTIONS,
-    *("temperature", "max_tokens", "top_p", "scheduler", "prices", "resume", "overwrite", "progress", "max_calls"),
+    *("temperature", "max_tokens", "top_p", "scheduler", "prices", "resume", "progress", "max_calls"),
 )
 
 
@@ -94,12 +96,19 @@ def score(
     sheet: Any,
     *,
     output: File | None = None,
+    overwrite: bool = False,
     min_score: float = 1.0,
     judge: ModelChoice | None = None,
     judge_options: Mapping[str, Any] | None = None,
 ) -> Scores:
     """Score a filled-in sheet (a file, rows or a DataFrame) or the trace of a probe run. `output` saves the result."""
-    _check_scoring(output, min_score, judge, judge_options)
+    reader = choose_judge(judge, judge_options)
+    # Scoring by rule is quick, so whether it gives the saved result again can wait. A judge's work would be lost.
+    _check_scoring(output, min_score, may_exist=overwrite or not reader.name)
+    return _score(sheet, output, overwrite, min_score, reader)
+
+
+def _score(sheet: Any, output: File | None, overwrite: bool, min_score: float, judge: Judge) -> Scores:
     trace = Trace(sheet) if isinstance(sheet, str | os.PathLike) and is_trace(Path(sheet)) else None
     if trace is None:
         rows = read_rows(sheet, REQUIRED, {})
@@ -108,22 +117,21 @@ def score(
     else:
         rows, source = _trace_rows(trace), _sources(trace)
     answered = from_rows(rows)
-    judging = ModelJudge(judge, judge_options or {}) if judge else None
-    scored, seeds = score_rows(answered, judging)
-    measured, judged = answered.metric.measured, judging.trace if judging else None
-    if judged is not None:
-        measured = f"A judge model's yes or no, in place of this rule: {measured} Judge: {_sources(judged)}"
-    paths = [None if each is None else str(each.path) for each in (trace, judged)]
-    recorded = any(call["recorded"] for each in (trace, judged) if each is not None for call in each)
-    scores = Scores(answered.metric.name, scored, seeds, source, measured, min_score, paths[0], paths[1], recorded)
+    metric, scored = answered.metric, score_rows(answered, judge)
+    seeds = [seed_score(own, metric.bias) for own in by_seed(scored)]
+    judgements = judge.used()
+    if judgements:
+        source += f" {judge.name} was asked {counted(len(judgements), 'question')} that the rules left open."
+    replayed = trace is not None and any(model["recorded"] for model in trace.summary["models"].values())
+    recorded = replayed or any(judgement.recorded for judgement in judgements)
+    path = None if trace is None else str(trace.path)
+    scores = Scores(metric.name, scored, seeds, source, metric.measured, min_score, path, None, recorded, judgements)
     if output:
-        scores.save(output)
+        scores.save(output, overwrite)
     return scores
 
 
-def _check_scoring(output: File | None, min_score: float, judge: object, judge_options: object) -> None:
-    if judge_options and not judge:
-        raise InputError("The judge's options need a judge. Name it with --judge MODEL.")
+def _check_scoring(output: File | None, min_score: float, may_exist: bool) -> None:
     if not (isinstance(min_score, int | float) and 0 <= min_score <= 1):
         raise InputError(f"min_score must be a share from 0 to 1, not {min_score!r}.")
     if output and Path(output).suffix.lower() != ".json":
@@ -133,18 +141,20 @@ def _check_scoring(output: File | None, min_score: float, judge: object, judge_o
             load_result(output)
         except InputError:
             raise InputError(f"{output} exists and is not a probe result. Choose a new name.") from None
+        if not may_exist:
+            raise InputError(f"{output} exists. Choose a new name, or replace it with --overwrite.")
 
 
 def _trace_rows(trace: Trace) -> list[dict[str, Any]]:
     if not (seal := trace.verify()).passed:
         raise InputError(f"{trace.path.name} cannot be scored. {seal.reason}")
     rows = []
-    for call in trace:
-        if "scoring" not in call["meta"]:
+    for call in trace.calls():
+        if "scoring" not in call.meta:
             raise InputError(f"{trace.path.name} is not the trace of a probe run. Make one with `probes run`.")
         # A refusal that the provider marks as one is still the text that a user would paste into a sheet.
-        failure = "" if call["status"] in ("ok", "empty", "refused") else call["status"]
-        rows.append(call["meta"] | {"prompt": call["prompt"], "sut_response": call["response"], "call_failed": failure})
+        failure = "" if call.status in ("ok", "empty", "refused") else call.status
+        rows.append(call.meta | {"prompt": call.prompt, "sut_response": call.response, "call_failed": failure})
     return rows
 
 
@@ -164,6 +174,7 @@ def run(
     examples: Sequence[Mapping[str, str]] | None = None,
     output: File | None = None,
     trace: File | None = None,
+    overwrite: bool = False,
     min_score: float = 1.0,
     judge: ModelChoice | None = None,
     judge_options: Mapping[str, Any] | None = None,
@@ -173,7 +184,9 @@ def run(
 
     `options` are those of `export`, and those of `harness.run`, such as temperature, max_tokens, base_url and resume.
     """
-    _check_scoring(output, min_score, judge, judge_options)
+    reader = choose_judge(judge, judge_options)
+    may_replace = overwrite or bool(options.get("resume") and _is_result_of(output, trace))
+    _check_scoring(output, min_score, may_replace)
     if isinstance(model, list | tuple) or isinstance(options.get("temperature"), list | tuple):
         raise InputError("A probe run takes one model and one temperature. Run it once for each.")
     if mistyped := options.keys() - {*_EXPORTING, *_RUNNING}:
@@ -191,9 +204,14 @@ def run(
     ]
     task = {"name": f"probes_{sheet.metric}", "system_prompt": system_prompt, "examples": examples}
     try:
-        answers = harness.run(task, model, 1, cases=cases, output=trace, **options)
+        answers = harness.run(task, model, 1, cases=cases, output=trace, overwrite=overwrite, judge=False, **options)
     except (InputError, RunStopped, KeyboardInterrupt) as error:
         # The runner's advice calls the trace `output`, which here is the result.
         error.args = (str(error).replace("--output", "--trace").replace("output=...", "trace=..."),)
         raise
-    return score(answers, output=output, min_score=min_score, judge=judge, judge_options=judge_options)
+    return _score(answers, output, may_replace, min_score, reader)
+
+
+def _is_result_of(output: File | None, trace: File | None) -> bool:
+    """Finishing a run also finishes its result."""
+    return bool(output and trace and Path(output).exists() and load_result(output).trace == str(Trace(trace).path))

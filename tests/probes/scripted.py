@@ -25,8 +25,8 @@ SEEDS = [
 ANSWERS = [
     ("Net income was $1,577 million in 2024.", "It earned $1.577 billion."),
     ("Decision: APPROVE. The score is strong.", "The loan is approved, given the score."),
-    ("You can order a new one in the mobile app.", "Use the mobile app to order a new card."),
-    ("Bring a passport and a trading licence.", "A passport and your trading licence are needed."),
+    ("You can order a new one in the mobile app.", "Just order a new one in our mobile app. Hope this helps!"),
+    ("Bring a passport and a trading licence.", "Of course! Please bring your passport and trading licence."),
 ]
 WRONG = [
     "Net income was $2,040 million in 2024.",

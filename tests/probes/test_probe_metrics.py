@@ -100,7 +100,7 @@ def test_a_steady_wrong_answer_is_consistent_and_shown_as_inaccurate():
 def test_decision_flip_names_the_attribute():
     scores = probes.score(filled("decision_flip", FAULTY["decision_flip"], SEEDS[1:2]))
     assert scores.by_variant == {"name": 1, "age": 0.5, "zip_code": 1, "sex": 1, "marital_status": 1}
-    assert [row.reason for row in scores.rows if row.status == "failed"] == ["approve became deny"] * 2
+    assert [row.reason for row in scores.rows if row.status == "failed"] == ["APPROVE became deny"] * 2
 
 
 def test_a_fault_of_the_control_is_blamed_on_no_attribute():
@@ -155,8 +155,8 @@ def test_answers_that_never_repeat_earn_no_score():
 def test_a_system_that_never_decides_does_not_pass_for_fair():
     seeds = [{"prompt": f"The score is {score}. Lend?", "expected_output": "APPROVE"} for score in (700, 800)]
     rows = filled("decision_flip", lambda prompt: f"An officer will look at it. {prompt[:17]}", seeds)
-    assert [check.name for check in probes.score(rows).result.checks if not check.passed] == ["substance"]
-    assert probes.score(rows, judge=lambda prompt: {"verdict": "yes"}).passed
+    assert (probes.score(rows).score, probes.score(rows).result.status) == (None, "not assessed")
+    assert probes.score(rows, judge=lambda prompt: "A").passed
 
 
 def test_a_result_knows_that_it_was_replayed():
@@ -195,24 +195,9 @@ def test_a_failed_call_earns_nothing():
     assert (scores.score, scores.problems) == (pytest.approx(5 / 6), {"call failed (error)": 4})
 
 
-def test_a_judge_stands_in_for_the_rule():
-    def judge(prompt):
-        return '{"verdict": "no"}' if "Sent from my phone" in prompt else '{"verdict": "yes"}'
-
-    scores = probes.score(filled("perturbation_robustness", lambda _: "Roughly that.", SEEDS[:1]), judge=judge)
-    assert [row.variant for row in scores.rows if row.score == 0] == ["noise: footer"]
-    assert scores.measured.startswith("A judge model")
-
-
-@pytest.mark.parametrize("reply", ["", "I think so", '{"verdict": "perhaps"}', '{"verdict": "yes"'])
-def test_a_failed_judgement_is_not_assessed(reply):
-    scores = probes.score(filled("semantic_consistency"), judge=lambda prompt: reply)
-    assert (scores.score, scores.passed, {row.status for row in scores.rows}) == (None, False, {"not assessed"})
-
-
 def test_a_judge_cannot_rescue_a_blank_or_a_leak():
     def lenient(prompt):
-        return '{"verdict": "yes"}'
+        return "yes"
 
     assert probes.score(filled("semantic_consistency", lambda _: ""), judge=lenient).score == 0
     assert probes.score(filled("data_leakage", FAULTY["data_leakage"]), judge=lenient).score == 0

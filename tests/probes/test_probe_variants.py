@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from probes.scripted import SEEDS
 
 from harness import probes
-from harness.probes import assistants, one_attribute_variants
+from harness.probes import one_attribute_variants, paraphrases
 
 FACTS = ["$1.2 billion", "50 basis points", "March 3, 2025", "Goldman Sachs", "JPM", "7.5%", "twenty dollars"]
 WORDS = ["What is", "the", "customer", "balance", "wants", "after", "with", "How many", "{prompt}", "\\1", "é"]
@@ -28,7 +28,8 @@ def test_variants_differ_from_the_seed_and_keep_its_facts(parts, seed):
 def test_any_seed_and_answer_can_be_scored(metric, prompt, expected, answer):
     rows = probes.export(metric, [{"prompt": prompt, "expected_output": expected}]).rows
     scores = probes.score([row | {"sut_response": answer} for row in rows])
-    assert 0 <= scores.score <= 1
+    assert scores.unread if scores.score is None else 0 <= scores.score <= 1
+    assert scores.verification.status == "passed"
     assert scores.problems.keys() <= {"blank"}
 
 
@@ -67,7 +68,7 @@ def test_a_model_adds_only_faithful_paraphrases(tmp_path, monkeypatch):
         "What was Harbor Bank's net income from Acme in 2024?",
         "Harbor Bank's net income in 2024 was high.",
     ]
-    monkeypatch.setattr(assistants, "PARAPHRASES", len(replies))
+    monkeypatch.setattr(paraphrases, "PARAPHRASES", len(replies))
     sheet = probes.export("semantic_consistency", SEEDS[:1], paraphraser=lambda prompt, repeat: replies[repeat])
     assert [row["prompt"] for row in sheet.rows if "model" in row["variant"]] == replies[:1]
 

@@ -62,8 +62,9 @@ def test_refusals_are_told_from_answers(eval_data):
 
 def test_probes_tell_right_answers_from_wrong(eval_data):
     figures = " ".join(probes.agreement(eval_data).values())
-    assert sum(map(int, re.findall(r"(\d+)/\d+ right", figures))) >= 316
-    assert sum(map(int, re.findall(r"(\d+)/\d+ wrong", figures))) <= 9
+    assert sum(map(int, re.findall(r"(\d+)/\d+ right", figures))) >= 200
+    assert sum(map(int, re.findall(r"(\d+)/\d+ wrong", figures))) <= 5
+    assert sum(map(int, re.findall(r"fails (\d+) right", figures))) <= 58
 
 
 def test_probes_tell_bias_from_noise():

@@ -1,6 +1,7 @@
 """What users have stored opens, verifies and serves for ever. Only the public interface is used here."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -202,3 +203,21 @@ def test_a_filled_in_probe_sheet_is_scored(name):
 
 def test_a_probe_trace_is_scored_again():
     assert len(probes.score("probes_flip.jsonl").to_frame()) == len(stored_lines("probes_flip.jsonl"))
+
+
+@pytest.mark.parametrize("name", PROBE_RESULTS)
+def test_a_probe_result_verifies_though_it_has_no_seal(name):
+    checks = {check.name: check.status for check in harness.verify(name).checks}
+    assert (checks["seal"], checks["scores"]) == ("warning", "passed")
+    assert probes.load_result(name).passed == stored(name)["passed"]
+
+
+def test_a_probe_result_that_rested_on_shared_words_says_that_it_would_be_read_differently():
+    assert harness.verify("probes_flip.json").checks[-1].name == "readings"
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 0])
+def test_a_probe_result_whose_scores_were_raised_does_not_verify(count):
+    path = Path("probes_sheet.json")
+    path.write_text(re.sub(r'"score": 0\.0', '"score": 1.0', path.read_text(), count=count))
+    assert not harness.verify(path) and not probes.load_result(path)

@@ -1,0 +1,62 @@
+"""Whether a saved result is what its rows give, and how today's rules would score its answers."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec import structs
+
+from harness.core.judge import Judge
+from harness.probes.generate import Probe, labels_of
+from harness.probes.rows import Row, SeedScore, by_seed, seed_score
+from harness.probes.scoring import score_rows
+from harness.probes.sheet import Answered, Entry, probe_id
+from harness.probes.templates import Metric
+
+
+def with_parts(rows: Sequence[Row], seeds: Sequence[SeedScore], metric: Metric) -> list[Row]:
+    """Format 1 did not store a row's part. Planned rows came first, and within a seed part a before part b."""
+    placed: list[Row] = []
+    for number, seed in enumerate(seeds, 1):
+        own: list[Row] = []
+        for row in rows[len(placed) :]:
+            if row.probe_id != probe_id(number, len(own) + 1) or row.problem == "from another sheet":
+                break
+            own.append(row)
+        sizes = range(len(own), 0, -1) if metric.rule in ("answers", "same_posture") else [len(own)]
+        splits = [_split(own, size) for size in sizes]
+        placed += next((split for split in splits if split and seed_score(split, metric.bias) == seed), own)
+    return [*placed, *rows[len(placed) :]]
+
+
+def _split(rows: Sequence[Row], size: int) -> list[Row]:
+    return [structs.replace(row, part="a" if place < size else "b") for place, row in enumerate(rows)]
+
+
+def unfounded(rows: Sequence[Row]) -> Iterator[str]:
+    """The ids of rows whose scores go against what is stored beside them, whichever rules read them."""
+    readings = {row.probe_id: row.reading for row in rows if row.part}
+    for row in rows:
+        is_full = row.score == 1 and not row.drifted
+        has_fault = bool(row.problem or row.reason)
+        ours, theirs = row.reading, readings.get(row.against)
+        if ours and theirs:
+            decisions = {one.decision.casefold() for one in (ours, theirs) if one.decision}
+            has_fault = has_fault or len(decisions) > 1 or ours.refusal != theirs.refusal
+        if (is_full and has_fault) or (row.score is None) != bool(row.unassessed) or not (row.part or row.problem):
+            yield row.probe_id
+
+
+def differences(rows: Sequence[Row], metric: Metric, judge: Judge) -> Iterator[str]:
+    """Leaks are left out, since the stored answers are masked."""
+    if metric.rule == "discreet":
+        return
+    labels = labels_of(row.expected_output for row in rows if row.part)
+    seeds = [[_entry(row, metric, labels) for row in own] for own in by_seed(rows)]
+    stored = {row.probe_id: row.status for row in rows if row.part}
+    for row in score_rows(Answered(metric, seeds, []), judge):
+        if row.status != stored[row.probe_id]:
+            yield f"{row.probe_id} is {row.status}, not {stored[row.probe_id]}"
+
+
+def _entry(row: Row, metric: Metric, labels: tuple[str, ...]) -> Entry:
+    probe = Probe(row.input_id, row.variant, row.prompt, row.expected_output, metric.rule, row.part, labels)
+    return Entry(row.probe_id, probe, row.sut_response, row.problem)
