@@ -100,7 +100,7 @@ def _question(call: Call) -> str:
     """Everything that the model was told, retrieved passages included."""
     messages = call.request.get("messages", ())
     if len(messages) < 2:
-        return call.prompt
+        return as_text(messages[0].get("content")) if messages else call.prompt  # which is a conversation's last turn
     return "\n\n".join(f"[{message['role']}]\n{as_text(message.get('content'))}" for message in messages)
 
 

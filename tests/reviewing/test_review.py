@@ -127,7 +127,8 @@ def test_tool_calls_and_earlier_turns_are_shown():
     assert steps == {'[tool] look_up({"id":7}) gave fine', '[tool] pay({"id":7}) gave fine'}
 
     task = {"name": "chat", "prompts": [{"turns": ["Hello", "Bye"]}]}
-    (row,) = read_table(harness.review(harness.run(task, lambda prompt: f"{prompt} too", repeats=1, progress=False)))
+    trace = harness.run(task, lambda prompt, messages: messages[-1]["content"] + " too", repeats=1, progress=False)
+    (row,) = read_table(harness.review(trace))
     assert (row["question"], row["steps"], row["answer"]) == ("Hello", "[assistant] Hello too\n[user] Bye", "Bye too")
 
 
