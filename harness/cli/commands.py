@@ -202,6 +202,17 @@ COMMANDS = {
             "repeats": Option("with --resend, times to send each (default 3)", int),
         },
     ),
+    "review": Command(
+        "draw a sheet for a person to label; then, given the sheet, say how far the checks agree with them",
+        "harness:review",
+        _gives_a_verdict,
+        {"source": Option("a trace or a judge audit; or a sheet that has been filled in", "FILE")},
+        own=_output("the sheet to draw: .xlsx or .csv")
+        | {
+            "seed": Option("of the sample", int),
+            "drawn_from": Option("the sheet's trace or audit, if it has moved", "FILE"),
+        },
+    ),
     "probes export": Command(
         "write a sheet of prompts, to be answered by a system that driftlab cannot reach",
         "harness.probes:export",
