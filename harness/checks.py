@@ -11,6 +11,7 @@ PASSED: Final = "passed"
 WARNING: Final = "warning"
 FAILED: Final = "failed"
 NOT_ASSESSED: Final = "not assessed"
+WORST_FIRST: tuple[Status, ...] = (FAILED, NOT_ASSESSED, WARNING, PASSED)
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,7 @@ class Result(Shown):
     def status(self) -> Status:
         """The worst status among the checks."""
         found = {check.status for check in self.checks}
-        worst_first: tuple[Status, ...] = (FAILED, NOT_ASSESSED, WARNING, PASSED)
-        return next((status for status in worst_first if status in found), NOT_ASSESSED)
+        return next((status for status in WORST_FIRST if status in found), NOT_ASSESSED)
 
     def to_dict(self) -> dict[str, Any]:
         return {

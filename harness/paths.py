@@ -1,7 +1,8 @@
 """Where shipped files, settings and caches live."""
 
 import os
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from threading import get_ident
@@ -74,3 +75,14 @@ def shown_path(path: Path) -> str:
     """From the working folder, or else the name alone: a verdict gets passed around, and should not map the disk."""
     absolute = path.absolute()
     return absolute.relative_to(Path.cwd()).as_posix() if absolute.is_relative_to(Path.cwd()) else path.name
+
+
+def shown_paths(paths: Iterable[Path]) -> dict[Path, str]:
+    """As `shown_path`, with as many folders more as it takes to tell files of one name apart."""
+    names = {path: shown_path(path) for path in paths}
+    for depth in range(2, max((len(path.resolve().parts) for path in names), default=0) + 1):
+        uses = Counter(name.casefold() for name in names.values())
+        for path, name in names.items():
+            if uses[name.casefold()] > 1:
+                names[path] = Path(*path.resolve().parts[-depth:]).as_posix()
+    return names

@@ -70,14 +70,10 @@ def test_a_submission_keeps_only_what_was_written(tmp_path):
 
 
 def test_pdf_pages_and_scans(tmp_path):
-    from reportlab.pdfgen.canvas import Canvas
+    import typst
 
     for name, pages in {"a.pdf": ["", "Sales 1,000 2,000"], "scan.pdf": [""]}.items():
-        canvas = Canvas(str(tmp_path / name))
-        for text in pages:
-            canvas.drawString(72, 700, text)
-            canvas.showPage()
-        canvas.save()
+        typst.compile("".join(f"#page[{text}]" for text in pages).encode(), tmp_path / name)
     assert list(map(tidy_lines, read_pages(tmp_path / "a.pdf"))) == [[], ["Sales\t1,000\t2,000"]]
     with pytest.raises(InputError, match="OCR"):
         read_pages(tmp_path / "scan.pdf")

@@ -102,13 +102,13 @@ def _changed_facts(first: Reading, second: Reading, without_quoted: bool) -> Ite
         own_dropped = dropped - getattr(first.quoted, kind)
         own_added = added - getattr(second.quoted, kind)
         if own_dropped and own_added:
-            yield _changed("facts", _spelt(min(own_dropped)), _spelt(min(own_added)))
+            yield _changed("facts", spelt(min(own_dropped)), spelt(min(own_added)))
         elif dropped and added and not (without_quoted or ours & theirs):
-            yield _changed("facts", _spelt(min(dropped)), _spelt(min(added)))
+            yield _changed("facts", spelt(min(dropped)), spelt(min(added)))
         elif own_dropped or own_added:
-            yield Agreement(UNREAD, "facts", f"only one gives {_spelt(min(own_dropped | own_added))}")
+            yield Agreement(UNREAD, "facts", f"only one gives {spelt(min(own_dropped | own_added))}")
         elif dropped and added and (not without_quoted or (_has_rate(dropped) and _has_rate(added))):
-            yield Agreement(UNREAD, "facts", f"one quotes {_spelt(min(dropped))}, the other {_spelt(min(added))}")
+            yield Agreement(UNREAD, "facts", f"one quotes {spelt(min(dropped))}, the other {spelt(min(added))}")
 
 
 def _lacking(ours: frozenset[Any], theirs: frozenset[Any]) -> frozenset[Any]:
@@ -144,7 +144,7 @@ def _other_figures(ours: Sequence[str], theirs: Sequence[str]) -> bool:
     return ours != theirs and frame == other_frame and set(frame) != {FIGURE}
 
 
-def _spelt(fact: object) -> str:
+def spelt(fact: object) -> str:
     if isinstance(fact, tuple):
         value, unit = fact
         return f"{value.normalize():,f} {unit}".replace(" %", "%").strip()

@@ -65,7 +65,7 @@ def cannot_pass(case: CaseDrift, thresholds: Thresholds, remaining: int) -> bool
         return True
     if not thresholds.allow_refusals and 2 * sum(map(_refuses, case.answers)) > answers + remaining:
         return True
-    for name, found in _rates(case, thresholds).items():
+    for name, found in share_rates(case, thresholds).items():
         least = thresholds.share(name)
         if least is None:
             least = min([1, *(thresholds.share(other) or 1 for other in _EXCUSED_BY.get(name, ()))])
@@ -112,7 +112,7 @@ def _refusals(case: CaseDrift) -> Check:
 def _nothing_measured(case: CaseDrift, thresholds: Thresholds) -> list[Check]:
     if len(case.answers) == 1:
         return [Check("identity", NOT_ASSESSED, "One answer cannot show drift, and there is no rule to grade it by.")]
-    could_be_judged = any(found for name, found in _rates(case, thresholds).items() if name != "identity")
+    could_be_judged = any(found for name, found in share_rates(case, thresholds).items() if name != "identity")
     if len(case.groups) > 1 and not could_be_judged:
         reason = "The answers differ in wording, and hold no fact or decision by which to tell whether they agree."
         return [Check("identity", NOT_ASSESSED, reason)]
@@ -120,7 +120,7 @@ def _nothing_measured(case: CaseDrift, thresholds: Thresholds) -> list[Check]:
 
 
 def _shares(case: CaseDrift, thresholds: Thresholds, task_has_facts: bool) -> Iterator[Check]:
-    rates = _rates(case, thresholds)
+    rates = share_rates(case, thresholds)
     let_through = {}
     for name, found in rates.items():
         asked = thresholds.share(name)
@@ -140,7 +140,7 @@ def _shares(case: CaseDrift, thresholds: Thresholds, task_has_facts: bool) -> It
             yield Check(name, NOT_ASSESSED, f"--min-{name} was asked for, but {why}.")
 
 
-def _rates(case: CaseDrift, thresholds: Thresholds) -> dict[str, Rate | None]:
+def share_rates(case: CaseDrift, thresholds: Thresholds) -> dict[str, Rate | None]:
     """The pass rate includes accuracy and schema, which have thresholds of their own, so the rest is counted here."""
     graded = passed = 0
     for answer, count in Counter(case.answers).items():

@@ -8,7 +8,7 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result, Status
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, WORST_FIRST, Check, Result, Status
 from harness.core.call import Call
 from harness.core.evidence import Evidence, Source
 from harness.core.plugins import PYTHON
@@ -16,13 +16,13 @@ from harness.core.trace import is_trace
 from harness.display import Block, Table, counted, listed
 from harness.errors import InputError
 from harness.gating.accuracy import MOST_SHOWN_LABELS, Accuracy
-from harness.gating.cases import CHECKS, judge_case
+from harness.gating.cases import CHECKS, judge_case, share_rates
 from harness.gating.formats import junit_xml, markdown
 from harness.gating.thresholds import SHARES, Thresholds
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import MOST_SHOWN_CASES, field_tables, measure_models, shown_temperature, source_paths
 from harness.measuring.scan import Scan, measure_cases, scan_trace
-from harness.paths import replacing, shown_path
+from harness.paths import replacing, shown_path, shown_paths
 
 # What a reviewer would want to hear of first.
 _GRAVEST_FIRST = (
@@ -38,7 +38,21 @@ _GRAVEST_FIRST = (
     "identity",
     "accuracy",
 )
-_FAULTS = {
+# What one answer with the fault costs, where a wrong answer costs 1. At most half the answers can depart from the
+# commoner of two decisions, so an even split weighs as much as being always wrong.
+_HARM = {
+    "rules": 3,
+    "decisions": 2,
+    "accuracy": 1,
+    "refusals": 1,
+    "fields": 0.8,
+    "schema": 0.8,
+    "facts": 0.8,
+    "calls": 0.5,
+    "paths": 0.3,
+    "identity": 0.01,
+}
+FAULTS = {
     "calls": "failed calls",
     "answers": "too few answers",
     "refusals": "mostly refusals",
@@ -65,6 +79,17 @@ class CaseVerdict:
     def faults(self) -> list[Check]:
         return [check for check in self.result.checks if not check.passed]
 
+    @property
+    def rank(self) -> tuple[int, float, float]:
+        """Lowest for the worst: by status, by the harm of its faults, then by the harm that the thresholds allow."""
+        drift = self.drift
+        affected = {name: 1 - found.value for name, found in share_rates(drift, Thresholds()).items() if found}
+        affected["calls"] = len(drift.failures) / drift.calls
+        affected["refusals"] = sum(one.reading.refusal and not one.correct for one in drift.answers) / drift.calls
+        harms = {name: _HARM[name] * share for name, share in affected.items()}
+        harm = sum(harms.get(check.name, 0) for check in self.faults)
+        return WORST_FIRST.index(self.result.status), -harm, -sum(harms.values())
+
     def to_dict(self) -> dict[str, Any]:
         return {"trace": shown_path(self.trace)} | self.drift.to_dict() | self.result.to_dict()
 
@@ -79,17 +104,20 @@ class Gate(Evidence):
     thresholds: Thresholds
     cases: list[CaseVerdict]
     accuracies: list[Accuracy]
+    names: dict[Path, str]  # how each trace is shown
 
     @property
     def recorded(self) -> list[str]:
         """The models whose answers were replayed."""
-        return list(dict.fromkeys(name for one in self.scans for name in one.provenance.recorded.values()))
+        models = {case.drift.key.model for case in self.cases}
+        recordings = (pair for scan in self.scans for pair in scan.provenance.recorded.items())
+        return list(dict.fromkeys(name for model, name in recordings if model in models))
 
     @cached_property
     def trace_checks(self) -> list[Check]:
         checks = []
         for scan in self.scans:
-            where = f"{shown_path(scan.path)}: " if len(self.scans) > 1 else ""
+            where = f"{self.names[scan.path]}: " if len(self.scans) > 1 else ""
             checks.append(replace(scan.seal, reason=where + scan.seal.reason, evidence=()))
         if self.recorded:
             replayed = f"Answers were replayed from a recording of {', '.join(self.recorded)}"
@@ -147,13 +175,8 @@ class Gate(Evidence):
 
     @cached_property
     def failing(self) -> list[CaseVerdict]:
-        """The cases that did not pass, gravest first."""
-
-        def gravity(case: CaseVerdict) -> tuple[list[bool], float]:
-            faults, identity = {check.name for check in case.faults}, case.drift.rates["identity"]
-            return [name not in faults for name in _GRAVEST_FIRST], identity.value if identity else 1
-
-        return sorted((case for case in self.cases if not case.result.passed), key=gravity)
+        """The cases that did not pass, the most harmful first."""
+        return sorted((case for case in self.cases if not case.result.passed), key=lambda case: case.rank)
 
     @property
     def headline(self) -> str:
@@ -171,7 +194,7 @@ class Gate(Evidence):
         sentences += [check.reason for check in (short or self.task_checks)[:3]]
         if self.failing:
             faults = [
-                f"{_FAULTS[name] if status == FAILED else f'{name} not assessed'} in {count:,}"
+                f"{FAULTS[name] if status == FAILED else f'{name} not assessed'} in {count:,}"
                 for name in _GRAVEST_FIRST
                 for status in (FAILED, NOT_ASSESSED)
                 if (count := sum(check.status == status for check in self._by_check.get(name, ())))
@@ -265,7 +288,7 @@ def describe(checks: Iterable[Check]) -> str:
     return "\n".join(f"{one.reason} ({' '.join(one.evidence)})" if any(one.evidence) else one.reason for one in checks)
 
 
-def judge_traces(paths: list[Path], thresholds: Thresholds, materiality: float = 0.05) -> Gate:
+def judge_traces(paths: list[Path], thresholds: Thresholds, names: dict[Path, str], materiality: float = 0.05) -> Gate:
     """Traces are never pooled: two runs of 8 answers are not one of 16."""
     scans = [_scan(path) for path in paths]
     runs: list[tuple[Scan, list[CaseDrift]]] = []
@@ -276,14 +299,14 @@ def judge_traces(paths: list[Path], thresholds: Thresholds, materiality: float =
         runs += [(scan, cases) for cases in by_run.values()]
 
     verdicts, accuracies = [], []
-    for (scan, cases), where in zip(runs, _distinctions(runs), strict=True):
+    for (scan, cases), where in zip(runs, _distinctions(runs, names), strict=True):
         expected = {case.key.case_id: scan.set_ups[case.key].expected_decision for case in cases}
         has_facts = any(case.rates["fact_agreement"] for case in cases)
         accuracies.append(Accuracy(where, cases, expected))
         for case in cases:
             result = judge_case(case, thresholds, expected[case.key.case_id] is not None, has_facts)
             verdicts.append(CaseVerdict(case.key.case_id + where, scan.path, case, scan.set_ups[case.key], result))
-    return Gate(scans, thresholds, verdicts, accuracies)
+    return Gate(scans, thresholds, verdicts, accuracies, names)
 
 
 def _scan(path: Path) -> Scan:
@@ -292,7 +315,7 @@ def _scan(path: Path) -> Scan:
     return scan_trace(path, keep_set_ups=True)
 
 
-def _distinctions(runs: list[tuple[Scan, list[CaseDrift]]]) -> list[str]:
+def _distinctions(runs: list[tuple[Scan, list[CaseDrift]]], files: dict[Path, str]) -> list[str]:
     """For each run, what tells it from the others, such as " (local:135m)"."""
     names = [(first.key.task, first.key.model, shown_temperature(first)) for _, (first, *_) in runs]
     varying = [len(set(column)) > 1 for column in zip(*names, strict=True)]
@@ -301,7 +324,7 @@ def _distinctions(runs: list[tuple[Scan, list[CaseDrift]]]) -> list[str]:
     for (scan, _), own in zip(runs, names, strict=True):
         shown = list(compress(own, varying))
         if in_several_traces:
-            shown.append(shown_path(scan.path))
+            shown.append(files[scan.path])
         distinctions.append(f" ({', '.join(shown)})" if shown else "")
     return distinctions
 
@@ -325,7 +348,7 @@ def gate(
             raise InputError(f"{output} is the name of a trace. Choose another, such as gate.xml or gate.md.")
         if Path(output).is_dir():
             raise InputError(f"{output} is a folder. Name a file, such as gate.xml or gate.md.")
-    verdict = judge_traces(paths, chosen)
+    verdict = judge_traces(paths, chosen, shown_paths(paths))
     for target, render in ((junit, verdict.junit), (summary, verdict.markdown)):
         if target:
             with replacing(Path(target)) as scratch:

@@ -79,6 +79,7 @@ class Comparison(Shown):
     figures: Drift
     usage: dict[str, dict[str, float]]
     pairs: list[Pair]
+    paths: list[Path]
 
     def diff(self, case_id: str, first: int = 0, second: int = 1) -> Diff:
         """The commonest answers of two of the models to a case, side by side."""
@@ -172,14 +173,15 @@ def compare(*sources: Source | Iterable[Source], materiality: float = 0.05) -> C
             usage[side.label] = spent.get((model.model, model.temperature), {})
     if len(models) < 2:
         raise InputError("A comparison needs two models, two temperatures or two traces.")
-    pairs = [pair for sides in combinations(models, 2) if (pair := _pair(*sides, materiality)).cases]
+    pairs = [pair for sides in combinations(models, 2) if (pair := paired(*sides, materiality)).cases]
     if not pairs:
         raise InputError("No case was answered by two models. Their tasks and case ids must match.")
     notes = list(dict.fromkeys(note for figures in measured for note in figures.notes))
     if len({frozenset(_answered(model)) for model in models}) > 1:
         notes.append("The models did not all answer the same cases, so only the paired tests compare like with like.")
     cases = [case for model in models for case in model.cases]
-    return Comparison(Drift(cases, models, materiality, notes, all(one.intact for one in measured)), usage, pairs)
+    intact = all(one.intact for one in measured)
+    return Comparison(Drift(cases, models, materiality, notes, intact), usage, pairs, paths)
 
 
 def _usage(path: Path) -> dict[tuple[str, float | None], dict[str, float]]:
@@ -199,7 +201,7 @@ def _answered(model: ModelDrift) -> dict[tuple[str, str], CaseDrift]:
     return {(case.key.task, case.key.case_id): case for case in model.cases if case.answers}
 
 
-def _pair(first: ModelDrift, second: ModelDrift, materiality: float) -> Pair:
+def paired(first: ModelDrift, second: ModelDrift, materiality: float) -> Pair:
     left, right = _answered(first), _answered(second)
     both = [(left[key], right[key]) for key in left if key in right]
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -64,6 +65,8 @@ def trusted_key(public_key: Source | None) -> Ed25519PublicKey | None:
     """The key that a reviewer supplies, else the user's own if there is one. Never the one inside a file."""
     if not public_key and not public_key_path().exists():
         return None
+    if re.fullmatch("[0-9a-f]{64}", str(public_key)):  # as a report's command gives it
+        return Ed25519PublicKey.from_public_bytes(bytes.fromhex(str(public_key)))
     path = Path(public_key).expanduser() if public_key else public_key_path()
     return _load_key(path, "public", serialization.load_pem_public_key, Ed25519PublicKey)
 

@@ -6,18 +6,17 @@ from datetime import UTC, datetime
 
 from harness.core.call import Call
 from harness.core.provenance import Provenance
-from harness.display import Table
+from harness.display import Table, shortened
 from harness.gating.verdict import CaseVerdict, Gate
 from harness.hashing import to_json
-from harness.paths import shown_path
-from harness.reporting.document import Heading, Part, Section, clipped
+from harness.reporting.cases import finding
+from harness.reporting.document import Heading, Part, masked
 
 _MOST_VALUES = 3
 _LAST_SECOND = 32_503_680_000  # the year 3000; an edited trace may hold any number
 
 
-def configuration(verdict: Gate) -> Section:
-    parts: list[Part] = []
+def configuration(verdict: Gate) -> Iterator[Part]:
     for scan in verdict.scans:
         by_model: dict[str, list[CaseVerdict]] = defaultdict(list)
         by_task: dict[str, list[CaseVerdict]] = defaultdict(list)
@@ -25,14 +24,16 @@ def configuration(verdict: Gate) -> Section:
             if case.trace == scan.path:
                 by_model[case.drift.key.model].append(case)
                 by_task[case.drift.key.task].append(case)
-        where = f" in {shown_path(scan.path)}" if len(verdict.scans) > 1 else ""
+        where = f" in {verdict.names[scan.path]}" if len(verdict.scans) > 1 else ""
         for model, cases in by_model.items():
-            parts += [Heading(f"Model {model}{where}"), _table(_model(model, case, scan.provenance) for case in cases)]
+            yield Heading(f"Model {model}{where}")
+            yield _table(_model(model, case, scan.provenance) for case in cases)
         for task, cases in by_task.items():
-            parts += [Heading(f"Task {task}{where}"), _table(_task(case.set_up) for case in cases)]
+            yield Heading(f"Task {task}{where}")
+            yield _table(_task(case.set_up) for case in cases)
         if scan.calls:
-            parts.append(_usage(scan.provenance))
-    return Section("Configuration", [*parts, "Each line of a trace holds its whole request."])
+            yield f"{_usage(scan.provenance)} Seal: {finding(scan.seal)}"
+    yield "Each line of a trace holds its whole request."
 
 
 def _model(model: str, case: CaseVerdict, provenance: Provenance) -> Iterator[tuple[str, object]]:
@@ -79,8 +80,10 @@ def _table(cases: Iterable[Iterable[tuple[str, object]]]) -> Table:
                 values[name][value if isinstance(value, str) else to_json(value).decode()] = None
     rows = []
     for name, taken in values.items():
-        shown = [clipped(value, 3000 // min(len(taken), _MOST_VALUES)) for value in list(taken)[:_MOST_VALUES]]
-        rows.append((name.replace("_", " "), "\nor ".join(shown + ["others"] * (len(taken) > _MOST_VALUES))))
+        shown = [shortened(masked(value), 3000 // min(len(taken), _MOST_VALUES)) for value in taken]
+        if len(shown) > _MOST_VALUES:
+            shown[_MOST_VALUES:] = ["others"]
+        rows.append((name.replace("_", " "), "\nor ".join(shown)))
     return Table(("setting", "value"), rows)
 
 
@@ -89,7 +92,7 @@ def _usage(provenance: Provenance) -> str:
     text = f"Calls made {period([provenance])}. Retries: {totals['retries']:,}."
     if totals["prompt_tokens"]:
         text += f" Tokens: {totals['prompt_tokens']:,} in, {totals['completion_tokens']:,} out."
-    return text + f" Cost at the given prices: {totals['cost']:.4f}." * bool(totals["cost"])
+    return f"{text} Cost at the given prices: {totals['cost']:.4f}." if totals["cost"] else text
 
 
 def period(runs: list[Provenance]) -> str:

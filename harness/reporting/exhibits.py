@@ -2,16 +2,20 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness.checks import PASSED, Result
+from harness.checks import NOT_ASSESSED, PASSED, Check, Result
 from harness.core.evidence import Evidence, Source, is_review_sheet, load
 from harness.core.plugins import plugin
-from harness.core.trace import Trace
-from harness.display import Shown
+from harness.core.trace import Trace, is_trace
+from harness.display import Shown, counted, shortened
 from harness.errors import InputError
+from harness.measuring.comparison import Comparison
+from harness.paths import shown_paths
+from harness.reporting.document import masked
+from harness.reporting.wording import without_flags
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,20 @@ class Exhibit:
     shown: Shown
     result: Result
     path: Path | None = None
+    file: str = ""  # how the path is shown
+
+    @property
+    def name(self) -> str:
+        return f"{self.title}: {self.file}" if self.file else self.title
+
+    @property
+    def check(self) -> Check:
+        """Its verdict in one line."""
+        status, checks = self.result.status, self.result.checks
+        worst = [check for check in checks if check.status == status]
+        tally = f"{status.capitalize()} in {len(worst)} of {counted(len(checks), 'check')}."
+        details = [f"{check.name}: {without_flags(check.reason)}" for check in worst[:2] if check.reason]
+        return Check(self.name, status, shortened(masked(" ".join([tally, *details])), 400))
 
     @property
     def models(self) -> list[str]:
@@ -27,10 +45,12 @@ class Exhibit:
         return getattr(self.shown, "models", [])
 
 
-def sort_sources(sources: Iterable[Any], public_key: Source | None) -> tuple[list[Path], list[Exhibit]]:
-    """A file named twice counts once."""
+def sort_sources(
+    sources: Iterable[Any], public_key: Source | None
+) -> tuple[list[Path], list[Exhibit], dict[Path, str]]:
+    """The traces, the other evidence, and the name by which each file is shown. A file named twice counts once."""
     traces, others, seen = [], [], set()
-    named = [one for given in sources for one in (given if _is_several(given) else [given])]
+    named = _spread(sources)
     for source in named:
         if not isinstance(source, str | os.PathLike):
             others.append(_from_object(source))
@@ -42,7 +62,8 @@ def sort_sources(sources: Iterable[Any], public_key: Source | None) -> tuple[lis
                 traces.append(Path(source))
             else:
                 others.append(Exhibit(evidence.title, evidence, _doubted(evidence), Path(source)))
-    return traces, others
+    names = shown_paths([*traces, *(other.path for other in others if other.path)])
+    return traces, [replace(other, file=names[other.path]) if other.path else other for other in others], names
 
 
 def _doubted(evidence: Evidence) -> Result:
@@ -51,11 +72,18 @@ def _doubted(evidence: Evidence) -> Result:
     return Result(tuple(dict.fromkeys([*doubts, *evidence.result.checks])))
 
 
-def _is_several(source: object) -> bool:
-    return isinstance(source, Iterable) and not isinstance(source, str | bytes | dict | Shown)
+def _spread(source: Any) -> Iterable[Any]:
+    """A comparison of traces stands for its traces, so that each model gets the gate's verdict."""
+    if isinstance(source, Comparison) and all(map(is_trace, source.paths)):
+        return source.paths
+    is_several = isinstance(source, Iterable) and not isinstance(source, str | bytes | dict | Shown)
+    return [one for given in source for one in _spread(given)] if is_several else [source]
 
 
 def _from_object(source: object) -> Exhibit:
+    if isinstance(source, Comparison):
+        unjudged = Check("thresholds", NOT_ASSESSED, "A log made elsewhere can be compared, but not passed or failed.")
+        return Exhibit("Comparison", source, Result((unjudged,)))
     result = source if isinstance(source, Result) else getattr(source, "result", None)
     if not (isinstance(source, Shown) and isinstance(result, Result)):
         raise InputError(f"A report takes files, traces and results with a verdict, not {type(source).__name__}.")

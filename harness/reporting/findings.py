@@ -1,24 +1,21 @@
-"""The sections on what the traces show: rates, the worst cases, and each kind of fault."""
+"""The sections on what the traces show: the gate's checks, rates, each kind of fault, and their limits."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from harness.core.stats import Rate, percent
+from harness.core.stats import Rate, percent, wilson
 from harness.display import Table, counted
 from harness.gating.accuracy import MOST_SHOWN_LABELS
 from harness.gating.cases import why
-from harness.gating.verdict import CaseVerdict, Gate, describe
+from harness.gating.verdict import CaseVerdict, Gate
 from harness.graders.evidence import quote
-from harness.measuring.cases import CaseDrift
-from harness.measuring.drift import TIER_NOTE, ModelDrift, measure_models
-from harness.paths import shown_path
-from harness.reporting.document import Bar, Chart, Heading, Part, Section
-from harness.text.diffs import diff
-from harness.text.facts import read_facts
-from harness.text.pii import mask_pii
+from harness.measuring.drift import TIER_NOTE, ModelDrift
+from harness.reporting.cases import changed_facts
+from harness.reporting.document import Bar, Chart, Heading, Part
+from harness.reporting.models import Side
+from harness.reporting.wording import without_flags
 
-MOST_WORST_CASES = 5
 MOST_LISTED_CASES = 10
 MOST_PLOTTED_CASES = 24
 _RATES = {
@@ -26,28 +23,45 @@ _RATES = {
     "fact_agreement": "Same facts",
     "decision_agreement": "Same decision",
     "path_agreement": "Same tools",
+    "argument_agreement": "Same tools and arguments",
     "schema_validity": "Fit the schema",
     "accuracy": "Right answers",
     "pass_rate": "Pass every check",
 }
 _IDENTITY_BANDS = (1, 0.9, 0.75, 0.5, 0)
+_TRACE_LIMITS = (
+    "Agreement is not correctness: a model can repeat a wrong answer perfectly. Accuracy covers only cases with a "
+    "right answer on record.",
+    "Facts, refusals and compliance checks are read by rules written for English, which can miss and can misfire.",
+    "The seal shows an edited, lost or reordered line. Someone who recomputes it can hide an edit; only a signed "
+    "evidence pack resists that.",
+    "Card, IBAN, social security and phone numbers and email addresses are masked in quoted answers and prompts. "
+    "Names and other personal data are not, and the trace holds everything unmasked.",
+)
 
 
-def rates(verdict: Gate) -> Section:
-    parts: list[Part] = [
+def gate_checks(verdict: Gate) -> Iterator[Part]:
+    how = ", apart from accuracy" if verdict.thresholds.pools_accuracy else ""
+    yield without_flags(f"The gate holds each case on its own to the thresholds below{how}. {verdict.terms()}")
+    table = verdict.check_table()
+    yield Table(table.header, [(*row, without_flags(str(reason))) for *row, reason in table.rows])
+
+
+def rates(sides: Sequence[Side], cases: Sequence[CaseVerdict]) -> Iterator[Part]:
+    yield (
         "Each case was asked repeatedly. Agreement is the share of its answers that match its commonest one, in "
         "wording, in facts (figures, dates and citations) or in decision. Bars are means over cases; the dark lines "
         "and brackets are 95% intervals. Failed calls are left out of every rate."
-    ]
-    for scan in verdict.scans:
-        for model in measure_models(case.drift for case in verdict.cases if case.trace == scan.path):
-            name = f"{model.label} in {shown_path(scan.path)}" if len(verdict.scans) > 1 else model.label
-            if bars := [_bar(title, found) for key, title in _RATES.items() if (found := model.rates[key])]:
-                parts += [Chart(f"Rates: {name}", bars), _in_words(model)]
-    if measured := [(case.label, found) for case in verdict.cases if (found := case.drift.rates["identity"])]:
+    )
+    for model, _ in sides:
+        bars = [_bar(title, found) for key, title in _RATES.items() if (found := model.rates[key])]
+        if bars:
+            yield Chart(f"Rates: {model.label}", bars)
+        yield _in_words(model) if bars else f"{model.label} has too few answers to measure."
+    if measured := [(case.label, found) for case in cases if (found := case.drift.rates["identity"])]:
         steady = len(measured) > MOST_PLOTTED_CASES and all(found.value == 1 for _, found in measured)
-        parts += ["Within each case, all answers were identical." if steady else _identity_chart(measured), TIER_NOTE]
-    return Section("Rates", parts if len(parts) > 1 else ["There are too few answers to measure."])
+        yield "Within each case, all answers were identical." if steady else _identity_chart(measured)
+        yield TIER_NOTE
 
 
 def _bar(label: str, found: Rate) -> Bar:
@@ -61,7 +75,7 @@ def _in_words(model: ModelDrift) -> str:
         text += f" On average an answer differs from the commonest in {percent(distance.value)} of its words."
     if model.tier:
         return f"{text} Consistency tier {model.shown_tier}."
-    return text + " Accuracy was not measured." * (not model.rates["accuracy"])
+    return text if model.rates["accuracy"] else f"{text} Accuracy was not measured."
 
 
 def _identity_chart(measured: list[tuple[str, Rate]]) -> Chart:
@@ -80,7 +94,7 @@ def _identity_chart(measured: list[tuple[str, Rate]]) -> Chart:
     return Chart("Share of cases, by how many of their answers are identical", bars)
 
 
-def by_label(verdict: Gate) -> Iterator[Section]:
+def by_label(verdict: Gate) -> list[Part]:
     """Nothing, unless cases expect several decisions."""
     parts: list[Part] = []
     for accuracy in verdict.accuracies:
@@ -96,105 +110,23 @@ def by_label(verdict: Gate) -> Iterator[Section]:
         "Each label's interval rests on its cases, not on their repeats. The overall figure holds for this mix of "
         "labels, which in a balanced sample is not the mix in service."
     )
-    if parts:
-        yield Section("Accuracy by label", [*parts, note])
+    return [*parts, note] if parts else []
 
 
-def worst_cases(verdict: Gate) -> Section:
-    tolerated = (
-        case
-        for case in verdict.cases
-        if case.result.passed and (len(case.drift.groups) > 1 or _value(case, "accuracy") < 1)
-    )
-    candidates = verdict.failing + sorted(tolerated, key=lambda case: _value(case, "identity"))
-    if not candidates:
-        return Section("Worst cases", ["No case fell short, and none had answers that differ or are wrong."])
-    shown = candidates[:MOST_WORST_CASES]
-    parts: list[Part] = [
-        f"Showing {len(shown)} of the {len(candidates):,} that fell short, or whose answers differ or are wrong, "
-        "gravest first." + " Highlights mark the words that differ." * any(c.drift.groups[1:] for c in shown)
-    ]
-    for case in shown:
-        drift = case.drift
-        shortfalls = [(check.name, describe([check])) for check in case.faults]
-        parts += [
-            Heading(f"Case {case.label}"),
-            f"Prompt: {_excerpt(case.set_up.prompt)}",
-            Table(("check", "finding"), shortfalls) if shortfalls else _tolerated(case),
-        ]
-        if len(drift.groups) > 1:
-            parts.append(_side_by_side(drift))
-        elif drift.groups:
-            parts.append(Table([f"{len(drift.answers)} of {len(drift.answers)} answers"], [[drift.groups[0][0]]]))
-    return Section("Worst cases", parts)
-
-
-def _tolerated(case: CaseVerdict) -> str:
-    if _value(case, "accuracy") == 1:
-        return "Its answers differ, within the thresholds."
-    return " ".join(("It has wrong answers.", *why(case.drift, "accuracy")))
-
-
-def _excerpt(prompt: str) -> str:
-    """Both ends: a complaint opens with its subject, and a question comes after its passages."""
-    # Masking comes before the cut, which would leave half a card number unrecognised.
-    line = " ".join(mask_pii(prompt if len(prompt) <= 10_000 else f"{prompt[:5000]} {prompt[-5000:]}").split())
-    if len(line) <= 700:
-        return line
-    return f"{line[:300].rsplit(' ', 1)[0]} [...] {line[-350:].split(' ', 1)[-1]}"
-
-
-def _side_by_side(drift: CaseDrift) -> Table:
-    """The commonest answer beside the one whose difference matters most."""
-    decisions = {answer.text: answer.reading.decision for answer in drift.answers}
-    (usual, many), *others = drift.groups
-    flipped = next((group for group in others if decisions[group[0]] != decisions[usual]), None)
-    other, few = flipped or _other_facts(drift) or others[0]
-    titles = (f"Commonest: {many} of {len(drift.answers)} answers", f"Another: {few} of {len(drift.answers)} answers")
-    changes = diff(mask_pii(usual), mask_pii(other), titles)
-    return Table(titles, [(changes.first, changes.second)])
-
-
-def _other_facts(drift: CaseDrift) -> tuple[str, int] | None:
-    stated = {answer.text: answer.reading.stated for answer in drift.answers}
-    (usual, _), *others = drift.groups
-    return next((group for group in others if stated[group[0]] != stated[usual]), None)
-
-
-def _value(case: CaseVerdict, measure: str) -> float:
-    found = case.drift.rates[measure]
-    return found.value if found else 1
-
-
-def faults(verdict: Gate, materiality: float) -> Section:
+def faults(cases: Sequence[CaseVerdict], materiality: float) -> Iterator[Part]:
     """These are listed whether or not a threshold tolerates them."""
-    cases = verdict.cases
-    return Section(
-        "Faults by kind",
-        [
-            Heading("Decision flips"),
-            *_departures(
-                cases,
-                "decision_agreement",
-                "gave another decision than their case's commonest, or none",
-                "decisions",
-                _decisions,
-            ),
-            Heading("Factual drift"),
-            *_departures(
-                cases,
-                "fact_agreement",
-                "state other figures, dates or citations than most in their case",
-                "what changed",
-                _changed_facts,
-            ),
-            *_material(cases, materiality),
-            Heading("Schema violations"),
-            *_departures(cases, "schema_validity", "do not fit their schema", "example", _schema_fault),
-            Heading("Failed calls"),
-            *_failed_calls(cases),
-        ],
-    )
+    yield Heading("Decision flips")
+    phrase = "gave another decision than their case's commonest, or none"
+    yield from _departures(cases, "decision_agreement", phrase, "decisions", _decisions)
+    yield Heading("Factual drift")
+    phrase = "state other figures, dates or citations than most in their case"
+    yield from _departures(cases, "fact_agreement", phrase, "what changed", _changed_facts)
+    if moved := [found.count for case in cases if (found := case.drift.rates["material_drift"])]:
+        yield f"Answers with a figure added, dropped or moved by over {materiality * 100:g}%: {sum(moved):,.0f}."
+    yield Heading("Schema violations")
+    yield from _departures(cases, "schema_validity", "do not fit their schema", "example", _schema_fault)
+    yield Heading("Failed calls")
+    yield from _failed_calls(cases)
 
 
 def _departures(
@@ -209,7 +141,8 @@ def _departures(
     if not departing:
         return [text]
     text += f" Cases affected: {len(departing):,} of {len(measured):,}."
-    text += f" The worst {MOST_LISTED_CASES} are listed." * (len(departing) > MOST_LISTED_CASES)
+    if len(departing) > MOST_LISTED_CASES:
+        text += f" The worst {MOST_LISTED_CASES} are listed."
     rows = [
         (case.label, f"{found.total - found.count:,.0f} of {found.total:,}", detail(case))
         for case, found in departing[:MOST_LISTED_CASES]
@@ -219,28 +152,16 @@ def _departures(
 
 def _decisions(case: CaseVerdict) -> str:
     expected = case.set_up.expected_decision
-    return " ".join(why(case.drift, "decisions")) + f"; expected {expected}" * (expected is not None)
+    given = " ".join(why(case.drift, "decisions"))
+    return given if expected is None else f"{given}; expected {expected}"
 
 
 def _changed_facts(case: CaseVerdict) -> str:
-    usual, other = case.drift.groups[0], _other_facts(case.drift)
-    ours, theirs = (_stated(group[0]) for group in (usual, other or usual))
-    changes = {"Dropped": sorted(ours - theirs), "Added": sorted(theirs - ours)}
-    lines = [f"{how}: {'; '.join(facts[:8])}{'; ...' * (len(facts) > 8)}" for how, facts in changes.items() if facts]
-    return "\n".join(lines) or "A field or a masked number changed, or figures changed places."
-
-
-def _stated(text: str) -> set[str]:
-    facts = read_facts(mask_pii(text))
-    figures = {f"{value.normalize():,f} {unit}".replace(" %", "%").strip() for value, unit in facts.figures}
-    dates = {date.replace("--", "month-day ") for date in facts.dates}
-    return figures | dates | {f"citation {name}" for name in facts.citations}
-
-
-def _material(cases: Sequence[CaseVerdict], materiality: float) -> list[Part]:
-    moved = [found.count for case in cases if (found := case.drift.rates["material_drift"])]
-    text = f"Answers in which a figure was added, dropped or moved by over {materiality * 100:g}%: {sum(moved):,.0f}."
-    return [text] if moved else []
+    """From the commonest facts, in whatever words, to the next commonest."""
+    example = {answer.reading.stated: answer for answer in case.drift.answers}
+    stated = Counter(answer.reading.stated for answer in case.drift.answers)
+    usual, other = (example[facts] for facts, _ in stated.most_common(2))
+    return "\n".join(changed_facts(usual, other)) or "A masked number changed, or figures changed places."
 
 
 def _schema_fault(case: CaseVerdict) -> str:
@@ -260,3 +181,18 @@ def _failed_calls(cases: Sequence[CaseVerdict]) -> list[Part]:
     text = f"{counts.total():,} of {sum(case.drift.calls for case in cases):,} calls gave no answer."
     rows = [(kind, f"{count:,}", examples[kind][0], quote(examples[kind][1])) for kind, count in counts.most_common()]
     return [text, Table(("kind", "calls", "first case", "message"), rows)] if rows else [text]
+
+
+def limits(verdict: Gate | None) -> Iterator[str]:
+    yield "The findings hold for these cases, settings and dates. Other prompts, loads or hardware may differ."
+    if verdict is None:
+        yield "No trace was given, so the drift gate was not applied."
+        return
+    if verdict.recorded:
+        yield "Recorded answers show how the model answered when it was recorded, not how it answers now."
+    if fewest := min(filter(None, (len(case.drift.answers) for case in verdict.cases)), default=0):
+        yield (
+            f"Rare drift can go unseen. After {counted(fewest, 'identical answer')} to a case, the 95% interval still "
+            f"reaches down to {percent(wilson(1, fewest)[0])}."
+        )
+    yield from _TRACE_LIMITS

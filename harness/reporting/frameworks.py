@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Status
+from harness.checks import NOT_ASSESSED, PASSED, WORST_FIRST, Check, Status
 from harness.display import Table
-from harness.gating.verdict import CaseVerdict, Gate, describe
+from harness.gating.verdict import CaseVerdict, Gate
 from harness.graders.evidence import quote
-from harness.reporting.document import Section
+from harness.reporting.cases import finding
+from harness.reporting.document import Part
 from harness.reporting.exhibits import Exhibit
 
-_WORST_FIRST: tuple[Status, ...] = (FAILED, NOT_ASSESSED, WARNING, PASSED)
 # framework -> its full name, what it asks, and what no check of a text can show
 _CHECKED = {
     "ECOA": (
@@ -59,10 +59,10 @@ class Tally:
 
     @property
     def status(self) -> Status:
-        return next(status for status in _WORST_FIRST if self.counts[status])
+        return next(status for status in WORST_FIRST if self.counts[status])
 
     def __str__(self) -> str:
-        return ", ".join(f"{self.counts[status]:,} {status}" for status in _WORST_FIRST if self.counts[status])
+        return ", ".join(f"{self.counts[status]:,} {status}" for status in WORST_FIRST if self.counts[status])
 
 
 Tallies = dict[tuple[str, str], Tally]  # by a check's name and rule
@@ -72,38 +72,38 @@ def tally_checks(cases: Sequence[CaseVerdict], others: Sequence[Exhibit]) -> Tal
     """The checks of every answer, and those of other evidence that cite a rule."""
     tallies: Tallies = {}
 
-    def add(key: tuple[str, str], finding: Check | None, count: int, where: str) -> None:
+    def add(key: tuple[str, str], check: Check, count: int, where: str) -> None:
         tally = tallies.get(key) or tallies.setdefault(key, Tally())
-        tally.counts[PASSED if finding is None else finding.status] += count
-        if finding is not None:
-            tally.examples.setdefault(finding.status, (where, finding))
+        tally.counts[check.status] += count
+        if check.status != PASSED:
+            tally.examples.setdefault(check.status, (where, check))
 
     for case in cases:
         for answer, count in Counter(case.drift.answers).items():
-            worst_last = sorted(answer.checks, key=lambda check: check.status != PASSED)
+            worst_last = sorted(answer.checks, key=lambda check: -WORST_FIRST.index(check.status))
             worst = {(check.name, check.rule): check for check in (*answer.checks, *worst_last)}
             for key, check in worst.items():
-                add(key, None if check.status == PASSED else check, count, f"Case {case.label}")
+                add(key, check, count, f"Case {case.label}")
     for other in others:
         for check in other.result.checks:
             if check.rule:
-                add((check.name, check.rule), None if check.status == PASSED else check, 1, other.title)
+                add((check.name, check.rule), check, 1, other.title)
     return tallies
 
 
-def rules(tallies: Tallies) -> Section:
+def rules(tallies: Tallies) -> list[Part]:
     rows = []
     for (name, rule), tally in tallies.items():
         where, check = tally.examples.get(tally.status, ("", None))
-        example = quote(f"{where}: {describe([check])}", 400) if check is not None else None
+        example = quote(f"{where}: {finding(check)}", 400) if check is not None else None
         rows.append((f"{name}\n{rule}".strip(), tally.status, str(tally), example))
     if not rows:
-        return Section("Rules and compliance checks", ["Not assessed: no answer was graded by a rule."])
+        return ["Not assessed: no answer was graded by a rule."]
     note = "Each check at its worst over all answers, before any threshold. A warning does not fail the gate."
-    return Section("Rules and compliance checks", [note, Table(("check", "status", "answers", "example"), rows)])
+    return [note, Table(("check", "status", "answers", "example"), rows)]
 
 
-def frameworks(verdict: Gate | None, others: Sequence[Exhibit], tallies: Tallies) -> Section:
+def frameworks(verdict: Gate | None, others: Sequence[Exhibit], tallies: Tallies) -> list[Part]:
     asked = {
         str(name).upper()
         for case in (() if verdict is None else verdict.cases)
@@ -114,12 +114,13 @@ def frameworks(verdict: Gate | None, others: Sequence[Exhibit], tallies: Tallies
     found = f"Supporting evidence only: {support}." if support else "None."
     rows += [(title, NOT_ASSESSED, asks, f"{found}\nNot assessed: {rest}.") for title, asks, rest in _SUPPORTED]
     note = (
-        "A status is that of the automated checks named beside it. It is not a finding that a law is met, and this is "
-        "not legal advice. No provision cited here sets a drift threshold: the thresholds are the firm's own. "
+        "A status is that of the automated checks named beside it, and is passed only if all of them were made. "
+        "It is not a finding that a law is met, and this is not legal advice. "
+        "No provision cited here sets a drift threshold: the thresholds are the firm's own. "
         "The rules are as read on 2 January 2027; the FSB guidance from summaries of it."
     )
     header = ("framework", "status", "what it asks", "evidence in this report")
-    return Section("Evidence by framework", [note, Table(header, rows)])
+    return [note, Table(header, rows)]
 
 
 def _checked_row(framework: str, asked: bool, tallies: Tallies) -> tuple[str, str, str, str]:
@@ -131,9 +132,11 @@ def _checked_row(framework: str, asked: bool, tallies: Tallies) -> tuple[str, st
     if not made:
         why = "They were asked for, but none applied to these texts." if asked else "No case asked for them."
         return title, NOT_ASSESSED, asks, f"No checks were made. {why}"
-    status = min((tally.status for tally in made.values()), key=_WORST_FIRST.index)
+    unmade = [rule.name for rule in known if rule.name not in made]
+    statuses = [tally.status for tally in made.values()]
+    status = min([*statuses, NOT_ASSESSED] if unmade else statuses, key=WORST_FIRST.index)
     lines = [f"{name}: {tally}." for name, tally in made.items()]
-    lines.append(f"Not assessed: {'; '.join([*(rule.name for rule in known if rule.name not in made), unseen])}.")
+    lines.append(f"Not assessed: {'; '.join([*unmade, unseen])}.")
     return title, status, asks, "\n".join(lines)
 
 

@@ -2,13 +2,19 @@
 
 import re
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 from rapidfuzz.distance import Levenshtein
 
 from harness.display import Block, Marked, Shown, Table
 
-_WORD = re.compile(r"\w+(?:[.,'-]\w+)*\s*|\S\s*")
-_MOST_SHOWN_WORDS = 400
+# With the accents, points and vowel signs that \w leaves out: a highlight inside a word would break its shape.
+_LETTER = r"[\w\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0980-\u0e3a\u0e47-\u0e4e\u200c\u200d]"
+_WORD = re.compile(rf"{_LETTER}+(?:[.,'-]{_LETTER}+)*\s*|\S\s*")
+_MOST_WHOLE_WORDS = 400
+_MOST_SHOWN_WORDS = 3000
+_CONTEXT_WORDS = 20
 
 
 def words(text: str) -> list[str]:
@@ -36,25 +42,29 @@ class Diff(Shown):
 
 
 def diff(first: str, second: str, titles: tuple[str, str] = ("one answer", "another")) -> Diff:
-    """Two answers side by side with their differences marked. Long ones are shown around where they part."""
+    """Two answers side by side with their differences marked. Of long ones, what they share is left out."""
     left, right = words(first), words(second)
-    shared = next((n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), min(len(left), len(right)))
-    start = 0 if max(len(left), len(right)) <= _MOST_SHOWN_WORDS else max(0, shared - 40)
-    shown = [side[start : start + _MOST_SHOWN_WORDS] for side in (left, right)]
-    pieces: list[list[tuple[str, bool]]] = [[("... ", False)] * bool(start) for _ in shown]
-    for change in Levenshtein.opcodes(*shown):
-        for side, span in enumerate(
-            (slice(change.src_start, change.src_end), slice(change.dest_start, change.dest_end))
-        ):
-            if text := "".join(shown[side][span]):
-                _append(pieces[side], text, change.tag != "equal")
-    for marked, whole in zip(pieces, (left, right), strict=True):
-        marked += [(" ...", False)] * (len(whole) > start + _MOST_SHOWN_WORDS)
-    spoken = sum(word[0].isalnum() for word in left[:shared])
-    return Diff(Marked(pieces[0]), Marked(pieces[1]), None if left == right else spoken + 1, titles)
+    changes = list(Levenshtein.opcodes(left, right, score_hint=1))
+    runs = [(left[one.src_start : one.src_end], right[one.dest_start : one.dest_end], one.tag) for one in changes]
+    is_long = max(len(left), len(right)) > _MOST_WHOLE_WORDS
+    shared = runs[0][0] if runs and changes[0].tag == "equal" else []
+    parts_at = None if left == right else sum(word[0].isalnum() for word in shared) + 1
+    first_side = _marked([(ours, tag != "equal") for ours, _, tag in runs], is_long)
+    second_side = _marked([(theirs, tag != "equal") for _, theirs, tag in runs], is_long)
+    return Diff(first_side, second_side, parts_at, titles)
 
 
-def _append(pieces: list[tuple[str, bool]], text: str, changed: bool) -> None:
-    if pieces and pieces[-1][1] == changed:
-        text = pieces.pop()[0] + text
-    pieces.append((text, changed))
+def _marked(runs: list[tuple[list[str], bool]], is_long: bool) -> Marked:
+    pieces = []
+    room = _MOST_SHOWN_WORDS
+    for changed, neighbours in groupby((run for run in runs if run[0]), itemgetter(1)):
+        run = [word for run_words, _ in neighbours for word in run_words]
+        most = _MOST_WHOLE_WORDS if changed else 2 * _CONTEXT_WORDS
+        if is_long and len(run) > most:
+            run = [*run[: most // 2], "... ", *run[-most // 2 :]]
+        pieces.append(("".join(run), changed))
+        room -= len(run)
+        if room < 0:
+            pieces.append(("... [the rest is left out]", False))
+            break
+    return Marked(pieces)

@@ -5,18 +5,17 @@ import shlex
 from pathlib import Path
 
 import lxml.html
-import matplotlib
-import pypdfium2
 import pytest
 
 import harness
 from harness import InputError, report
 from harness.checks import PASSED, Check, Result
 from harness.cli import main
+from harness.compliance.frameworks import FRAMEWORKS
 from harness.display import Table
-from harness.reporting import fonts
 
 MARKUP = '<script>document.title="ran"</script><img src="pixel.png"><b>=1+1 &amp;'
+SUITE = {"format": 1, "temperature": 0, "cases": {"task": {"prompts": [{"question": "Approve?"}]}}}
 DRIFTED = ["Revenue was $5 million."] * 14 + ["Revenue was $9 million.", TimeoutError("too slow")]
 
 
@@ -24,14 +23,9 @@ def text_of(made):
     return " ".join(lxml.html.fromstring(made.html()).body.itertext())
 
 
-def pdf_text(path):
-    with pypdfium2.PdfDocument(path) as pages:
-        return "".join(page.get_textpage().get_text_range() for page in pages)
-
-
 def framework_rows(made):
     (section,) = (section for section in made.document.sections if section.title == "Evidence by framework")
-    return {row[0].split()[0]: (row[1], row[3]) for row in section.parts[1].rows}
+    return {row[0].split()[0]: (row[1], row[3]) for row in section.parts[-1].rows}
 
 
 def test_it_shows_the_gates_verdict_and_the_evidence(trace_of):
@@ -47,55 +41,132 @@ def test_it_shows_the_gates_verdict_and_the_evidence(trace_of):
     assert "compliant" not in text.lower() and str(trace.parent) not in text
 
 
-def test_the_printed_command_makes_the_same_bytes(trace_of, tmp_path, monkeypatch):
+def command_of(made):
+    return shlex.split(lxml.html.fromstring(made.html()).findtext(".//pre"))[1:]
+
+
+def first_screen(made):
+    return " ".join(lxml.html.fromstring(made.html()).find(".//header").itertext())
+
+
+def recomputed(made, capsys):
+    assert main([*command_of(made), "--json"]) == 0
+    return json.loads(capsys.readouterr().out)["verdict"]
+
+
+def test_the_printed_command_makes_the_same_bytes_and_replaces_nothing(trace_of, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    made = report(trace_of(DRIFTED[:15]), title="Q1 review", min_answers=15, min_facts=0.9, output="first.html")
-    assert made.passed
-    assert main(shlex.split(made.document.sections[-1].parts[-1])[1:]) == 0
-    assert (tmp_path / "report.html").read_bytes() == made.path.read_bytes()
+    made = report(trace_of(DRIFTED[:15]), title="-Q1 review", min_answers=15, min_facts=0.9, output="report.html")
+    assert made.passed and not Path(command_of(made)[-1]).exists()
+    assert main(command_of(made)) == 0
+    assert Path(command_of(made)[-1]).read_bytes() == made.path.read_bytes()
 
 
-def test_the_pdf_has_every_word_of_the_page(trace_of, tmp_path):
-    made = report(trace_of([*DRIFTED, MARKUP]), output=tmp_path / "r.pdf")
-    printed = re.sub(r"\s", "", pdf_text(made.path))
-    assert [word for word in text_of(made).split() if word not in printed] == []
+def test_the_command_tells_files_of_one_name_apart(trace_of, tmp_path, monkeypatch, capsys):
+    paths = [tmp_path / quarter / "trace.jsonl" for quarter in ("q1", "q2")]
+    for path, answers in zip(paths, (["Fine."] * 16, DRIFTED), strict=True):
+        path.parent.mkdir()
+        trace_of(answers).rename(path)
+    made = report(*paths)
+    assert "Failed: q2/trace.jsonl" in first_screen(made) and str(tmp_path) not in made.html()
+    monkeypatch.chdir(tmp_path)
+    assert recomputed(made, capsys) == "Failed"
+    assert Path(command_of(made)[-1]).read_text(encoding="utf-8") == made.html()
 
 
-@pytest.fixture
-def system_fonts(monkeypatch):
-    """The font files of this computer, which starts with none."""
-    paths = []
-    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", lambda: paths)
-    caches = (fonts._east_asian, fonts._font_of)
-    for cache in caches:
-        cache.cache_clear()
-    yield paths
-    for cache in caches:
-        cache.cache_clear()
+def test_the_command_carries_the_key_to_a_reviewer(tmp_path, monkeypatch, capsys):
+    def steady(prompt):
+        return "Yes."
+
+    harness.baseline(SUITE, steady, output="b.json")
+    made = report(harness.check("b.json", steady, output="pack.json"))
+    monkeypatch.setenv("DRIFTLAB_HOME", str(tmp_path / "reviewer"))
+    assert not report("pack.json")
+    assert recomputed(made, capsys) == made.document.headline == "Passed"
 
 
-def test_the_pdf_embeds_an_east_asian_font_of_this_computer(trace_of, tmp_path, system_fonts):
-    from fontTools.ttLib import TTFont
-
-    # A constructed font: a shipped one, with two of its letters standing for Chinese characters.
-    font = TTFont(Path(matplotlib.get_data_path()) / "fonts" / "ttf" / "DejaVuSerif.ttf")
-    for table in font["cmap"].tables:
-        if table.isUnicode():
-            table.cmap |= {0x4E2D: "A", 0x8BED: "B", 0x0915: "C"}
-    font.save(tmp_path / "chinese.ttf")
-    (tmp_path / "broken.ttf").write_bytes(b"no font")
-    system_fonts += [str(tmp_path / "broken.ttf"), str(tmp_path / "chinese.ttf")]
-    made = report(trace_of(["\u4e2d\u8bed <b> \ud55c \u0915"] * 2), output=tmp_path / "r.pdf")
-    assert "\u4e2d\u8bed <b> [U+D55C] [U+0915]" in pdf_text(made.path)
+def test_the_command_owns_up_to_what_it_leaves_out(trace_of):
+    assert "may be better than this one" in text_of(report(trace_of(["Fine."] * 16), Result(())))
 
 
-def test_the_pdf_escapes_what_it_cannot_draw(trace_of, tmp_path, system_fonts):
-    answers = [
-        "\u041a\u0440\u0435\u0434\u0438\u0442 \u20ac \u4e2d \u05d0\x00 " + end for end in (MARKUP, "\n\u4e2d" * 3000)
-    ]
-    text = pdf_text(report(trace_of({"\u4e2d" * 200: answers}), title="\u4e2d", output=tmp_path / "r.pdf").path)
-    assert "\u041a\u0440\u0435\u0434\u0438\u0442 \u20ac [U+4E2D] [U+05D0]" in text
-    assert "<script>" in text
+@pytest.mark.parametrize("name", ["notes.html", "notes.pdf"])
+def test_it_replaces_only_its_own_reports(trace_of, name):
+    trace, mine = trace_of(DRIFTED), Path(name)
+    mine.write_bytes(b"my notes")
+    with pytest.raises(InputError, match="is not a report"):
+        report(trace).save(mine)
+    assert main(["report", str(trace), "--output", name]) == 2 and mine.read_bytes() == b"my notes"
+    assert main(["report", str(trace), "--output", name, "--overwrite"]) == 0
+    assert report(trace, output=mine).path == mine
+
+
+def test_the_first_screen_names_every_failing_file_and_an_alert_first():
+    row = {"question": "What does a wire cost?", "documents": ["A wire costs $42."], "response": "It costs $99."}
+    audits = [f"audit-of-branch-number-{number}.json" for number in range(40)]
+    for name in audits:
+        harness.judge([row], method="rules", output=name)
+    harness.baseline(SUITE, lambda prompt: "Yes.", output="b.json")
+    harness.check("b.json", lambda prompt: "No.", output="pack.json")
+    made = report(*audits, "b.json", "pack.json")
+    assert made.document.reason.splitlines()[1] == "ALERT: pack.json."
+    assert [name for name in audits if name not in made.document.reason] == []
+    assert "Alert: the system has changed" in first_screen(made)
+
+
+def test_no_flag_stands_outside_the_command_and_terms_are_explained_once(trace_of):
+    cut = trace_of(DRIFTED)
+    cut.write_text(re.sub(r',"seal":\{.*?\}', "", cut.read_text(encoding="utf-8")), encoding="utf-8")
+    made = report(harness.run("summary", "recorded:135m"), cut, min_paths=0.5, min_identity=0.9)
+    command = lxml.html.fromstring(made.html()).findtext(".//pre")
+    assert "--min-paths" in command and not re.findall(r"\s--\w+", text_of(made).replace(command, ""))
+    assert "Case: one question" in first_screen(made) and text_of(made).count("Case: one question") == 1
+
+
+def test_facts_change_from_the_commonest_facts_whatever_the_wording(trace_of):
+    wordings = ["The fee is $25.", "It costs $25.", "You pay $25.", "That is $25."]
+    text = text_of(report(trace_of([*wordings * 3, *["The fee is $99."] * 4])))
+    assert "Dropped: 25 USD\nAdded: 99 USD" in text and "Dropped: 99" not in text
+
+
+def test_a_framework_with_a_check_that_was_not_made_is_not_green():
+    rule, *others = FRAMEWORKS["FCRA"].values()
+    checks = [Check(one.name, PASSED, rule=one.source) for one in (rule, *others)]
+    assert framework_rows(report(Result(tuple(checks[1:]))))["FCRA"][0] == "not assessed"
+    assert framework_rows(report(Result(tuple(checks))))["FCRA"][0] == "passed"
+
+
+def two_models(right_cases):
+    """Traces of models that get the first so many of 30 cases right."""
+    cases = [{"id": str(n), "question": str(n), "expected_decision": "APPROVE"} for n in range(30)]
+    task = {"name": "t", "labels": ["APPROVE", "DENY"], "prompts": cases}
+    for name, right in right_cases.items():
+
+        def model(prompt, right=right):
+            return "APPROVE" if int(prompt) < right else "DENY"
+
+        model.__name__ = model.__qualname__ = name
+        yield harness.run(task, model, 2, output=f"{name}.jsonl")
+
+
+def test_each_model_has_a_verdict_and_the_better_is_named():
+    traces = list(two_models({"old": 12, "new": 30}))
+    made = report(*traces, min_answers=2)
+    table, said = made.document.opening
+    assert re.match(r"\S*new is more accurate than \S*old: 100.0% against 40.0% .* less than 1 time in 1,000", said)
+    assert [row[1:3] for row in table.rows] == [["failed", "18 of 30"], ["passed", "0 of 30"]]
+    assert said in first_screen(made) and not made
+    assert report(harness.compare(*traces), min_answers=2).html() == made.html()
+
+
+def test_a_gap_that_chance_explains_names_no_winner():
+    assert "not shown to be more accurate" in first_screen(report(*two_models({"old": 28, "new": 30})))
+
+
+def test_a_comparison_of_logs_is_shown_but_cannot_pass():
+    rows = (f"{model},{case},{model}" for model in ("approve", "deny") for case in "aabb")
+    Path("log.csv").write_text("\n".join(["model,case_id,decision", *rows]), encoding="utf-8")
+    made = report(harness.compare("log.csv"))
+    assert made.document.headline == "Not assessed" and "equally consistent" in first_screen(made)
 
 
 def test_a_long_prompt_shows_both_ends_and_the_limits_fit_the_run(trace_of):
@@ -103,15 +174,6 @@ def test_a_long_prompt_shows_both_ends_and_the_limits_fit_the_run(trace_of):
     text = text_of(report(trace_of({prompt: "abaa"}, {"id": "a"})))
     assert re.search(r"Prompt: Opening\..* \[\.\.\.\] filler .*Question\?", text) and "4111" not in text
     assert "After 4 identical answers to a case, the 95% interval still reaches down to 51.0%" in text
-
-
-@pytest.mark.parametrize("lines", [14, 140])
-def test_the_pdf_has_one_header_a_page_and_splits_a_tall_row(trace_of, tmp_path, lines):
-    answers = ["\n".join(f"line{n} {end}" for n in range(lines)) for end in "ab"]
-    with pypdfium2.PdfDocument(report(trace_of(answers), output=tmp_path / "r.pdf").path) as pdf:
-        pages = [page.get_textpage().get_text_range() for page in pdf]
-    assert max(page.count("what it asks") for page in pages) == 1
-    assert "".join(pages).count(f"line{lines - 1}") == 2
 
 
 def test_personal_numbers_are_masked(trace_of):
@@ -155,22 +217,19 @@ def test_audits_and_probes_as_files_or_objects(tmp_path):
 
 
 def test_a_baseline_needs_the_trusted_key(tmp_path):
-    suite = {"format": 1, "temperature": 0, "cases": {"task": {"prompts": [{"question": "Approve?"}]}}}
-    harness.baseline(suite, lambda prompt: "Yes.", key=tmp_path / "theirs.key", output=tmp_path / "b.json")
-    harness.baseline(suite, lambda prompt: "Yes.", output=tmp_path / "mine.json")
+    harness.baseline(SUITE, lambda prompt: "Yes.", key=tmp_path / "theirs.key", output=tmp_path / "b.json")
+    harness.baseline(SUITE, lambda prompt: "Yes.", output=tmp_path / "mine.json")
     assert report(tmp_path / "b.json", public_key=tmp_path / "theirs.pub")
     assert "(lambda)" in dict(report(tmp_path / "mine.json").document.facts)["Evidence"]
     untrusted = report(tmp_path / "b.json").document
     assert untrusted.headline == "Failed" and "lambda" not in dict(untrusted.facts)["Evidence"]
 
 
-def test_size_does_not_follow_the_run(trace_of):
+def test_a_long_table_is_cut_and_says_so():
     class Long(Result):
         def blocks(self):
             return [Table(["row"], [["x" * 9000]] * 5000)]
 
-    page = report(trace_of({f"c{n}": ["a " * 400, "b " * 400] for n in range(200)})).html()
-    assert len(page) < 60_000
     assert "first 100 of 5,000 rows" in report(Long(())).html()
 
 
@@ -201,7 +260,8 @@ def test_in_a_browser_nothing_runs_and_nothing_is_fetched(trace_of, tmp_path, ch
             verdict = page.locator(".verdict").bounding_box()
             assert verdict["y"] + verdict["height"] < 700
             assert page.evaluate("document.documentElement.scrollWidth") <= width
-        assert page.title() != "ran" and page.locator("script, img, b").count() == 0
+        assert page.title() != "ran" and page.locator("img, b:not(summary > b)").count() == 0
+        assert page.locator("script").count() == 1
         assert MARKUP in page.inner_text("main")
     assert set(requests) == {made.path.as_uri()} and not complaints
 

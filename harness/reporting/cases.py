@@ -1,0 +1,169 @@
+"""One case as a reviewer sees it: what was asked, how it was judged, and each distinct answer."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+
+from harness.checks import FAILED, PASSED, Check
+from harness.core.agreement import spelt
+from harness.display import Marked, Table, counted, listed
+from harness.gating.verdict import FAULTS, CaseVerdict
+from harness.graders.evidence import quote
+from harness.measuring.cases import Answer, CaseDrift
+from harness.measuring.drift import where_they_part
+from harness.reporting.document import MOST_ROWS, Heading, Note, Part, bounded, masked
+from harness.reporting.wording import without_flags
+from harness.text.diffs import diff
+from harness.text.pii import find_pii
+
+MOST_WORST_CASES = 5
+_APPENDIX_CASES = 200
+_APPENDIX_NAMES = 20_000
+_APPENDIX_ANSWERS = 4
+
+
+def label(case: CaseVerdict) -> str:
+    return masked(case.label)
+
+
+def fault_names(case: CaseVerdict) -> list[str]:
+    return [FAULTS[one.name] if one.status == FAILED else f"{one.name} not assessed" for one in case.faults]
+
+
+def finding(check: Check) -> str:
+    reason = without_flags(check.reason)
+    return f"{reason} ({' '.join(check.evidence)})" if any(check.evidence) else reason
+
+
+def checks_in_words(checks: Sequence[Check]) -> list[str]:
+    lines = [f"{one.status.capitalize()}, {one.name}: {finding(one)}" for one in checks if one.status != PASSED]
+    passed = dict.fromkeys(one.name for one in checks if one.status == PASSED)
+    return [*lines, f"Passed: {', '.join(passed)}."] if passed else lines
+
+
+def question(case: CaseVerdict) -> str:
+    """Both ends of a long one: a complaint opens with its subject, and a question comes after its passages."""
+    prompt, expected = case.set_up.prompt, case.set_up.expected_decision
+    line = " ".join(masked(prompt if len(prompt) <= 10_000 else f"{prompt[:5000]} {prompt[-5000:]}").split())
+    if len(line) > 700:
+        line = f"{line[:300].rsplit(' ', 1)[0]} [...] {line[-350:].split(' ', 1)[-1]}"
+    return f"Prompt: {line}" if expected is None else f"Prompt: {line}\nExpected: {quote(expected)}"
+
+
+def distinct_answers(drift: CaseDrift) -> list[tuple[Answer, int]]:
+    """One wording of each thing that was said, the commonest thing first; then the other wordings."""
+    by_meaning = defaultdict(list)
+    for answer, count in Counter(drift.answers).most_common():
+        reading = answer.reading
+        meaning = reading.decision, reading.stated, reading.path, reading.refusal, answer.passed
+        by_meaning[meaning].append((answer, count))
+    meanings = sorted(by_meaning.values(), key=lambda wordings: -sum(count for _, count in wordings))
+    other_wordings = sorted((pair for _, *others in meanings for pair in others), key=lambda pair: -pair[1])
+    return [first for first, *_ in meanings] + other_wordings
+
+
+def changed_facts(usual: Answer, other: Answer) -> list[str]:
+    ours, theirs = _stated(usual), _stated(other)
+    changes = {"Dropped": sorted(ours - theirs), "Added": sorted(theirs - ours)}
+    return [f"{how}: {listed(facts, 8)}" for how, facts in changes.items() if facts]
+
+
+def _stated(answer: Answer) -> set[str]:
+    facts, fields = answer.reading.stated
+    stated = {spelt(figure) for figure in facts.figures}
+    stated |= {date.replace("--", "month-day ") for date in facts.dates}
+    stated |= {f"citation {name}" for name in facts.citations}
+    stated |= {f"{key} = {value}" for key, value in fields}
+    # A reading respells what it read, and the masker would not know a card number with commas in it.
+    personal = [_bare(found.text) for found in find_pii(answer.text or "")]
+    return {fact for fact in stated if not any(_overlaps(_bare(fact), one) for one in personal)}
+
+
+def _bare(text: str) -> str:
+    return re.sub(r"[\W_]", "", text).lower()
+
+
+def _overlaps(fact: str, personal: str) -> bool:
+    return personal in fact or any(digits in personal for digits in re.findall(r"\d{3,}", fact))
+
+
+def answer_row(answer: Answer, usual: Answer) -> tuple[Marked, list[str]]:
+    """Its text, marked where it departs from the usual answer, and what was read and found in it."""
+    text, notes = masked(answer.text or ""), []
+    if answer.reading.decision:
+        notes.append(f"Decision: {answer.reading.decision}")
+    if answer.reading.path:
+        notes.append(f"Tools: {' > '.join(answer.reading.path)}")
+    if answer.text == usual.text:
+        return Marked([(text, False)]), notes + checks_in_words(answer.checks)
+    changes = diff(masked(usual.text or ""), text)
+    replaced = [f"\u201c{quote(piece, 80)}\u201d" for piece, changed in changes.first if changed]
+    if replaced:
+        notes.append(f"Only in the first answer: {listed(replaced, 8)}")
+    return changes.second, notes + changed_facts(usual, answer) + checks_in_words(answer.checks)
+
+
+def mishaps(drift: CaseDrift) -> list[str]:
+    failures = Counter(drift.failures).most_common(3)
+    lines = [f"{counted(count, 'call')} gave no answer ({one.status}): {quote(one.error)}" for one, count in failures]
+    return [*lines, where_they_part(drift)] if drift.parting else lines
+
+
+def worst_cases(ranked: Sequence[CaseVerdict]) -> Iterator[Part]:
+    flawed = [case for case in ranked if case.faults or _is_imperfect(case.drift)]
+    if not flawed:
+        yield "No case fell short, and none had answers that differ or are wrong."
+        return
+    yield (
+        f"The {min(len(flawed), MOST_WORST_CASES)} most harmful of the {len(flawed):,} that fell short, or whose "
+        "answers differ or are wrong. Harm grows with the share of answers affected, and with the kind of fault: "
+        "broken rules, flipped decisions and wrong answers weigh most, and wording least."
+    )
+    for case in flawed[:MOST_WORST_CASES]:
+        rows = [(check.name, check.status, finding(check)) for check in case.faults]
+        yield Heading(f"Case {case.label}")
+        yield question(case)
+        yield Table(("check", "status", "finding"), rows) if rows else "It is within the thresholds."
+        yield from _side_by_side(case.drift)
+
+
+def _is_imperfect(drift: CaseDrift) -> bool:
+    return len(drift.groups) > 1 or any(answer.correct is False for answer in drift.answers)
+
+
+def _side_by_side(drift: CaseDrift) -> Iterator[Table]:
+    """The usual answer beside the commonest that says something else."""
+    answers = distinct_answers(drift)[:2]
+    texts = [masked(answer.text or "") for answer, _ in answers]
+    shares = [f"{count:,} of {len(drift.answers):,} answers" for _, count in answers]
+    if len(answers) == 2:
+        changes = diff(texts[0], texts[1])
+        yield Table((f"Usual: {shares[0]}", f"Another: {shares[1]}"), [(changes.first, changes.second)])
+    elif answers:
+        yield Table(shares, [[Marked([(texts[0], False)])]])
+
+
+def appendix(failing: Sequence[CaseVerdict]) -> Iterator[Part]:
+    """For paper: the worst with their answers, and the others by name."""
+    detailed, named = failing[:_APPENDIX_CASES], failing[_APPENDIX_CASES:_APPENDIX_NAMES]
+    yield f"{counted(len(failing), 'case')} fell short. The most harmful come first."
+    for case in detailed:
+        yield from bounded(_on_paper(case))
+    by_finding = defaultdict(list)
+    for case in named:
+        by_finding[f"{case.result.status.capitalize()}: {', '.join(fault_names(case))}"].append(label(case))
+    for title, labels in by_finding.items():
+        yield Heading(f"{title} ({len(labels):,} more, without their answers)")
+        yield from (", ".join(labels[start : start + MOST_ROWS]) for start in range(0, len(labels), MOST_ROWS))
+    if len(failing) > _APPENDIX_NAMES:
+        yield f"{len(failing) - _APPENDIX_NAMES:,} more are left out here. The HTML report has a row for each."
+
+
+def _on_paper(case: CaseVerdict) -> Iterator[Part]:
+    answers = distinct_answers(case.drift)
+    yield Heading(f"Case {case.label}: {case.result.status}")
+    yield "\n".join([question(case), *map(finding, case.faults)])
+    if rows := [(f"{count:,}", answer_row(one, answers[0][0])[0]) for one, count in answers[:_APPENDIX_ANSWERS]]:
+        yield Table(("times", "answer"), rows)
+    if len(answers) > _APPENDIX_ANSWERS:
+        yield Note(f"Left out: {counted(len(answers) - _APPENDIX_ANSWERS, 'more distinct answer')}.")
