@@ -115,7 +115,9 @@ OPTIONS = {
     "suite": Option("a suite or a task, built in or as a file", "NAME_OR_FILE"),
     "skip": Option("leave out sampling, golden or another section", "SECTION", many=True),
     "key": Option("the private key to sign with (default: your own, made on first use)", "FILE"),
-    "public_key": Option("the key that you trust to have signed a baseline or a pack (default: your own)", "FILE"),
+    "public_key": Option(
+        "the key that you trust to have signed a baseline or a pack, as a file or in hex (default: your own)", "FILE"
+    ),
     "history": Option("where the packs and their plot go", "FOLDER"),
     "every": Option("keep going, such as every 24h (default: once)", "TIME"),
     "webhook": Option("post JSON there on ALERT (default: DRIFTLAB_WEBHOOK, if set)", "URL"),

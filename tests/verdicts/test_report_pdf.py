@@ -36,7 +36,7 @@ def test_the_appendix_has_every_failing_case(trace_of, tmp_path, monkeypatch):
     answers = {f"case{n}x": ["Yes.", "No." if n % 2 else "Yes."] for n in range(260)}
     text = text_of(report(trace_of(answers), min_answers=2, output=tmp_path / "r.pdf").path)
     appendix = text.partition("Appendix:casesthatfellshort")[2]
-    assert re.findall(r"case(\d+)x", appendix) == [str(n) for n in range(1, 260, 2)]
+    assert re.findall(r"(?<!Prompt:)case(\d+)x", appendix) == [str(n) for n in range(1, 260, 2)]
     assert appendix.count("1No.") == 110
 
 
