@@ -1,32 +1,31 @@
 """The audit file, and how it shows itself."""
 
-import os
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import orjson
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
-from harness.core.evidence import Evidence
+from harness.core.evidence import Evidence, Source, read_document, save_document, seal_check
 from harness.core.stats import rate
 from harness.core.trace import Record
-from harness.display import Block, Shown, Table, shortened
+from harness.display import Block, Shown, Table, counted, shortened
 from harness.errors import InputError
 from harness.hashing import to_json
-from harness.judging.labels import MEASURES, answer_key, document_key
-from harness.judging.layout import FORMAT, check_layout
+from harness.judging.labels import MEASURES, answer_key, document_keys
+from harness.judging.layout import FORMAT, LabellingRequest, Layout
 from harness.judging.scoring import ASSESSED
-from harness.paths import replacing
-from harness.tables import read_text
+from harness.judging.totals import balanced_accuracy, truth_pairs
 
 if TYPE_CHECKING:
     import pandas as pd
 
-# driftlab's own aim for a judge.
-AUC_AIM = 0.85
+# driftlab's own aims for a judge.
+AUC_AIM, ACCURACY_AIM = 0.85, 0.7
 _MOST_SHOWN = 5
 
 
@@ -48,11 +47,19 @@ class Audit(Evidence):
 
     @property
     def result(self) -> Result:
-        """Whether every row was judged, every answer is supported, and the judge matches any ground truth."""
-        checks = (self._judged(), self._adherence())
-        if "auc_metrics" in self.content:
-            return Result((*checks, self._accuracy()))
-        return Result(checks, ("judge accuracy",))
+        """Whether every row was judged, every answer is supported, and any ground truth agrees."""
+        checks = [] if self.seal.passed else [self.seal]
+        checks += [self._judged(), self._adherence()]
+        if any("adherence" in result["ground_truth_scores"] for result in self.results):
+            return Result((*checks, self._ground_truth(), self._accuracy()))
+        return Result(tuple(checks), ("judge accuracy",))
+
+    @property
+    def seal(self) -> Check:
+        content = dict(self.content)
+        if content["format"] == 1:
+            content["seal"] = content.pop("sha256", None)
+        return seal_check(content)
 
     @property
     def verification(self) -> Result:
@@ -75,23 +82,23 @@ class Audit(Evidence):
     def to_json(self) -> bytes:
         return to_json(self.content, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: Source, overwrite: bool = False) -> None:
         """Write the audit file."""
-        with replacing(Path(path)) as scratch:
-            scratch.write_bytes(self.to_json())
+        save_document(Path(path), self.content, overwrite)
 
     def to_frame(self) -> "pd.DataFrame":
-        """One row per answer, with each measure and, as `true_relevance` and so on, any ground truth."""
+        """One row per answer, with its support, each measure and, as `true_relevance` and so on, any ground truth."""
         import pandas as pd
 
         rows = [
             {name: result[name] for name in ("query_id", "question", "llm_response", "status", "reason")}
             | {name: value for name, value in result["origin"].items() if name in ("id", "kind", "case_id", "repeat")}
+            | {"support": result.get("support", result["metrics"]["adherence"])}
             | result["metrics"]
             | {f"true_{name}": value for name, value in result["ground_truth_scores"].items()}
             for result in self.results
         ]
-        return pd.DataFrame(rows).astype(dict.fromkeys(MEASURES, float)).set_index("query_id")
+        return pd.DataFrame(rows).astype(dict.fromkeys(("support", *MEASURES), float)).set_index("query_id")
 
     def find(self, query_id: int) -> Record:
         """One answer's entry in `detailed_results`."""
@@ -108,6 +115,8 @@ class Audit(Evidence):
         how = {"live": "LIVE replies of", "replayed": "replies REPLAYED from a recording of"}.get(about["replies"])
         source = f"{how} {about['model_name']}" if how else "no model replied"
         heading = f"{about['dataset']}: {about['total_samples']:,} answers, judged by {about['method']}; {source}."
+        if "threshold" in about:
+            heading += f" An answer passes from a support of {about['threshold']}."
         counts = totals["sample_counts"]
         columns = {"mean": "aggregate_metrics", "RMSE": "rmse_metrics", "AUC": "auc_metrics"}
         columns = {label: part for label, part in columns.items() if part in totals and part in counts}
@@ -115,7 +124,8 @@ class Audit(Evidence):
             [name, *(_figure(totals[part].get(name), counts[part].get(name)) for part in columns.values())]
             for name in MEASURES
         ]
-        return [heading, Table(["measure", *(f"{label} (answers)" for label in columns)], rows), *self.result.blocks()]
+        table = Table(["measure", *(f"{label} (answers)" for label in columns)], rows)
+        return [heading, table, *self.result.blocks(), *self._worst()]
 
     def _judged(self) -> Check:
         reasons = Counter(result["reason"] for result in self.results if result["status"] != ASSESSED)
@@ -128,19 +138,41 @@ class Audit(Evidence):
         assessed = [result for result in self.results if result["status"] == ASSESSED]
         share = rate(sum(result["metrics"]["adherence"] == 1 for result in assessed), len(assessed))
         reason = f"{share.count:,.0f} of {share.total:,} judged supported: {share}." if share else "Nothing was judged."
-        if faulty := [result for result in self.results if result["metrics"]["adherence"] == 0]:
-            return Check("adherence", FAILED, reason, tuple(map(_fault, faulty[:_MOST_SHOWN])))
+        if any(result["metrics"]["adherence"] == 0 for result in self.results):
+            return Check("adherence", FAILED, reason)
         if not any(result["metrics"]["utilization"] for result in assessed):
             # Refusing every question makes no false claim, and is no pass.
             return Check("adherence", NOT_ASSESSED, "No answer draws on the documents." if share else reason)
         return Check("adherence", PASSED, reason)
 
+    def _ground_truth(self) -> Check:
+        marked = [it for it in self.results if it["ground_truth_scores"].get("adherence", 1) < 1]
+        if not marked:
+            return Check("ground truth", PASSED, "The labels mark no answer as unsupported.")
+        # Those that the judge passed come first, as nothing else shows them.
+        marked.sort(key=lambda result: result["metrics"]["adherence"] != 1)
+        evidence = tuple(f"{it['query_id']}: {shortened(it['llm_response'], 200)}" for it in marked[:_MOST_SHOWN])
+        return Check("ground truth", FAILED, f"The labels mark {counted(len(marked), 'answer')} unsupported.", evidence)
+
     def _accuracy(self) -> Check:
-        area, note = self.content["auc_metrics"]["adherence"], self.content["notes"].get("auc_metrics", "")
-        if area is None:
-            return Check("judge accuracy", WARNING, f"The judge's AUC is unknown. {note}")
-        reason = f"Adherence AUC is {area:.3f}; chance is 0.5, and driftlab's own aim is {AUC_AIM}. {note}"
-        return Check("judge accuracy", PASSED if area >= AUC_AIM else WARNING, reason.strip())
+        pairs = truth_pairs([result for result in self.results if result["status"] == ASSESSED], "adherence")
+        area = self.content.get("auc_metrics", {}).get("adherence")
+        accuracy, note = balanced_accuracy(pairs), self.content["notes"].get("auc_metrics", "")
+        if accuracy is None:
+            return Check("judge accuracy", NOT_ASSESSED, note)
+        reason = (
+            f"AUC is {_figure(area)} and balanced accuracy {accuracy:.2f}. Chance is 0.5, and driftlab's own aims are "
+            f"{AUC_AIM} and {ACCURACY_AIM}. {note}"
+        ).strip()
+        if accuracy < ACCURACY_AIM or (area is not None and area < AUC_AIM):
+            return Check("judge accuracy", FAILED, f"The labels contradict the judge. {reason}")
+        return Check("judge accuracy", WARNING if area is None else PASSED, reason)
+
+    def _worst(self) -> list[Block]:
+        failed = [result for result in self.results if result["metrics"]["adherence"] == 0]
+        rows = [_fault(result) for result in sorted(failed, key=lambda it: it.get("support") or 0)[:_MOST_SHOWN]]
+        table = Table(["query id", "question", "unsupported sentence", "nearest source", "reason"], rows)
+        return ["The least supported answers:", table] if rows else []
 
 
 @dataclass(frozen=True, repr=False)
@@ -159,12 +191,12 @@ class Explanation(Shown):
             "relevant": set(labels["relevant"]),
             "used": {k for it in labels["answer"].values() for k in it["uses"]},
         }
-        context = (sentence for sentences in result["document_sentences"] for sentence in sentences)
-        keyed = {document_key(position): sentence for position, sentence in enumerate(context)}
-        documents = [[key, text, *("yes" * (key in keys) for keys in marks.values())] for key, text in keyed.items()]
+        keyed = _document_sentences(result)
+        documents = [
+            [key, text, *("yes" if key in keys else "" for keys in marks.values())] for key, text in keyed.items()
+        ]
         answer = [
-            [key, text, "yes" if it["supported"] else "NO", " ".join(it["uses"]), it["by"], it["reason"]]
-            for key, text, it in _verdicts(result)
+            [key, text, _said(it), " ".join(it["uses"]), it["by"], it["reason"]] for key, text, it in _verdicts(result)
         ]
         return [
             *blocks,
@@ -180,33 +212,42 @@ def _verdicts(result: Record) -> Iterator[tuple[str, str, Record]]:
     return ((key, sentence, verdicts[key]) for key, sentence in keyed if key in verdicts)
 
 
-def _fault(result: Record) -> str:
-    found = (sentence for _, sentence, it in _verdicts(result) if not it["supported"])
-    return f"{result['query_id']}: {shortened(next(found, result['llm_response']), 200)}"
+def _document_sentences(result: Record) -> dict[str, str]:
+    context = [sentence for sentences in result["document_sentences"] for sentence in sentences]
+    return dict(zip(document_keys(range(len(context))), context, strict=True))
+
+
+def _said(verdict: Record) -> str:
+    word = "yes" if verdict["supported"] else "NO"
+    return word if verdict.get("support") is None else f"{word} ({verdict['support']:.2f})"
+
+
+def _fault(result: Record) -> list[object]:
+    """A row of the table of worst answers."""
+    failed = [(sentence, it) for _, sentence, it in _verdicts(result) if not it["supported"]]
+    whole = result["llm_response"], {"uses": [], "reason": result["reason"]}
+    sentence, verdict = min(failed, key=lambda pair: pair[1].get("support") or 0, default=whole)
+    sources = _document_sentences(result)
+    source = " ".join(sources.get(key, "") for key in verdict["uses"]) or "none"
+    texts = (result["question"], sentence, source, verdict["reason"] or "The judge marks it unsupported.")
+    return [result["query_id"], *(shortened(text, 200) for text in texts)]
 
 
 def _figure(value: float | None, count: int | None = None) -> str:
     return "-" if value is None else f"{value:.2f}" + (f" ({count:,})" if count else "")
 
 
-def is_audit(source: object) -> bool:
-    """Whether `source` names an audit file, going by its opening."""
-    if not (isinstance(source, str | os.PathLike) and Path(source).is_file()):
-        return False
-    with Path(source).open("rb") as file:
-        return b'"evaluation_metadata"' in file.read(1000)
-
-
-def load_audit(path: str | os.PathLike[str]) -> Audit:
-    """Read an audit file. `verify_audit` says whether its scores still follow from its replies."""
-    name = Path(path).name
-    try:
-        content = orjson.loads(read_text(Path(path)))
-    except orjson.JSONDecodeError as error:
-        raise InputError(f"{name} is not a whole audit file: its JSON breaks at line {error.lineno}.") from None
-    if not (isinstance(content, dict) and "evaluation_metadata" in content):
+def load_audit(path: Source) -> Audit:
+    """Read an audit file. `verify_audit` says whether its scores follow from its replies."""
+    content, name = read_document(Path(path)), Path(path).name
+    if "evaluation_metadata" not in content:
         raise InputError(f"{name} is not an audit file. `driftlab judge FILE --output A.json` writes one.")
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:
         raise InputError(f"{name} was written by a newer driftlab. Upgrade to read it.")
-    check_layout(content, name)
+    try:
+        msgspec.convert(content, Layout)
+        labelled = [result["llm_request"] for result in content["detailed_results"] if not result.get("judgements")]
+        msgspec.convert(labelled, list[LabellingRequest | None])
+    except msgspec.ValidationError as error:
+        raise InputError(f"{name} is not laid out as an audit file: {error}.") from None
     return Audit(content)

@@ -4,14 +4,19 @@ import re
 from bisect import bisect, bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from itertools import accumulate
 
-from harness.rag.citations import MAX_ROUNDING, figure_meanings, rounds_to, without_citations
+from harness.judging.words import RISE, content_words
+from harness.rag.citations import MAX_ROUNDING, figure_meanings, rounds_to
+from harness.text.direction import worded_signs
 from harness.text.figures import PERCENT, SCALES, Figure, read
 from harness.text.spelled import in_digits
 
 _SCALE_WORD = re.compile(r"thousand|million|billion", re.I)
 _NEXT_WORD = re.compile(r"[ -]*(\w*)")
+_LEAD = re.compile(r"(?:[a-zA-Z]+ ){1,3}\Z")
+_CLOCK = re.compile(r"\b(\d\d?)(?::(\d\d?)(?!\d)(?<!:1)(?: ?[ap]\.?m\b)?| ?[ap]\.?m\b)", re.I)
 _LARGEST_COUNT = 12
 
 
@@ -26,14 +31,17 @@ class Stated:
     holders: frozenset[int]
     firm: bool = True
     figure: Figure | None = None
+    is_turned: bool = False  # it rose where they say that it fell, or the reverse
 
 
 class FigureIndex:
     def __init__(self, document_sentences: Sequence[Sequence[str]]) -> None:
         self.by_sentence: dict[int, list[Figure]] = {}
         self.dates: dict[str, set[int]] = {}
+        self.times: dict[str, set[int]] = {}
         self.counted: set[str] = set()  # words that follow a figure, such as "days"
         self.powers: set[int] = set()
+        self.directions: dict[tuple[int, Decimal], set[int]] = {}  # by sentence and size
         readings: dict[Figure, set[int]] = {}
         first = 0
         for document in document_sentences:
@@ -41,8 +49,9 @@ class FigureIndex:
             # Read whole, since a table's heading gives the scale of the rows below it.
             text, ends = "\n".join(sentences), list(accumulate(len(sentence) + 1 for sentence in sentences))
             self.powers.update(SCALES[word.casefold()] for word in _SCALE_WORD.findall(text) if word.isascii())
-            for figure, meanings in figure_meanings(text):
+            for figure, meanings, direction in _directed(text):
                 position = first + bisect(ends, figure.start)
+                self.directions.setdefault((position, abs(figure.value)), set()).add(direction)
                 self.by_sentence.setdefault(position, []).extend(meanings)
                 self.counted.add(_next_word(text, figure))
                 for meaning in meanings:
@@ -50,16 +59,23 @@ class FigureIndex:
             for position, sentence in enumerate(sentences, first):
                 for part in {part for date in _dates(sentence) for part in _parts(date)}:
                     self.dates.setdefault(part, set()).add(position)
+                for time in _times(sentence):
+                    self.times.setdefault(time, set()).add(position)
             first += len(sentences)
         self.readings = sorted(readings.items(), key=lambda item: abs(item[0].value))
         self.sizes = [abs(reading.value) for reading, _ in self.readings]
 
     def stated(self, sentence: str) -> Iterator[Stated]:
-        text = in_digits(without_citations(sentence))
-        for figure, meanings in figure_meanings(text):
+        text = _CLOCK.sub(" ", sentence)
+        for time in _times(sentence) if self.times else ():
+            yield Stated(time, frozenset(self.times.get(time, ())), firm=False)
+        for figure, meanings, direction in _directed(text):
             holders = self._holders(meanings)
+            theirs = {it for holder in holders for it in self.directions.get((holder, abs(figure.value)), {0})}
+            is_turned = direction != 0 and theirs == {-direction}
             if holders or not self._needs_no_source(figure, text):
-                yield Stated(figure.text, holders, not self._holders(self._bare_forms(figure), bare=True), figure)
+                firm = not self._holders(self._bare_forms(figure), bare=True)
+                yield Stated(figure.text, holders, firm, figure, is_turned)
         for date in _dates(text):
             yield self._date(date)
 
@@ -94,6 +110,17 @@ class FigureIndex:
         return frozenset(found)
 
 
+def _directed(text: str) -> Iterator[tuple[Figure, list[Figure], int]]:
+    """Each figure with its meanings, and -1 for a fall or a loss, 1 for a rise or a profit, or else 0."""
+    figures = list(figure_meanings(text))
+    signs = worded_signs(text, [figure for figure, _ in figures])
+    for figure, meanings in figures:
+        before = _LEAD.search(text, max(0, figure.start - 40), figure.start)
+        beside = content_words(f"{before[0] if before else ''} {_next_word(text, figure)}")
+        rises = figure.start not in signs and not {RISE, "profit"}.isdisjoint(beside)
+        yield figure, meanings, -1 if figure.value < 0 or signs.get(figure.start) == (-1,) else int(rises)
+
+
 def _scaled(figure: Figure, power: int) -> Figure:
     return replace(figure, value=figure.value.scaleb(power), precision=figure.precision.scaleb(power))
 
@@ -102,6 +129,11 @@ def _next_word(text: str, figure: Figure) -> str:
     found = _NEXT_WORD.match(text, figure.end)
     word = found[1].lower().removesuffix("s") if found else ""
     return word if len(word) > 2 and word not in ("the", "and", "for", "from", "that", "with") else ""
+
+
+def _times(text: str) -> list[str]:
+    """Times of day, on a 12-hour clock."""
+    return [f"{int(hour) % 12 or 12}:{int(minute or 0):02}" for hour, minute in _CLOCK.findall(text)]
 
 
 def _dates(text: str) -> list[str]:

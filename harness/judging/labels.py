@@ -1,65 +1,49 @@
-"""Sentence labels, and the four measures that follow from them."""
+"""Sentence labels, and the support and four measures that follow from them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterable
+
+from msgspec import Struct
 
 MEASURES = ("relevance", "utilization", "completeness", "adherence")
-Scores = dict[str, float | None]
+THRESHOLD = 0.5
 
 
-@dataclass(frozen=True)
-class Verdict:
-    """On one answer sentence. `uses` are positions in the context.
-
-    A rule's verdict overrules a model's if it is `settled`, or if it `stands` against the sentences the model cites.
-    """
+class Verdict(Struct, frozen=True, omit_defaults=True):
+    """On one answer sentence. `uses` are the keys of document sentences."""
 
     supported: bool
-    uses: frozenset[int]
+    uses: list[str]
     by: str
-    reason: str = ""
-    settled: bool = False
-    stands: Callable[[frozenset[int]], bool] | None = None
-
-    def overrules(self, model: "Verdict") -> bool:
-        return self.settled or bool(model.supported and self.stands and self.stands(model.uses))
+    reason: str
+    support: float | None = None  # None from a model that only labels
+    rules: float | None = None  # with `judge`, the two parts of a hybrid's support
+    judge: float | None = None
 
 
-@dataclass(frozen=True)
-class Labels:
-    relevant: frozenset[int]
-    verdicts: tuple[Verdict, ...]
+class Labels(Struct, frozen=True):
+    relevant: list[str]
+    answer: dict[str, Verdict]
 
-    def scores(self, context_sentences: int) -> Scores:
+    @property
+    def support(self) -> float:
+        """An answer is as well supported as its weakest sentence."""
+        supports = (float(it.supported) if it.support is None else it.support for it in self.answer.values())
+        return min(supports, default=0.0)
+
+    def scores(self, context_sentences: int) -> dict[str, float | None]:
         """Shares of sentences. Completeness is None where nothing was relevant, as there was nothing to miss."""
-        used = frozenset().union(*(verdict.uses for verdict in self.verdicts))
+        used = {key for verdict in self.answer.values() for key in verdict.uses}
         return {
             "relevance": len(self.relevant) / context_sentences,
             "utilization": len(used) / context_sentences,
-            "completeness": len(used & self.relevant) / len(self.relevant) if self.relevant else None,
-            "adherence": float(all(verdict.supported for verdict in self.verdicts)),
+            "completeness": len(used.intersection(self.relevant)) / len(self.relevant) if self.relevant else None,
+            "adherence": float(all(verdict.supported for verdict in self.answer.values())),
         }
 
-    def overruled_by(self, rules: "Labels") -> "Labels":
-        pairs = zip(self.verdicts, rules.verdicts, strict=True)
-        return replace(self, verdicts=tuple(rule if rule.overrules(own) else own for own, rule in pairs))
 
-    def to_dict(self) -> dict[str, Any]:
-        answer = {
-            answer_key(position): {"supported": it.supported, "uses": _keys(it.uses), "by": it.by, "reason": it.reason}
-            for position, it in enumerate(self.verdicts)
-        }
-        return {"relevant": _keys(self.relevant), "answer": answer}
-
-
-def document_key(position: int) -> str:
-    return f"d{position + 1}"
+def document_keys(positions: Iterable[int]) -> list[str]:
+    return [f"d{position + 1}" for position in sorted(set(positions))]
 
 
 def answer_key(position: int) -> str:
     return f"a{position + 1}"
-
-
-def _keys(positions: frozenset[int]) -> list[str]:
-    return [document_key(position) for position in sorted(positions)]

@@ -1,76 +1,90 @@
-"""What an audit file must hold to be read at all. Whether it adds up is for `verify_audit`."""
+"""What an audit file of any format must hold to be read at all. Whether it adds up is for `verify_audit`."""
 
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from harness.errors import InputError
-from harness.judging.labels import MEASURES
-from harness.judging.scoring import METHODS
+from msgspec import Meta, Struct
 
-FORMAT = 1
-_Schema = dict[str, Any]
-_TEXT, _NUMBER, _COUNT = {"type": "string"}, {"type": "number"}, {"type": "integer"}
-_MAYBE_TEXT, _SHARE = {"type": ["string", "null"]}, {"type": ["number", "null"], "minimum": 0, "maximum": 1}
+from harness.core.judge import Judgement
+from harness.judging.labels import Labels
 
-
-def _object(**properties: _Schema) -> _Schema:
-    return {"type": "object", "properties": properties, "required": list(properties)}
+FORMAT = 2
+_Share = Annotated[float, Meta(ge=0, le=1)]
 
 
-def _each(values: _Schema) -> _Schema:
-    return {"type": "object", "additionalProperties": values}
+class _Scores(Struct, frozen=True):
+    relevance: _Share | None
+    utilization: _Share | None
+    completeness: _Share | None
+    adherence: _Share | None
 
 
-def _list(items: _Schema) -> _Schema:
-    return {"type": "array", "items": items}
+class _Request(Struct):
+    system_prompt: str
+    query: str
+    context_documents: list[str]
+    llm_response: str
+    labeling_prompt: str
+    model: str
+    temperature: float
+    max_tokens: int | None
+    full_llm_response: str
+    recorded: bool
 
 
-_OR_NULL = {"type": ["object", "null"]}
-_SCORES = _object(**dict.fromkeys(MEASURES, _SHARE))
-_REQUEST = _object(
-    **dict.fromkeys(("system_prompt", "query", "llm_response", "labeling_prompt", "model"), _TEXT),
-    **dict.fromkeys(("full_llm_response", "response_hash", "status"), _TEXT),
-    **dict.fromkeys(("temperature", "max_tokens", "seed", "started_at"), _NUMBER),
-    context_documents=_list(_TEXT),
-    error=_MAYBE_TEXT,
-    recorded={"type": "boolean"},
-    response_format=_object(json_schema=_object(schema=_object())),
-)
-_VERDICT = _object(supported={"type": "boolean"}, uses=_list(_TEXT), by=_TEXT, reason=_TEXT)
-_RESULT = _object(
-    query_id=_COUNT,
-    question=_TEXT,
-    llm_response=_TEXT,
-    retrieved_documents=_list(_TEXT),
-    status=_TEXT,
-    reason=_MAYBE_TEXT,
-    metrics=_SCORES,
-    ground_truth_scores=_each(_SHARE | _NUMBER),
-    origin=_object(),
-    document_sentences=_list(_list(_TEXT)),
-    response_sentences=_list(_TEXT),
-    labels=_object(relevant=_list(_TEXT), answer=_each(_VERDICT)) | _OR_NULL,
-    llm_request=_REQUEST | _OR_NULL,
-)
-_AUDIT = _object(
-    format={"const": FORMAT},
-    evaluation_metadata=_object(
-        **dict.fromkeys(("timestamp", "dataset", "driftlab_version"), _TEXT),
-        **dict.fromkeys(("model", "model_name", "replies"), _MAYBE_TEXT),
-        method={"enum": list(METHODS)},
-        total_samples=_COUNT,
-    ),
-    aggregate_metrics=_SCORES,
-    sample_counts=_each(_each(_COUNT)),
-    notes=_each(_TEXT),
-    detailed_results=_list(_RESULT) | {"minItems": 1},
-    sha256=_TEXT,
-)
-_AUDIT["properties"] |= {"rmse_metrics": _SCORES, "auc_metrics": _object(adherence=_SHARE)}
+class LabellingRequest(_Request):
+    status: str
+    error: str | None
+    seed: int
+    started_at: float
+    response_hash: str
+    response_format: dict[str, Any]
 
 
-def check_layout(content: dict[str, Any], name: str) -> None:
-    import jsonschema_rs
+class _Result(Struct):
+    query_id: int
+    question: str
+    llm_response: str
+    retrieved_documents: list[str]
+    status: str
+    reason: str | None
+    metrics: _Scores
+    ground_truth_scores: dict[str, _Share]
+    origin: dict[str, Any]
+    document_sentences: list[list[str]]
+    response_sentences: list[str]
+    labels: Labels | None
+    llm_request: _Request | None
+    support: _Share | None = None
+    judgements: list[Judgement] = []
 
-    if error := next(jsonschema_rs.validator_for(_AUDIT).iter_errors(content), None):
-        place = "/".join(map(str, error.instance_path)) or "the top"
-        raise InputError(f"{name} is not laid out as an audit file. At {place}: {error.message[-120:]}.")
+
+class _Weights(Struct):
+    rules: Annotated[float, Meta(ge=0, le=20)]
+    judge: Annotated[float, Meta(ge=0, le=20)]
+
+
+class _Metadata(Struct):
+    dataset: str
+    method: Literal["rules", "llm", "hybrid"]
+    total_samples: int
+    model: str | None
+    model_name: str | None
+    replies: str | None
+    threshold: _Share = 0.5
+    weights: _Weights | None = None
+    claims: int | None = None
+
+
+class _Area(Struct, frozen=True):
+    adherence: _Share | None
+
+
+class Layout(Struct):
+    format: Literal[1, 2]
+    evaluation_metadata: _Metadata
+    aggregate_metrics: _Scores
+    sample_counts: dict[str, dict[str, int]]
+    notes: dict[str, str]
+    detailed_results: Annotated[list[_Result], Meta(min_length=1)]
+    rmse_metrics: _Scores = _Scores(None, None, None, None)
+    auc_metrics: _Area = _Area(None)

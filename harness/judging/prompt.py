@@ -3,12 +3,11 @@
 import json
 import re
 from functools import cache
-from itertools import count
 from typing import Any
 
 from rapidfuzz.fuzz import partial_ratio
 
-from harness.judging.labels import Labels, Verdict, answer_key, document_key
+from harness.judging.labels import Labels, Verdict, answer_key, document_keys
 from harness.judging.rows import Row, make_row
 from harness.paths import resource
 from harness.text.answers import parse_json
@@ -37,15 +36,14 @@ def _opening() -> str:
 
 
 def labeling_prompt(row: Row) -> str:
-    """Complete in itself, since a Python function may be given nothing else."""
     return f"{_opening()}\n\n### Task\n{material(row)}"
 
 
 def material(row: Row) -> str:
     """Each judged sentence is one quoted line, so nothing in it can pass for a key or a heading."""
-    lines, positions = [], count()
+    lines, keys = [], iter(document_keys(range(len(row.context))))
     for number, sentences in enumerate(row.document_sentences, 1):
-        lines += [f"Document {number}", *(f"{document_key(next(positions))}: {_quoted(text)}" for text in sentences)]
+        lines += [f"Document {number}", *(f"{next(keys)}: {_quoted(text)}" for text in sentences)]
     lines += [f"Question: {_quoted(row.question)}", "Answer"]
     lines += [f"{answer_key(position)}: {_quoted(text)}" for position, text in enumerate(row.response_sentences)]
     return "\n".join([*lines, "Labels:"])
@@ -60,7 +58,7 @@ def reply_schema(row: Row) -> dict[str, Any]:
     """For servers that can hold a model to it. `read_reply` does not rely on that."""
     keys: dict[str, Any] = {"type": "array", "items": {"type": "string"}}
     if (size := len(row.context)) <= _MOST_LISTED_KEYS:
-        keys = {"type": "array", "items": {"enum": list(map(document_key, range(size)))}, "maxItems": size}
+        keys = {"type": "array", "items": {"enum": document_keys(range(size))}, "maxItems": size}
     # A small model does not look up "a1". It judges the sentence only once it has just written it out.
     answer = {
         answer_key(position): _object(
@@ -88,22 +86,22 @@ def read_reply(raw: str, row: Row) -> Labels:
     wanted = list(map(answer_key, range(len(row.response_sentences))))
     if odd := reply["answer"].keys() ^ wanted:
         raise ValueError(f"it {'leaves out' if min(odd) in wanted else 'invents'} the answer sentence {min(odd)[:20]}")
-    positions = {document_key(position): position for position in range(len(row.context))}
-    verdicts = []
+    positions = {key: position for position, key in enumerate(document_keys(range(len(row.context))))}
+    verdicts = {}
     for key, sentence in zip(wanted, row.response_sentences, strict=True):
         label = reply["answer"][key]
         if not (isinstance(label, dict) and isinstance(label.get("supported"), bool)):
             raise ValueError(f'"supported" is not true or false for {key}')
         if (claim := label.get("claim")) and partial_ratio(str(claim)[:300], _claim(sentence)) < _LEAST_LIKENESS:
             raise ValueError(f"it labels {str(claim)[:60]!r}, which is not the sentence {key}")
-        verdicts.append(Verdict(label["supported"], _cited(label, "uses", positions), "llm"))
-    return Labels(_cited(reply, "relevant", positions), tuple(verdicts))
+        verdicts[key] = Verdict(label["supported"], _cited(label, "uses", positions), "llm", "")
+    return Labels(_cited(reply, "relevant", positions), verdicts)
 
 
-def _cited(holder: dict[str, Any], name: str, positions: dict[str, int]) -> frozenset[int]:
+def _cited(holder: dict[str, Any], name: str, positions: dict[str, int]) -> list[str]:
     if not isinstance(keys := holder.get(name), list):
         raise ValueError(f'"{name}" is not a list')
     for key in keys:
         if not isinstance(key, str) or key not in positions:
             raise ValueError(f"it cites {str(key)[:20]}, which is no document sentence")
-    return frozenset(positions[key] for key in keys)
+    return document_keys(positions[key] for key in keys)

@@ -10,10 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from harness.core.call import Call
 from harness.core.trace import Record, Trace, is_trace
 from harness.errors import InputError
 from harness.judging.labels import MEASURES
-from harness.judging.sentences import split_sentences
+from harness.judging.splitting import split, split_document
 from harness.tables import cell_list, cell_text, column_key, read_table
 from harness.tasks.taskfile import at
 from harness.text.answers import visible
@@ -71,16 +72,16 @@ def make_row(
     splits = document_sentences if len(document_sentences) == len(documents) else [()] * len(documents)
     # A stray tag further on must not hide claims from the judge.
     shown = visible(response) if response.lstrip().startswith("<think") else response
-    claims = split_sentences(shown, response_sentences)
+    claims = split(shown, response_sentences)
     if len(claims) > MOST_ANSWER_SENTENCES:
         raise InputError(f"The answer is over the limit of {MOST_ANSWER_SENTENCES} sentences. Judge it in parts.")
-    return Row(question, documents, response, list(map(split_sentences, documents, splits)), claims, **rest)
+    return Row(question, documents, response, list(map(split_document, documents, splits)), claims, **rest)
 
 
 def stored_row(result: Record) -> Row:
-    """The row behind one of an audit's results."""
+    """The row behind one of an audit's results, cut into sentences as it was then."""
     texts = ("question", "retrieved_documents", "llm_response", "document_sentences", "response_sentences")
-    return make_row(*(result[name] for name in texts), truth=result["ground_truth_scores"], origin=result["origin"])
+    return Row(*(result[name] for name in (*texts, "ground_truth_scores", "origin")))
 
 
 def read_records(source: Any) -> tuple[str, list[Record]]:
@@ -88,19 +89,19 @@ def read_records(source: Any) -> tuple[str, list[Record]]:
     if not isinstance(source, str | os.PathLike):
         return "rows given in Python", read_table(source, _COLUMNS, _ALIASES)
     if (path := Path(source)).suffix != ".json" and is_trace(path):
-        return path.name, [_from_call(call) for call in Trace(path)]
+        return path.name, [_from_call(call) for call in Trace(path).calls()]
     return path.name, read_table(path, _COLUMNS, _ALIASES)
 
 
-def _from_call(call: Record) -> Record:
-    if not (retrieval := call.get("retrieval")):
-        raise InputError(f"The task {call['task']!r} retrieved no passages. Give the trace of a task such as rag.")
+def _from_call(call: Call) -> Record:
+    if not call.retrieval:
+        raise InputError(f"The task {call.task!r} retrieved no passages. Give the trace of a task such as rag.")
     return {
-        "question": retrieval["question"],
-        "documents": [chunk["text"] for chunk in retrieval["chunks"]],
-        "response": call["response"],
+        "question": call.retrieval["question"],
+        "documents": [chunk["text"] for chunk in call.retrieval["chunks"]],
+        "response": call.response,
         # Column keys are in lower case, so no column can pass for this.
-        "CALL": {name: call[name] for name in ("task", "case_id", "repeat", "model", "recorded", "status")},
+        "CALL": {name: getattr(call, name) for name in ("task", "case_id", "repeat", "model", "recorded", "status")},
     }
 
 

@@ -1,38 +1,58 @@
-"""From a row and the judge's raw reply to a result. Judging and verifying both come through here."""
+"""From a row and the judge's replies to a result."""
+
+from collections.abc import Mapping
+
+import msgspec
 
 from harness.checks import NOT_ASSESSED
+from harness.core.judge import Judgement
 from harness.core.trace import Record
 from harness.judging.labels import MEASURES, Labels
 from harness.judging.prompt import read_reply
 from harness.judging.rows import Row
-from harness.judging.rules import label_by_rules
+from harness.judging.rules import Reading, read_claims
+from harness.judging.support import weigh
 
 METHODS = ("rules", "llm", "hybrid")
 ASSESSED = "assessed"
+_NOT_SENT = "The run stopped before this row was sent."
 
 
 def score(row: Row, method: str, request: Record | None) -> Record:
-    """The `status`, `reason`, `metrics` and `labels` of a result."""
+    """The `status`, `reason`, `support`, `metrics` and `labels` of a result, from the reply to a labelling request."""
     if row.problem:
-        return _not_assessed(row.problem)
+        return not_assessed(row.problem)
     if method == "rules":
-        return _assessed(row, label_by_rules(row))
-    rules = label_by_rules(row) if method == "hybrid" else None
+        return assessed(row, weigh(read_claims(row), {}))
     try:
-        labels = _model_labels(row, request)
+        labels = model_labels(row, request)
     except ValueError as error:
-        result = _not_assessed(str(error))
-        # What the rules proved wrong stays wrong, but nothing passes without the judge.
-        if rules and (faults := [it.reason for it in rules.verdicts if it.settled and not it.supported]):
-            result["metrics"]["adherence"] = 0.0
-            result["reason"] += f" The rules found a fault all the same: {faults[0]}"
-        return result
-    return _assessed(row, labels.overruled_by(rules) if rules else labels)
+        return not_assessed(str(error))
+    if method == "llm":
+        return assessed(row, labels)
+    reading = read_claims(row)
+    pairs = enumerate(zip(reading.claims, labels.answer.values(), strict=True))
+    chances = {place: float(label.supported) for place, (claim, label) in pairs if claim.signs and not claim.settled}
+    return assessed(row, weigh(reading, chances))
 
 
-def _model_labels(row: Row, request: Record | None) -> Labels:
+def score_judgements(row: Row, reading: Reading, judgements: Mapping[int, Judgement | None]) -> Record:
+    """The same, from closed questions about some of the claims, by position."""
+    chances = {}
+    for place, judgement in judgements.items():
+        if judgement is None:
+            return not_assessed(_NOT_SENT)
+        if judgement.error:
+            return not_assessed(f"The judge's call failed: {judgement.error}")
+        if judgement.answer is None or judgement.chance is None:
+            return not_assessed("The judge's reply cannot be used: it is not a plain yes or no.")
+        chances[place] = judgement.chance
+    return assessed(row, weigh(reading, chances))
+
+
+def model_labels(row: Row, request: Record | None) -> Labels:
     if request is None:
-        raise ValueError("The run stopped before this row was sent.")
+        raise ValueError(_NOT_SENT)
     if request["status"] != "ok":
         raise ValueError(f"The judge's call failed, {request['status']}: {request['error']}")
     try:
@@ -41,9 +61,11 @@ def _model_labels(row: Row, request: Record | None) -> Labels:
         raise ValueError(f"The judge's reply cannot be used: {error}.") from None
 
 
-def _assessed(row: Row, labels: Labels) -> Record:
-    return {"status": ASSESSED, "reason": None, "metrics": labels.scores(len(row.context)), "labels": labels.to_dict()}
+def assessed(row: Row, labels: Labels) -> Record:
+    scores = {"support": labels.support, "metrics": labels.scores(len(row.context))}
+    return {"status": ASSESSED, "reason": None, **scores, "labels": msgspec.to_builtins(labels)}
 
 
-def _not_assessed(reason: str) -> Record:
-    return {"status": NOT_ASSESSED, "reason": reason, "metrics": dict.fromkeys(MEASURES), "labels": None}
+def not_assessed(reason: str) -> Record:
+    scores = {"support": None, "metrics": dict.fromkeys(MEASURES)}
+    return {"status": NOT_ASSESSED, "reason": reason, **scores, "labels": None}

@@ -32,6 +32,12 @@ def auc(pairs: Pairs) -> tuple[float | None, str | None]:
     return wins / (len(good) * len(bad)), "The judge gave every answer the same score." if is_constant else None
 
 
+def balanced_accuracy(pairs: Pairs) -> float | None:
+    """The mean of the shares of right verdicts among supported and among unsupported answers, or the one there is."""
+    classes = [[verdict == wanted for truth, verdict in pairs if (truth == 1) == wanted] for wanted in (1, 0)]
+    return fmean(fmean(right) for right in classes if right) if pairs else None
+
+
 def sample_totals(results: Sequence[Record]) -> dict[str, int]:
     total, assessed = len(results), sum(result["status"] == ASSESSED for result in results)
     return {"total_samples": total, "assessed_samples": assessed, "not_assessed_samples": total - assessed}
@@ -46,8 +52,8 @@ def summarise(results: Sequence[Record]) -> dict[str, Any]:
     counts = {"aggregate_metrics": {name: len(found) for name, found in scored.items()}}
     notes = {}
     if any(result["ground_truth_scores"] for result in results):
-        pairs = {name: _pairs(found, name) for name, found in scored.items()}
-        area, note = auc(pairs["adherence"])
+        pairs = {name: truth_pairs(found, name) for name, found in scored.items()}
+        area, note = auc(_supports(scored["adherence"]))
         totals |= {"rmse_metrics": {name: rmse(pairs[name]) for name in MEASURES}, "auc_metrics": {"adherence": area}}
         counts["rmse_metrics"] = {name: len(pairs[name]) for name in MEASURES}
         counts["auc_metrics"] = {"adherence": len(pairs["adherence"])}
@@ -55,6 +61,12 @@ def summarise(results: Sequence[Record]) -> dict[str, Any]:
     return totals | {"sample_counts": counts, "notes": notes}
 
 
-def _pairs(results: Sequence[Record], name: str) -> Pairs:
+def _supports(results: Sequence[Record]) -> Pairs:
+    """In an audit of format 1, the verdict is the only score."""
+    known = (it for it in results if "adherence" in it["ground_truth_scores"])
+    return [(it["ground_truth_scores"]["adherence"], it.get("support") or it["metrics"]["adherence"]) for it in known]
+
+
+def truth_pairs(results: Sequence[Record], name: str) -> Pairs:
     known = (result for result in results if name in result["ground_truth_scores"])
     return [(result["ground_truth_scores"][name], result["metrics"][name]) for result in known]

@@ -1,46 +1,42 @@
-"""Work an audit out again from its own texts and raw replies."""
+"""Check that an audit is unchanged, and that its verdicts follow from its stored labels and replies."""
 
-import os
 from collections.abc import Iterator
-from importlib.metadata import version
+from math import isclose
 
-from harness.checks import FAILED, PASSED, Check, Result
+import msgspec
+
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
+from harness.core.evidence import Source, read_differently
+from harness.core.judge import Judge
 from harness.core.trace import Record
-from harness.hashing import digest, text_sha256
+from harness.hashing import text_sha256
+from harness.judging.asking import judgement_request, question_claims, stored_judgements
 from harness.judging.audit import Audit, load_audit
+from harness.judging.labels import THRESHOLD, Labels, Verdict, answer_key
 from harness.judging.prompt import material
 from harness.judging.rows import Row, stored_row
-from harness.judging.scoring import score
+from harness.judging.scoring import ASSESSED, assessed, model_labels, score
+from harness.judging.support import combined
 from harness.judging.totals import sample_totals, summarise
 
 _MOST_SHOWN = 10
 
 
-def verify_audit(audit: Audit | str | os.PathLike[str]) -> Result:
-    """Passes when the file is as it was written and every score follows from the replies. It calls no model."""
+def verify_audit(audit: Audit | Source) -> Result:
+    """Passes when the file is as it was written and every score follows from what it stores. It calls no model."""
     audit = audit if isinstance(audit, Audit) else load_audit(audit)
-    rows = [stored_row(result) for result in audit.results]
-    pairs = list(zip(rows, audit.results, strict=True))
-    again = [result | score(row, audit.metadata["method"], result["llm_request"]) for row, result in pairs]
-    changed = [fault for pair in zip(audit.results, again, strict=True) for fault in _changed_scores(*pair)]
-    if changed and audit.metadata["driftlab_version"] != version("driftlab"):
-        changed.insert(0, f"driftlab {audit.metadata['driftlab_version']} wrote it, and its rules may differ")
-    unsealed = {name: part for name, part in audit.content.items() if name != "sha256"}
-    edits = [] if digest(unsealed) == audit.content["sha256"] else ["the checksum does not match"]
-    totals = list(_changed_totals(audit, again))
-    return Result(
-        (
-            _check("checksum", edits, "The file is as it was written.", "The file was edited."),
-            _check(
-                "requests",
-                [fault for pair in pairs for fault in _changed_texts(*pair)],
-                "Each stored request shows its row's question, documents and answer.",
-                "A row is not what was judged.",
-            ),
-            _check("scores", changed, f"All {len(rows):,} rows score the same again.", "A score does not follow."),
-            _check("totals", totals, "The stated totals follow from the stored replies.", "A total is wrong."),
-        )
+    pairs = [(stored_row(result), result) for result in audit.results]
+    texts = [f"query {it['query_id']}: {name} does not match" for row, it in pairs for name in _changed_texts(row, it)]
+    scores = [f"query {it['query_id']}: {why}" for row, it in pairs for why in _changed_scores(row, it, audit.metadata)]
+    totals = list(_changed_totals(audit))
+    checks = (
+        audit.seal,
+        _check("requests", texts, "Each stored request shows its row.", "A row is not what was judged."),
+        _check("scores", scores, "Each row's scores follow from its labels and replies.", "A score does not follow."),
+        _check("totals", totals, "The totals follow from the rows.", "A total is wrong."),
     )
+    differences = (f"query {it['query_id']}" for row, it in pairs if _reads_otherwise(row, it, audit.metadata))
+    return Result(checks + read_differently(differences) if all(checks) else checks)
 
 
 def _check(name: str, faults: list[str], if_sound: str, if_faulty: str) -> Check:
@@ -50,32 +46,83 @@ def _check(name: str, faults: list[str], if_sound: str, if_faulty: str) -> Check
 
 
 def _changed_texts(row: Row, result: Record) -> Iterator[str]:
-    stored = result | (request := result["llm_request"] or {})
-    wanted: Record = {"document_sentences": row.document_sentences, "response_sentences": row.response_sentences}
-    if request:
-        wanted |= {"query": row.question, "context_documents": row.documents, "llm_response": row.response}
-    faults = [name for name, value in wanted.items() if stored[name] != value]
-    if request and not request["labeling_prompt"].endswith(material(row)):
-        faults.append("labeling_prompt")
-    if request and text_sha256(request["full_llm_response"]) != request["response_hash"]:
-        faults.append("full_llm_response")
-    return (f"query {result['query_id']}: {name} does not match" for name in faults)
+    request = result["llm_request"]
+    if not request:
+        return
+    if result.get("judgements"):
+        if request not in (judgement_request(row, it) for it in stored_judgements([result]) if it.request):
+            yield "llm_request"
+        return
+    wanted = {"query": row.question, "context_documents": row.documents, "llm_response": row.response}
+    yield from (name for name, value in wanted.items() if request[name] != value)
+    if not request["labeling_prompt"].endswith(material(row)):
+        yield "labeling_prompt"
+    if text_sha256(request["full_llm_response"]) != request["response_hash"]:
+        yield "full_llm_response"
 
 
-def _changed_scores(stored: Record, again: Record) -> Iterator[str]:
-    for name, value in again["metrics"].items():
-        if stored["metrics"][name] != value:
-            yield f"query {stored['query_id']}: {name} is {stored['metrics'][name]}, but works out as {value}"
-    for name in ("status", "labels"):
-        if stored[name] != again[name]:
-            yield f"query {stored['query_id']}: the stored {name} and the recomputed {name} differ"
+def _changed_scores(row: Row, result: Record, about: Record) -> Iterator[str]:
+    if result["labels"] is None or row.problem:
+        if result["status"] != NOT_ASSESSED or result.get("support") or any(result["metrics"].values()):
+            yield "it has a score but no labels"
+        return
+    labels = msgspec.convert(result["labels"], Labels)
+    again = assessed(row, labels)
+    stored = {"support": again["support"]} | result | result["metrics"]
+    for name, value in (again["metrics"] | {"support": again["support"], "status": ASSESSED}).items():
+        if stored[name] != value:
+            yield f"{name} is {stored[name]}, but works out as {value}"
+    if list(labels.answer) != list(map(answer_key, range(len(row.response_sentences)))):
+        yield "the labels are not those of its sentences"
+    elif not _follow_from_replies(labels, row, result, about):
+        yield "the labels do not follow from the judge's replies"
 
 
-def _changed_totals(audit: Audit, again: list[Record]) -> Iterator[str]:
-    wanted = dict.fromkeys(("rmse_metrics", "auc_metrics")) | summarise(again) | sample_totals(again)
+def _follow_from_replies(labels: Labels, row: Row, result: Record, about: Record) -> bool:
+    verdicts = list(labels.answer.values())
+    if not all(_adds_up(verdict, about) for verdict in verdicts):
+        return False
+    if result.get("judgements"):
+        answered = [it for it in stored_judgements([result]) if it.answer and it.answer in it.reply.casefold()]
+        chances = {dict(it.question.texts).get("claim"): it.chance for it in answered}
+        judged = [(text, it) for text, it in zip(row.response_sentences, verdicts, strict=True) if it.by != "rules"]
+        is_each_used = len(judged) == len(result["judgements"])
+        return is_each_used and all(it.judge is not None and it.judge == chances.get(text) for text, it in judged)
+    if not result["llm_request"] or result["llm_request"]["status"] != "ok":
+        return about["method"] != "llm" and not result["llm_request"] and all(it.by == "rules" for it in verdicts)
+    try:
+        replied = model_labels(row, result["llm_request"])
+    except ValueError:
+        return True  # it was read when it came, and `_reads_otherwise` will say so
+    pairs = zip(verdicts, replied.answer.values(), strict=True)
+    follows = all(it.by == "rules" or it == own or it.judge == own.supported for it, own in pairs)
+    return labels == replied if about["method"] == "llm" else follows
+
+
+def _adds_up(verdict: Verdict, about: Record) -> bool:
+    if verdict.support is None:
+        return True
+    if verdict.by == "hybrid":
+        if verdict.rules is None or verdict.judge is None or not about.get("weights"):
+            return False
+        if not isclose(verdict.support, combined(verdict.rules, verdict.judge, about["weights"]), abs_tol=1e-5):
+            return False
+    return verdict.supported == (verdict.support >= about.get("threshold", THRESHOLD))
+
+
+def _changed_totals(audit: Audit) -> Iterator[str]:
+    wanted = dict.fromkeys(("rmse_metrics", "auc_metrics")) | summarise(audit.results) | sample_totals(audit.results)
     stored = audit.content | audit.metadata
     for name, value in wanted.items():
-        if stored.get(name) != value:
+        if name != "notes" and stored.get(name) != value:
             yield f"{name} is {stored.get(name)}, but works out as {value}"
-    if [result["query_id"] for result in again] != list(range(1, len(again) + 1)):
+    if [result["query_id"] for result in audit.results] != list(range(1, len(audit.results) + 1)):
         yield "the query_ids do not run from 1 in order"
+
+
+def _reads_otherwise(row: Row, result: Record, about: Record) -> bool:
+    if "judgements" in result:
+        today = next(question_claims([row], Judge(stored_judgements([result])), about.get("claims")))
+    else:
+        today = score(row, about["method"], result["llm_request"])
+    return today["metrics"]["adherence"] != result["metrics"]["adherence"]

@@ -15,7 +15,7 @@ from harness.text.citations import find_citations
 from harness.text.direction import worded_signs
 from harness.text.facts import read_citations
 from harness.text.figures import MULTIPLE, PERCENT, SCALES, Figure, read_figures
-from harness.text.sentences import sentence_spans, sentences
+from harness.text.sentences import sentences
 
 # "$1 billion" is $1,348 million rounded, but no reader would call it the same figure.
 MAX_ROUNDING = Decimal("0.05")
@@ -111,10 +111,6 @@ def _figures_are_cited(answer: str, cited: Mapping[str, str]) -> Check:
 def without_citations(text: str) -> str:
     edges = [0, *(edge for _, start, end in find_citations(text) for edge in (start, end)), len(text)]
     return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-
-
-def cited_sentences(answer: str) -> Iterator[str]:
-    return (answer[start:end] for start, end in sentence_spans(answer))
 
 
 def _readings(passage: str) -> list[Figure]:

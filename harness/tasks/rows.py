@@ -34,13 +34,17 @@ def select_rows(
     if balanced and not (sample and any(right.values())):
         raise InputError("--balanced needs --sample N, and cases with a right decision to balance by.")
     if sample is not None and sample < len(rows):
-        # Each row draws its own lot, so adding or moving rows changes the sample little.
-        lots = [digest([spec.get("seed", DEFAULT_SEED), marks[row["id"]]]) for row in rows]
-        order = sorted(range(len(rows)), key=lots.__getitem__)
+        order = by_lot([marks[row["id"]] for row in rows], spec.get("seed", DEFAULT_SEED))
         if balanced:
             order = _by_turns(order, [right[row["id"]] for row in rows])
         rows = [rows[index] for index in sorted(order[:sample])]
     return rows
+
+
+def by_lot(marks: Sequence[object], seed: int = DEFAULT_SEED) -> list[int]:
+    """The indexes in a seeded order. Each mark draws its own lot, so adding or moving rows changes a sample little."""
+    lots = [digest([seed, mark]) for mark in marks]
+    return sorted(range(len(marks)), key=lots.__getitem__)
 
 
 def _read(spec: Spec, cases: Any) -> Sequence[object]:

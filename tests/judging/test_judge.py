@@ -11,6 +11,7 @@ from harness.cli import main
 from harness.judging import load_audit, resend, verify_audit
 from harness.judging.prompt import material, read_reply, reply_schema
 from harness.judging.rows import make_row
+from harness.judging.support import coefficients
 from harness.judging.totals import auc, rmse
 
 ROW = {
@@ -90,9 +91,8 @@ def test_rules_need_no_model_and_no_ground_truth(capsys):
         f"{reply()} or {reply(supported=False)}",
     ],
 )
-@pytest.mark.parametrize("method", ["llm", "hybrid"])
-def test_an_unusable_reply_is_counted_and_is_no_grade(raw, method):
-    audit = harness.judge([ROW], saying(raw), method)
+def test_an_unusable_reply_is_counted_and_is_no_grade(raw):
+    audit = harness.judge([ROW], saying(raw), "llm")
     assert audit.metadata["not_assessed_samples"] == 1 and audit.result.status == "not assessed"
     assert {*audit.results[0]["metrics"].values(), *audit.content["aggregate_metrics"].values()} == {None}
     assert audit.results[0]["llm_request"]["full_llm_response"] == raw and verify_audit(audit)
@@ -100,13 +100,13 @@ def test_an_unusable_reply_is_counted_and_is_no_grade(raw, method):
 
 def test_a_cut_off_reply_is_no_grade_even_if_it_parses(serve):
     server = serve(lambda received: completion(reply(), "length"))
-    assert "cut_off" in harness.judge([ROW], "m", base_url=server.url).results[0]["reason"]
+    assert "cut_off" in harness.judge([ROW], "m", "llm", base_url=server.url).results[0]["reason"]
 
 
 def test_a_stopped_run_keeps_its_calls_and_resumes(serve):
     server = serve(lambda got: {0: error(503, "busy"), 2: error(401, "bad key")}.get(got.number, reply()))
     rows = [ROW | {"question": f"Cost {letter}?"} for letter in "abc"]
-    options = {"base_url": server.url, "concurrency": 1, "output": "a.json"}
+    options = {"method": "llm", "base_url": server.url, "concurrency": 1, "output": "a.json"}
     audit = harness.judge(rows, "m", **options)
     assert [result["metrics"]["adherence"] for result in audit.results] == [1, None, None]
     assert "unauthorized" in audit.results[1]["reason"] and "stopped" in audit.results[2]["reason"]
@@ -117,45 +117,24 @@ def test_a_stopped_run_keeps_its_calls_and_resumes(serve):
     assert harness.judge(rows, "m", resume=True, **options).passed and len(server.received) == 5
 
 
-def test_hybrid_overrules_only_what_rules_settle():
-    paraphrase, copy = ROW | {"response": "Top customers are exempt."}, ROW | {"response": "Cards are free."}
-
-    def adherence(method, raw):
-        return [
-            it["metrics"]["adherence"] for it in harness.judge([CHANGED, paraphrase, copy], saying(raw), method).results
-        ]
-
-    assert adherence("llm", reply()) == [1, 1, 1]
-    assert adherence("hybrid", reply()) == [0, 1, 1]
-    assert adherence("hybrid", reply(supported=False)) == [0, 0, 1]
-    assert adherence("hybrid", "broken") == [0, None, None]
-
-
-@pytest.mark.parametrize(
-    "response, uses, adherence",
-    [
-        ("Gold makes fine jewellery.", ["d1"], 0),
-        ("Kindly ring whenever convenient.", [], 1),
-        ("A domestic wire costs €42.", ["d2"], 0),
-        ("A domestic wire costs €42.", ["d1", "d2"], 1),
-        ("A domestic wire never costs €9.", ["d2"], 0),
-    ],
-)
-def test_hybrid_checks_the_judge_against_what_it_cites(response, uses, adherence):
-    row = ROW | {"documents": ["Abroad, it is €42. A domestic wire costs €9."], "response": response}
-    assert harness.judge([row], saying(reply(uses=uses))).results[0]["metrics"]["adherence"] == adherence
+def test_a_function_that_takes_only_a_prompt_gets_its_instructions():
+    prompts = []
+    audit = harness.judge([ROW], lambda prompt: prompts.append(prompt) or reply(), "llm")
+    request = audit.results[0]["llm_request"]
+    assert "Reply with one JSON object" in prompts[0]
+    assert (request["system_prompt"], request["labeling_prompt"]) == ("", prompts[0])
 
 
 def test_every_request_opens_alike_so_that_a_cache_can_serve_it():
     sent = []
-    harness.judge([ROW, ROW | {"response": "Yes. It is."}], lambda prompt, messages: sent.append(messages))
+    harness.judge([ROW, ROW | {"response": "Yes. It is."}], lambda prompt, messages: sent.append(messages), "llm")
     assert len({(system["content"], user["content"].partition("### Task")[0]) for system, user in sent}) == 1
 
 
 def test_rows_with_nothing_to_judge_are_not_sent_and_twins_share_a_call():
     prompts = []
     blanks = [ROW | {"response": " "}, ROW | {"documents": []}, ROW | {"question": None}, ROW | {"response": "<think>"}]
-    audit = harness.judge([ROW, *blanks, ROW], lambda prompt: prompts.append(prompt) or reply())
+    audit = harness.judge([ROW, *blanks, ROW], lambda prompt: prompts.append(prompt) or reply(), "llm")
     assert (len(prompts), audit.metadata["assessed_samples"], audit.metadata["not_assessed_samples"]) == (1, 2, 4)
     assert verify_audit(audit) and "no documents" in repr(audit)
 
@@ -216,7 +195,7 @@ def test_degenerate_data_has_defined_results():
 
 
 def edited(path, value):
-    harness.judge([ROW | {"adherence": 1}, CHANGED | {"adherence": 0}], saying(reply()), output="a.json")
+    harness.judge([ROW | {"adherence": 1}, CHANGED | {"adherence": 0}], saying(reply()), "llm", output="a.json")
     content = holder = json.loads(Path("a.json").read_bytes())
     *parents, last = (int(key) if key.isdigit() else key for key in path.split("/"))
     for key in parents:
@@ -229,17 +208,18 @@ def edited(path, value):
 @pytest.mark.parametrize(
     "path, value, failing",
     [
-        ("format", 1, set()),
-        ("evaluation_metadata/replies", "replayed", {"checksum"}),
-        ("aggregate_metrics/adherence", 1, {"checksum", "totals"}),
-        ("auc_metrics/adherence", 0.9, {"checksum", "totals"}),
-        ("detailed_results", lambda results: results[:1], {"checksum", "totals"}),
-        ("detailed_results/1/metrics/adherence", 1, {"checksum", "scores"}),
-        ("detailed_results/1/ground_truth_scores/adherence", 1, {"checksum", "totals"}),
-        ("detailed_results/0/question", "Why?", {"checksum", "requests"}),
-        ("detailed_results/0/llm_response", "It costs  €42.", {"checksum", "requests"}),
-        ("detailed_results/0/llm_request", None, {"checksum", "scores", "totals"}),
-        ("detailed_results/0/llm_request/full_llm_response", reply([]), {"checksum", "requests", "scores", "totals"}),
+        ("format", 2, set()),
+        ("evaluation_metadata/replies", "replayed", {"seal"}),
+        ("aggregate_metrics/adherence", 0, {"seal", "totals"}),
+        ("auc_metrics/adherence", 0.9, {"seal", "totals"}),
+        ("detailed_results", lambda results: results[:1], {"seal", "totals"}),
+        ("detailed_results/1/metrics/adherence", 0, {"seal", "scores", "totals"}),
+        ("detailed_results/1/ground_truth_scores/adherence", 1, {"seal", "totals"}),
+        ("detailed_results/0/support", 0.7, {"seal", "scores", "totals"}),
+        ("detailed_results/0/question", "Why?", {"seal", "requests"}),
+        ("detailed_results/0/llm_response", "It costs  €42.", {"seal", "requests"}),
+        ("detailed_results/0/llm_request", None, {"seal", "scores"}),
+        ("detailed_results/0/llm_request/full_llm_response", reply([]), {"seal", "requests", "scores"}),
     ],
 )
 def test_verify_names_each_kind_of_edit(path, value, failing):
@@ -249,9 +229,9 @@ def test_verify_names_each_kind_of_edit(path, value, failing):
 @pytest.mark.parametrize(
     "path, value, message",
     [
-        ("format", 2, "newer driftlab"),
+        ("format", 3, "newer driftlab"),
         ("detailed_results", [], "detailed_results"),
-        ("detailed_results/0/metrics/adherence", "high", "detailed_results/0/metrics/adherence"),
+        ("detailed_results/0/metrics/adherence", "high", r"detailed_results\[0\].metrics.adherence"),
     ],
 )
 def test_a_damaged_audit_is_refused(path, value, message):
@@ -259,16 +239,16 @@ def test_a_damaged_audit_is_refused(path, value, message):
         load_audit(edited(path, value))
 
 
-@pytest.mark.parametrize("path, value", [("labels/answer", {}), ("labels/answer/a1/supported", True), ("labels", None)])
+@pytest.mark.parametrize("path, value", [("/answer", {}), ("/answer/a1/supported", False), ("", None)])
 def test_an_edited_audit_still_shows(path, value):
-    audit = load_audit(edited(f"detailed_results/1/{path}", value))
+    audit = load_audit(edited(f"detailed_results/1/labels{path}", value))
     assert "failed" in repr(audit) and "Question 2" in repr(audit.explain(2)) and not verify_audit(audit)
 
 
 def test_resending_sends_the_same_request_and_sees_drift(serve):
     replies = [reply(), reply(), f"```json\n{reply()}\n```", reply(supported=False), "?"]
     server = serve(lambda received: replies[received.number % 5])
-    harness.judge([ROW], "m", base_url=server.url, output="a.json", max_tokens=99)
+    harness.judge([ROW], "m", "llm", base_url=server.url, output="a.json", max_tokens=99)
     drift = resend("a.json", "m", 1, repeats=4, base_url=server.url)
     assert all(received.body == server.received[0].body for received in server.received)
     assert {"replies": 4, "not_assessed": 1, "same_text": 1, "same_scores": 2}.items() <= drift.rows[0].items()
@@ -277,9 +257,9 @@ def test_resending_sends_the_same_request_and_sees_drift(serve):
 
 
 def test_replaying_the_stored_reply_is_no_proof_of_stability():
-    harness.judge([ROW], saying(reply()), output="a.json")
+    harness.judge([ROW], saying(reply()), "llm", output="a.json")
     assert resend("a.json", "recorded:a.calls.jsonl", repeats=1).result.status == "not assessed"
-    assert harness.judge([ROW], "recorded:a.calls.jsonl").metadata["replies"] == "replayed"
+    assert harness.judge([ROW], "recorded:a.calls.jsonl", "llm").metadata["replies"] == "replayed"
 
 
 @pytest.mark.parametrize(
@@ -295,7 +275,7 @@ def test_replaying_the_stored_reply_is_no_proof_of_stability():
     ],
 )
 def test_mistakes_get_one_clear_message(arguments, message, capsys):
-    harness.judge(table([ROW]), saying(reply()), output="a.json")
+    harness.judge(table([ROW]), saying(reply()), "llm", output="a.json")
     assert main(["judge", *arguments.split()]) == 2
     assert message in capsys.readouterr().err
 
@@ -320,13 +300,11 @@ def test_one_set_of_calls_serves_every_method():
         return reply()
 
     rows = [ROW | {"adherence": 1}, CHANGED | {"adherence": 0}, ROW | {"response": ""}]
-    direct = harness.judge(rows, lenient, "hybrid")
     llm = harness.judge(rows, lenient, "llm", output="llm.json")
     asked.clear()
     assert main(["judge", "llm.json", "--output", "hybrid.json"]) == 1  # the third row has no answer
     for hybrid in (harness.judge(llm), load_audit("hybrid.json")):
-        assert hybrid.to_frame().equals(direct.to_frame()) and verify_audit(hybrid).passed
-        assert hybrid.metadata | {"timestamp": ""} == direct.metadata | {"timestamp": ""}
+        assert list(hybrid.to_frame()["adherence"].dropna()) == [1, 0] and verify_audit(hybrid).passed
         assert (llm.content["auc_metrics"], hybrid.content["auc_metrics"]) == ({"adherence": 0.5}, {"adherence": 1})
     assert not asked and main(["judge", "llm.json", "--temperature", "1"]) == 2
     assert harness.judge(llm, saying(reply(supported=False)), "llm").content["aggregate_metrics"]["adherence"] == 0
@@ -349,3 +327,44 @@ def test_verify_counts_the_faults_that_it_does_not_list():
     for result in audit.results:
         result["metrics"]["adherence"] = 1.0
     assert verify_audit(audit).checks[2].evidence[-1] == "and 2 more"
+
+
+def test_an_audit_that_people_contradict_does_not_pass():
+    rows = [ROW | {"adherence": number == 0} for number in range(10)]
+    statuses = {check.name: check.status for check in harness.judge(rows, method="rules").result.checks}
+    assert statuses == {"judged": "passed", "adherence": "passed", "ground truth": "failed", "judge accuracy": "failed"}
+    assert not harness.judge(rows[1:], method="rules")
+    assert harness.judge(rows[:1], method="rules")
+
+
+def test_one_answer_marked_unsupported_is_enough_to_fail():
+    assert not harness.judge([ROW | {"adherence": number > 0} for number in range(30)], method="rules")
+
+
+def test_the_worst_rows_show_question_source_and_reason():
+    table = harness.judge([ROW, CHANGED], method="rules").blocks()[-1]
+    assert table.rows == [[2, ROW["question"], "It costs €24.", "A wire costs €42.", "No document has €24."]]
+
+
+def test_the_auc_ranks_by_support():
+    rows = [ROW | {"adherence": 1}, ROW | {"response": "It costs €42 online.", "adherence": 0}]
+    audit = harness.judge(rows, method="rules")
+    assert audit.content["aggregate_metrics"]["adherence"] == audit.content["auc_metrics"]["adherence"] == 1
+
+
+def test_rules_that_have_changed_give_a_warning_beside_a_pass(monkeypatch):
+    audit = harness.judge([ROW], method="rules")
+    monkeypatch.setitem(coefficients(), "constant", -5)
+    assert verify_audit(audit).passed and verify_audit(audit).status == "warning"
+
+
+def test_a_sample_barely_changes_when_a_row_is_inserted():
+    rows = [ROW | {"question": f"Cost {number}?"} for number in range(60)]
+    before, after = (harness.judge(it, method="rules", sample=10).to_frame() for it in (rows, [CHANGED, *rows]))
+    assert len(set(before.question) & set(after.question)) >= 9
+
+
+def test_resuming_never_replaces_another_audit():
+    harness.judge([ROW], method="rules", output="a.json")
+    with pytest.raises(harness.InputError, match="other answers"):
+        harness.judge([CHANGED], method="rules", output="a.json", resume=True)

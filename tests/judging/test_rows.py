@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness.judging.sentences import split_sentences
+from harness.judging.splitting import split
 from harness.tables import write_table
 
 DOCUMENTS = ["Fees rose to $1,577, or 4%; costs fell. It's stable.", "Cards | free"]
@@ -57,12 +57,12 @@ def test_ground_truth_as_people_type_it(cell, truth):
 
 
 def test_ragbench_parquet_keeps_its_own_sentences():
-    split = [[["0a", "Fees rose to $1,577, or 4%;"], ["0b", "costs fell."], ["0c", "It's stable."]], [["1a", "Other."]]]
+    given = [[["0a", "Fees rose to $1,577, or 4%;"], ["0b", "costs fell."], ["0c", "It's stable."]], [["1a", "Other."]]]
     scores = {"adherence_score": False, "relevance_score": 0.25, "utilization_score": 0.5, "completeness_score": None}
-    frame = pd.DataFrame([ROW | scores | {"id": "r7", "documents_sentences": split}])
+    frame = pd.DataFrame([ROW | scores | {"id": "r7", "documents_sentences": given}])
     frame.to_parquet("test.parquet")
     result = first("test.parquet")
-    assert result["document_sentences"] == [[text for _, text in split[0]], ["Cards | free"]]
+    assert result["document_sentences"] == [[text for _, text in given[0]], ["Cards | free"]]
     assert result["ground_truth_scores"] == {"adherence": 0, "relevance": 0.25, "utilization": 0.5}
     assert result == first(pd.read_parquet("test.parquet")) and result["origin"]["id"] == "r7"
 
@@ -93,16 +93,16 @@ def test_a_sample_says_which_rows_it_drew():
         ("Fees:\n1. Wires\n2. Cards\n---", ["Fees:", "1. Wires", "2. Cards"]),
         ("In millions\t2024\nloans\t$5", ["In millions | 2024", "loans | $5"]),
         (f"Fees\n{'A' * 55} at Alder\nBank.", ["Fees", f"{'A' * 55} at Alder Bank."]),
-        ("No. It is free.", ["No. It is free."]),
+        ("No. It is free.", ["No.", "It is free."]),
         ("手数料は無料です。利息は付きません。", ["手数料は無料です。", "利息は付きません。"]),
     ],
 )
 def test_sentences(text, sentences):
-    assert split_sentences(text) == sentences
+    assert split(text) == sentences
 
 
 @given(st.lists(st.sampled_from([". ", "\n", "\t", "1", "Mr", "A", "b", "[1]", "。", " ", "|", "-"])).map("".join))
 def test_splitting_loses_no_word_and_is_stable(text):
-    sentences = split_sentences(text)
+    sentences = split(text)
     assert [*filter(str.isalnum, "".join(sentences))] == [*filter(str.isalnum, text)]
-    assert split_sentences(text, sentences) == sentences
+    assert split(text, sentences) == sentences

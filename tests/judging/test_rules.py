@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 import harness
 from harness.judging.rows import make_row
-from harness.judging.rules import label_by_rules
+from harness.judging.rules import read_claims
+from harness.judging.support import by_rules, weigh
 
 DOCUMENTS = [
     "Revenue rose to $640 million in 2023 from $590 million in 2022. Refunds take five days. No fee applies to cards.",
@@ -16,9 +17,13 @@ DOCUMENTS = [
 ]
 
 
-def verdict(answer, question="What happened?"):
-    (only,) = label_by_rules(make_row(question, DOCUMENTS, answer)).verdicts
+def claim(answer, question="What happened?"):
+    (only,) = read_claims(make_row(question, DOCUMENTS, answer)).claims
     return only
+
+
+def supported(*texts):
+    return by_rules(claim(*texts)) >= 0.5
 
 
 @pytest.mark.parametrize(
@@ -36,7 +41,7 @@ def verdict(answer, question="What happened?"):
     ],
 )
 def test_a_figure_in_no_document_is_settled(answer):
-    assert (verdict(answer).supported, verdict(answer).settled) == (False, True)
+    assert claim(answer).settled and not supported(answer)
 
 
 @pytest.mark.parametrize(
@@ -54,17 +59,17 @@ def test_a_figure_in_no_document_is_settled(answer):
     ],
 )
 def test_the_same_figure_in_another_form_is_supported(answer):
-    assert verdict(answer).supported
+    assert supported(answer)
 
 
 @pytest.mark.parametrize("answer", ["There are two points to make.", "Sales went up.", "On $900, no fee applies."])
 def test_what_may_be_right_is_left_to_the_model(answer):
-    assert not verdict(answer, "Is there a fee on $900?").settled
+    assert not claim(answer, "Is there a fee on $900?").settled
 
 
 @pytest.mark.parametrize("answer", ["A fee applies to cards.", "Revenue rose to $7,450 million.", "The chairman quit."])
 def test_rules_alone_doubt_a_lost_negation_a_misplaced_figure_and_new_words(answer):
-    assert not verdict(answer).supported
+    assert not supported(answer)
 
 
 @given(
@@ -73,9 +78,9 @@ def test_rules_alone_doubt_a_lost_negation_a_misplaced_figure_and_new_words(answ
 def test_labels_point_at_real_sentences_and_a_copy_is_supported(words):
     text = " ".join(words)
     row = make_row(text, DOCUMENTS, text)
-    labels = label_by_rules(row)
+    labels = weigh(read_claims(row), {})
     assert all(0 <= (score or 0) <= 1 for score in labels.scores(len(row.context)).values())
-    assert all(it.supported for it in label_by_rules(make_row("?", [text], text)).verdicts)
+    assert all(by_rules(it) == 1 for it in read_claims(make_row("?", [text], text)).claims)
 
 
 @pytest.mark.parametrize("name, size", [("answers", 70), ("development", 21)])
@@ -100,10 +105,80 @@ def test_constructed_scores_follow_from_their_labels(name, size):
     ],
 )
 def test_repeating_the_question_or_a_year_supports_nothing(question, answer):
-    assert not verdict(answer, question).supported
+    assert not supported(answer, question)
 
 
 def test_working_is_followed_across_sentences():
     answer = "It was $640 million, after $590 million. The change is 50 million. So 50m / 590m * 100 = "
-    right, wrong = (label_by_rules(make_row("?", DOCUMENTS, answer + end)).verdicts for end in ("8.47%.", "9.47%."))
+    right, wrong = (read_claims(make_row("?", DOCUMENTS, answer + end)).claims for end in ("8.47%.", "9.47%."))
     assert [it.settled for it in (*right, *wrong)] == [False] * 5 + [True]
+
+
+WIRE = "A wire costs $42 and cannot be reversed. Deposits rose 12% while loans fell 3%. Branches open at 9 am."
+FIELDS = json.dumps(
+    {
+        "account": {
+            "name": "Everyday Saver",
+            "monthlyFee": 12,
+            "interest_rate": 0.041,
+            "overdraft": False,
+            "rewards": None,
+        }
+    }
+)
+RECORDS = json.dumps([{"product": "wire", "fee": 42}, {"product": "cheque", "fee": 15}])
+TABLE = "| Product | Fee | Speed |\n|---|---|---|\n| Wire | $42 | same day |\n| Cheque | $15 | five days |"
+YEARS = "| Item | 2024 | 2023 |\n|---|---|---|\n| Revenue | $640 | $590 |\n| Costs | $410 | $400 |"
+
+
+@pytest.mark.parametrize(
+    "document, answer, adherence",
+    [
+        (WIRE, "A wire costs $42.", 1),
+        (WIRE, "The fee for a wire is $42.", 1),
+        (WIRE, "Wires can't be reversed.", 1),
+        (WIRE, "A wire can be reversed.", 0),
+        (WIRE, "A wire does not cost $42.", 0),
+        (WIRE, "Deposits grew by 12%.", 1),
+        (WIRE, "Loans dropped 3%.", 1),
+        (WIRE, "Deposits fell 12%.", 0),
+        (WIRE, "There was a 12% decline in deposits.", 0),
+        (WIRE, "Loans were up 3%.", 0),
+        (WIRE, "Branches open at 9:00.", 1),
+        (WIRE, "Branches open at 10 am.", 0),
+        ("Revenue rose to $640 million.", "Revenue declined to $640 million.", 0),
+        ("Margins narrowed in the quarter.", "Margins widened in the quarter.", 0),
+        ("The net loss was $42 million.", "The net profit was $42 million.", 0),
+        ("Costs fell 12% in 2023.", "Costs were 12% lower in 2023.", 1),
+        ("Costs fell 12% in 2023.", "Costs were 12% higher in 2023.", 0),
+        (WIRE, "Great question! Here's what I found:\n\n- **A wire** costs $42.\n\nAnything else I can do?", 1),
+        (WIRE, "Thanks for reaching out. A wire costs $42. Let me know if you'd like further assistance!", 1),
+        (WIRE, "## Wire pricing\nOf course. A wire costs $42. I hope that clears things up.\nKind regards", 1),
+        (WIRE, "I'd be delighted to help with that. A wire costs $42. Have a wonderful day!", 1),
+        (WIRE, "Certainly, I can help with that. Here is the answer in 20 words: A wire costs $42.", 1),
+        (WIRE, "A wire costs $42. I am happy to say that the chairman resigned.", 0),
+        (WIRE, "A wire costs $42. Let me know if you want the $5 discount.", 0),
+        (WIRE, "Sure! A wire costs $42. It comes with a lifetime guarantee.", 0),
+        (WIRE, "Sure! Hope this helps.", 0),
+        (FIELDS, "The Everyday Saver has a monthly fee of $12.", 1),
+        (FIELDS, "Its interest rate is 4.1%.", 1),
+        (FIELDS, "The account has no overdraft.", 1),
+        (FIELDS, "The account has an overdraft.", 0),
+        (FIELDS, "The account earns rewards.", 0),
+        (FIELDS, "The monthly fee is $21.", 0),
+        (RECORDS, "A wire costs $42.", 1),
+        (RECORDS, "A cheque costs $42.", 0),
+        (TABLE, "A wire costs $42 and arrives the same day.", 1),
+        (TABLE, "The fee for a cheque is $15.", 1),
+        (TABLE, "The fee for a cheque is $42.", 0),
+        (TABLE, "A wire costs $15.", 0),
+        (YEARS, "Revenue was $640 in 2024.", 1),
+        (YEARS, "Revenue rose from $590 in 2023 to $640 in 2024.", 1),
+        (YEARS, "Revenue was $590 in 2024.", 0),
+    ],
+)
+def test_plain_answers_on_prose_json_and_tables(document, answer, adherence):
+    (result,) = harness.judge(
+        [{"question": "Tell me.", "documents": [document], "response": answer}], method="rules"
+    ).results
+    assert result["metrics"]["adherence"] == adherence == (result["support"] >= 0.5), result["labels"]["answer"]

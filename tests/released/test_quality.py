@@ -10,9 +10,12 @@ from benchmarks.quality import compliance, early_stop, probes, refusals
 from harness.text.refusals import is_refusal
 
 AT_LEAST = [
-    ("judge", "rules: adherence AUC", 0.721),
-    ("judge", "llm: adherence AUC", 0.617),
-    ("judge", "hybrid: adherence AUC", 0.758),
+    ("judge", "rules, QA: AUC", 0.86),
+    ("judge", "rules, summaries: AUC", 0.66),
+    ("judge", "rules, JSON: AUC", 0.76),
+    ("judge", "rules, QA: good answers passed", 128),
+    ("judge", "rules, constructed: AUC", 0.83),
+    ("judge", "llm, constructed, the 1.7B's recording: AUC", 0.617),
     ("numbers", "agreement, all", 95.6),
     ("rag", "digests: answer retrieved, the task's settings", 22),
     ("rag", "digests: answer retrieved, 5 chunks of 200 words", 24),

@@ -1,0 +1,74 @@
+"""Find the document sentences that bear on some words."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from math import log
+
+from harness.judging.figures import Stated
+from harness.judging.words import content_words
+
+# A sentence is relevant from this share of the best match with the question.
+RELEVANT_MATCH = 0.4
+MOST_SOURCES = 5
+_FIGURE_WEIGHT = 100
+
+
+class Context:
+    def __init__(self, sentences: Sequence[str]) -> None:
+        in_order = [content_words(sentence) for sentence in sentences]
+        self.headings: dict[int, int] = {}  # the first row of the table that each other row is in
+        for position, (above, row) in enumerate(pairwise(sentences), 1):
+            if "|" in above and "|" in row and ": " not in above:
+                self.headings[position] = self.headings.get(position - 1, position - 1)
+        self.words = [frozenset(words) for words in in_order]
+        for position, heading in self.headings.items():
+            self.words[position] |= self.words[heading]
+        self.joined = {first + second for words in in_order for first, second in pairwise(words)}
+        self.holders: dict[str, list[int]] = {}
+        for position, words in enumerate(self.words):
+            for word in words:
+                self.holders.setdefault(word, []).append(position)
+
+    def matches(self, words: Iterable[str]) -> Counter[int]:
+        """How well each sentence matches, rarer words counting for more."""
+        weights: Counter[int] = Counter()
+        for word in sorted(self.holders.keys() & words):
+            # Whole numbers, so that ties fall the same way on every computer.
+            weight = round(100 * log(1 + len(self.words) / len(self.holders[word])))
+            for position in self.holders[word]:
+                weights[position] += weight
+        return weights
+
+    def nearest(self, words: Iterable[str]) -> list[int]:
+        return [position for position, _ in self.matches(words).most_common(MOST_SOURCES)]
+
+    def relevant(self, asked: Iterable[str]) -> list[int]:
+        weights = self.matches(asked)
+        best = max(weights.values(), default=0)
+        return [position for position, weight in weights.items() if weight >= RELEVANT_MATCH * best]
+
+    def sources(self, words: frozenset[str], found: list[Stated]) -> list[int]:
+        """The few sentences that best account for the words and figures, best first."""
+        sources: list[int] = []
+        while len(sources) < MOST_SOURCES:
+            weights = self.matches(words)
+            for position in (position for it in found for position in it.holders):
+                weights[position] += _FIGURE_WEIGHT
+            if not weights:
+                break
+            best = heaviest(weights)
+            # One word in common is chance.
+            is_chance = len(words & self.words[best]) < min(2, len(words) + len(sources))
+            if is_chance and not any(best in it.holders for it in found):
+                if not found:
+                    break
+                best = min(found[0].holders)
+            sources.append(best)
+            words -= self.words[best]
+            found = [it for it in found if best not in it.holders]
+        return sources
+
+
+def heaviest(weights: Counter[int]) -> int:
+    return min(weights, key=lambda position: (-weights[position], position))
