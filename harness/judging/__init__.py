@@ -9,9 +9,8 @@ asking, audit, layout              the calls, the file, and how it shows itself
 workflow, verification, resending  `judge`, `verify_audit` and `resend`
 """
 
-from harness.judging.audit import Audit, load_audit
+from harness.judging.audit import Audit, load_audit, verify_audit
 from harness.judging.resending import resend
-from harness.judging.verification import verify_audit
 from harness.judging.workflow import judge
 
 __all__ = ["Audit", "judge", "load_audit", "resend", "verify_audit"]

@@ -10,7 +10,7 @@ import msgspec
 import orjson
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
-from harness.core.evidence import Evidence, Source, read_document, save_document, seal_check
+from harness.core.evidence import Evidence, Source, read_document, save_document
 from harness.core.stats import rate
 from harness.core.trace import Record
 from harness.display import Block, Shown, Table, counted, shortened
@@ -20,6 +20,7 @@ from harness.judging.labels import MEASURES, answer_key, document_keys
 from harness.judging.layout import FORMAT, LabellingRequest, Layout
 from harness.judging.scoring import ASSESSED
 from harness.judging.totals import balanced_accuracy, truth_pairs
+from harness.judging.verification import soundness, verified
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,24 +49,15 @@ class Audit(Evidence):
     @property
     def result(self) -> Result:
         """Whether every row was judged, every answer is supported, and any ground truth agrees."""
-        checks = [] if self.seal.passed else [self.seal]
+        checks = [check for check in soundness(self.content) if not check.passed]
         checks += [self._judged(), self._adherence()]
         if any("adherence" in result["ground_truth_scores"] for result in self.results):
             return Result((*checks, self._ground_truth(), self._accuracy()))
         return Result(tuple(checks), ("judge accuracy",))
 
     @property
-    def seal(self) -> Check:
-        content = dict(self.content)
-        if content["format"] == 1:
-            content["seal"] = content.pop("sha256", None)
-        return seal_check(content)
-
-    @property
     def verification(self) -> Result:
-        from harness.judging.verification import verify_audit
-
-        return verify_audit(self)
+        return verified(self.content)
 
     @property
     def complete(self) -> bool:
@@ -235,6 +227,11 @@ def _fault(result: Record) -> list[object]:
 
 def _figure(value: float | None, count: int | None = None) -> str:
     return "-" if value is None else f"{value:.2f}" + (f" ({count:,})" if count else "")
+
+
+def verify_audit(audit: Audit | Source) -> Result:
+    """Passes when the file is as it was written and every score follows from what it stores. It calls no model."""
+    return (audit if isinstance(audit, Audit) else load_audit(audit)).verification
 
 
 def load_audit(path: Source) -> Audit:

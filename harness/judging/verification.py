@@ -6,12 +6,11 @@ from math import isclose
 import msgspec
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
-from harness.core.evidence import Source, read_differently
+from harness.core.evidence import read_differently, seal_check
 from harness.core.judge import Judge
 from harness.core.trace import Record
 from harness.hashing import text_sha256
 from harness.judging.asking import judgement_request, question_claims, stored_judgements
-from harness.judging.audit import Audit, load_audit
 from harness.judging.labels import THRESHOLD, Labels, Verdict, answer_key
 from harness.judging.prompt import material
 from harness.judging.rows import Row, stored_row
@@ -22,21 +21,32 @@ from harness.judging.totals import sample_totals, summarise
 _MOST_SHOWN = 10
 
 
-def verify_audit(audit: Audit | Source) -> Result:
-    """Passes when the file is as it was written and every score follows from what it stores. It calls no model."""
-    audit = audit if isinstance(audit, Audit) else load_audit(audit)
-    pairs = [(stored_row(result), result) for result in audit.results]
-    texts = [f"query {it['query_id']}: {name} does not match" for row, it in pairs for name in _changed_texts(row, it)]
-    scores = [f"query {it['query_id']}: {why}" for row, it in pairs for why in _changed_scores(row, it, audit.metadata)]
-    totals = list(_changed_totals(audit))
-    checks = (
-        audit.seal,
+def soundness(content: Record) -> list[Check]:
+    """These rest on what the file stores, so no change to the rules can fail them."""
+    about = content["evaluation_metadata"]
+    texts, scores = [], []
+    for result in content["detailed_results"]:
+        row, query = stored_row(result), f"query {result['query_id']}"
+        texts += [f"{query}: {name} does not match" for name in _changed_texts(row, result)]
+        scores += [f"{query}: {why}" for why in _changed_scores(row, result, about)]
+    return [
+        _seal(dict(content)),
         _check("requests", texts, "Each stored request shows its row.", "A row is not what was judged."),
         _check("scores", scores, "Each row's scores follow from its labels and replies.", "A score does not follow."),
-        _check("totals", totals, "The totals follow from the rows.", "A total is wrong."),
-    )
-    differences = (f"query {it['query_id']}" for row, it in pairs if _reads_otherwise(row, it, audit.metadata))
-    return Result(checks + read_differently(differences) if all(checks) else checks)
+        _check("totals", list(_changed_totals(content)), "The totals follow from the rows.", "A total is wrong."),
+    ]
+
+
+def verified(content: Record) -> Result:
+    checks, about = tuple(soundness(content)), content["evaluation_metadata"]
+    moved = (it for it in content["detailed_results"] if _reads_otherwise(stored_row(it), it, about))
+    return Result(checks + read_differently(f"query {it['query_id']}" for it in moved) if all(checks) else checks)
+
+
+def _seal(content: Record) -> Check:
+    if content["format"] == 1:
+        content["seal"] = content.pop("sha256", None)
+    return seal_check(content)
 
 
 def _check(name: str, faults: list[str], if_sound: str, if_faulty: str) -> Check:
@@ -110,13 +120,14 @@ def _adds_up(verdict: Verdict, about: Record) -> bool:
     return verdict.supported == (verdict.support >= about.get("threshold", THRESHOLD))
 
 
-def _changed_totals(audit: Audit) -> Iterator[str]:
-    wanted = dict.fromkeys(("rmse_metrics", "auc_metrics")) | summarise(audit.results) | sample_totals(audit.results)
-    stored = audit.content | audit.metadata
+def _changed_totals(content: Record) -> Iterator[str]:
+    results = content["detailed_results"]
+    wanted = dict.fromkeys(("rmse_metrics", "auc_metrics")) | summarise(results) | sample_totals(results)
+    stored = content | content["evaluation_metadata"]
     for name, value in wanted.items():
         if name != "notes" and stored.get(name) != value:
             yield f"{name} is {stored.get(name)}, but works out as {value}"
-    if [result["query_id"] for result in audit.results] != list(range(1, len(audit.results) + 1)):
+    if [result["query_id"] for result in results] != list(range(1, len(results) + 1)):
         yield "the query_ids do not run from 1 in order"
 
 

@@ -22,7 +22,7 @@ from harness.judging.rows import Row, read_records, read_row, stored_row
 from harness.judging.scoring import METHODS, score
 from harness.judging.support import WEIGHTS
 from harness.judging.totals import sample_totals, summarise
-from harness.judging.verification import verify_audit
+from harness.judging.verification import soundness
 from harness.tasks.rows import by_lot
 
 _CALLS = ".calls.jsonl"
@@ -147,7 +147,7 @@ def _verified_audit(source: Any) -> Audit | None:
     audit = source if isinstance(source, Audit) else None
     if isinstance(source, str | os.PathLike) and kind_of(Path(source)) == "audit":
         audit = load_audit(source)
-    if audit is not None and (faults := [check.reason for check in verify_audit(audit).checks if not check.passed]):
+    if audit is not None and (faults := [check.reason for check in soundness(audit.content) if not check.passed]):
         raise InputError(f"That audit does not verify, so it cannot be judged again. {faults[0]}")
     return audit
 
