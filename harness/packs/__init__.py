@@ -6,10 +6,6 @@ What is kept:      documents, signing, history
 The commands:      workflow (`baseline`, `check`), monitoring, webhooks
 """
 
-from harness.packs.building import Draft
-from harness.packs.documents import Baseline, Pack, load, verify_pack
-from harness.packs.monitoring import monitor
-from harness.packs.suite import load_suite
-from harness.packs.workflow import baseline, check
+import lazy_loader
 
-__all__ = ["Baseline", "Draft", "Pack", "baseline", "check", "load", "load_suite", "monitor", "verify_pack"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

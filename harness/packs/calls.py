@@ -11,9 +11,7 @@ import msgspec
 from harness.core.call import OK, SPOILT, Call
 from harness.core.plugins import plugin
 from harness.core.provenance import Provenance
-from harness.core.runner import Plan, execute
 from harness.core.scoring import Scoring, Task
-from harness.core.sender import Pacing
 from harness.core.trace import Trace
 from harness.errors import RunStopped
 from harness.hashing import by_name, digest
@@ -63,6 +61,8 @@ class Turn(NamedTuple):
 
 def ask(turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any]) -> list[Asked]:
     """If the run cannot go on, the calls so far come back, and the last of them says why."""
+    from harness.core.runner import Plan, execute  # slow to load, and not needed to verify
+    from harness.core.sender import Pacing
 
     def mixed(*parts: object) -> int:
         return int(digest([seed, *parts])[:7], 16)

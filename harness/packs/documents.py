@@ -287,9 +287,12 @@ def load(path: Source, public_key: Source | None = None) -> Document:
     if not signature.passed:
         return Document(path, content, Result((signature,)))
     try:
-        is_pack = content["kind"] == "pack"
-        document = Pack.verified(path, content, signature) if is_pack else Baseline(path, content, Result((signature,)))
-        _limit_blocks(document.limits)
+        document: Document
+        if content["kind"] == "pack":
+            document = Pack.verified(path, content, signature)
+        else:
+            document = Baseline(path, content, Result((signature,)))
+            _limit_blocks(document.limits)
     except (LookupError, TypeError, ValueError, AttributeError, ValidationError) as error:
         damage = Check("contents", FAILED, f"It is signed, but is not a whole {content['kind']}: {error!r:.200}")
         return Document(path, content, Result((signature, damage)))

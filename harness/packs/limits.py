@@ -13,7 +13,6 @@ from harness.packs.measures import difference, draft_faults, grade, is_ungraded,
 from harness.packs.near_ties import parting, sensitivity
 from harness.packs.noise import Noise, Norm
 from harness.packs.readings import lacks_decision
-from harness.probes.attributes import ATTRIBUTES
 
 _FEWEST_CASES = 10
 # From this much disagreement between repeats (0 to 1), too little room is left for a change to show reliably.
@@ -139,6 +138,8 @@ def _labels(norms: list[Norm]) -> str:
 
 def gaps(items: Sequence[Item]) -> Iterator[str]:
     """What a suite leaves out, which is known before any call."""
+    from harness.probes.attributes import ATTRIBUTES  # slow to load, and not needed to verify
+
     sections = {item.section for item in items}
     cases = [item for item in items if item.section == "cases"]
     ungraded = sum(not item.graded for item in cases)

@@ -84,11 +84,11 @@ def chance_of_standing_out(scores: Sequence[Sequence[float]]) -> float:
     If nothing changed, the new round could as well be any other in each row. This is the chance of a total at least
     as high as the new round's. Scores are put on a grid so that the totals can be counted.
     """
-    import numpy as np
-
     widest = max((max(row) - min(row) for row in scores), default=0)
     if widest < 1e-9:
         return 1.0
+    import numpy as np  # slow to load, and a steady system never needs it
+
     chances, observed = np.ones(1), 0
     for row in scores:
         steps = [round(_STEPS * round((score - min(row)) / widest, 9)) for score in row]

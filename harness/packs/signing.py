@@ -4,17 +4,20 @@ import hashlib
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import orjson
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from filelock import FileLock
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.core.evidence import SIGNED, Source, save_document
+from harness.core.evidence import SIGNED, Source, read_document, save_document
 from harness.errors import InputError
+from harness.hashing import to_json
 from harness.paths import home, replacing
 from harness.tables import read_text
 from harness.tasks.taskfile import at, read_json
@@ -127,9 +130,20 @@ def write(path: Path, content: Content) -> None:
     save_document(path, content, overwrite=True)
 
 
+def _as_saved(path: Path) -> Any:
+    """The content, if the file is byte for byte what saving it would give."""
+    with suppress(InputError):
+        content = read_document(path)
+        if to_json(content, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE) == path.read_bytes():
+            return content
+    return None
+
+
 def read(path: Path) -> Content:
-    with at(path.name):
-        content = read_json(path)
+    content = _as_saved(path)
+    if content is None:  # the slow reader, which refuses a key that is given twice
+        with at(path.name):
+            content = read_json(path)
     if not isinstance(content, dict) or content.get("kind") not in SIGNED:
         raise InputError(f"{path.name} is not a baseline or an evidence pack.")
     if isinstance(content.get("format"), int) and content["format"] > FORMAT:
