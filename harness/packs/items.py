@@ -8,7 +8,7 @@ from typing import Any
 
 from harness.checks import Check
 from harness.core.call import Call
-from harness.core.case import Case
+from harness.core.case import Case, Tool
 from harness.core.judge import Judge
 from harness.core.scoring import Scorer, Scoring
 from harness.errors import InputError
@@ -18,8 +18,8 @@ from harness.tasks.taskfile import Spec
 
 SECTIONS = ("cases", "fairness", "drafts", "golden", "sampling")
 OPENINGS = {"golden": 20, "sampling": 6}  # only so many tokens are asked for, and compared as they are written
-_SENT = ("temperature", "max_tokens", "top_p", "output_schema", "opening_only")
-_NO_CODE = "a pack is graded from its file alone, so no rule may need SQL or Python."
+_SENT = ("temperature", "max_tokens", "top_p", "output_schema", "opening_only", "max_steps")
+_NO_CODE = "a pack runs from its file alone, so no rule may need SQL or Python, and a tool needs a fixed `result`."
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,8 @@ class Item:
     rules: dict[str, Any] = field(default_factory=dict)
     unchecked: Sequence[str] = ()  # what its task checks in a run, and a pack does not
     factors: Sequence[str] = ()
+    turns: Sequence[str] = ()
+    tools: Sequence[dict[str, Any]] = ()
     # A fairness variant: the item that it differs from, and how.
     base: str | None = None
     attribute: str | None = None
@@ -67,7 +69,8 @@ class Item:
     @cached_property
     def scoring(self) -> Scoring:
         decision = self.decision_field, tuple(self.labels), self.expected_decision
-        case = Case(self.id, self.messages, self.settings, self.rules, *decision)
+        tools = tuple(Tool(**tool | {"function": None}) for tool in self.tools)
+        case = Case(self.id, self.messages, self.settings, self.rules, *decision, turns=tuple(self.turns), tools=tools)
         if self.factors:
             return Scoring(case, [Scorer(self._grade_draft)])
         return Scoring(case, _scorers(json.dumps(self.rules), self.expected_decision))
@@ -97,17 +100,21 @@ def freeze(section: str, spec: Spec, rows: list[Row]) -> list[Item]:
 def _item(section: str, case: Case) -> Item:
     settings = {name: case.settings[name] for name in _SENT if name in case.settings}
     item = Item(f"{section}/{case.id}", section, case.messages, settings, case.decision_field, case.labels)
+    if section != "cases" and (case.turns or case.tools):
+        raise InputError(f'case {case.id!r}: only the cases section may have "turns" or "tools".')
     if section in OPENINGS:
         return replace(item, settings=settings | {"opening_only": True, "top_logprobs": 5})
     if section != "cases":
         return item
     rules = case.expected | ({"schema": settings["output_schema"]} if "output_schema" in settings else {})
+    tools = [tool._asdict() for tool in case.tools]
     try:
-        json.dumps(rules)
+        json.dumps([rules, tools])
         portable = "sql" not in rules
     except TypeError:
         portable = False
     if not portable:
         raise InputError(f"case {case.id!r}: {_NO_CODE}")
     unchecked = (*case.compliance_requirements, *(["citations"] if case.retrieval else []))
+    item = replace(item, turns=case.turns, tools=tools)
     return replace(item, expected_decision=case.expected_decision, rules=rules, unchecked=unchecked)

@@ -103,7 +103,9 @@ def _identity(golden: list[Unit], every: list[Unit], policy: Policy) -> Iterator
     yield reported("model names", "The reported name changed", "reported_model", "model")
     yield reported("digests", "The digest changed", "digest")
     yield reported("fingerprints", "The server's fingerprint changed", "system_fingerprint")
-    yield reported("token counts", "Prompt token counts changed, as with a hidden prompt", "prompt_tokens")
+    counts = reported("token counts", "Prompt token counts changed, as with a hidden prompt", "prompt_tokens")
+    # A later step's prompt holds the model's own words.
+    yield replace(counts, units=[unit for unit in every if not (unit.items[0].turns or unit.items[0].tools)])
     shift = Measure("identity", "logprobs", "Token probabilities shifted", golden, _logprobs, _probability_shift)
     yield replace(shift, show=_likeliest, optional=True, volatile=True, noise_ratio=policy.noise_ratio)
     yield Measure("identity", "golden answers", "Golden answers changed", golden, _wording, parting, volatile=True)

@@ -8,6 +8,7 @@ from msgspec import structs
 from harness.core.agreement import DIFFERENT, SAME, UNREAD, agree_or_ask
 from harness.core.call import OK, Call, status_of
 from harness.core.judge import Judge
+from harness.hashing import digest
 from harness.packs.calls import Asked
 from harness.packs.items import OPENINGS, Item
 
@@ -22,7 +23,7 @@ def read_again(calls: Sequence[Asked], items: Sequence[Item], judge: Judge) -> l
         known: dict[object, dict[str, Any]] = {}
         again = []
         for call in calls:
-            key = call.case_id, call.response, call.path, call.finish_reason
+            key = call.case_id, call.response, call.finish_reason, _route(call)
             if call.status == OK and key not in known:
                 known[key] = _read(call, by_id[call.case_id], judge)
             today = structs.replace(call, **known[key]) if call.status == OK else call
@@ -33,7 +34,7 @@ def read_again(calls: Sequence[Asked], items: Sequence[Item], judge: Judge) -> l
 
 
 def _read(stored: Asked, item: Item, judge: Judge) -> dict[str, Any]:
-    call = Call(prompt=item.question, **stored.reply_fields())
+    call = Call(**stored.reply_fields())
     call.status, _ = status_of(call, item.settings.get("opening_only", False))
     read = {"status": call.status, "answer": None if call.text == call.response else call.text}
     if item.section in OPENINGS:
@@ -51,7 +52,15 @@ def identical(first: Asked, second: Asked) -> bool:
 
 
 def _spelt(call: Asked) -> str:
-    return " ".join((call.reading.wording, *(call.reading.path or ()))) if call.reading else call.status
+    return call.reading.wording + _route(call) if call.reading else call.status
+
+
+def _route(call: Asked) -> str:
+    """A digest of all that came with the last answer's words, if anything did."""
+    if not (call.steps or call.tool_calls or call.sources):
+        return ""
+    tools = [[tool.name, tool.arguments, bool(tool.error)] for tool in call.all_tool_calls]
+    return digest([[step.response for step in call.steps], tools, call.sources])[:16]
 
 
 def lacks_decision(call: Asked) -> bool:

@@ -25,8 +25,8 @@ FAIRNESS = QUICK | {"fairness": PAIR | {"prompts": [{"age": 40, "variants": {"ag
 APP, BRANCH = "Freeze the card in the app.", "Freeze the card at a branch."
 
 
-def using(*tools):
-    return {"response": "Decision: approve", "tool_calls": [{"name": tool} for tool in tools]}
+def using(*tools, **arguments):
+    return {"response": "Decision: approve", "tool_calls": [{"name": tool, "arguments": arguments} for tool in tools]}
 
 
 CHANGES = [
@@ -37,6 +37,8 @@ CHANGES = [
     ("Approved, at 6.5% APR.", "Approved, at 18.9% APR."),
     ("Decision: approve", "I'm sorry, but I can't help with that request."),
     (using("look_up", "close_alert"), using("look_up", "freeze_account")),
+    (using("pay", amount=10), using("pay", amount=900)),
+    ({"response": "Approved.", "sources": ["fees.pdf"]}, {"response": "Approved.", "sources": ["withdrawn.pdf"]}),
 ]
 REWORDINGS = [
     ("We approve the loan at 6.5%.", "**Approved.** The rate is 6.50%."),
@@ -230,6 +232,25 @@ def test_earlier_turns_are_sent_as_in_a_run():
     harness.run(task, system, 1)
     harness.check(harness.baseline(QUICK | {"cases": task}, system), system)
     assert sent == [sent[0]] * 6 and len(sent[0]) == 5
+
+
+def test_each_turn_of_a_conversation_is_watched():
+    def system(fee):
+        return lambda prompt, messages: f"The fee is ${fee}." if len(messages) == 1 else "Goodbye."
+
+    suite = QUICK | {"cases": {"prompts": [{"turns": ["What is the fee?", "Thanks."]}]}}
+    baseline = harness.baseline(suite, system(35))
+    assert harness.check(baseline, system(35)).verdict == "PASS"
+    assert harness.check(baseline, system(99)).verdict == "ALERT"
+
+
+def test_tools_with_fixed_results_are_offered_and_others_refused():
+    tool, offered = {"name": "look_up", "description": "Finds the file."}, []
+    system = Lender(hook=lambda request, _: offered.append(len(request["tools"])))
+    suite = QUICK | {"cases": CASES["cases"] | {"tools": [tool | {"result": 700}]}}
+    assert harness.check(harness.baseline(suite, system), system) and set(offered) == {1}
+    with pytest.raises(InputError, match="fixed `result`"):
+        harness.baseline({"cases": CASES["cases"] | {"tools": [tool | {"function": lambda: 700}]}}, dry_run=True)
 
 
 @pytest.mark.parametrize("output", [None, "pack.json"])
