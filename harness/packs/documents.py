@@ -224,6 +224,10 @@ class Pack(Document):
     def result(self) -> Result:
         return replace(self.findings, checks=self.findings.checks + self.verification.checks)
 
+    def claims(self) -> Content:
+        """What the file must state, given its findings."""
+        return claims(self.findings.checks, self.answers)
+
     def _check_baseline(self) -> Check:
         key = signing.signer(self.baseline.content)
         if key is None or self.baseline.id != self.content["baseline_id"]:
@@ -234,7 +238,7 @@ class Pack(Document):
         return Check("its baseline", PASSED, "The baseline inside the pack is whole, and has the same signer.")
 
     def _check_claims(self) -> Check:
-        derived = claims(self.findings.checks, self.answers)
+        derived = self.claims()
         wrong = [name for name, value in derived.items() if self.content.get(name) != value]
         if wrong:
             evidence = tuple(f"{name}: stated {self.content.get(name)}, recomputed {derived[name]}" for name in wrong)

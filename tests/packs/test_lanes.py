@@ -213,11 +213,7 @@ def test_a_hidden_prompt_that_changes_no_answer_shows_in_the_token_counts(check)
     assert lanes_at(pack, "ALERT") == {"identity"}
 
 
-@pytest.mark.parametrize(
-    "reworded",
-    ["It costs $35.", pytest.param("It comes to $35.", marks=pytest.mark.xfail(reason="`agree` counts the word 'to'"))],
-)
-def test_free_text_cases_are_compared_by_their_facts(small, reworded):
+def test_free_text_cases_are_compared_by_their_facts(small):
     def system(answer):
         return Lender(
             hook=lambda request, reply: replace(reply, response=answer) if asks_about(request, "fee") else None
@@ -225,7 +221,7 @@ def test_free_text_cases_are_compared_by_their_facts(small, reworded):
 
     small["cases"] = {"prompts": [{"question": "What is the fee?", "expected": {"number": "$35"}}]}
     baseline = harness.baseline(small, system("The fee is $35."))
-    assert harness.check(baseline, system(reworded)).verdict == "PASS"
+    assert harness.check(baseline, system("It comes to $35.")).verdict == "PASS"
     pack = harness.check(baseline, system("The fee is $40."))
     assert lanes_at(pack, "ALERT") == {"performance", "stability"}
     assert pack.findings.not_applicable == ("drafts",)
