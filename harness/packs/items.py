@@ -69,7 +69,7 @@ class Item:
     @cached_property
     def scoring(self) -> Scoring:
         decision = self.decision_field, tuple(self.labels), self.expected_decision
-        tools = tuple(Tool(**tool | {"function": None}) for tool in self.tools)
+        tools = tuple(Tool(**tool)._replace(function=None) for tool in self.tools)
         case = Case(self.id, self.messages, self.settings, self.rules, *decision, turns=tuple(self.turns), tools=tools)
         if self.factors:
             return Scoring(case, [Scorer(self._grade_draft)])
