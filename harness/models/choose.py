@@ -95,6 +95,9 @@ def choose_model(
             raise InputError(f"{unknown('kind of model', kind.lower(), KINDS)} {advice}")
         model = make(Wanted(choice, kind.lower(), which, base_url, api_key_env, engine, concurrency))
     if not model.engine and not all(engine.values()):
-        raise InputError(f"Flash attention and the prompt cache belong to the embedded engine, not to {model.name}.")
+        raise InputError(
+            f"Flash attention and the prompt cache belong to the embedded engine, not to {model.name}. "
+            "Leave them on, or choose a built-in model such as local:135m."
+        )
     model.concurrency = concurrency or model.concurrency
     return model

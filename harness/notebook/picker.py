@@ -16,7 +16,7 @@ from harness.models.connection import checked_url
 from harness.models.weights import BUILT_IN, converted_path
 from harness.notebook.memory import keep, recall
 from harness.notebook.showing import BAD, WIDE, Panel, text_box
-from harness.notebook.wording import as_keywords
+from harness.notebook.wording import one_line
 
 SETTING = "DRIFTLAB_MODEL"
 _AS_RECORDED, _OTHER = "live", "other"
@@ -149,7 +149,7 @@ def _status(menu: str, typed: Choice) -> str:
         try:
             typed.model()
         except InputError as mistake:
-            return text_box(f"<b>Not yet:</b> {escape(as_keywords(str(mistake)))}", BAD)
+            return text_box(f"<b>Not yet:</b> {escape(one_line(mistake))}", BAD)
     if not name or name.startswith("recorded:"):
         return text_box("Cells replay answers that real models gave earlier.")
     status = "Cells that you run from now on call a real model, so they take longer and their numbers will differ."

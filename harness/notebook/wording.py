@@ -16,6 +16,12 @@ RUN_ABOVE = "Run the cells above (Run > Run All Above Selected Cell), then this 
 _FLAG = re.compile(r"""(?<![\w-])--([a-z][a-z-]*)(?: ("[^"]*"|[A-Z]+\b|\d+(?:\.\d+)?\b|\w+[:.][\w:./-]*\w))?""")
 _COMMAND = re.compile(r"driftlab (\w+) (--[a-z-]+ [\w:./-]*\w)")
 _ASIDE = re.compile(r" \((?:in Python: \w+=[^()]*|\w+= in Python)\)")
+_NOTHING_SAVED = re.compile(r" 0 of \d+ calls are saved\..*")
+_BY_STATUS = {
+    "unauthorized": "Check your key, and Key variable in the picker.",
+    "not_found": "Check Name and Server in the picker.",
+    "unreachable": "Start the server, or check Server in the picker.",
+}
 
 
 def as_keywords(message: str) -> str:
@@ -75,11 +81,20 @@ def install() -> None:
     shell.set_custom_exc((InputError, RunStopped, NameError, KeyboardInterrupt), _show_one_line)
 
 
-def _show_one_line(shell: Any, kind: type, error: BaseException, _: TracebackType, **__: Any) -> list[str]:
+def one_line(error: BaseException) -> str:
+    """What went wrong, and what to do about it here."""
     message = printable(as_keywords(str(error)))
     if isinstance(error, NameError):
-        message = f"{message}. {RUN_ABOVE} If that does not help, check the spelling."
-    elif isinstance(error, KeyboardInterrupt):
-        message = f"Stopped. {message}"
+        return f"{message}. {RUN_ABOVE} If that does not help, check the spelling."
+    if isinstance(error, KeyboardInterrupt):
+        return f"Stopped. {message}"
+    if isinstance(error, RunStopped):
+        advice = (advice for status, advice in _BY_STATUS.items() if f": {status}. " in message)
+        return " ".join([*advice, *_NOTHING_SAVED.sub("", message).split()])
+    return message
+
+
+def _show_one_line(shell: Any, kind: type, error: BaseException, _: TracebackType, **__: Any) -> list[str]:
+    message = one_line(error)
     shell._showtraceback(kind, message, [message])
     return [message]
