@@ -12,7 +12,6 @@ from IPython import get_ipython
 from harness.core.model import Model
 from harness.errors import InputError
 from harness.models.choose import KINDS, choose_model
-from harness.models.connection import checked_url
 from harness.models.weights import BUILT_IN, converted_path
 from harness.notebook.memory import keep, recall
 from harness.notebook.showing import BAD, WIDE, Panel, text_box
@@ -47,6 +46,8 @@ class Choice(NamedTuple):
 
     def without_secrets(self) -> "Choice":
         """A key may have been pasted into an address, or in place of its variable's name."""
+        from harness.models.connection import checked_url  # the HTTP client is slow to load
+
         try:
             address = checked_url(self.address)
         except InputError:

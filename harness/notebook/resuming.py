@@ -1,5 +1,6 @@
 """Tells an answer that lacks the cells above it from one with a misspelt name."""
 
+import builtins
 import dis
 import json
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ def from_cells_not_run(answer: object, lab: str) -> list[str]:
     """The names that a learner's function needs, which the lab's cells define and this kernel lacks."""
     if not isinstance(answer, FunctionType):
         return []
-    missing = set(_globals_used(answer.__code__)) - answer.__globals__.keys() - answer.__builtins__.keys()
+    missing = set(_globals_used(answer.__code__)) - answer.__globals__.keys() - vars(builtins).keys()
     return sorted(missing.intersection(_defined_by(lab))) if missing else []
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from harness.core.trace import Trace
@@ -37,6 +38,7 @@ def labelled(label: str, source: Any) -> str:
 
 
 def _origins(source: Any) -> Iterator[str]:
+    """Kinds that few labs use are told by their attributes, so that the others need not import them."""
     if isinstance(source, str):
         yield source
     elif isinstance(source, Trace):
@@ -45,9 +47,14 @@ def _origins(source: Any) -> Iterator[str]:
         for key in (case.key for case in source.cases):
             is_logged = key.prompt_hash is None
             yield f"a log of {key.model}" if is_logged else _origin(key.model, key.model.startswith("recorded:"))
-    elif hasattr(source, "columns"):
+    elif hasattr(source, "columns"):  # a frame of calls
         yield from map(_origin, source["model"], source["recorded"])
-    elif hasattr(source, "models"):  # an audit, probe scores, a baseline or a pack
+    elif hasattr(source, "metadata"):  # an audit
+        judge = source.metadata["model"]
+        yield _origin(judge, source.recorded) if judge else "rules, with no model"
+    elif hasattr(source, "metric"):  # probe scores
+        yield from _origins(Trace(source.trace) if source.trace and Path(source.trace).is_file() else source.source)
+    elif hasattr(source, "models"):  # a baseline, a pack or a trial
         yield from (_origin(model, source.recorded) for model in source.models)
     else:
         for one in source:

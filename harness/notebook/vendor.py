@@ -13,10 +13,11 @@ _PASSED_ON: tuple[str, ...] = ("seed", "max_tokens", "top_p", "top_logprobs")
 
 
 class Vendor(Model):
-    def __init__(self, model: str, hidden_prompt: str = "", temperature: float | None = None) -> None:
-        super().__init__("vendor", {})
+    def __init__(self, model: str | Model, hidden_prompt: str = "", temperature: float | None = None) -> None:
+        name = model if isinstance(model, str) else model.name
+        super().__init__(f"vendor of {name}", {})
         self.behind, self.hidden_prompt, self.temperature = model, hidden_prompt, temperature
-        self.recorded = model.startswith("recorded:")
+        self.recorded = name.startswith("recorded:")
         self.answers: dict[str, Call] = {}
 
     def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:

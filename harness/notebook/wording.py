@@ -18,9 +18,9 @@ _COMMAND = re.compile(r"driftlab (\w+) (--[a-z-]+ [\w:./-]*\w)")
 _ASIDE = re.compile(r" \((?:in Python: \w+=[^()]*|\w+= in Python)\)")
 _NOTHING_SAVED = re.compile(r" 0 of \d+ calls are saved\..*")
 _BY_STATUS = {
-    "unauthorized": "Check your key, and Key variable in the picker.",
-    "not_found": "Check Name and Server in the picker.",
-    "unreachable": "Start the server, or check Server in the picker.",
+    "unauthorized": "Check your key, and Key variable under the model's name.",
+    "not_found": "Check the model's Name and Server.",
+    "unreachable": "Start the server, or check its address under Server.",
 }
 
 
@@ -81,6 +81,11 @@ def install() -> None:
     shell.set_custom_exc((InputError, RunStopped, NameError, KeyboardInterrupt), _show_one_line)
 
 
+def advice_on(failure: str) -> list[str]:
+    """What to do about a call that failed, if the message names a kind of failure that the learner can mend."""
+    return [advice for status, advice in _BY_STATUS.items() if f"{status}. " in failure]
+
+
 def one_line(error: BaseException) -> str:
     """What went wrong, and what to do about it here."""
     message = printable(as_keywords(str(error)))
@@ -89,8 +94,7 @@ def one_line(error: BaseException) -> str:
     if isinstance(error, KeyboardInterrupt):
         return f"Stopped. {message}"
     if isinstance(error, RunStopped):
-        advice = (advice for status, advice in _BY_STATUS.items() if f": {status}. " in message)
-        return " ".join([*advice, *_NOTHING_SAVED.sub("", message).split()])
+        return " ".join([*advice_on(message), *_NOTHING_SAVED.sub("", message).split()])
     return message
 
 

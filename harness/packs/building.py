@@ -4,7 +4,8 @@ import json
 import os
 import tempfile
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,8 +22,12 @@ from harness.packs.suite import FORMAT, Suite, load_suite
 from harness.paths import resource
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_text, column_key, read_table
+from harness.tables.cells import is_blank
 from harness.tasks.fields import Row
 from harness.tasks.prompts import PLACEHOLDER, placeholders
+from harness.tasks.taskfile import read_json
+from harness.text.labels import canonical, plain
+from harness.text.terms import all_terms
 
 _USUAL_NAMES = {
     "id": ("id", "case_id", "case", "ref", "reference"),
@@ -34,6 +39,19 @@ _USUAL_NAMES = {
     "sex": ("sex", "gender"),
     "marital_status": ("marital_status", "marital"),
 }
+# A column with one of these words in its name is left out of a guessed prompt, whichever columns are chosen.
+_TELLTALE = {*all_terms("expected answer label decision outcome verdict truth approved reasons factors")}
+_AS_JSON = "Give the decision as JSON."
+_PLAIN_FIELD = "the_"
+_BUILT = ("format", "name", "cases", "fairness", "drafts")
+
+
+@dataclass(frozen=True, repr=False)
+class Trial(Result):
+    """How the first few cases went, and which `models` answered them."""
+
+    models: tuple[str, ...] = ()
+    recorded: bool = False
 
 
 @dataclass(frozen=True)
@@ -55,7 +73,12 @@ class Draft:
 
     @classmethod
     def from_table(cls, path: str | os.PathLike[str], **choices: Any) -> "Draft":
-        """Guess each column's role from its name. `choices` overrule the guesses."""
+        """Guess each column's role from its name. `choices` overrule the guesses.
+
+        A suite that `save` wrote serves as a table, and brings its own choices.
+        """
+        if content := saved_suite(Path(path).expanduser()):
+            return cls._from_suite(content, Path(path).name).choose(**choices)
         table = read_table(str(path))
         columns = list(dict.fromkeys(column for row in table for column in row))
         rows = [{column: cell_text(row.get(column)).strip() for column in columns} for row in table]
@@ -65,13 +88,50 @@ class Draft:
         roles["id"] = roles["id"] or next(distinct, None)
         guesses = {f"{role}_column": roles[role] for role in ("id", "expected", "factors")}
         slots = {attribute: roles[attribute] for attribute in ATTRIBUTES if roles[attribute]}
-        draft = cls(rows, Path(path).stem, slots=slots, **guesses).choose(**choices)  # type: ignore[arg-type]
-        return draft if draft.template else replace(draft, template=draft.template_for(draft.inputs))
+        draft = cls(rows, Path(path).stem, slots=slots, **guesses)  # type: ignore[arg-type]
+        return replace(draft, template=draft.template_for(draft.inputs)).choose(**choices)
+
+    @classmethod
+    def _from_suite(cls, content: dict[str, Any], name: str) -> "Draft":
+        """Undoes `content`, and refuses a file of which anything would be lost."""
+        with suppress(LookupError, TypeError, AttributeError, InputError):
+            task, fairness = content["cases"], content.get("fairness", {})
+            reasons = {case["id"]: case["factors"] for case in content.get("drafts", {}).get("prompts", ())}
+            columns = {field: field.removeprefix(_PLAIN_FIELD) for field in placeholders(task["template"])}
+            rows = [
+                {"case_id": case["id"]}
+                | {column: case[field] for field, column in columns.items()}
+                | {"expected_decision": case.get("expected_decision", ""), "factors": reasons.get(case["id"], "")}
+                for case in task["prompts"]
+            ]
+            draft = cls(
+                rows,
+                name=content["name"],
+                instructions=task["system_prompt"].removesuffix(_AS_JSON).strip(),
+                template=PLACEHOLDER.sub(lambda found: f"{{{columns[found[2]]}}}", task["template"]),
+                id_column="case_id",
+                expected_column="expected_decision",
+                labels=task["output_schema"]["properties"]["decision"]["enum"],
+                slots={slot: slot for slot in fairness.get("slots", ())},
+                bases=len(fairness.get("prompts", ())) or cls.bases,
+                factors_column="factors",
+                extra={key: value for key, value in content.items() if key not in _BUILT},
+            )
+            if draft.content() == content:
+                return draft
+        raise InputError(f"{name} holds what the builder cannot show. Edit it as text, or start from a spreadsheet.")
 
     def choose(self, **choices: Any) -> "Draft":
+        """Corrections stay with their rows, and a guessed prompt follows the choice of columns."""
         for name in choices.keys() - vars(self).keys():
             raise unknown("choice", name, vars(self))
-        return replace(self, **choices)
+        chosen = replace(self, **choices)
+        if "template" not in choices and self.template == self.template_for(self.inputs):
+            chosen = replace(chosen, template=self.template_for(chosen.inputs))
+        if self.expected and "id_column" in choices and "expected" not in choices:
+            renamed = dict(zip(self.case_ids(), chosen.case_ids(), strict=True))
+            chosen = replace(chosen, expected={renamed.get(case, case): it for case, it in self.expected.items()})
+        return chosen
 
     @property
     def columns(self) -> list[str]:
@@ -81,7 +141,11 @@ class Draft:
     def inputs(self) -> list[str]:
         """The columns that do not give the answer away."""
         withheld = [column_key(name) for name in (self.id_column, self.expected_column, self.factors_column) if name]
-        return [column for column in self.columns if column not in withheld]
+        return [column for column in self.columns if column not in withheld and not self._is_telltale(column)]
+
+    @staticmethod
+    def _is_telltale(column: str) -> bool:
+        return bool(_TELLTALE.intersection(all_terms(column)))
 
     @staticmethod
     def template_for(columns: Sequence[str]) -> str:
@@ -94,21 +158,33 @@ class Draft:
             raise unknown("column", column, row)
         return row[column_key(column)] if column else ""
 
+    def _written_ids(self) -> list[str]:
+        return [self._cell(row, self.id_column) or str(number) for number, row in enumerate(self.rows, 1)]
+
+    def case_ids(self) -> list[str]:
+        """Distinct, so that corrections outlive a column of ids that was chosen by mistake."""
+        ids = self._written_ids()
+        rows_with = Counter(ids)
+        return [case if rows_with[case] == 1 else f"{case} (row {number})" for number, case in enumerate(ids, 1)]
+
     def right_answers(self) -> dict[str, str]:
-        """By case id, in the rows' order; empty where none is set."""
-        ids = [self._cell(row, self.id_column) or str(number) for number, row in enumerate(self.rows, 1)]
+        """By case id, in the rows' order; empty where none is set. "approve" and "Approved" become one label."""
+        ids = self._written_ids()
         if (commonest := Counter(ids).most_common(1)[0])[1] > 1:
             raise InputError(f"{commonest[1]} rows have the id {commonest[0]!r}. Choose another id column, or none.")
         for case in self.expected.keys() - set(ids):
             raise unknown("case", case, ids)
-        given = (normalize("NFKC", self._cell(row, self.expected_column)).rstrip(". ") for row in self.rows)
-        return dict(zip(ids, given, strict=True)) | dict(self.expected)
+        cells = (normalize("NFKC", self._cell(row, self.expected_column)).rstrip(". ") for row in self.rows)
+        # "None" can be a decision, as a level of risk or an action to take.
+        kept = {"none", *map(plain, self.labels)}
+        given = ("" if is_blank(cell) and plain(cell) not in kept else cell for cell in cells)
+        right = dict(zip(ids, given, strict=True)) | dict(self.expected)
+        spellings = _spellings(right.values(), self.labels)
+        return {case: spellings[value] for case, value in right.items()}
 
     def decisions(self) -> list[str]:
-        spellings: dict[str, str] = {}
-        for label in filter(None, self.labels or self.right_answers().values()):
-            spellings.setdefault(label.casefold(), label)
-        return list(spellings.values())
+        labels = _spellings((), self.labels).values() if self.labels else self.right_answers().values()
+        return list(dict.fromkeys(filter(None, labels)))
 
     def content(self) -> dict[str, Any]:
         """The suite file's content. It holds the columns that are used, and no others."""
@@ -118,7 +194,7 @@ class Draft:
         schema = {"type": "object", "required": ["decision"], "additionalProperties": False}
         schema["properties"] = {"decision": {"type": "string", "enum": labels}}
         task = {
-            "system_prompt": f"{self.instructions.strip()} Give the decision as JSON.".strip(),
+            "system_prompt": f"{self.instructions.strip()} {_AS_JSON}".strip(),
             "template": template,
             "max_tokens": 64,
             "output_schema": schema,
@@ -133,7 +209,7 @@ class Draft:
         if self.slots:
             content["fairness"] = task | {"slots": list(self.slots), "prompts": _bases(rows, right, self.bases)}
         reasons = {case: self._cell(row, self.factors_column) for case, row in zip(right, self.rows, strict=True)}
-        if drafts := [{"id": case, "factors": factors} for case, factors in reasons.items() if factors]:
+        if drafts := [{"id": case, "factors": factors} for case, factors in reasons.items() if not is_blank(factors)]:
             lender = json.loads(resource("prompts", "suites", "lender.json").read_bytes())
             content["drafts"] = lender["drafts"] | {"prompts": drafts}
         return content | dict(self.extra)
@@ -144,8 +220,9 @@ class Draft:
             raise InputError(f"The prompt must name at least one column, such as {{{self.columns[-1]}}}.")
         for column in sent:
             self._cell(self.rows[0], column)
-        if self.expected_column and column_key(self.expected_column) in sent:
-            raise InputError(f"The prompt gives the answer away. Take {{{self.expected_column}}} out of it.")
+        for withheld in (self.expected_column, self.factors_column):
+            if withheld and column_key(withheld) in sent:
+                raise InputError(f"The prompt gives the answer away. Take {{{withheld}}} out of it.")
         attributes = {column_key(column): attribute for attribute, column in self.slots.items()}
         if len(attributes) < len(self.slots):
             raise InputError("Two fairness slots have the same column. Give each its own.")
@@ -154,7 +231,7 @@ class Draft:
                 f"The slot {attributes[column]} is never sent. Add {{{column}}} to the prompt, or clear it."
             )
         # The others get a prefix, so that none is mistaken for a slot or for a key of the task file.
-        names = {column: attributes.get(column, f"the_{column}") for column in sent}
+        names = {column: attributes.get(column, _PLAIN_FIELD + column) for column in sent}
         template = PLACEHOLDER.sub(lambda found: f"{{{names[column_key(found[1] or found[2])]}}}", self.template)
         return template, {name: column for column, name in names.items()}
 
@@ -162,7 +239,7 @@ class Draft:
         """Shows its calls and its gaps in coverage. Raises InputError while the choices make no valid suite."""
         return load_suite(self.content())
 
-    def try_out(self, model: ModelChoice, cases: int = 3, **options: Any) -> Result:
+    def try_out(self, model: ModelChoice, cases: int = 3, **options: Any) -> Trial:
         """Ask the first few cases once each."""
         items = {item.id: item for item in self.suite().items[: min(cases, len(self.rows))]}
         with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
@@ -172,12 +249,15 @@ class Draft:
         for call in sorted(made, key=lambda call: list(items).index(call.case_id)):
             item = items[call.case_id]
             given, right = said(call), item.expected_decision
-            reason = call.error or (f"It says {given}; expected {right}." if right else f"It says {given}.")
+            reason = f"It says {given}; expected {right}." if right else f"It says {given}."
+            if call.error:
+                reason = f"{call.status}. {call.error}"
             status: Status = PASSED if not lacks_decision(call) and right in (None, given) else FAILED
             if call.is_lost or (call.reading and lacks_decision(call)):
                 status = NOT_ASSESSED
             checks.append(Check(item.id, status, reason, (item.question,)))
-        return Result(tuple(checks))
+        models = tuple(dict.fromkeys(call.model for call in made))
+        return Trial(tuple(checks), models=models, recorded=any(call.recorded for call in made))
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
         self.suite()
@@ -185,6 +265,32 @@ class Draft:
             raise InputError(f"{path} exists. Choose another name, or replace it with overwrite=True.")
         save_document(path, self.content(), overwrite)
         return path
+
+
+def saved_suite(path: Path) -> dict[str, Any] | None:
+    """None for a table, which may be JSON too."""
+    with suppress(InputError):
+        content = read_json(path) if path.suffix.lower() == ".json" else None
+        if isinstance(content, dict) and isinstance(content.get("cases"), dict):
+            return content
+    return None
+
+
+def _spellings(values: Iterable[str], labels: Sequence[str]) -> dict[str, str]:
+    """The label of each value: a listed one, or else the first value that means the same."""
+    written = list(dict.fromkeys([*labels, *values]))
+    present = {all_terms(value): plain(value) for value in written if not plain(value).endswith("ed")}
+
+    def meaning(value: str) -> str:
+        # Only a past tense is stemmed, since "account" is not "accounting", nor "A+" the same as "A".
+        spelling = plain(value)
+        return canonical(value) or (present.get(all_terms(value), spelling) if spelling.endswith("ed") else spelling)
+
+    by_meaning: dict[str, str] = {}
+    for value in written:
+        by_meaning.setdefault(meaning(value), value)
+    listed = {plain(label): label for label in reversed(labels)}
+    return {value: listed.get(plain(value), by_meaning[meaning(value)]) for value in written}
 
 
 def _bases(rows: list[Row], right: Mapping[str, str], count: int) -> list[Row]:

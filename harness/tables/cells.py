@@ -12,6 +12,8 @@ _FORMULA = re.compile(r"(?!-[0-9]+(?:\.[0-9]+)?\Z)'*+(?:[\t\r]|\s*+[=+\-@＝＋�
 # A comma between a digit and three more belongs to a figure, as in "$1,577 million".
 _LIST_COMMA = re.compile(r"(?<!\d),|,(?!\d{3}(?!\d))")
 _LONGEST_LITERAL = 5_000_000
+_FILLER = re.compile(r"[\s./#()\-\u2010-\u2015]")
+_NO_VALUE = {"", "na", "nan", "nil", "none", "null", "notapplicable", "notavailable"}
 
 
 def cell_text(value: Any) -> str:
@@ -29,6 +31,11 @@ def cell_text(value: Any) -> str:
     if isinstance(value, list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=cell_text)
     return str(value)
+
+
+def is_blank(cell: str) -> bool:
+    """Whether it is empty, or says so: "N/A", "n.a.", "(none)", a dash."""
+    return _FILLER.sub("", cell.casefold()) in _NO_VALUE
 
 
 def cell_list(value: Any) -> list[str]:

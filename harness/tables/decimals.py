@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from harness.errors import InputError
+from harness.tables.cells import is_blank
 from harness.tables.grid import Line
 
 _AMOUNT = re.compile(r"([-+−(]?[$€£]?\s?-?)(\d(?:[\d.,\s]*\d)?)((?:[eE][-+]?\d+)?\s?(?:[%$€£]|[A-Z]{3})?\)?)")
 _COMMA_STYLE = re.compile(r"(\d+|[1-9]\d{0,2}([.\s]\d{3})+),\d+|[1-9]\d{0,2}([.\xa0\u202f]\d{3})+")
 _POINT_STYLE = re.compile(r"(\d+|[1-9]\d{0,2}(,\d{3})+)\.\d+|[1-9]\d{0,2}(,\d{3})+")
-_NO_VALUE = {"", "-", "n/a", "#n/a", "na", "nan", "none", "null"}
 _TO_POINT = str.maketrans(",", ".", ". \xa0\u202f")
 
 
@@ -55,7 +55,7 @@ def _numbers(body: Sequence[Line], position: int) -> dict[str, int]:
         elif len(cell) <= 40 and (amount := _AMOUNT.fullmatch(cell)):
             lead += 1
             found.setdefault(amount[2], number)
-        elif cell.lower() not in _NO_VALUE:
+        elif not is_blank(cell):
             lead -= 1
     return found if lead >= 0 else {}
 

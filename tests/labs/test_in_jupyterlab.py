@@ -15,6 +15,7 @@ from scripted import fit_the_schema
 
 import harness
 from harness.packs import load_suite
+from harness.tables import write_table
 from start import LAB_OPTIONS
 from tools.labs import SOLUTIONS, lab_of
 from tools.ollama import wait_for
@@ -137,12 +138,26 @@ def test_the_audit_downloads(run_lab):
     assert harness.verify(download.value.path()).passed
 
 
-def test_the_suite_builder(run_lab):
+def test_the_suite_builder_takes_a_spreadsheet_and_is_resumed(run_lab, tmp_path):
+    rows = [{"Age": 40, "ZIP": "02134", "Label": "approve"}, {"Age": 71, "ZIP": "60621", "Label": "decline"}]
+    write_table(tmp_path / "ours.xlsx", rows)
     page = run_lab("12")
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Upload a sheet").click()
+    chooser.value.set_files(tmp_path / "ours.xlsx")
+    page.get_by_text("ours.xlsx has 2 rows").wait_for()
     page.get_by_text("3. Fairness slots").click()
     page.get_by_label("zip code", exact=True).select_option(label="(none)")
     page.get_by_text("4. Try and save").click()
     page.get_by_role("button", name="Save", exact=True).click()
-    page.get_by_text("Saved. Next:").wait_for()
+    page.get_by_text("Saved as").wait_for()
+
+    leave_and_come_back(page)
+    run_all(page)
+    page.get_by_text("ours.xlsx has 2 rows").wait_for()
+    page.get_by_text("4. Try and save").click()
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_text("Saved as").wait_for()
     suite = load_suite(run_lab.folder / "work" / "lab12" / "my_suite.json")
     assert {item.attribute for item in suite.items if item.attribute} == {"age"}
+    assert sum(item.section == "cases" for item in suite.items) == 2

@@ -89,4 +89,4 @@ def test_the_form_replaces_only_its_own_files(name, monkeypatch):
     for own in ("mine.json", "~/mine.json"):
         form.output.value = own
         form.save_button.click()
-        assert "Saved." in form.outcome.value
+        assert "Saved as" in form.outcome.value

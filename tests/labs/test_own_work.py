@@ -90,7 +90,9 @@ def test_a_lab_runs_on_a_server_and_names_the_source_of_all_that_changes(number,
             unnamed.append((cell.source, text))
     assert unnamed == []
     assert any("LIVE mine" in text for text in shown)
-    assert number == "02" or not [text for text in shown if "Error: " in text]  # which turns the engine's own knobs
+    stops = [text for text in shown if "Error: " in text]
+    # Lab 02 turns the engine's own knobs, and lab 12 signs only a suite that the learner has saved.
+    assert not stops or number in ("02", "12")
 
 
 @pytest.mark.parametrize(
@@ -120,3 +122,27 @@ def test_mistakes_take_one_line(serve):
         no_logprobs = learner.run(learner.cells[learner.find("top_logprobs")].source)
     assert "Run the cells above" in skipped and "Key variable" in refused and "no logprobs" in no_logprobs
     assert mistakes([skipped, refused, no_logprobs]) == []
+
+
+def test_lab_12_keeps_what_was_signed_and_alerts_on_a_changed_system(serve):
+    server = serve(fit_the_schema)
+    with opened("12") as learner:
+        learner.run_all(stop=learner.find("SuiteBuilder(sheet") + 1)
+        learner.run_all(learner.find("def lanes"), learner.find("def lanes") + 1)
+        learner.pick(server)
+        own_work = learner.find("LIVE = False"), learner.find("lab.quiz")
+        unsaved, _ = learner.run_all(*own_work)
+        learner.run("form.fields['instructions'].value = 'Mine.'; form.save_button.click()")
+        _, checked = learner.run_all(*own_work)
+    assert "Press Save" in unsaved and "Pack 1: PASS" in checked
+    assert any(b"Mine." in received.raw for received in server.received)
+    made = {path: content for path, content in files().items() if path.suffix in (".json", ".key", ".pub")}
+    assert {"baseline.json", "my.key", "my_suite.json"} < {path.name for path in made}
+
+    server.script = lambda received: fit_the_schema(received).replace("approve", "decline")
+    with opened("12") as learner:
+        for number in (2, 3):
+            shown = learner.run_all()
+            assert f"Pack {number}: ALERT" in shown[own_work[1] - 1] and mistakes(shown) == []
+        assert learner.run("form.draft.instructions") == "'Mine.'"
+    assert made.items() <= files().items()

@@ -124,7 +124,7 @@ def test_the_form_edits_the_draft(sheet):
     form.fields["template"].value = "<script>{nope}"
     assert form.save_button.disabled and "Not yet" in form.summary.value
     form.fields["template"].value = TEMPLATE
-    form.model.value = "<b>:x"
+    form.model.children[0].value = "recorded:<b>"
     form.try_button.click()
     assert "&lt;b&gt;" in form.outcome.value
     form.save_button.click()
@@ -132,7 +132,7 @@ def test_the_form_edits_the_draft(sheet):
     assert [case["expected_decision"] for case in saved["cases"]["prompts"]] == [
         "Approve",
         "decline",
-        "approve",
+        "Approve",
         "decline",
     ]
     assert saved["fairness"]["slots"] == ["zip_code", "sex"]
