@@ -8,20 +8,19 @@ import json
 import os
 import random
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from statistics import quantiles
 
 import harness
 from harness.core.trace import Record
 from harness.hashing import digest
+from harness.judging import load_audit
 from harness.judging.closed import wording
 from harness.judging.totals import Pairs, auc, balanced_accuracy
 from harness.paths import cache
 
 _FILES = {"QA": "qa", "summaries": "summary", "JSON": "data2txt"}
 _RESAMPLES = 1000
-_ANSWERS_A_FILE = 24
 
 
 def answer_sets(data: Path, held_out: bool) -> dict[str, list[Record]]:
@@ -39,18 +38,19 @@ def _read(path: Path) -> list[Record]:
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
 
 
-def judged(rows: list[Record]) -> Iterator[Record]:
-    """The hybrid's results. Each has `seconds`, its share of the time that the model took when it was first asked."""
-    asked = [os.environ["DRIFTLAB_JUDGE"], wording()["system_prompt"], wording()["supported"]]
-    for start in range(0, len(rows), _ANSWERS_A_FILE):
-        part = rows[start : start + _ANSWERS_A_FILE]
-        output = cache("benchmarks") / f"grounding-{digest([asked, part])[:16]}.json"
-        timing, began = output.with_suffix(".seconds"), time.perf_counter()
-        audit = harness.judge(part, output=output, resume=True, progress=False)
-        if not timing.exists():
-            timing.write_text(f"{time.perf_counter() - began:.1f}", encoding="utf-8")
-        seconds = float(timing.read_text(encoding="utf-8")) / len(part)
-        yield from (result | {"seconds": seconds} for result in audit.results)
+def _judged(rows: list[Record]) -> tuple[list[Record], float]:
+    """The hybrid's results, and the seconds that all the runs towards them took."""
+    asked = [os.environ["DRIFTLAB_JUDGE"], wording()["system_prompt"], wording()["supported"], rows]
+    output = cache("benchmarks") / f"grounding-{digest(asked)[:16]}.json"
+    timing, began = output.with_suffix(".seconds"), time.perf_counter()
+    is_finished = output.exists() and load_audit(output).complete
+    try:
+        results = harness.judge(rows, output=output, resume=True, progress=False).results
+    finally:
+        if not is_finished:
+            with timing.open("a", encoding="utf-8") as file:
+                print(time.perf_counter() - began, file=file)
+    return results, sum(map(float, timing.read_text(encoding="utf-8").split()))
 
 
 def measure(data: Path) -> dict[str, str]:
@@ -63,8 +63,7 @@ def measure(data: Path) -> dict[str, str]:
     labelled = harness.judge(sets["constructed"], "recorded:1.7b", "llm")
     figures["llm, constructed, the 1.7B's recording: AUC"] = f"{labelled.content['auc_metrics']['adherence']:.3f}"
     for name in ("constructed", "QA") if os.environ.get("DRIFTLAB_JUDGE") else ():
-        results = list(judged(sets[name]))
-        figures |= _figures(f"hybrid, {name}", sets[name], results, sum(result["seconds"] for result in results))
+        figures |= _figures(f"hybrid, {name}", sets[name], *_judged(sets[name]))
     return figures
 
 

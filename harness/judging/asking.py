@@ -1,6 +1,6 @@
 """Judge rows through the runner, and keep each request exactly as it went and came back."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -24,7 +24,6 @@ _CALL_FIELDS = (
     *("prompt_tokens", "completion_tokens", "started_at", "latency_s", "concurrency", "engine", "recorded"),
     *("model_identity", "response_hash"),
 )
-_ROWS_AT_ONCE = 100  # an interrupted hybrid loses at most their replies
 
 
 def ask(cases: Sequence[Mapping[str, Any]], model: ModelChoice, repeats: int, **options: Any) -> list[Call]:
@@ -96,16 +95,8 @@ def _trail(row: Row, model: str, request: Record, reply: str) -> Record:
     }
 
 
-def question_claims(rows: Sequence[Row], judge: Judge, claims: int | None) -> Iterator[Record]:
-    """Each row's hybrid result, with its `judgements`, as far as the judge answers."""
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        results = _settled(rows[start : start + _ROWS_AT_ONCE], judge, claims)
-        yield from results
-        if judge.used() and all(judgement.error for judgement in judge.used()):
-            return
-
-
-def _settled(rows: Sequence[Row], judge: Judge, claims: int | None) -> list[Record]:
+def question_claims(rows: Sequence[Row], judge: Judge, claims: int | None) -> list[Record]:
+    """Each row's hybrid result, with its `judgements`."""
     readings = [None if row.problem else read_claims(row) for row in rows]
     pairs = list(zip(rows, readings, strict=True))
     asked = judge.settle(lambda: [ask_about(row, reading, judge, claims) if reading else {} for row, reading in pairs])

@@ -87,7 +87,7 @@ def _question_again(results: list[Record], model: ModelChoice, repeats: int, opt
     check_ranges(repeats=repeats)
     judge = choose_judge(model, options)
     questions = list(dict.fromkeys(it.question for it in stored_judgements(results)))
-    rounds = [dict(zip(questions, judge.send(questions), strict=True)) for _ in range(repeats)]
+    rounds = [{it.question: it for it in judge.send(questions)} for _ in range(repeats)]
     rows = []
     for result in results:
         stored = stored_judgements([result])

@@ -133,7 +133,7 @@ def _changed_totals(content: Record) -> Iterator[str]:
 
 def _reads_otherwise(row: Row, result: Record, about: Record) -> bool:
     if "judgements" in result:
-        today = next(question_claims([row], Judge(stored_judgements([result])), about.get("claims")))
+        (today,) = question_claims([row], Judge(stored_judgements([result])), about.get("claims"))
     else:
         today = score(row, about["method"], result["llm_request"])
     return today["metrics"]["adherence"] != result["metrics"]["adherence"]

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -74,7 +74,7 @@ def judge(
         raise InputError(f"{output} is an audit of other answers, or by another method. Choose a new --output.")
 
     if method == "rules":
-        scores: Iterator[Record] = (score(row, method, None) for row in rows)
+        scores = [score(row, method, None) for row in rows]
     elif earlier is not None and earlier.metadata["model"] and model is None:
         if settings or options.get("base_url"):
             raise InputError("Stored replies take no new settings. To ask a judge again, name it with --model.")
@@ -84,15 +84,25 @@ def judge(
         stored = stored_judgements(unfinished.results if unfinished is not None else ())
         judge = choose_judge(model or _default_model(), options | settings, stored)
         about["model"] = judge.name
-        scores = question_claims(rows, judge, about["claims"])
+        scores = _questioned(rows, judge, about, output)
     else:
         options |= _LABELLING | settings | {"resume": resume, "overwrite": overwrite}
         options |= {"output": Path(output).with_suffix(_CALLS)} if output else {}
         calls = label(rows, model or _default_model(), options)
         about["model"] = next((call.model for call in calls if call), None)
         requests = [call_request(row, call) if call else None for row, call in zip(rows, calls, strict=True)]
-        scores = (score(row, method, it) | {"llm_request": it} for row, it in zip(rows, requests, strict=True))
-    return _gathered(rows, scores, about, output)
+        scores = [score(row, method, it) | {"llm_request": it} for row, it in zip(rows, requests, strict=True)]
+    return _audit(rows, scores, about, output)
+
+
+def _questioned(rows: list[Row], judge: Judge, about: Record, output: Source | None) -> list[Record]:
+    try:
+        return question_claims(rows, judge, about["claims"])
+    except KeyboardInterrupt:
+        if not (output and judge.known):
+            raise
+        _audit(rows, question_claims(rows, Judge(judge.known.values()), about["claims"]), about, output)
+        raise KeyboardInterrupt("The replies so far are saved. Run it again with --resume to finish.") from None
 
 
 def _is_same_work(audit: Audit, rows: list[Row], method: str) -> bool:
@@ -104,29 +114,13 @@ def _default_model() -> str:
     return os.environ.get("DRIFTLAB_JUDGE") or os.environ.get("DRIFTLAB_MODEL") or "local:granite"
 
 
-def _scored_again(rows: list[Row], results: list[Record], about: Record) -> Iterator[Record]:
+def _scored_again(rows: list[Row], results: list[Record], about: Record) -> list[Record]:
     if not any("judgements" in result for result in results):
         pairs = zip(rows, (result["llm_request"] for result in results), strict=True)
-        return (score(row, about["method"], request) | {"llm_request": request} for row, request in pairs)
+        return [score(row, about["method"], request) | {"llm_request": request} for row, request in pairs]
     if about["method"] == "llm":
         raise InputError("That audit holds no model's labels for --method llm. Name a model with --model.")
     return question_claims(rows, Judge(stored_judgements(results)), about["claims"])
-
-
-def _gathered(rows: list[Row], scores: Iterator[Record], about: Record, output: Source | None) -> Audit:
-    """The audit, saved even if the judging is interrupted."""
-    done: list[Record] = []
-    try:
-        done.extend(scores)
-    except KeyboardInterrupt:
-        if not (output and any(result.get("judgements") for result in done)):
-            raise
-        _audit(rows, done, about).save(output, overwrite=True)
-        raise KeyboardInterrupt("Run it again with --resume to finish.") from None
-    audit = _audit(rows, done, about)
-    if output:
-        audit.save(output, overwrite=True)
-    return audit
 
 
 def _check_output(output: Path, source: Any, overwrite: bool, resume: bool) -> None:
@@ -168,9 +162,8 @@ def _chosen(records: Sequence[Record], sample: int | None) -> Sequence[int]:
     return sorted(by_lot(marks)[:sample])
 
 
-def _audit(rows: list[Row], scores: list[Record], about: Record) -> Audit:
-    unsent = [score(row, "llm", None) for row in rows[len(scores) :]]
-    results = [_result(number, *pair) for number, pair in enumerate(zip(rows, scores + unsent, strict=True), 1)]
+def _audit(rows: list[Row], scores: list[Record], about: Record, output: Source | None) -> Audit:
+    results = [_result(number, *pair) for number, pair in enumerate(zip(rows, scores, strict=True), 1)]
     request = next(filter(None, (result["llm_request"] for result in results)), None)
     metadata = {
         "timestamp": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -182,7 +175,10 @@ def _audit(rows: list[Row], scores: list[Record], about: Record) -> Audit:
         "driftlab_version": version("driftlab"),
     }
     content = {"format": FORMAT, "evaluation_metadata": metadata, **summarise(results), "detailed_results": results}
-    return Audit(sealed(content))
+    audit = Audit(sealed(content))
+    if output:
+        audit.save(output, overwrite=True)  # `_check_output` has refused to replace anything unasked
+    return audit
 
 
 def _result(query_id: int, row: Row, scores: Record) -> Record:

@@ -6,7 +6,8 @@ from scripted import error
 
 import harness
 from harness.core.evidence import sealed
-from harness.judging import Audit, asking, load_audit, resend, verify_audit
+from harness.judging import Audit, load_audit, resend, verify_audit
+from harness.judging.closed import ModelJudge
 
 ROW = {
     "question": "What does a wire cost?",
@@ -77,15 +78,13 @@ def test_a_failed_call_is_not_assessed_and_resuming_asks_only_that(serve):
 
 
 def test_an_interrupted_run_keeps_its_replies(monkeypatch):
-    settled = asking._settled
+    send = ModelJudge.send
 
-    def first_only(rows, *rest):
-        if rows[0].response != ANSWERS[0]:
-            raise KeyboardInterrupt
-        return settled(rows, *rest)
+    def first_only(judge, questions):
+        yield from send(judge, questions[:1])
+        raise KeyboardInterrupt
 
-    monkeypatch.setattr(asking, "_ROWS_AT_ONCE", 1)
-    monkeypatch.setattr(asking, "_settled", first_only)
+    monkeypatch.setattr(ModelJudge, "send", first_only)
     with pytest.raises(KeyboardInterrupt, match="--resume"):
         harness.judge([ROW | {"response": answer} for answer in ANSWERS[:2]], saying("yes"), output="a.json")
     assert adherence(load_audit("a.json")) == [1, None] and verify_audit("a.json").passed
