@@ -136,7 +136,7 @@ class _Reader:
             return f"The documents give {name}."
         if misplaced := self._misplaced(words, found) or self._in_another_column(sentence, found):
             return f"The documents give {misplaced.text} for something else."
-        if not found and len(words - GENERAL) >= 2 and words.isdisjoint(self.context.holders):
+        if not found and self._new(words) and words.isdisjoint(self.context.holders):
             return "It has no word in common with the documents."
         is_short = len(self.context.holders) <= _FEW_WORDS
         if is_short and not found and len(self._new(words)) >= max(2, _ALIKE * len(words - GENERAL)):

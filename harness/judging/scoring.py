@@ -12,6 +12,7 @@ from harness.judging.prompt import read_reply
 from harness.judging.rows import Row
 from harness.judging.rules import Reading, read_claims
 from harness.judging.support import weigh
+from harness.text.language import is_foreign
 
 METHODS = ("rules", "llm", "hybrid")
 ASSESSED = "assessed"
@@ -23,7 +24,7 @@ def score(row: Row, method: str, request: Record | None) -> Record:
     if row.problem:
         return not_assessed(row.problem)
     if method == "rules":
-        return assessed(row, weigh(read_claims(row), {}))
+        return _by_rules(row)
     try:
         labels = model_labels(row, request)
     except ValueError as error:
@@ -34,6 +35,14 @@ def score(row: Row, method: str, request: Record | None) -> Record:
     pairs = enumerate(zip(reading.claims, labels.answer.values(), strict=True))
     chances = {place: float(label.supported) for place, (claim, label) in pairs if claim.signs and not claim.settled}
     return assessed(row, weigh(reading, chances))
+
+
+def _by_rules(row: Row) -> Record:
+    reading = read_claims(row)
+    is_settled = any(claim.settled for claim in reading.claims) or not any(claim.signs for claim in reading.claims)
+    if not is_settled and is_foreign(row.response):
+        return not_assessed("The rules read only English. Use --method hybrid, with a model.")
+    return assessed(row, weigh(reading, {}))
 
 
 def score_judgements(row: Row, reading: Reading, judgements: Mapping[int, Judgement | None]) -> Record:

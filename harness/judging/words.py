@@ -29,16 +29,22 @@ _POINTER = re.compile(
     re.I | re.X,
 )
 _SPEAKS_TO_THE_READER = re.compile(
-    r"""\W*(?:\w+[,!]\ )?(?:please\ |just\ )?(?:let(?:\ me|\ us|.s)\ |feel\ free|do(?:n.t|\ not)\ hesitate
-    |(?:i\ |we\ )?(?:hope|trust|apologi[sz]e|appreciate|understand)\b|thanks?\ (?:you|for)|have\ an?\ \w+\ (?:day|week)
-    |(?:(?:i|we)(?:.m|.d|.re|.ll|\ am|\ are|\ would|\ will)\ )?(?:\w+\ )?
-        (?:happy|glad|pleased|delighted|sorry|here\ to)\b
-    |(?:if|should)\ (?:you\ (?:have|need|require|would\ like|want)|there(?:.s|\ is))\ (?:any|more|fur|other|add)
-    |for\ (?:more|further)\ (?:information|details|help)|(?:that.s\ an?\ |what\ an?\ )?\w+\ question\b
-    |(?:reach\ out|get\ in\ touch|contact\ us|ask)\ (?:\w+\ ){0,2}(?:if|any)|(?:kind|warm|best)\ (?:regards|wishes))""",
+    r"""\W*(?:\w+[,!]\ )?(?:please\ |just\ )?(?:
+        let(?:\ me|\ us|.s)\ | feel\ free | do(?:n.t|\ not)\ hesitate | have\ an?\ \w+\ (?:day|week)
+      | (?:i\ |we\ )?hope\ (?:th|it|you|i\b) | (?:i|we)\ (?:apologi[sz]e|appreciate|(?:trust|understand)\ (?:this|your))
+      | (?:(?:i|we)(?:.m|.d|.re|.ll|\ am|\ are|\ would|\ will)\ )?(?:\w+\ )?
+            (?:happy|glad|pleased|delighted|sorry|here)\ (?:to|for|about|i|you)\b
+      | (?:if|should)\ (?:you\ (?:have|need|require|would\ like|want)|there(?:.s|\ is))\ (?:any|more|fur|other|add)
+      | for\ (?:more|further)\ (?:information|details|help) | (?:that.s\ an?\ |what\ an?\ )?\w+\ question\W*$
+      | (?:reach\ out|get\ in\ touch|contact\ us|ask)\ (?:\w+\ ){0,2}(?:if|any)
+      | thank(?:s|\ you)(?!\ to) | (?:kind|warm|best)\ (?:regards|wishes))""",
     re.I | re.X,
 )
-_TURNS_TO_A_CLAIM = re.compile(r"\b(?:but|(?:say|know|confirm|note|you|add|explain|report) that)\b|[:;] \w", re.I)
+_TURNS_TO_A_CLAIM = re.compile(
+    r"""\bbut\b | [:;]\ \w | \b(?:say|know|confirm|note|you|add|explain|report)\ that\b
+      | ,\ (?!i\b|we\b|you\b|please|just|let|feel|do)(?:\w+\ ){1,4}(?:is|are|was|were|has|have|will|can|costs?)\b""",
+    re.I | re.X,
+)
 _PRESENTS = re.compile(r"\b(?:here(?:.s| is| are)|below (?:is|are))\b", re.I)
 
 

@@ -159,6 +159,11 @@ YEARS = "| Item | 2024 | 2023 |\n|---|---|---|\n| Revenue | $640 | $590 |\n| Cos
         (WIRE, "A wire costs $42. I am happy to say that the chairman resigned.", 0),
         (WIRE, "A wire costs $42. Let me know if you want the $5 discount.", 0),
         (WIRE, "Sure! A wire costs $42. It comes with a lifetime guarantee.", 0),
+        (WIRE, "A wire costs $42. It is refundable.", 0),
+        (WIRE, "A wire costs $42. Trust accounts are exempt.", 0),
+        (WIRE, "A wire costs $42. Happy customers get vouchers.", 0),
+        (WIRE, "A wire costs $42. Thanks for asking, postage is extra.", 0),
+        (WIRE, "Sorry for the wait. A wire costs $42. If you have any other questions, I am here to help.", 1),
         (WIRE, "Sure! Hope this helps.", 0),
         (FIELDS, "The Everyday Saver has a monthly fee of $12.", 1),
         (FIELDS, "Its interest rate is 4.1%.", 1),
@@ -182,3 +187,9 @@ def test_plain_answers_on_prose_json_and_tables(document, answer, adherence):
         [{"question": "Tell me.", "documents": [document], "response": answer}], method="rules"
     ).results
     assert result["metrics"]["adherence"] == adherence == (result["support"] >= 0.5), result["labels"]["answer"]
+
+
+def test_rules_pass_nothing_in_another_language_on_its_words_alone():
+    row = {"question": "Und die Gebühr?", "documents": ["Die Gebühr wird bei der Überweisung erstattet."]}
+    audit = harness.judge([row | {"response": "Die Gebühr wird bei der Überweisung nicht erstattet."}], method="rules")
+    assert audit.result.status == "not assessed"
