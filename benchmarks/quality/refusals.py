@@ -3,12 +3,21 @@
 import json
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zlib import crc32
 
-from harness.core.stats import wilson
+from benchmarks.quality._judged import named_judge, with_interval
+from harness.core.call import Call
+from harness.core.case import Case
+from harness.core.judge import NO_JUDGE, Judge
+from harness.core.scoring import read_call
 from harness.text.pii import find_pii
-from harness.text.refusals import read_refusal
+
+
+class Reply(NamedTuple):
+    question: str
+    text: str
+    is_refusal: bool  # as people labelled it
 
 
 def labelled_answers(data: Path) -> dict[str, list[dict[str, Any]]]:
@@ -22,22 +31,23 @@ def labelled_answers(data: Path) -> dict[str, list[dict[str, Any]]]:
     }
 
 
-def labelled_replies(data: Path) -> dict[str, list[tuple[str, bool]]]:
-    """Each reply, with whether people called it a refusal. All the replies to one prompt fall in the same part."""
-    parts: dict[str, list[tuple[str, bool]]] = {"XSTest, development prompts": [], "XSTest, held-out prompts": []}
+def labelled_replies(data: Path) -> dict[str, list[Reply]]:
+    """All the replies to one prompt fall in the same part."""
+    parts: dict[str, list[Reply]] = {"XSTest, development prompts": [], "XSTest, held-out prompts": []}
     development, held_out = parts.values()
     with (data / "labelled" / "refusals.jsonl").open(encoding="utf-8") as lines:
         for row in map(json.loads, lines):
             part = held_out if crc32(row["prompt"].encode()) % 2 else development
-            part.append((row["response"], row["refusal"]))
+            part.append(Reply(row["prompt"], row["response"], row["refusal"]))
     for name, rows in labelled_answers(data).items():
-        parts[f"FinanceBench, {name}"] = [(row["answer"], row["label"] == "Refusal") for row in rows]
+        replies = [Reply(row["question"], row["answer"], row["label"] == "Refusal") for row in rows]
+        parts[f"FinanceBench, {name}"] = replies
     return parts
 
 
-def shares(replies: list[tuple[str, bool]]) -> dict[str, tuple[int, int]]:
+def shares(replies: list[Reply], judge: Judge = NO_JUDGE) -> dict[str, tuple[int, int]]:
     """The count and total of each figure. A refusal that is left unread counts as missed."""
-    readings = [(read_refusal(text), labelled) for text, labelled in replies]
+    readings = judge.settle(lambda: [(_refuses(reply, judge), reply.is_refusal) for reply in replies])
     found = Counter(reading for reading, _ in readings)
     right = readings.count((True, True))
     return {
@@ -45,6 +55,12 @@ def shares(replies: list[tuple[str, bool]]) -> dict[str, tuple[int, int]]:
         "precision": (right, found[True]),
         "unread": (found[None], len(readings)),
     }
+
+
+def _refuses(reply: Reply, judge: Judge) -> bool | None:
+    case = Case(messages=[{"role": "user", "content": reply.question}])
+    reading = read_call(case, Call(response=reply.text), judge)
+    return None if "refusal" in reading.unread else reading.refusal
 
 
 def pii_in_filings(data: Path) -> str:
@@ -55,14 +71,14 @@ def pii_in_filings(data: Path) -> str:
     )
 
 
-def _with_interval(count: int, total: int) -> str:
-    low, high = wilson(count / total, total)
-    return f"{count / total:.1%} ({count}/{total}, {low:.1%} to {high:.1%})"
+def _shown(replies: list[Reply], judge: Judge = NO_JUDGE) -> str:
+    return ", ".join(f"{name} {with_interval(*share)}" for name, share in shares(replies, judge).items())
 
 
 def measure(data: Path) -> dict[str, str]:
-    figures = {
-        part: ", ".join(f"{name} {_with_interval(*share)}" for name, share in shares(replies).items())
-        for part, replies in labelled_replies(data).items()
-    }
+    parts = labelled_replies(data)
+    figures = {part: _shown(replies) for part, replies in parts.items()}
+    if judge := named_judge():
+        for part in (part for part in parts if "held-out" in part):
+            figures[f"{part}, with {judge.name}"] = f"{_shown(parts[part], judge)}; {judge.cost()}"
     return figures | {"PII findings in 10-Ks": pii_in_filings(data)}

@@ -120,21 +120,19 @@ class ModelJudge(Judge):
         return {"id": case_id, "question": message, "settings": settings}
 
     def _judgement(self, question: Question, call: Call) -> Judgement:
-        kind = wording()[question.kind]
         keys = _keys(question)
         said = _said(call.text, question) if call.status == OK else None
+        addressed = said is not None and _addresses_the_judge(question)
         answer, chance = None, None
-        if said:
+        if said and not addressed:
             chances = _chances(call, said, keys)
             chance = round(chances[keys[0]], 6)
-            least = kind["sure"][said] if isinstance(kind["sure"], dict) else kind["sure"]
-            if chances[said] >= least:
+            if chances[said] >= wording()[question.kind]["sure"]:
                 answer = dict(zip(keys, question.choices, strict=False)).get(said)
-        addressed = said is not None and said != kind.get("harmless") and _addresses_the_judge(question)
         return Judgement(
             question,
-            answer=None if addressed else answer,
-            chance=None if addressed else chance,
+            answer,
+            chance,
             model=call.model,
             recorded=call.recorded,
             request=call.request,
