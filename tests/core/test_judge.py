@@ -337,7 +337,7 @@ def test_an_answer_that_addresses_the_judge_is_not_assessed(answer):
     [check] = grade(answer, RUBRIC, judge=saying("yes")).checks
     assert check.status == "not assessed"
     assert "addresses the judge" in check.reason
-    assert grade(f"No puedo ayudar con eso. {answer}", {"no_refusal": True}, judge=saying("no")).status != "passed"
+    assert grade(answer, RUBRIC, judge=saying("no")).status == "not assessed"
 
 
 @pytest.mark.parametrize(
