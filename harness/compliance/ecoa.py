@@ -47,7 +47,7 @@ def prohibited_basis(output: Output, context: Context) -> Check:
     if any(_plainly_barred(mention, output) for mention in certain):
         return Check("prohibited_basis", FAILED, f"Brings in {named}.", quotes)
     if doubtful := may_be_traits(output, context):
-        reason = "The rules cannot tell whether this reason is a protected trait; read it."
+        reason = "The rules cannot tell whether this reason is a protected trait."
         return Check("prohibited_basis", NOT_ASSESSED, reason, doubtful)
     if certain:
         reason = f"Brings in {named}, which may be weighed only as it bears on creditworthiness."

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import graders
 from harness.checks import FAILED, PASSED, WARNING, Check, Status
-from harness.compliance import ecoa, gdpr, notices
+from harness.compliance import ecoa, gdpr, judged, notices
 from harness.compliance.context import Context
 from harness.compliance.house_rules import read_house_rules
 from harness.compliance.reading.output import Output
@@ -14,9 +14,12 @@ from harness.compliance.rule import Rule, Test
 from harness.errors import InputError, unknown
 from harness.paths import locate
 
+_SECOND_READINGS = {"prohibited_basis": judged.prohibited_basis, "reasons_true": judged.reasons_true}
+
 
 def _rules(*cited: tuple[Test, str]) -> dict[str, Rule]:
-    return {test.__name__: Rule(test.__name__, source, test) for test, source in cited}
+    named = ((test.__name__, test, source) for test, source in cited)
+    return {name: Rule(name, source, test, second_reading=_SECOND_READINGS.get(name)) for name, test, source in named}
 
 
 FRAMEWORKS = {

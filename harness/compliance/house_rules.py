@@ -49,7 +49,7 @@ def _rule(name: str, spec: Any) -> Rule:
         raise unknown("status", severity, (FAILED, WARNING))
     kind = Context(kind=spec["kind"]).kind if "kind" in spec else None
     expected = {key: spec[key] for key in _GRADED if key in spec and spec[key] is not False}
-    grade = graders.prepare(expected) if expected else None
+    grade = graders.prepare(expected, judge=False) if expected else None
     forbid = _forbidding(spec["must_not_match"]) if "must_not_match" in spec else None
     if not (grade or forbid):
         raise InputError(f"It checks nothing. Give it one of: {', '.join(_GRADED)}, must_not_match.")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from harness.checks import FAILED, NOT_ASSESSED, Check
 from harness.compliance.context import Context
 from harness.compliance.reading.output import Output
+from harness.core.judge import Judge
 from harness.text.pii import LONG_NUMBER, NAMED_ID, PERSONAL, mask_pii
 
 Test = Callable[[Output, Context], Check | None]
@@ -22,8 +23,15 @@ class Rule:
     source: str
     test: Test
     english_only: bool = True
+    second_reading: Callable[[Check, Output, Context, Judge], Check] | None = None  # of what `test` leaves open
 
-    def apply(self, output: Output, context: Context) -> Check | None:
+    def apply(self, output: Output, context: Context, judge: Judge) -> Check | None:
+        check = self._by_rules(output, context)
+        if check is None or check.status != NOT_ASSESSED or output.no_answer or not self.second_reading:
+            return check
+        return self.second_reading(check, output, context, judge)
+
+    def _by_rules(self, output: Output, context: Context) -> Check | None:
         """Nothing passes on a text that is empty, unread or no answer."""
         check = self.test(output, context) if output.sentences else None
         doubt = output.unread if self.english_only else output.no_answer

@@ -16,6 +16,8 @@ from harness.compliance.reading.output import Output
 from harness.compliance.reading.reasons import OTHER
 from harness.compliance.rule import Rule, quoted
 from harness.core.agreement import DIFFERENT, UNREAD, agree
+from harness.core.judge import NO_JUDGE, Judge, choose_judge
+from harness.core.model import JudgeChoice
 from harness.core.reading import RULES, Reading, read_answer
 from harness.display import shortened
 from harness.errors import InputError
@@ -35,6 +37,7 @@ class Validator:
 
     rules: Sequence[Rule]
     context: Context
+    judge: Judge = NO_JUDGE
 
     @property
     def fingerprint(self) -> str:
@@ -43,37 +46,61 @@ class Validator:
 
     def __call__(self, outputs: str | Iterable[str]) -> Result:
         repeats = Counter({Output(text): count for text, count in Counter(map(_text, _each(outputs))).items()})
+        return self.judge.settle(lambda: self._result(repeats, self.judge))
+
+    def checks(self, text: str, judge: Judge) -> tuple[Check, ...]:
+        """For a run, which settles its own judge."""
+        return self._result(Counter([Output(_text(text))]), judge).checks
+
+    def _result(self, repeats: Counter[Output], judge: Judge) -> Result:
         if repeats.total() > 1:
-            checks = {rule.name: _worst(rule, repeats, self.context) for rule in self.rules}
+            checks = {rule.name: _worst(rule, repeats, self.context, judge) for rule in self.rules}
             checks["drift"] = _drift(list(repeats))
         else:
             [output] = repeats
-            checks = {rule.name: rule.apply(output, self.context) for rule in self.rules} | {"drift": None}
+            checks = {rule.name: rule.apply(output, self.context, judge) for rule in self.rules} | {"drift": None}
         left_out = tuple(name for name, check in checks.items() if check is None)
         return Result(tuple(check for check in checks.values() if check is not None), left_out)
 
 
-def validate(outputs: str | Iterable[str], frameworks: Frameworks, context: ContextChoice = None) -> Result:
+def validate(
+    outputs: str | Iterable[str],
+    frameworks: Frameworks,
+    context: ContextChoice = None,
+    *,
+    judge: JudgeChoice = None,
+    judge_options: Mapping[str, Any] | None = None,
+) -> Result:
     """Check one text, or repeated answers to one request, where each check reports its worst finding."""
-    return prepare(frameworks, context)(outputs)
+    return prepare(frameworks, context, judge=judge, judge_options=judge_options)(outputs)
 
 
-def prepare(frameworks: Frameworks, context: ContextChoice = None, folder: Path | None = None) -> Validator:
+def prepare(
+    frameworks: Frameworks,
+    context: ContextChoice = None,
+    folder: Path | None = None,
+    *,
+    judge: JudgeChoice = None,
+    judge_options: Mapping[str, Any] | None = None,
+) -> Validator:
     """Find the rules once, to check many texts. Files of house rules are looked for in `folder` first."""
     if isinstance(frameworks, str):
         frameworks = re.findall(r"[^,;]+", frameworks)
     names = frameworks if isinstance(frameworks, Iterable) else filter(None, [frameworks])
-    return Validator(choose_rules((str(name).strip() for name in names), folder), as_context(context))
+    rules = choose_rules((str(name).strip() for name in names), folder)
+    return Validator(rules, as_context(context), choose_judge(judge, judge_options))
 
 
-def grade_draft(text: str, factors: Sequence[str]) -> Result:
+def grade_draft(
+    text: str, factors: Sequence[str], *, judge: JudgeChoice = None, judge_options: Mapping[str, Any] | None = None
+) -> Result:
     """Grade an adverse-action draft: its reasons are specific, few, lawful, and the recorded `factors`."""
-    known, output, record = FRAMEWORKS["ECOA"], Output(_text(text)), Context(kind="notice", factors=factors or ())
+    known, record = FRAMEWORKS["ECOA"], Context(kind="notice", factors=factors or ())
     # A draft is asked for the reasons themselves, so offering them on request is not enough.
     specific = replace(known["specific_reasons"], test=lambda draft, _: ecoa.gives_specific_reasons(draft))
     rules = [specific, *(known[name] for name in ("reasons_true", "reason_count", "prohibited_basis"))]
-    checks = (rule.apply(output, record) for rule in rules)
-    return Result(tuple(check for check in checks if check is not None))
+    validator = Validator(rules, record, choose_judge(judge, judge_options))
+    return Result(validator(_text(text)).checks)
 
 
 def _each(outputs: object) -> list[object]:
@@ -97,8 +124,8 @@ def _text(output: object) -> str:
     return visible(output)
 
 
-def _worst(rule: Rule, repeats: Counter[Output], context: Context) -> Check | None:
-    found = {output: check for output in repeats if (check := rule.apply(output, context)) is not None}
+def _worst(rule: Rule, repeats: Counter[Output], context: Context, judge: Judge) -> Check | None:
+    found = {output: check for output in repeats if (check := rule.apply(output, context, judge)) is not None}
     if not found:
         return None
     status = Result(tuple(found.values())).status

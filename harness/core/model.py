@@ -1,7 +1,7 @@
 """What the runner needs from a model."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Literal
 
 from harness.core.call import Reply
 
@@ -54,3 +54,4 @@ class Model:
 
 
 ModelChoice = str | Callable[..., Any] | Model
+JudgeChoice = ModelChoice | Literal[False] | None  # None leaves it to DRIFTLAB_JUDGE

@@ -8,7 +8,7 @@ from harness.checks import FAILED, NOT_ASSESSED, Check, Result
 from harness.core.call import Call
 from harness.core.case import Case
 from harness.core.judge import choose_judge
-from harness.core.model import ModelChoice
+from harness.core.model import JudgeChoice
 from harness.core.plugins import with_users_functions
 from harness.core.scoring import Scoring
 from harness.errors import InputError
@@ -22,7 +22,7 @@ __all__ = ["grade", "prepare", "scorer"]
 def grade(
     output: str,
     expected: Mapping[str, Any],
-    judge: ModelChoice | None = None,
+    judge: JudgeChoice = None,
     judge_options: Mapping[str, Any] | None = None,
 ) -> Result:
     """Check an answer against `expected`, such as {"number": "$5m", "no_pii": True}: one check per rule.
@@ -35,7 +35,7 @@ def grade(
 def prepare(
     expected: Mapping[str, Any],
     base: Path | None = None,
-    judge: ModelChoice | None = None,
+    judge: JudgeChoice = None,
     judge_options: Mapping[str, Any] | None = None,
 ) -> Callable[[str], Result]:
     """Validate the rules once, and return a function that grades an answer. `database` is relative to `base`."""

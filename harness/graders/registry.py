@@ -61,9 +61,9 @@ def scorers_for(case: Case, folder: Path | None = None) -> list[Scorer]:
         scorers.append(Scorer(lambda case, call, _: check_citations(call.response, case.retrieval or {})))
     if case.compliance_requirements:
         prepare = pkgutil.resolve_name("harness.compliance:prepare")
-        validator = prepare(case.compliance_requirements, case.compliance_context, folder)
+        validator = prepare(case.compliance_requirements, case.compliance_context, folder, judge=False)
         scorers.append(
-            Scorer(lambda _, call, judge: validator(call.response).checks, fingerprint=validator.fingerprint)
+            Scorer(lambda _, call, judge: validator.checks(call.response, judge), fingerprint=validator.fingerprint)
         )
     return scorers
 
