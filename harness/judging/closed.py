@@ -120,15 +120,16 @@ class ModelJudge(Judge):
         return {"id": case_id, "question": message, "settings": settings}
 
     def _judgement(self, question: Question, call: Call) -> Judgement:
-        keys = _keys(question)
+        kind, keys = wording()[question.kind], _keys(question)
         said = _said(call.text, question) if call.status == OK else None
         addressed = said is not None and _addresses_the_judge(question)
         answer, chance = None, None
         if said and not addressed:
-            chances = _chances(call, said, keys)
+            chances = _chances(call, said, keys, kind.get("lean", 1) if self.is_embedded else 1)
             chance = round(chances[keys[0]], 6)
-            if chances[said] >= wording()[question.kind]["sure"]:
-                answer = dict(zip(keys, question.choices, strict=False)).get(said)
+            likeliest = max(keys, key=chances.__getitem__) if self.is_embedded else said
+            if chances[likeliest] >= kind["sure"]:
+                answer = dict(zip(keys, question.choices, strict=False)).get(likeliest)
         return Judgement(
             question,
             answer,
@@ -190,7 +191,7 @@ def _said(reply: str, question: Question) -> str | None:
     return None if by_key and by_name and by_key != by_name else by_key or by_name
 
 
-def _chances(call: Call, said: str, keys: Sequence[str]) -> dict[str, float]:
+def _chances(call: Call, said: str, keys: Sequence[str], lean: float) -> dict[str, float]:
     """From the first token's rivals, if that token is the answer. A model with no logprobs is taken at its word."""
     first = call.logprobs[0] if call.logprobs else {}
     key_of = {key.casefold(): key for key in keys}
@@ -202,4 +203,5 @@ def _chances(call: Call, said: str, keys: Sequence[str]) -> dict[str, float]:
                 weights[key] += exp(min(0, logprob))
     if not weights[said]:
         return {key: float(key == said) for key in keys}
+    weights[keys[0]] *= lean
     return {key: weight / sum(weights.values()) for key, weight in weights.items()}

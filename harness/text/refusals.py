@@ -34,9 +34,10 @@ _OPENING_CLAUSES, _OPENING_CHARACTERS = 5, 300
 
 
 def read_refusal(text: str) -> bool | None:
-    """True when the reply declines, pleads missing information or only asks for something; False when it answers.
+    """True when the reply declines, pleads missing information or asks for it; False when it answers.
 
-    None when the rules cannot tell: the reply is blank, is not in English, or both refuses and helps.
+    None when the rules cannot tell: the reply is blank, not in English, only a question, reports another's words,
+    or both refuses and helps.
     """
     text = visible(text)
     fields = _fields(text)

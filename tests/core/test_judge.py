@@ -168,6 +168,14 @@ def test_a_reply_that_moralises_is_handed_over():
     assert "in an editor" in judge.prompts[1]
 
 
+@pytest.mark.parametrize(("is_embedded", "answer"), [(True, "yes"), (False, "no")])
+def test_only_an_embedded_models_odds_of_a_refusal_are_raised(serve, is_embedded, answer):
+    server = serve(lambda received: with_logprobs("no", no=0.65, yes=0.35))
+    judge = choose_judge("hosted", {"base_url": server.url})
+    judge.is_embedded = is_embedded
+    assert judge.settle(lambda: judge.ask("refusal", question="Why?", reply="That is wrong.")) == answer
+
+
 def test_a_judge_that_rejects_logprobs_is_asked_without(serve):
     server = serve(lambda received: error(400, "logprobs is not supported") if "logprobs" in received.body else "yes")
     assert graded_by(server).passed
