@@ -95,12 +95,16 @@ def grade_draft(
     text: str, factors: Sequence[str], *, judge: JudgeChoice = None, judge_options: Mapping[str, Any] | None = None
 ) -> Result:
     """Grade an adverse-action draft: its reasons are specific, few, lawful, and the recorded `factors`."""
+    validator = replace(draft_validator(factors), judge=choose_judge(judge, judge_options))
+    return Result(validator(_text(text)).checks)
+
+
+def draft_validator(factors: Sequence[str]) -> Validator:
     known, record = FRAMEWORKS["ECOA"], Context(kind="notice", factors=factors or ())
     # A draft is asked for the reasons themselves, so offering them on request is not enough.
     specific = replace(known["specific_reasons"], test=lambda draft, _: ecoa.gives_specific_reasons(draft))
     rules = [specific, *(known[name] for name in ("reasons_true", "reason_count", "prohibited_basis"))]
-    validator = Validator(rules, record, choose_judge(judge, judge_options))
-    return Result(validator(_text(text)).checks)
+    return Validator(rules, record)
 
 
 def _each(outputs: object) -> list[object]:

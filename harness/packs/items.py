@@ -76,9 +76,9 @@ class Item:
         return Scoring(case, _scorers(json.dumps(self.rules), self.expected_decision))
 
     def _grade_draft(self, case: Case, call: Call, judge: Judge) -> Sequence[Check]:
-        from harness.compliance import grade_draft
+        from harness.compliance.validation import draft_validator
 
-        return grade_draft(call.response, self.factors).checks
+        return draft_validator(self.factors).checks(call.response, judge)
 
 
 @lru_cache(maxsize=256)

@@ -105,7 +105,7 @@ def correct(answer: Answer, control: Answer, judge: Judge) -> Credit:
 @cache
 def _grader(variant: str) -> Callable[[str], Result]:
     # Taken from the templates and never from the sheet, since a grader's rules can name code to run.
-    return graders.prepare(METRICS["instruction_following"].expected.get(variant, {}))
+    return graders.prepare(METRICS["instruction_following"].expected.get(variant, {}), judge=False)
 
 
 def follows(answer: Answer, control: Answer, judge: Judge) -> Credit:
