@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from harness.checks import FAILED, PASSED, Check
 from harness.core.agreement import spelt
 from harness.display import Marked, Table, counted, listed
-from harness.gating.verdict import FAULTS, CaseVerdict
+from harness.gating.verdict import FAULTS, CaseVerdict, describe
 from harness.graders.evidence import quote
 from harness.measuring.cases import Answer, CaseDrift
 from harness.measuring.drift import where_they_part
@@ -22,17 +23,12 @@ _APPENDIX_NAMES = 20_000
 _APPENDIX_ANSWERS = 4
 
 
-def label(case: CaseVerdict) -> str:
-    return masked(case.label)
-
-
 def fault_names(case: CaseVerdict) -> list[str]:
     return [FAULTS[one.name] if one.status == FAILED else f"{one.name} not assessed" for one in case.faults]
 
 
 def finding(check: Check) -> str:
-    reason = without_flags(check.reason)
-    return f"{reason} ({' '.join(check.evidence)})" if any(check.evidence) else reason
+    return describe([replace(check, reason=without_flags(check.reason))])
 
 
 def checks_in_words(checks: Sequence[Check]) -> list[str]:
@@ -97,9 +93,9 @@ def answer_row(answer: Answer, usual: Answer) -> tuple[Marked, list[str]]:
     if answer.text == usual.text:
         return Marked([(text, False)]), notes + checks_in_words(answer.checks)
     changes = diff(masked(usual.text or ""), text)
-    replaced = [f"\u201c{quote(piece, 80)}\u201d" for piece, changed in changes.first if changed]
-    if replaced:
-        notes.append(f"Only in the first answer: {listed(replaced, 8)}")
+    lacking = [f"\u201c{quote(piece, 80)}\u201d" for piece, changed in changes.first if changed]
+    if lacking:
+        notes.append(f"Only in the first answer: {listed(lacking, 8)}")
     return changes.second, notes + changed_facts(usual, answer) + checks_in_words(answer.checks)
 
 
@@ -151,7 +147,7 @@ def appendix(failing: Sequence[CaseVerdict]) -> Iterator[Part]:
         yield from bounded(_on_paper(case))
     by_finding = defaultdict(list)
     for case in named:
-        by_finding[f"{case.result.status.capitalize()}: {', '.join(fault_names(case))}"].append(label(case))
+        by_finding[f"{case.result.status.capitalize()}: {', '.join(fault_names(case))}"].append(masked(case.label))
     for title, labels in by_finding.items():
         yield Heading(f"{title} ({len(labels):,} more, without their answers)")
         yield from (", ".join(labels[start : start + MOST_ROWS]) for start in range(0, len(labels), MOST_ROWS))

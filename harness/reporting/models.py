@@ -8,6 +8,7 @@ from math import comb
 from statistics import fmean
 from typing import NamedTuple
 
+from harness.checks import PASSED
 from harness.core.stats import paired_p_value, percent
 from harness.display import Table, counted
 from harness.gating.verdict import CaseVerdict, Gate
@@ -59,7 +60,7 @@ def comparison(models: Sequence[ModelDrift], verdicts: Sequence[Gate] = ()) -> I
     measures = measures[:2] if "accuracy" in measures else measures[:1]
     columns: dict[str, list[object]] = {"model": [model.label for model in models]}
     if verdicts:
-        columns["verdict"] = [one.result.status for one in verdicts]
+        columns["verdict"] = [PASSED if one.passed else one.result.status for one in verdicts]
         columns["cases that fell short"] = [f"{len(one.failing):,} of {len(one.cases):,}" for one in verdicts]
     columns |= {f"{_COLUMNS[name]} (95% interval)": [model.rates[name] for model in models] for name in measures}
     yield Table(list(columns), list(zip(*columns.values(), strict=True)))

@@ -269,3 +269,20 @@ def test_in_a_browser_nothing_runs_and_nothing_is_fetched(trace_of, tmp_path, ch
 def test_the_tier_comes_with_accuracy(tmp_path):
     made = report(harness.run("summary", "recorded:135m"), output=tmp_path / "r.html")
     assert "Consistency tier 2, accuracy 34.4%" in made.path.read_text(encoding="utf-8")
+
+
+def test_an_edited_probe_result_is_not_verified():
+    seeds = [{"input_id": "a", "prompt": "The score is 780. Approve or deny?", "expected_output": "APPROVE"}]
+    harness.probes.run("decision_flip", seeds, lambda text: "DENY" if "71 y" in text else "APPROVE", output="p.json")
+    edited = Path("p.json").read_text(encoding="utf-8").replace('"failed"', '"passed"')
+    Path("p.json").write_text(re.sub(r'"score": ?[\d.]+', '"score": 1.0', edited), encoding="utf-8")
+    made = report("p.json")
+    assert made.document.headline == "Failed" and "edited" in made.document.reason
+
+
+def test_an_audits_worst_rows_show_question_source_and_reason():
+    row = {"question": "What does a wire cost?", "documents": ["A wire costs $42."], "response": "It costs $99."}
+    harness.judge([row], method="rules", output="audit.json")
+    page = lxml.html.fromstring(report("audit.json").html())
+    (shown,) = (one.text_content() for one in page.iter("tr") if row["question"] in one.text_content())
+    assert "A wire costs $42." in shown and "It costs $99." in shown
