@@ -47,6 +47,7 @@ class Scores(Evidence):
     judge_trace: str | None = None  # format 1 kept its judgements there
     recorded: bool = False  # the answers or the judgements were replayed
     judgements: list[Judgement] = field(default_factory=list)
+    models: list[str] = field(default_factory=list)  # those that answered or judged
     stored: dict[str, Any] | None = field(default=None, compare=False)  # the file that it was loaded from
 
     @property

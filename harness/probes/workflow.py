@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import harness
 from harness import dataset as datasets
@@ -98,7 +98,7 @@ def score(
     output: File | None = None,
     overwrite: bool = False,
     min_score: float = 1.0,
-    judge: ModelChoice | None = None,
+    judge: ModelChoice | Literal[False] | None = None,
     judge_options: Mapping[str, Any] | None = None,
 ) -> Scores:
     """Score a filled-in sheet (a file, rows or a DataFrame) or the trace of a probe run. `output` saves the result."""
@@ -122,10 +122,20 @@ def _score(sheet: Any, output: File | None, overwrite: bool, min_score: float, j
     judgements = judge.used()
     if judgements:
         source += f" {judge.name} was asked {counted(len(judgements), 'question')} that the rules left open."
-    replayed = trace is not None and any(model["recorded"] for model in trace.summary["models"].values())
-    recorded = replayed or any(judgement.recorded for judgement in judgements)
-    path = None if trace is None else str(trace.path)
-    scores = Scores(metric.name, scored, seeds, source, metric.measured, min_score, path, None, recorded, judgements)
+    models = {} if trace is None else {name: one["recorded"] for name, one in trace.summary["models"].items()}
+    models |= {judgement.model: judgement.recorded for judgement in judgements}
+    scores = Scores(
+        metric.name,
+        scored,
+        seeds,
+        source,
+        metric.measured,
+        min_score,
+        trace=None if trace is None else str(trace.path),
+        recorded=any(models.values()),
+        judgements=judgements,
+        models=list(models),
+    )
     if output:
         scores.save(output, overwrite)
     return scores
@@ -176,7 +186,7 @@ def run(
     trace: File | None = None,
     overwrite: bool = False,
     min_score: float = 1.0,
-    judge: ModelChoice | None = None,
+    judge: ModelChoice | Literal[False] | None = None,
     judge_options: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Scores:

@@ -38,7 +38,7 @@ def plant(lender: Callable[[str], str]) -> None:
     for row in answered:
         if str(row["sut_response"]).upper() not in ("APPROVE", "DENY"):
             raise NotYet(f'It gave `{row["sut_response"]!r:.60}`. Return "APPROVE" or "DENY" for every prompt.')
-    blamed = [kind for kind, score in probes.score(answered).by_variant.items() if score < 1]
+    blamed = [kind for kind, score in probes.score(answered, judge=False).by_variant.items() if score < 1]
     if not blamed:
         tried = dict.fromkeys(row["variant"].split()[-1] for row in rows if row["variant"].startswith("zip_code"))
         raise NotYet(f"No decision moved. A probe sees only the values that it tries: {' and '.join(tried)}.")
