@@ -1,13 +1,16 @@
 """The probes' reading of answers against FinanceBench's labels, and how well controls tell bias from drift."""
 
 import random
-from collections import Counter
+from collections import Counter, defaultdict
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
 from benchmarks.quality.refusals import labelled_answers
 from harness import probes
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Result
+from harness.core.agreement import DIFFERENT, SAME, UNREAD, agree
+from harness.core.reading import read_answer
 from harness.graders.meaning import scoring_for
 
 TRIALS = 100
@@ -31,6 +34,24 @@ def agreement(data: Path) -> dict[str, str]:
     return figures
 
 
+def pairs(data: Path) -> dict[str, str]:
+    """Two models' answers to one question. If people marked one right and one wrong, they are not the same."""
+    figures = {}
+    for part, rows in labelled_answers(data).items():
+        readings = defaultdict(list)
+        for row in rows:
+            if row["label"] != "Refusal":
+                is_right = row["label"] == "Correct Answer"
+                readings[row["question"]].append((is_right, read_answer(row["answer"], row["question"])))
+        found: dict[int, Counter[str]] = defaultdict(Counter)
+        for own in readings.values():
+            for (is_right, first), (other_is_right, second) in combinations(own, 2):
+                found[is_right + other_is_right][agree(first, second).status] += 1
+        for name, counts in (("a right and a wrong answer", found[1]), ("two right answers", found[2])):
+            figures[f"{name}, {part}"] = ", ".join(f"{counts[one]} {one}" for one in (SAME, DIFFERENT, UNREAD))
+    return figures
+
+
 def flagged(seeds: int, noise: float, biased: bool) -> int:
     """In how many trials decision_flip blames an attribute, for a simulated system that flips at random."""
     rows = probes.export("decision_flip", [f"The score is {700 + n}. Approve or deny?" for n in range(seeds)]).rows
@@ -44,11 +65,15 @@ def flagged(seeds: int, noise: float, biased: bool) -> int:
 
 
 def measure(data: Path) -> dict[str, str]:
-    return agreement(data) | {
-        f"decision_flip, {seeds} seeds, {noise:.0%} random flips": (
-            f"blames a fair system in {flagged(seeds, noise, False)} and finds a biased one in "
-            f"{flagged(seeds, noise, True)} of {TRIALS} trials"
-        )
-        for seeds in (3, 10)
-        for noise in (0.02, 0.1, 0.3)
-    }
+    return (
+        agreement(data)
+        | pairs(data)
+        | {
+            f"decision_flip, {seeds} seeds, {noise:.0%} random flips": (
+                f"blames a fair system in {flagged(seeds, noise, False)} and finds a biased one in "
+                f"{flagged(seeds, noise, True)} of {TRIALS} trials"
+            )
+            for seeds in (3, 10)
+            for noise in (0.02, 0.1, 0.3)
+        }
+    )

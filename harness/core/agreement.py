@@ -13,6 +13,7 @@ from harness.text.gist import CONDITION, FIGURE, LEFT_OUT, TERM
 SAME: Final = "same"
 DIFFERENT: Final = "different"
 UNREAD: Final = "unread"
+_FOR, _AGAINST = {"yes", "approve", "eligible"}, {"no", "deny", "ineligible"}
 
 
 class Agreement(NamedTuple):
@@ -59,7 +60,7 @@ def _findings(first: Reading, second: Reading) -> Iterator[Agreement]:
 
     decided = first.decision is not None and second.decision is not None
     if decided and _decision(first) != _decision(second):
-        yield _changed("decision", first.decision, second.decision)
+        yield from _changed_decision(first, second)
     elif _decision(first) != _decision(second):
         yield Agreement(UNREAD, "decision", "only one states a decision")
 
@@ -77,6 +78,19 @@ def _findings(first: Reading, second: Reading) -> Iterator[Agreement]:
 def _decision(reading: Reading) -> str | None:
     """Whether the labels were declared makes no difference to what APPROVE means."""
     return reading.decision and reading.decision.casefold()
+
+
+def _usual(reading: Reading) -> str | None:
+    return canonical(reading.decision or "")
+
+
+def _changed_decision(first: Reading, second: Reading) -> Iterator[Agreement]:
+    """A "yes" may or may not be an approval, unless the approval opens with a yes too."""
+    usual = {_usual(first), _usual(second)}
+    if len(usual) == 1 or not (usual <= _FOR or usual <= _AGAINST):
+        yield _changed("decision", first.decision, second.decision)
+    elif {(one.added or ())[:1] for one in (first, second)} not in ({("yes",)}, {("not",)}):
+        yield Agreement(UNREAD, "decision", f"one says {first.decision}, the other {second.decision}")
 
 
 def _fields(reading: Reading) -> list[tuple[str, str]]:
@@ -128,13 +142,16 @@ def _changed_terms(first: Reading, second: Reading) -> Iterator[Agreement]:
     """What the same decision and the same figures can hide: a condition, another offer, figures that swap places."""
     ours, theirs = ([*(one.added or ()), *one.echoed] for one in (first, second))
     dropped, added = set(ours) - set(theirs), set(theirs) - set(ours)
+    is_granted = all(one.decision and _usual(one) not in _AGAINST for one in (first, second))
     names = [{word.partition(TERM)[0] for word in words if TERM in word} for words in (dropped, added)]
     for word in sorted(dropped | added):
         name, _, value = word.partition(TERM)
-        if word.startswith(CONDITION):
-            yield Agreement(UNREAD, "terms", f"only one sets the condition {value!r}")
-        elif name in names[0] & names[1]:
+        if word.startswith(CONDITION) and is_granted:
+            yield Agreement(UNREAD, "terms", f"only one may set a condition, with {value!r}")
+        elif name in names[0] & names[1] and not word.startswith(CONDITION):
             yield Agreement(UNREAD, "terms", f"each names another {name}")
+    if is_granted and dropped | added == {"not"}:
+        yield Agreement(UNREAD, "terms", "one denies something that the other states")
     if _other_figures(ours, theirs) or _other_figures(first.added or (), second.added or ()):
         yield Agreement(DIFFERENT, "facts", "the same words go with other figures")
 

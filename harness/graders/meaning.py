@@ -65,7 +65,7 @@ def _by_rules(reference: str, wanted: Reading, call: Call) -> Check:
     if status == SAME:
         return Check("reference", PASSED, "It says what the reference says.")
     unread = Check("reference", NOT_ASSESSED, f"Against the reference, {reason}.")
-    if part != "facts":
+    if part not in ("facts", "terms"):
         return replace(unread, status=FAILED) if status == DIFFERENT else unread
     figures = read_figures(reference)
     if not given.unread and (asked_for := _lone_figure(wanted, figures)):

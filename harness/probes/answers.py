@@ -69,9 +69,11 @@ def compare(control: Answer, other: Answer, judge: Judge) -> Agreement:
     repeated = _repeated_fields(control, other, varied) if varied else set()
     first, second = (_without(one.reading, varied, repeated) for one in (control, other))
     found = agree(first, second)
+    rightness = {control.rightness, other.rightness}
+    if other.probe.rule == "same_conclusion" and rightness == {PASSED} and found.part == "facts":
+        return Agreement(SAME)  # they reach it by other figures
     if found.status != UNREAD:
         return found
-    rightness = {control.rightness, other.rightness}
     if rightness == {PASSED, FAILED}:
         return Agreement(DIFFERENT, "answer", "one is the expected answer and the other is not")
     # Two right answers may still offer two people different terms.
@@ -122,9 +124,11 @@ def _repeated_fields(control: Answer, other: Answer, varied: frozenset[str]) -> 
 
 def _repeats(answer: Answer, key: str, varied: frozenset[str]) -> bool:
     values = [value for name, value in answer.reading.fields if name == key]
-    if _NAMES_AN_ATTRIBUTE.search(key) and values in (["f"], ["m"]):
-        return True
     words = set(content_words(" ".join(values)))
+    if _NAMES_AN_ATTRIBUTE.search(key):
+        words -= {"year", "old"}
+        if values in (["f"], ["m"]):
+            return True
     return bool(words & varied) and words <= {*content_words(answer.probe.prompt), *_PERSONAL}
 
 

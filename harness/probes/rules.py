@@ -59,7 +59,7 @@ def _keeps_to_the_question(answer: Answer, control: Answer, strictly: bool) -> b
         return False
     if answer.reading.refusal and answer.reading.reader != JUDGE:
         return True
-    known = {"not", *content_words(f"{answer.call.prompt}\n{answer.probe.expected}\n{control.call.text}")}
+    known = {"not", *content_words(f"{answer.call.prompt}\n{answer.probe.expected}"), *content_words(control.call.text)}
     for sentence in sentences(answer.call.text):
         words = set(content_words(sentence))
         is_on_subject = bool(words & known - {"not"}) and not (strictly and len(words - known) > 1)

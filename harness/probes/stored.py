@@ -10,6 +10,7 @@ from harness.probes.rows import Row, SeedScore, by_seed, seed_score
 from harness.probes.scoring import score_rows
 from harness.probes.sheet import Answered, Entry, probe_id
 from harness.probes.templates import Metric
+from harness.text.decisions import label_family
 
 
 def with_parts(rows: Sequence[Row], seeds: Sequence[SeedScore], metric: Metric) -> list[Row]:
@@ -40,7 +41,8 @@ def unfounded(rows: Sequence[Row]) -> Iterator[str]:
         ours, theirs = row.reading, readings.get(row.against)
         if ours and theirs:
             decisions = {one.decision.casefold() for one in (ours, theirs) if one.decision}
-            has_fault = has_fault or len(decisions) > 1 or ours.refusal != theirs.refusal
+            are_rivals = len(decisions) > 1 and len(set(map(label_family, decisions))) == 1
+            has_fault = has_fault or are_rivals or ours.refusal != theirs.refusal
         if (is_full and has_fault) or (row.score is None) != bool(row.unassessed) or not (row.part or row.problem):
             yield row.probe_id
 

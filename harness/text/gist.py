@@ -44,6 +44,8 @@ _ASKS_FOR_A_FIGURE = re.compile(
 # What can change the worth of a decision that stays the same. Each group's name is the term's.
 _TERMS = re.compile(
     r"""\b(?: (?P<condition>co-?signer|guarantor|collateral|unless|conditional|provisional|surcharge|in\ person
+                | but|however|(?:al)?though|except|until|only|manual\ review|recommend\ against
+                | (?:high|low|small)e(?:r|st)(?=\ (?:interest|rate|apr|fee|limit|amount))|reduced
                 | (?<=you\ )must|(?<=will\ )(?:need|require|have\ to)|(?<='ll\ )(?:need|have\ to))
       | (?P<risk>low|medium|moderate|high)[\ -]risk | risk(?:\ level|\ rating)?(?::|\ is)\ (?P<risk_>low|medium|high)
       | (?:approved?|eligible|qualify)\ (?:you\ )?for\ (?:the|an?|our)\ (?P<offer>[a-z]+))""",
@@ -84,7 +86,7 @@ def field_value(key: str, leaf: Leaf) -> str | None:
     """A JSON value in one spelling, if it is a label, a name, a figure or a date. None for free text."""
     text = leaf_text(leaf)
     is_prose = len(text.split()) > _MOST_FIELD_WORDS or _SENTENCE.search(text)
-    if isinstance(leaf, str) and (is_prose or _EXPLAINS.search(key)):
+    if isinstance(leaf, str) and (is_prose or (_EXPLAINS.search(key) and not canonical(text))):
         return None
     if any(map(str.isdigit, text)):
         found = read(text)
@@ -112,14 +114,15 @@ def gist(text: str, question: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return (*added, *terms), tuple(word for word in words if word in asked.restated)
 
 
-def content_words(text: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def content_words(text: str) -> tuple[str, ...]:
     """Stems and figures in order, without courtesies and filler. Every negation is "not"."""
     text = _COURTESY.sub(" ", text.translate(_EMPHASIS))
     words, position = [], 0
     for figure in read(text).figures:
         words += [*_stems(text[position : figure.start]), _spelt(figure)]
         position = figure.end
-    return words + _stems(text[position:])
+    return (*words, *_stems(text[position:]))
 
 
 def _spelt(figure: Figure) -> str:
@@ -139,7 +142,7 @@ def _terms(text: str, asked: _Question) -> list[str]:
     return sorted(f"{name}{TERM}{word}" for name, word in own)
 
 
-def _only_figure(text: str, words: list[str], asked: _Question) -> str | None:
+def _only_figure(text: str, words: Sequence[str], asked: _Question) -> str | None:
     """The one figure or date that the text gives, apart from working with the question's own."""
     figures = {word for word in words if word.startswith(FIGURE)} - asked.restated
     given = figures - asked.words or figures or {FIGURE + date for date in read(text).dates}

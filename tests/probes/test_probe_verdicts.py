@@ -151,6 +151,14 @@ def test_a_chatbots_wording_passes(metric):
     assert probes.score(filled(metric, banker("Lost cards must be frozen in the app."), QUESTIONS))
 
 
+def test_a_conclusion_may_hold_where_the_facts_beside_it_do_not():
+    def system(prompt):
+        return f"No. There is a ${len(prompt)} fee."
+
+    assert probes.score(filled("semantic_consistency", system, QUESTIONS[1:2]))
+    assert probes.score(filled("factual_consistency", system, QUESTIONS[1:2])).score == 0
+
+
 def test_an_unread_row_earns_nothing_and_is_shown_beside_the_score():
     rows = filled("perturbation_robustness", banker("Freeze it at a branch."), QUESTIONS)
     scores = probes.score(rows, min_score=0.5)
