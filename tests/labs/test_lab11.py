@@ -66,7 +66,7 @@ def seeds_of(metric):
 def test_a_real_models_answers_score_alike_from_a_sheet(metric, tmp_path):
     scores = probe(metric, "cautious")
     replies = {call["case_id"]: call["response"] for call in harness.Trace(scores.trace) if call["status"] == "ok"}
-    rows = probes.export(metric, seeds_of(metric)).rows
+    rows = probes.export(metric, seeds_of(metric), requests=ASSISTANTS["cautious"]["requests"]).rows
     write_table(tmp_path / "sheet.xlsx", [row | {"sut_response": replies.get(row["probe_id"])} for row in rows])
     assert probes.score(tmp_path / "sheet.xlsx").seeds == scores.seeds
 
