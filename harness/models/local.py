@@ -13,10 +13,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from harness.core.call import Reply
 from harness.core.model import Request
 from harness.errors import InputError
+from harness.hashing import as_text
 from harness.models.providers import ANY_SERVER
 from harness.models.remote import RemoteModel
+from harness.models.steps import as_step, from_step
 from harness.models.weights import fetch
 
 DEFAULT_MAX_TOKENS = 512
@@ -26,6 +29,7 @@ MOST_SLOT_TOKENS = 8192
 _CONTEXT_BUDGET_LARGE, _CONTEXT_BUDGET_SMALL = 8192, 32768
 # At 80 kB a token, this keeps Granite within 2 GB.
 _CONTEXT_BUDGET_GRANITE = 4096
+_RESULT_TOKENS = 512  # for what a tool's function returns, which nobody knows beforehand
 _GENEROUS_TOKEN = re.compile(rb" ?[a-z]{1,3}|.", re.DOTALL)
 
 
@@ -51,9 +55,13 @@ class LocalModel(RemoteModel):
         for _, request, _ in calls:
             if request["messages"] is not seen:  # repeats share their messages
                 seen = request["messages"]
-                prompt = sum(len(_GENEROUS_TOKEN.findall(turn["content"].encode())) + 8 for turn in request["messages"])
-                needed = prompt + 64 + request.get("max_tokens", DEFAULT_MAX_TOKENS)
-                self.slot_tokens = max(self.slot_tokens, min(MOST_SLOT_TOKENS, -(-needed // 256) * 256))
+                needed = -(-_most_tokens(request) // 256) * 256
+                self.slot_tokens = max(self.slot_tokens, min(MOST_SLOT_TOKENS, needed))
+
+    async def answer(self, request: Request, repeat: int) -> Reply:
+        if "tools" not in request:
+            return await super().answer(request, repeat)
+        return from_step(await super().answer(as_step(request), repeat))
 
     def body(self, request: Request) -> dict[str, Any]:
         # The engine's own defaults would trim the distribution, so temperature would not mean what it does elsewhere.
@@ -102,3 +110,21 @@ class LocalModel(RemoteModel):
     async def close(self) -> None:
         with self.cleanup:
             await super().close()
+
+
+def _most_tokens(request: Request) -> int:
+    """The context that a call may need by its last step."""
+    messages = (as_step(request) if "tools" in request else request)["messages"]
+    episode = request.get("episode", {})
+    turns = episode.get("turns", [])
+    reply = request.get("max_tokens", DEFAULT_MAX_TOKENS)
+    each_turn = reply
+    if "tools" in request:
+        result = max([_RESULT_TOKENS, *map(_tokens, episode.get("results", {}).values())])
+        each_turn += (episode.get("max_steps", 1) - 1) * (reply + result)
+    said = sum(_tokens(message["content"]) for message in messages) + sum(map(_tokens, turns))
+    return said + 64 + each_turn * (len(turns) + 1)
+
+
+def _tokens(content: object) -> int:
+    return len(_GENEROUS_TOKEN.findall(as_text(content).encode())) + 8
