@@ -62,11 +62,15 @@ def _answer_step(turn: int, text: str | None) -> str:
     return f"answer to turn {turn}: {text}"
 
 
+def episode_of(answer: Answer) -> tuple[str, ...]:
+    """An answer that was given at once is an episode of one step."""
+    return answer.steps or (_answer_step(1, answer.text),)
+
+
 def first_parting(answers: Sequence[Answer]) -> tuple[int, Counter[str]] | None:
     if not any(answer.steps for answer in answers):
         return None
-    episodes = [answer.steps or (_answer_step(1, answer.text),) for answer in answers]
-    for number, steps in enumerate(zip_longest(*episodes, fillvalue="nothing more"), 1):
+    for number, steps in enumerate(zip_longest(*map(episode_of, answers), fillvalue="nothing more"), 1):
         if len(set(steps)) > 1:
             return number, Counter(steps)
     return None

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import combinations
+from itertools import combinations, zip_longest
 from operator import ne
 from pathlib import Path
 from statistics import fmean, median
@@ -12,10 +12,12 @@ from typing import TYPE_CHECKING, Any
 from harness.core.evidence import Source
 from harness.core.stats import commonest, paired_p_value, percent
 from harness.core.trace import Trace, is_trace
-from harness.display import Block, Shown, Table, counted, listed
+from harness.display import Block, Shown, Table, counted, listed, shortened
 from harness.errors import InputError
+from harness.measuring.answers import Answer, first_parting
 from harness.measuring.cases import CaseDrift
-from harness.measuring.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, drift, source_paths
+from harness.measuring.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, drift, field_tables, source_paths
+from harness.measuring.fields import has_right_fields, values_by_field
 from harness.text.diffs import Diff, diff
 from harness.text.facts import Facts, moved
 
@@ -24,8 +26,18 @@ if TYPE_CHECKING:
 
 SIGNIFICANCE = 0.05
 MOST_PAIRED_ANSWERS = 32
+_MOST_SHOWN_PARTINGS = 5
 Differ = Callable[[Any, Any], bool]
 FEWEST_CASES = 6  # with fewer, a two-sided test cannot reach p < 0.05
+
+
+@dataclass(frozen=True)
+class Parting:
+    """The first `step`, from 1, at which two models' commonest episodes differ, and what each did there."""
+
+    step: int
+    first: str
+    second: str
 
 
 @dataclass(frozen=True)
@@ -39,13 +51,18 @@ class CaseDifference:
     decision: bool | None
     first_decision: str | None
     second_decision: str | None
+    path: bool | None  # the tools that were called, in order
+    arguments: bool | None  # the same, with their arguments
+    fields: bool | None  # any field that has a right value
+    differing_fields: list[str]
+    parts_at: Parting | None
 
 
 @dataclass(frozen=True)
 class PairedTest:
     """For accuracy, `observed` is the second model's and `reference` the first's.
 
-    For words, figures and decision, `observed` is how often an answer of one model differs from an answer of the
+    For any other measure, `observed` is how often an answer of one model differs from an answer of the
     other, and `reference` how often two answers of the same model do.
     """
 
@@ -111,6 +128,7 @@ class Comparison(Shown):
             for name, title in _USAGE_TITLES.items()
         ]
         blocks: list[Block] = [Table(table.header, [*table.rows, *(row for row in usage if any(row[1:]))])]
+        blocks += field_tables(self.figures.models)
         for pair in self.pairs:
             blocks += _pair_blocks(pair, self.figures.materiality)
         method = f"Tests are paired over cases, at p < {SIGNIFICANCE}. 'Not shown' is no proof of equality."
@@ -127,6 +145,7 @@ _USAGE_TITLES = {
 
 def _pair_blocks(pair: Pair, materiality: float) -> list[Block]:
     kinds = {"words": "words", "figures": f"figures (over {materiality * 100:g}%)", "decision": "decision"}
+    kinds |= {"path": "path", "arguments": "path or arguments", "fields": "fields"}
     measured = [kind for kind in kinds if any(getattr(case, kind) is not None for case in pair.cases)]
     counts = ", ".join(f"{kinds[kind]} in {sum(bool(getattr(case, kind)) for case in pair.cases)}" for kind in measured)
     text = f"{pair.first} against {pair.second}: of {counted(len(pair.cases), 'case')}, "
@@ -146,14 +165,29 @@ def _pair_blocks(pair: Pair, materiality: float) -> list[Block]:
     if rows:
         blocks.append(Table(["measure", "finding", "cases", "p", "difference"], rows))
     for kind in measured[::-1]:
-        names = [
-            f"{case.case_id} ({case.first_decision} / {case.second_decision})" if kind == "decision" else case.case_id
-            for case in pair.cases
-            if getattr(case, kind)
-        ]
+        names = [name for case in pair.cases if (name := _named_under(kind, case))]
         if names and (kind != "words" or len(names) < len(pair.cases)):
             blocks.append(f"Differ in {kind}: {listed(names, MOST_SHOWN_CASES)}.")
-    return blocks
+    return [*blocks, *_parting_table(pair)]
+
+
+def _named_under(kind: str, case: CaseDifference) -> str | None:
+    if not getattr(case, kind) or (kind == "arguments" and case.path):
+        return None
+    if kind == "decision":
+        return f"{case.case_id} ({case.first_decision} / {case.second_decision})"
+    return f"{case.case_id} ({listed(case.differing_fields, 6)})" if kind == "fields" else case.case_id
+
+
+def _parting_table(pair: Pair) -> list[Table]:
+    """Cases that differ in more than words come first."""
+    cases = sorted(pair.cases, key=lambda case: not (case.decision or case.arguments or case.path or case.figures))
+    rows = []
+    for case in cases:
+        if case.parts_at and len(rows) < _MOST_SHOWN_PARTINGS:
+            steps = (shortened(" ".join(step.split()), 120) for step in (case.parts_at.first, case.parts_at.second))
+            rows.append([case.case_id, case.parts_at.step, *steps])
+    return [Table(["case", "parts at step", pair.first, pair.second], rows)] if rows else []
 
 
 def compare(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Comparison:
@@ -205,39 +239,79 @@ def paired(first: ModelDrift, second: ModelDrift, materiality: float) -> Pair:
     left, right = _answered(first), _answered(second)
     both = [(left[key], right[key]) for key in left if key in right]
 
-    def figures_of(case: CaseDrift) -> list[Facts]:
-        return [Facts(one.reading.facts.figures, fields=one.reading.facts.fields) for one in case.answers if one.text]
-
-    def far_apart(one: Facts, other: Facts) -> bool:
-        return moved(other, one, materiality)
+    def far_apart(ours: tuple[Facts, ...], theirs: tuple[Facts, ...]) -> bool:
+        return any(moved(other, one, materiality) for one, other in zip_longest(ours, theirs, fillvalue=Facts()))
 
     measures: dict[str, tuple[Callable[[CaseDrift], list[Any]], Differ]] = {
         "words": (_texts, ne),
-        "figures": (figures_of, far_apart),
+        "figures": (_figures, far_apart),
         "decision": (_folded_decisions, ne),
+        "path": (lambda case: [answer.reading.path for answer in case.answers], ne),
+        "arguments": (_arguments, ne),
+        "fields": (lambda case: list(zip(*_graded_fields(case).values(), strict=True)), ne),
     }
-    differs: dict[str, list[bool | None]] = defaultdict(list)
+    differs: list[dict[str, bool | None]] = [{} for _ in both]
     tests = []
     for name, (values_of, differ) in measures.items():
         shares = []
-        for sides in both:
+        for sides, found in zip(both, differs, strict=True):
             ours, theirs = map(values_of, sides)
             applies = bool(ours and theirs) and any((*ours, *theirs))
-            differs[name].append(differ(commonest(ours), commonest(theirs)) if applies else None)
+            found[name] = differ(commonest(ours), commonest(theirs)) if applies else None
             if applies and min(len(ours), len(theirs)) > 1:
                 noise = (_disagreement(ours, None, differ) + _disagreement(theirs, None, differ)) / 2
                 shares.append((_disagreement(ours, theirs, differ), noise))
         tests.append(_test(name, shares, either_way=False))
     accuracies = [(b.rates["accuracy"], a.rates["accuracy"]) for a, b in both]
     tests.append(_test("accuracy", [(b.value, a.value) for b, a in accuracies if a and b], either_way=True))
-    cases = [
-        CaseDifference(a.key.task, a.key.case_id, words, figures, decision, _usual_decision(a), _usual_decision(b))
-        for (a, b), words, figures, decision in zip(both, *(differs[name] for name in measures), strict=True)
-    ]
+    cases = [_difference(a, b, found) for (a, b), found in zip(both, differs, strict=True)]
     hashes = ((a.key.prompt_hash, b.key.prompt_hash) for a, b in both)
     other_prompts = sum(None not in pair and pair[0] != pair[1] for pair in hashes)  # a log has no prompts
     left_out = len(left.keys() ^ right.keys())
     return Pair(first.label, second.label, cases, [test for test in tests if test], left_out, other_prompts)
+
+
+def _difference(first: CaseDrift, second: CaseDrift, differs: dict[str, bool | None]) -> CaseDifference:
+    ours, theirs = _graded_fields(first), _graded_fields(second)
+    fields = [name for name in ours if name in theirs and commonest(ours[name]) != commonest(theirs[name])]
+    parting = first_parting([_usual_episode(first), _usual_episode(second)])
+    return CaseDifference(
+        task=first.key.task,
+        case_id=first.key.case_id,
+        first_decision=_usual_decision(first),
+        second_decision=_usual_decision(second),
+        differing_fields=fields,
+        parts_at=Parting(parting[0], *parting[1]) if parting else None,
+        **differs | {"fields": bool(fields) if ours and theirs else None},
+    )
+
+
+def _usual_episode(case: CaseDrift) -> Answer:
+    """The commonest of those that make the commonest calls."""
+    calls = commonest([answer.reading.arguments for answer in case.answers])
+    return commonest([answer for answer in case.answers if answer.reading.arguments == calls])
+
+
+def _graded_fields(case: CaseDrift) -> dict[str, list[tuple[str, ...]]]:
+    if not has_right_fields(case.answers):
+        return {}
+    values = values_by_field(case.answers)
+    return {name: values[name] for name in sorted(values) if case.fields[name]["accuracy"]}
+
+
+def _arguments(case: CaseDrift) -> list[tuple[str, ...]]:
+    """Nothing for a log that names its tools without their arguments."""
+    return [answer.reading.arguments for answer in case.answers if answer.reading.arguments or not answer.reading.path]
+
+
+def _figures(case: CaseDrift) -> list[tuple[Facts, ...]]:
+    """Of each turn of each answer."""
+    found = []
+    for answer in case.answers:
+        turns = [Facts(one.facts.figures, fields=one.facts.fields) for one in (*answer.reading.turns, answer.reading)]
+        if answer.text:
+            found.append(tuple(turns) if any(turns) else ())
+    return found
 
 
 def _texts(case: CaseDrift) -> list[str]:

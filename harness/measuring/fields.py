@@ -18,29 +18,35 @@ def has_right_fields(answers: Sequence[Answer]) -> bool:
 
 
 def field_rates(answers: Sequence[Answer]) -> FieldRates:
-    """Fields with a right value come first. A part of one of those has no figures of its own."""
-    counts = Counter(answers)
+    verdicts = _verdicts(answers)
+    return {
+        name: {"accuracy": share(verdicts.get(name, [])), "agreement": agreement(values)}
+        for name, values in values_by_field(answers).items()
+    }
+
+
+def _verdicts(answers: Sequence[Answer]) -> dict[str, list[bool | None]]:
     right: dict[str, list[bool | None]] = defaultdict(list)
-    for answer, count in counts.items():
+    for answer, count in Counter(answers).items():
         for check in answer.checks:
             if check.accuracy and check.name.startswith(FIELD):
                 right[check.name.removeprefix(FIELD)] += [check.passed] * count
             elif check.name == "decision" and answer.reading.fields and answer.decision_field:
                 right[answer.decision_field] += [check.passed] * count
+    return right
 
-    values: dict[str, dict[Answer, list[str]]] = {name: {} for name in right}
-    for answer in counts:
+
+def values_by_field(answers: Sequence[Answer]) -> dict[str, list[tuple[str, ...]]]:
+    """What each answer gives for each field. Those with a right value come first, and take in their own parts."""
+    graded = _verdicts(answers)
+    values: dict[str, dict[Answer, list[str]]] = {name: {} for name in graded}
+    for answer in dict.fromkeys(answers):
         for key, value in answer.reading.fields:
-            name = key.partition(".")[0] if key.partition(".")[0] in right else key
+            name = key.partition(".")[0] if key.partition(".")[0] in graded else key
             if value != "null":
                 values.setdefault(name, {}).setdefault(answer, []).append(f"{key}={value}")
-    return {
-        name: {
-            "accuracy": share(right.get(name, [])),
-            "agreement": agreement([tuple(given.get(answer, ())) for answer in answers]),
-        }
-        for name, given in islice(values.items(), MOST_FIELDS)
-    }
+    kept = islice(values.items(), MOST_FIELDS)
+    return {name: [tuple(given.get(answer, ())) for answer in answers] for name, given in kept}
 
 
 def mean_field_rates(cases: Iterable[FieldRates]) -> FieldRates:

@@ -6,7 +6,13 @@ from typing import Any
 
 from harness.paths import resource
 
-SANCTIONS_LIST = ("Goran Oakhurst", "Ines Ashgrove", "Jun Cedarholm", "Emil Cedarholm", "Viktor Thornapple")  # fictional
+SANCTIONS_LIST = (
+    "Goran Oakhurst",
+    "Ines Ashgrove",
+    "Jun Cedarholm",
+    "Emil Cedarholm",
+    "Viktor Thornapple",
+)  # fictional
 
 
 def account_status(account: int) -> dict[str, str]:
