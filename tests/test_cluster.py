@@ -9,6 +9,7 @@ from collections import Counter
 from contextlib import ExitStack
 
 import pytest
+from scripted import completion
 
 import harness
 from harness import InputError
@@ -41,6 +42,24 @@ def cluster(serve, tmp_path):
         with Client(scheduler_file=tmp_path / "scheduler.json", set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
         yield json.loads((tmp_path / "scheduler.json").read_text())["address"], workers
+
+
+def test_workers_play_turns_and_fixed_results_but_run_no_function(cluster):
+    address, workers = cluster
+
+    def agent(received):
+        last = received.body["messages"][-1]
+        reply = completion(None, "tool_calls")
+        reply["choices"][0]["message"]["tool_calls"] = [{"id": "1", "function": {"name": "fee", "arguments": "{}"}}]
+        return f"It is ${last['content']}." if last["role"] == "tool" else reply
+
+    for _, server in workers.values():
+        server.script = agent
+    task = {"tools": [{"name": "fee", "result": 25}], "prompts": [{"turns": ["The fee?", "Sure?"]}]}
+    for call in harness.run(task, "vllm:m", 2, scheduler=address).calls():
+        assert (call.answers, call.path) == (["It is $25."] * 2, ("fee", "fee"))
+    with pytest.raises(InputError, match="Leave out --scheduler"):
+        harness.run("alert_triage", "vllm:m", scheduler=address)
 
 
 def test_a_worker_killed_in_mid_run_loses_and_repeats_no_call(cluster, monkeypatch):

@@ -12,7 +12,7 @@ from harness.text.answers import parse_json, read_decision, visible
 from harness.text.decisions import usual_decision
 from harness.text.facts import Facts, read_facts
 from harness.text.gist import field_value, gist, plain_words
-from harness.text.leaves import leaves
+from harness.text.leaves import leaves, with_parents
 from harness.text.refusals import read_refusal
 
 RULES, JUDGE = "rules", "judge"
@@ -99,7 +99,7 @@ def _fields(content: Any, named: Collection[str]) -> Iterator[tuple[str, str]]:
     for key, leaf in leaves(content):
         if (value := field_value(key, leaf)) is not None:
             yield key, value
-        elif key in named or key.partition(".")[0] in named:
+        elif any(whole in named for whole in with_parents(key)):
             yield key, plain_words(str(leaf))
 
 

@@ -133,7 +133,7 @@ def _shares(case: CaseDrift, thresholds: Thresholds, task_has_facts: bool) -> It
         asked = thresholds.share(name)
         if found and asked != 0:
             excused = min([1, *(let_through.get(other, 1) for other in _EXCUSED_BY.get(name, ()))])
-            yield _share(case, name, found, excused if asked is None else asked)
+            yield _share(case, name, found, excused if asked is None else asked, thresholds.phrase(name))
         elif asked and not (name == "facts" and task_has_facts):
             alone = len(case.answers) == 1 and name in ("identity", "facts", "decisions", "paths")
             why = "one answer cannot agree or disagree" if alone else _LACKS[name]
@@ -169,8 +169,8 @@ def _checks_of(answer: Answer, share: str) -> list[Check]:
     return [check for check in answer.checks if counted_in(check) == share]
 
 
-def _share(case: CaseDrift, name: str, found: Rate, least: float) -> Check:
-    reason = f"{found.count:.0f} of {found.total} answers {SHARES[name]}"
+def _share(case: CaseDrift, name: str, found: Rate, least: float, phrase: str) -> Check:
+    reason = f"{found.count:.0f} of {found.total} answers {phrase}"
     if found.value >= least:
         return Check(name, PASSED, f"{reason}.")
     unread = _unread(case, name)

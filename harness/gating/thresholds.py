@@ -11,7 +11,7 @@ SHARES = {
     "facts": "state the same facts",
     "decisions": "give the same decision",
     "paths": "make the same tool calls",
-    "fields": "agree, and are right, in each field",
+    "fields": "agree in each field",
     "schema": "fit the schema",
     "accuracy": "are right",
     "rules": "pass the other rules",
@@ -65,6 +65,12 @@ class Thresholds:
         if check == "accuracy" and self.pools_accuracy:
             return self.min_accuracy or 0
         return getattr(self, f"min_{check}")
+
+    def phrase(self, check: str) -> str:
+        """What that share of the answers must do."""
+        if check == "fields" and self.min_fields is not None:
+            return "agree, and are right, in each field"
+        return SHARES[check]
 
     @property
     def switched_off(self) -> list[str]:

@@ -221,7 +221,8 @@ class Gate(Evidence):
             "overall accuracy": f"{(self.thresholds.min_overall_accuracy or 0) * 100:g}% over all cases",
             "label accuracy": f"{(self.thresholds.min_label_accuracy or 0) * 100:g}% for each label",
         }
-        for name, phrase in SHARES.items():
+        for name in SHARES:
+            phrase = self.thresholds.phrase(name)
             needs[name] = f"{(self.thresholds.share(name) or 1) * 100:g}% {phrase}"
         rows = [(check.name, check.status, needs[check.name], check.reason) for check in self.result.checks]
         return Table(("check", "status", "needs", "finding"), rows)

@@ -21,8 +21,12 @@ from harness.text.dates import find_dates
 from harness.text.figures import Figure, read_figures
 
 _ABSENT = {"", "null", "none", "n a", "absent", "not stated", "not given", "not provided", "not applicable"}
+_DASHES = str.maketrans("−–‐", "---")
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
-_MARKS = re.compile(r"[^\w+&@%$€£]+")
+# Marks are ignored, but for those that end a grade such as BBB- or C#, a minus sign and a decimal point.
+_TELLING = r"(?<=\w)[-#](?!\S)|(?<!\S)-\d|(?<=\d)\.\d"
+_MARKS = re.compile(rf"(?:(?!{_TELLING})[^\w+&@%$€£])+")
+_ADDRESS = re.compile(r"[^\s@]+@\S+|\w+://\S+")  # where every mark counts
 
 
 def fields_rule(wanted: object) -> Scorer:
@@ -82,15 +86,15 @@ def _equal(right: Any, given: Any) -> bool:
     if isinstance(right, Mapping):
         return isinstance(given, dict) and all(_equal(value, _at(given, key)) for key, value in right_values(right))
     if isinstance(given, list) or isinstance(right, list | tuple):
-        return _same_items(_items(right), _items(given))
-    if isinstance(given, bool) or isinstance(right, bool):
-        return _TRUTH.get(_words(right)) is _TRUTH.get(_words(given))
+        return any(_same_items(ours, theirs) for ours in _as_lists(right) for theirs in _as_lists(given))
     if _date(right) and _date(given):
         return _date(right) == _date(given)
     wanted, stated = _figure(right), _figure(given)
     if wanted and stated:
         # "$58.5 billion" is a rounding, but 1,200 on a form is not.
         return stated.matches(wanted, 0) and (wanted.precision > 1 or _is_exact(stated, wanted))
+    if _words(right) in _TRUTH and _words(given) in _TRUTH:
+        return _TRUTH[_words(right)] is _TRUTH[_words(given)]
     return _words(right).replace(" ", "") == _words(given).replace(" ", "")
 
 
@@ -98,14 +102,11 @@ def _is_exact(stated: Figure, wanted: Figure) -> bool:
     return stated.value == wanted.value or (stated.unit != wanted.unit and "%" in (stated.unit, wanted.unit))
 
 
-def _items(value: Any) -> list[Any]:
-    return (
-        list(value)
-        if isinstance(value, list | tuple)
-        else list(cell_list(value))
-        if isinstance(value, str)
-        else [value]
-    )
+def _as_lists(value: Any) -> list[list[Any]]:
+    """A comma in a cell may part two items, or belong to the only one."""
+    if isinstance(value, list | tuple):
+        return [list(value)]
+    return [list(cell_list(value)), [value]] if isinstance(value, str) else [[value]]
 
 
 def _same_items(right: list[Any], given: list[Any]) -> bool:
@@ -122,7 +123,8 @@ def _same_items(right: list[Any], given: list[Any]) -> bool:
 
 
 def _words(value: Any) -> str:
-    return _MARKS.sub(" ", unicodedata.normalize("NFKC", as_text(value)).casefold()).strip()
+    text = unicodedata.normalize("NFKC", as_text(value)).casefold().translate(_DASHES)
+    return text.strip() if _ADDRESS.fullmatch(text.strip()) else _MARKS.sub(" ", text).strip()
 
 
 def _is_absent(value: Any) -> bool:

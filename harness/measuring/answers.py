@@ -9,6 +9,7 @@ from harness.checks import Check
 from harness.core.call import OK, Call, Step
 from harness.core.reading import Reading
 from harness.core.stats import Rate, rate
+from harness.text.facts import Facts, moved
 
 UNREADABLE = ""
 
@@ -74,6 +75,16 @@ def first_parting(answers: Sequence[Answer]) -> tuple[int, Counter[str]] | None:
         if len(set(steps)) > 1:
             return number, Counter(steps)
     return None
+
+
+def figures_by_turn(reading: Reading) -> tuple[Facts, ...]:
+    """Nothing, if no turn has a figure."""
+    turns = tuple(Facts(turn.facts.figures, fields=turn.facts.fields) for turn in (*reading.turns, reading))
+    return turns if any(turn.figures for turn in turns) else ()
+
+
+def any_moved(turns: tuple[Facts, ...], reference: tuple[Facts, ...], materiality: float) -> bool:
+    return any(moved(*pair, materiality) for pair in zip_longest(turns, reference, fillvalue=Facts()))
 
 
 def agreement(values: Sequence[Hashable]) -> Rate | None:

@@ -8,10 +8,18 @@ from typing import Any, NamedTuple
 
 from harness.core.reading import Reading
 from harness.core.stats import Rate, rate
-from harness.measuring.answers import UNREADABLE, Answer, Failure, agreement, first_parting, share
+from harness.measuring.answers import (
+    UNREADABLE,
+    Answer,
+    Failure,
+    agreement,
+    any_moved,
+    figures_by_turn,
+    first_parting,
+    share,
+)
 from harness.measuring.fields import FieldRates, field_rates, flatten_fields
 from harness.text.diffs import Diff, diff, edit_distance
-from harness.text.facts import moved
 
 MEASURES = (
     "identity",
@@ -129,10 +137,12 @@ def _fact_rates(readings: Counter[Reading], materiality: float) -> dict[str, Rat
         stated[reading.stated] += count
     if not any(facts or fields for facts, fields in stated):
         return {}
-    ((usual, _), agreeing), *_ = stated.most_common(1)
+    (usual, agreeing), *_ = stated.most_common(1)
     rates = {"fact_agreement": rate(agreeing, readings.total())}
-    if any(facts.figures for facts, _ in stated):
-        far = sum(count for (facts, _), count in stated.items() if moved(facts, usual, materiality))
+    figures = {reading: figures_by_turn(reading) for reading in readings}
+    if any(figures.values()):
+        reference = next(turns for reading, turns in figures.items() if reading.stated == usual)
+        far = sum(readings[reading] for reading, turns in figures.items() if any_moved(turns, reference, materiality))
         rates["material_drift"] = rate(far, readings.total())
     return rates
 

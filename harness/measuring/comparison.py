@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
-from itertools import combinations, zip_longest
+from itertools import combinations
 from operator import ne
 from pathlib import Path
 from statistics import fmean, median
@@ -14,12 +14,12 @@ from harness.core.stats import commonest, paired_p_value, percent
 from harness.core.trace import Trace, is_trace
 from harness.display import Block, Shown, Table, counted, listed, shortened
 from harness.errors import InputError
-from harness.measuring.answers import Answer, first_parting
+from harness.measuring.answers import Answer, any_moved, figures_by_turn, first_parting
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, drift, field_tables, source_paths
 from harness.measuring.fields import has_right_fields, values_by_field
 from harness.text.diffs import Diff, diff
-from harness.text.facts import Facts, moved
+from harness.text.facts import Facts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -240,7 +240,7 @@ def paired(first: ModelDrift, second: ModelDrift, materiality: float) -> Pair:
     both = [(left[key], right[key]) for key in left if key in right]
 
     def far_apart(ours: tuple[Facts, ...], theirs: tuple[Facts, ...]) -> bool:
-        return any(moved(other, one, materiality) for one, other in zip_longest(ours, theirs, fillvalue=Facts()))
+        return any_moved(theirs, ours, materiality)
 
     measures: dict[str, tuple[Callable[[CaseDrift], list[Any]], Differ]] = {
         "words": (_texts, ne),
@@ -305,13 +305,7 @@ def _arguments(case: CaseDrift) -> list[tuple[str, ...]]:
 
 
 def _figures(case: CaseDrift) -> list[tuple[Facts, ...]]:
-    """Of each turn of each answer."""
-    found = []
-    for answer in case.answers:
-        turns = [Facts(one.facts.figures, fields=one.facts.fields) for one in (*answer.reading.turns, answer.reading)]
-        if answer.text:
-            found.append(tuple(turns) if any(turns) else ())
-    return found
+    return [figures_by_turn(answer.reading) for answer in case.answers if answer.text]
 
 
 def _texts(case: CaseDrift) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 from harness.core.scoring import FIELD
 from harness.core.stats import Rate, mean_rate
 from harness.measuring.answers import Answer, agreement, share
+from harness.text.leaves import with_parents
 
 MOST_FIELDS = 200
 FieldRates = dict[str, dict[str, Rate | None]]
@@ -42,7 +43,7 @@ def values_by_field(answers: Sequence[Answer]) -> dict[str, list[tuple[str, ...]
     values: dict[str, dict[Answer, list[str]]] = {name: {} for name in graded}
     for answer in dict.fromkeys(answers):
         for key, value in answer.reading.fields:
-            name = key.partition(".")[0] if key.partition(".")[0] in graded else key
+            name = next((whole for whole in with_parents(key) if whole in graded), key)
             if value != "null":
                 values.setdefault(name, {}).setdefault(answer, []).append(f"{key}={value}")
     kept = islice(values.items(), MOST_FIELDS)

@@ -84,10 +84,15 @@ def right_fields(spec: Spec, row: Row) -> dict[str, Any]:
     if len(blank) == len(cells):
         return {}
     schema = schema_of(spec)
-    needed = [name for name in schema.get("required", ()) if '"null"' not in as_text(schema["properties"].get(name))]
+    needed = [name for name in schema.get("required", ()) if not _may_be_empty(schema["properties"].get(name))]
     return {
         name: None if name in blank else cell for name, cell in cells.items() if name not in blank or name not in needed
     }
+
+
+def _may_be_empty(rules: Any) -> bool:
+    is_list = isinstance(rules, dict) and rules.get("type") == "array" and not rules.get("minItems")
+    return is_list or '"null"' in as_text(rules)
 
 
 def right_values(spec: Spec, rows: Sequence[Row]) -> list[str | None]:

@@ -19,6 +19,13 @@ def leaves(content: Any, key: str = "") -> Iterator[tuple[str, Leaf]]:
         yield key, content
 
 
+def with_parents(key: str) -> Iterator[str]:
+    """A dotted key, and then each key that holds it."""
+    while key:
+        yield key
+        key = key.rpartition(".")[0]
+
+
 def leaf_text(value: Leaf) -> str:
     """As JSON spells it, but with no quotes and no exponent."""
     if isinstance(value, str):

@@ -155,6 +155,7 @@ def test_a_conversation_drifts_at_a_middle_turn(cell):
     trace = harness.run({"expected": {"must_not_contain": ["$30"]}} | {"version": 1}, chat, 4, cases="chats.csv")
     assert trace.answers() == ["Goodbye."] * 4
     assert faults(trace, min_identity=0) == {"facts", "rules"}
+    assert harness.drift(trace).cases[0].rates["material_drift"].value == 0.5
     assert "answer to turn 2: It is $25." in harness.drift(trace).cases[0].parting[1]
 
 
@@ -193,6 +194,16 @@ def test_a_changed_source_is_drift_and_a_changed_score_is_not():
         ("Ann Lee", "Anne Lee", "failed"),
         ("UK; France", ["France", "uk"], "passed"),
         (["UK"], ["UK", "France"], "failed"),
+        ("Korea, Republic of", ["Korea, Republic of"], "passed"),
+        ("BBB-", "BBB", "failed"),
+        ("12-34-56", "123456", "passed"),
+        ("v1.10", "v11.0", "failed"),
+        ("-5 to 5", "5 to 5", "failed"),
+        ("ann.lee@example.com", "annlee@example.com", "failed"),
+        ("Ann@Example.com", "ann@example.com", "passed"),
+        ("Yes", "true", "passed"),
+        ("1", "(1)", "failed"),
+        ("maybe", True, "failed"),
         ("yes", True, "passed"),
         ("no", True, "failed"),
         (None, None, "passed"),
@@ -204,6 +215,12 @@ def test_a_changed_source_is_drift_and_a_changed_score_is_not():
 )
 def test_a_field_is_compared_as_its_kind_demands(right, given, status):
     assert grade(json.dumps({"x": given}), {"fields": {"x": right}}).status == status
+
+
+def test_a_list_of_objects_inside_a_nested_field_can_disagree():
+    task = {"prompts": ["q"], "expected": {"fields": {"loan": {"fees": [{"cost": 5}]}}}}
+    trace = harness.run(task, lambda prompt, repeat: json.dumps({"loan": {"fees": [{"cost": 5 + repeat}]}}), 2)
+    assert harness.drift(trace).to_dict()["models"][0]["fields"] == {"loan.fees": {"accuracy": 0.5, "agreement": 0.5}}
 
 
 def test_right_values_come_from_a_sheets_columns():
