@@ -182,7 +182,7 @@ def _named_under(kind: str, case: CaseDifference) -> str | None:
 def _parting_table(pair: Pair) -> list[Table]:
     """Cases that differ in more than words come first."""
     cases = sorted(pair.cases, key=lambda case: not (case.decision or case.arguments or case.path or case.figures))
-    rows = []
+    rows: list[list[object]] = []
     for case in cases:
         if case.parts_at and len(rows) < _MOST_SHOWN_PARTINGS:
             steps = (shortened(" ".join(step.split()), 120) for step in (case.parts_at.first, case.parts_at.second))
@@ -289,7 +289,8 @@ def _difference(first: CaseDrift, second: CaseDrift, differs: dict[str, bool | N
 def _usual_episode(case: CaseDrift) -> Answer:
     """The commonest of those that make the commonest calls."""
     calls = commonest([answer.reading.arguments for answer in case.answers])
-    return commonest([answer for answer in case.answers if answer.reading.arguments == calls])
+    usual = Counter(answer for answer in case.answers if answer.reading.arguments == calls)
+    return usual.most_common(1)[0][0]
 
 
 def _graded_fields(case: CaseDrift) -> dict[str, list[tuple[str, ...]]]:
