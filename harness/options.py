@@ -45,6 +45,9 @@ THRESHOLDS = {
     "min_rules": _share("that pass its other rules and compliance checks"),
     "min_overall_accuracy": Option("mean accuracy of a task's cases; a case may then be wrong, but not drift", float),
     "min_label_accuracy": Option("the same, for each expected decision", float),
+    "max_flip_rate": Option("share of all answers that may depart from their case's commonest decision", float),
+    "against": Option("judge the change from this old trace, in place of each case's accuracy and drift", "TRACE"),
+    "margin": Option("with --against, the loss of accuracy that does not matter (default 0.05)", float),
     "allow_refusals": Option("for cases that the model should decline", bool),
     "allow_recorded": Option("accept replayed answers; the verdict says so", bool),
 }
@@ -73,7 +76,7 @@ OPTIONS = {
     "prices": Option("per million tokens in, and per million out, for the cost", float, many=True),
     "dry_run": Option("count the calls, and send nothing", bool),
     "max_calls": Option("stop after this many requests, retries included; --resume carries on", int, (1, 10**9)),
-    "stop_early": Option("stop repeating a case once it is sure to fail the gate", bool),
+    "stop_early": Option("stop a case once it is sure to fail the gate, or the run once --against is settled", bool),
     "scheduler": Option("spread the cases over this Dask scheduler's workers", "ADDRESS"),
     "output": Option("the file to write", "FILE"),
     "resume": Option("send only the calls that are missing or that failed", bool),

@@ -17,6 +17,7 @@ Function = Callable[..., Any]
 Show = Callable[[Any], None]
 
 _GENERATION = ("seed", "controls", "scope", "off_topic", "secret", "requests", "preamble")
+_CHANGE = ("against", "margin")
 _PROBE_RUN = ("temperature", "max_tokens", "resume", "overwrite")
 _VERSION = {"ref": Option("NAME for the latest version, NAME@v2 or NAME@golden", "VERSION")}
 _BASELINE = {"baseline": Option("it gives the suite, the policy and, unless you name one, the model", "BASELINE")}
@@ -59,7 +60,7 @@ class _RunSummary(Shown):
 
 
 def _run(run: Function, options: Keywords, show: Show) -> int:
-    thresholds = {name: options.pop(name) for name in THRESHOLDS if name in options}
+    thresholds = {name: options.pop(name) for name in THRESHOLDS if name in options and name not in _CHANGE}
     if options.get("stop_early"):
         options["stop_early"] = thresholds
     elif thresholds:

@@ -120,6 +120,7 @@ class Call(Reply):
     engine: dict[str, bool] = {}
     recorded: bool = False
     model_identity: dict[str, Any] = {}
+    sequential: bool = False  # its run could stop at any call, by how the verdict stood
     worker: str | None = None
     task_version: str | None = None
     task_hash: str = ""

@@ -19,6 +19,7 @@ class Estimate(Shown):
     prompt_tokens: int
     most_completion_tokens: int | None  # None without max_tokens
     most_cost: float | None
+    can_show: str = ""  # with `against`, the margin that this many cases can clear
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -30,11 +31,12 @@ class Estimate(Shown):
             else f"at most {self.most_completion_tokens:,}"
         )
         cost = "" if self.most_cost is None else f" Cost: up to about {self.most_cost:.4f}."
-        return [f"Nothing was sent. {self.calls:,} calls; tokens in: about {self.prompt_tokens:,}; out: {out}.{cost}"]
+        size = f"Nothing was sent. {self.calls:,} calls; tokens in: about {self.prompt_tokens:,}; out: {out}.{cost}"
+        return [size, self.can_show] if self.can_show else [size]
 
 
 def estimate(
-    tasks: Sequence[Task], calls_each: int, prices: Sequence[Sequence[float] | None], answered: int
+    tasks: Sequence[Task], calls_each: int, prices: Sequence[Sequence[float] | None], answered: int, can_show: str
 ) -> Estimate:
     """For `calls_each` calls of every case on every model, of which `prices` has one each, less those `answered`."""
     cases = [case for task in tasks for case in task.cases]
@@ -48,7 +50,11 @@ def estimate(
     if back is not None and all(prices):
         cost = sum(sent * price[0] + back * price[1] for price in prices if price) / 1e6
     return Estimate(
-        max(0, planned - answered), round(sent * len(prices)), None if back is None else round(back * len(prices)), cost
+        max(0, planned - answered),
+        round(sent * len(prices)),
+        None if back is None else round(back * len(prices)),
+        cost,
+        can_show,
     )
 
 

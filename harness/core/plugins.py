@@ -23,7 +23,7 @@ PLUGINS = {
     "schema": "harness.graders.schema:schema_rule",
     "query result": "harness.graders.sql:result_key",
     "judge": "harness.judging.closed:ModelJudge",
-    "early stop": "harness.gating.stopping:EarlyStop",
+    "early stop": "harness.gating.stopping:stopper_for",
     # Each kind of evidence, by the function that loads its file.
     "trace": "harness.core.trace:Trace",
     "audit": "harness.judging:load_audit",

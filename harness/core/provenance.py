@@ -25,6 +25,7 @@ class Provenance:
         self.totals: Counter[str] = Counter()
         self.judges: dict[str, bool] = {}  # model -> whether its judgements were replayed
         self._judged: dict[int, bool] = {}  # the hash of each question -> whether it was settled
+        self.is_sequential = False
         self.began, self.ended = float("inf"), 0.0
         self._completions: dict[CaseKey, list[int]] = defaultdict(list)  # the hash of each id
         self._cached: Counter[CaseKey] = Counter()
@@ -44,6 +45,7 @@ class Provenance:
             if getattr(call, name) is not None:
                 self.totals[name] += getattr(call, name)
         self.totals["retries"] += len(call.attempts)
+        self.is_sequential |= call.sequential
         self.began = min(self.began, call.started_at)
         self.ended = max(self.ended, call.started_at + call.latency_s)
         for judgement in call.judgements:

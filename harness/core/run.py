@@ -18,7 +18,8 @@ from harness.core.judge import choose_judge
 from harness.core.model import ModelChoice
 from harness.core.plugins import plugin
 from harness.core.rescoring import check_rubrics, remembering, rescore, stored_judgements
-from harness.core.runner import Plan, execute
+from harness.core.runner import Plan, Stopper, execute
+from harness.core.scoring import Task
 from harness.core.sender import Pacing, Sender
 from harness.core.trace import Trace
 from harness.errors import InputError, unknown
@@ -63,6 +64,8 @@ def run(  # type: ignore[misc]
     dry_run: bool = False,
     max_calls: int | None = None,
     stop_early: bool | Mapping[str, Any] = False,
+    against: Source | None = None,
+    margin: float | None = None,
     scheduler: str | None = None,
     judge: ModelChoice | Literal[False] | None = None,
     judge_options: Mapping[str, Any] | None = None,
@@ -92,10 +95,13 @@ def run(  # type: ignore[misc]
     rows = {"cases": cases, "sample": sample, "balanced": balanced, "only": only}
     tasks = plugin("tasks")(task, calls_each * len(choices), overrides, **rows, corpus=corpus, database=database)
     _check_distinct("tasks", [one.name for one in tasks])
+    stopper = _stopper(stop_early, {"against": against, "margin": margin}, tasks, repeats, dry_run)
+    if stopper.is_sequential and len(choices) * len(temperatures) > 1:
+        raise InputError("--against needs one model at one temperature.")
     if dry_run:
         names = [str(choice) for choice in choices]
         answered = Trace(output).summary["answers"] if output is not None and resume and Path(output).exists() else 0
-        return estimate(tasks, calls_each, [*map(_prices(prices, names).get, names)], answered)
+        return estimate(tasks, calls_each, [*map(_prices(prices, names).get, names)], answered, stopper.prospects())
 
     place = {"base_url": base_url, "api_key_env": api_key_env, "concurrency": concurrency}
     place |= {"flash_attention": flash_attention, "prompt_cache": prompt_cache}
@@ -104,14 +110,13 @@ def run(  # type: ignore[misc]
         models = [choose_model(choice, **place) for choice in choices]
         names = [one.name for one in models]
         _check_distinct("models", names)
-        settles = None if stop_early is False else plugin("early stop")(stop_early, repeats)
         pacing = Pacing(rate, retries, timeout, max_calls)
-        plan = Plan(tasks, models, temperatures, repeats, fixed_seed, pacing, _prices(prices, names), settles, sender)
+        plan = Plan(tasks, models, temperatures, repeats, fixed_seed, pacing, _prices(prices, names), stopper, sender)
         path = _new_path(plan) if output is None else Path(output)
         reader = choose_judge(judge, judge_options, stored_judgements(path) if resume and path.is_file() else ())
         if judge is not False:
             check_rubrics(reader, tasks)
-        if reader.name and settles:
+        if reader.name and stop_early is not False:
             raise InputError("--stop-early would give up on answers that the judge has yet to read. Choose one.")
         if reader.name:
             plan = replace(plan, tasks=[remembering(one) for one in tasks])
@@ -120,6 +125,15 @@ def run(  # type: ignore[misc]
         return trace
     by_name = {one.name: one for one in plan.tasks}
     return rescore(path, path, lambda call: by_name[call.task].scoring[call.case_id](call, reader), reader)
+
+
+def _stopper(stop_early: Any, change: dict[str, Any], tasks: list[Task], repeats: int, dry_run: bool) -> Stopper:
+    chosen = {name: value for name, value in change.items() if value is not None}
+    if stop_early is False and chosen and not dry_run:
+        raise InputError("`run` does not judge. --against and --margin go with --stop-early, --dry-run or `gate`.")
+    if stop_early is False and not chosen:
+        return Stopper()
+    return plugin("early stop")(chosen if isinstance(stop_early, bool) else {**stop_early, **chosen}, tasks, repeats)
 
 
 def check_output(path: Path, may_exist: bool, advice: str = "Replace it with --overwrite") -> None:

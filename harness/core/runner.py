@@ -1,19 +1,21 @@
 """The one runner: models x temperatures x cases x repeats, into a trace."""
 
 import asyncio
+import random
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import msgspec
 
-from harness.core.call import FORMAT, MOST_ANSWER_CHARACTERS, STEP_LIMIT, Call, CaseKey, Reply, status_of
-from harness.core.case import Case
+from harness.core.call import FORMAT, MOST_ANSWER_CHARACTERS, OK, STEP_LIMIT, Call, CaseKey, Reply, status_of
+from harness.core.case import DEFAULT_SEED, Case
 from harness.core.journal import Journal, open_journal
 from harness.core.model import Model, Request
+from harness.core.rereading import upgraded
 from harness.core.scoring import Task
 from harness.core.sender import Outcome, Pacing, Sender
 from harness.core.trace import Trace
@@ -43,6 +45,25 @@ class Job(NamedTuple):
         return {tool.name: tool.function for tool in self.case.tools if tool.function}
 
 
+class Stopper:
+    """Watches the calls, and says which are still needed. This one needs them all."""
+
+    is_sequential = False  # it may stop the whole run, so cases come in a random order, each once before any twice
+
+    def add(self, call: Call) -> None:
+        """See a finished call."""
+
+    def look(self) -> None:
+        """Think again, now that no call is under way."""
+
+    def needs(self, case: CaseKey) -> bool:
+        return True
+
+    def prospects(self) -> str:
+        """For a dry run: what a run of this size can show."""
+        return ""
+
+
 @dataclass(frozen=True)
 class Plan:
     tasks: Sequence[Task]
@@ -52,19 +73,21 @@ class Plan:
     fixed_seed: bool = False
     pacing: Pacing = Pacing()
     prices: Mapping[str, Sequence[float]] = field(default_factory=dict)  # per million tokens in and out
-    settles: Callable[[Call], bool] | None = None  # true if, after this call, its case needs no more repeats
+    stopper: Stopper = field(default_factory=Stopper)
     sender: type[Sender] = Sender
 
     def __len__(self) -> int:
         return len(self.models) * len(self.temperatures) * sum(len(task.cases) for task in self.tasks) * self.repeats
 
     def jobs(self, model: Model) -> Iterator[Job]:
-        for chosen in self.temperatures:
-            for task in self.tasks:
-                for case in task.cases:
-                    temperature = float(case.settings.get("temperature", 0) if chosen is None else chosen)
-                    for repeat in range(self.repeats):
-                        yield Job(model, task, case, repeat, case.request(temperature, repeat, self.fixed_seed))
+        cases = [(chosen, task, case) for chosen in self.temperatures for task in self.tasks for case in task.cases]
+        order: Iterable[tuple[Any, int]] = product(cases, range(self.repeats))
+        if self.stopper.is_sequential:
+            random.Random(cases[0][2].settings.get("seed", DEFAULT_SEED)).shuffle(cases)
+            order = ((one, repeat) for repeat in range(self.repeats) for one in cases)
+        for (chosen, task, case), repeat in order:
+            temperature = float(case.settings.get("temperature", 0) if chosen is None else chosen)
+            yield Job(model, task, case, repeat, case.request(temperature, repeat, self.fixed_seed))
 
 
 def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
@@ -96,29 +119,32 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
 
 
 def _send_missing(plan: Plan, sender: Sender, journal: Journal, advance: Callable[[], Any]) -> None:
-    settled = set()
+    stopper = plan.stopper
 
     def missing() -> Iterator[Job]:
         for case_key, repeats in groupby(plan.jobs(sender.model), key=lambda job: job.case_key):
             jobs = list(repeats)
             unanswered = [job for job in jobs if not journal.is_answered(case_key, job.repeat)]
             for job in jobs if unanswered and sender.whole_cases else unanswered:
-                if case_key not in settled:
+                if stopper.needs(case_key):
                     yield job
 
     async def save(job: Job, outcome: Outcome) -> None:
         call = _unscored_call(job, outcome, plan.prices.get(job.model.name))
-        call.attempts = journal.failed.get((job.case_key, job.repeat), []) + outcome.attempts
+        call.attempts = journal.failed.pop((job.case_key, job.repeat), []) + outcome.attempts
+        call.sequential = stopper.is_sequential
         score = job.task.scoring[job.case.id]
         call = await asyncio.to_thread(score, call) if score.has_users_own else score(call)
         journal.append(call)
-        if plan.settles and plan.settles(call):
-            settled.add(job.case_key)
+        stopper.add(call)
         advance()
 
-    if next(missing(), None) is None:
-        return
-    sender.send_all(missing(), save)
+    stopper.look()
+    while not sender.stopped_by and next(missing(), None):
+        sender.send_all(missing(), save)
+        stopper.look()  # the calls that were under way may have unsettled it
+        if not stopper.is_sequential:
+            break
     error = sender.stopped_by
     if error and journal.saved < len(plan):
         raise RunStopped(f"{sender.model.name}: {error.status}. {error} {_how_to_resume(journal, plan)}", journal.path)
@@ -179,6 +205,8 @@ def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[CaseKey, Job]) -
         if change := _what_changed(call, job, plan):
             advice = "Run it as it was, or choose a new --output."
             raise InputError(f"{journal.path.name} cannot be resumed: {change}. {advice}")
+        if plan.stopper.is_sequential and call.status == OK:
+            plan.stopper.add(upgraded(call))
         if call.format < FORMAT or job_of_case[call.case_key].task.scoring[call.case_id].has_users_own:
             stale.add(call.case_key)
 

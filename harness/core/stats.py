@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from math import comb, floor, sqrt
-from statistics import fmean
+from functools import cached_property
+from math import comb, floor, log, sqrt
+from statistics import NormalDist, fmean
 from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
 _Z = 1.959964
 _MOST_K = 100
+ALPHA = 0.05
 _FLIPS = 20_000
 
 
@@ -63,6 +65,61 @@ def mean_rate(by_task: Sequence[Sequence[Rate]]) -> Rate | None:
     low, high = wilson(value, effective_cases)
     cases = [case for cases in by_task for case in cases]
     return Rate(value, low, high, sum(case.count for case in cases), sum(case.total for case in cases))
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The mean over cases of a difference between two shares, with its interval from `low` to `high`."""
+
+    value: float
+    mean_square: float
+    cases: int
+    alpha: float
+    watching_for: float | None  # if it is looked at again and again: the size of gap to be quickest at showing
+
+    def would_exclude(self, truth: float, cases: int) -> bool:
+        """A score test, as Wilson's is: the variance is what it would be if unseen cases, wholly lost or wholly
+        gained, made up the gap between `truth` and what was seen. So a few cases that all agree prove little."""
+        extreme = 1 if truth > self.value else -1
+        unseen = (truth - self.value) / (extreme - self.value) if truth != self.value else 0
+        variance = ((1 - unseen) * self.mean_square + unseen - truth**2) / cases
+        if variance <= 0:
+            return truth != self.value
+        return (truth - self.value) ** 2 > variance * _threshold(variance, self.alpha, self.watching_for)
+
+    def _end(self, beyond: float) -> float:
+        within = self.value
+        for _ in range(24):
+            middle = (within + beyond) / 2
+            within, beyond = (within, middle) if self.would_exclude(middle, self.cases) else (middle, beyond)
+        return round(beyond, 6)
+
+    @cached_property
+    def low(self) -> float:
+        return self._end(-1.0)
+
+    @cached_property
+    def high(self) -> float:
+        return self._end(1.0)
+
+    def __str__(self) -> str:
+        return f"{self.value * 100:+.1f} points ({self.low * 100:+.1f} to {self.high * 100:+.1f})"
+
+
+def paired_difference(
+    differences: Sequence[float], alpha: float = ALPHA, watching_for: float | None = None
+) -> Difference:
+    """Each difference is one case's, from -1 to 1. With `watching_for`, the interval holds at every look."""
+    mean_square = fmean(difference**2 for difference in differences)
+    return Difference(fmean(differences), mean_square, len(differences), alpha, watching_for)
+
+
+def _threshold(variance: float, alpha: float, watching_for: float | None) -> float:
+    """For the squared score: the normal one, or Robbins's normal-mixture boundary."""
+    if watching_for is None:
+        return NormalDist().inv_cdf(alpha / 2) ** 2
+    ratio = variance / watching_for**2
+    return (1 + ratio) * (2 * log(1 / alpha) + log(1 + 1 / ratio))
 
 
 def pass_k(cases: Sequence[tuple[int, int]]) -> list[float]:

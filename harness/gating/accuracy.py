@@ -74,6 +74,21 @@ class Accuracy:
             yield self._overall_check(least)
         if (least := thresholds.min_label_accuracy) is not None:
             yield self._label_check(least)
+        if (most := thresholds.max_flip_rate) is not None:
+            yield self._flip_check(most)
+
+    def _flip_check(self, most: float) -> Check:
+        agreements = [found for case in self.cases if (found := case.rates["decision_agreement"])]
+        if not agreements:
+            return Check("flip rate", NOT_ASSESSED, f"No case{self.where} has two answers with a decision.")
+        total = sum(found.total for found in agreements)
+        flips = total - round(sum(found.count for found in agreements))
+        reason = (
+            f"{flips:,} of {total:,} answers{self.where} depart from their case's decision: {percent(flips / total)}"
+        )
+        if flips <= most * total + 1e-9:
+            return Check("flip rate", PASSED, f"{reason}.")
+        return Check("flip rate", FAILED, f"{reason}, above {most * 100:g}%.")
 
     def _overall_check(self, least: float) -> Check:
         if not self.overall:

@@ -46,6 +46,8 @@ _LACKS = {
 
 
 def judge_case(case: CaseDrift, thresholds: Thresholds, has_label: bool, task_has_facts: bool) -> Result:
+    if thresholds.against:
+        return Result((_calls(case),))
     if thresholds.min_label_accuracy is not None and not has_label:
         thresholds = replace(thresholds, min_label_accuracy=None)  # no label's accuracy would cover this case
     checks = [_calls(case), _answers(case, thresholds)]
@@ -53,7 +55,9 @@ def judge_case(case: CaseDrift, thresholds: Thresholds, has_label: bool, task_ha
         if not thresholds.allow_refusals:
             checks.append(_refusals(case))
         shares = list(_shares(case, thresholds, task_has_facts))
-        is_pooled = thresholds.pools_accuracy and case.rates["accuracy"]
+        is_pooled = (thresholds.pools_accuracy and case.rates["accuracy"]) or (
+            thresholds.pools_flips and case.flips is not None
+        )
         checks += shares if shares or is_pooled else _nothing_measured(case, thresholds)
     return Result(tuple(checks))
 
@@ -65,7 +69,7 @@ def cannot_pass(case: CaseDrift, thresholds: Thresholds, remaining: int) -> bool
         return True
     if not thresholds.allow_refusals and 2 * sum(map(_refuses, case.answers)) > answers + remaining:
         return True
-    for name, found in share_rates(case, thresholds).items():
+    for name, found in share_rates(case, thresholds).items() if not thresholds.pools_flips else ():
         least = thresholds.share(name)
         if least is None:
             least = min([1, *(thresholds.share(other) or 1 for other in _EXCUSED_BY.get(name, ()))])
@@ -126,6 +130,8 @@ def _shares(case: CaseDrift, thresholds: Thresholds, task_has_facts: bool) -> It
         asked = thresholds.share(name)
         if found and asked and asked <= found.value < 1:
             let_through[name] = found.value
+    if thresholds.pools_flips and rates["decisions"]:
+        let_through["decisions"] = rates["decisions"].value
     if "fields" in let_through:  # each field may go wrong in another answer
         whole = (found.value for found in (rates["accuracy"], rates["facts"], rates["identity"]) if found)
         let_through["fields"] = max(min(whole), 1 - sum(1 - found.value for found in _field_rates(case, thresholds)))

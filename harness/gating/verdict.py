@@ -17,10 +17,12 @@ from harness.display import Block, Table, counted, listed
 from harness.errors import InputError
 from harness.gating.accuracy import MOST_SHOWN_LABELS, Accuracy
 from harness.gating.cases import CHECKS, judge_case, share_rates
+from harness.gating.change import Change, common_cases, graded_cases
 from harness.gating.formats import junit_xml, markdown
 from harness.gating.thresholds import SHARES, Thresholds
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import MOST_SHOWN_CASES, field_tables, measure_models, shown_temperature, source_paths
+from harness.measuring.fields import has_right_fields
 from harness.measuring.scan import Scan, measure_cases, scan_trace
 from harness.paths import replacing, shown_path, shown_paths
 
@@ -105,6 +107,7 @@ class Gate(Evidence):
     cases: list[CaseVerdict]
     accuracies: list[Accuracy]
     names: dict[Path, str]  # how each trace is shown
+    against: Change | None = None
 
     @property
     def recorded(self) -> list[str]:
@@ -151,7 +154,8 @@ class Gate(Evidence):
 
     @cached_property
     def task_checks(self) -> list[Check]:
-        return [check for accuracy in self.accuracies for check in accuracy.checks(self.thresholds)]
+        change = [self.against.check] if self.against else []
+        return change + [check for accuracy in self.accuracies for check in accuracy.checks(self.thresholds)]
 
     @cached_property
     def _by_check(self) -> dict[str, list[Check]]:
@@ -171,7 +175,7 @@ class Gate(Evidence):
             checks.append(Check(name, status, f"{status.capitalize()} in {tally}."))
         lacking = [name for name in SHARES if name not in self._by_check and self.thresholds.share(name) != 0]
         lacking = [name for name in lacking if name not in ("paths", "fields")]  # few tasks have them
-        return Result((*checks, *self.task_checks), tuple(lacking))
+        return Result((*checks, *self.task_checks), () if self.against else tuple(lacking))
 
     @cached_property
     def failing(self) -> list[CaseVerdict]:
@@ -202,7 +206,7 @@ class Gate(Evidence):
             sentences.append(
                 f"{len(self.failing):,} of {counted(len(self.cases), 'case')} fell short: {', '.join(faults)}."
             )
-        elif self.cases:
+        elif self.cases and not self.against:
             met = "every other threshold" if self.task_checks else "every threshold"
             sentences.append(f"{len(self.cases):,} of {counted(len(self.cases), 'case')} met {met}.")
         if self.thresholds.switched_off:
@@ -215,6 +219,8 @@ class Gate(Evidence):
             "live": "live or recorded" if self.thresholds.allow_recorded else "live answers",
             "judge": "named, if there was one",
             "settings": "applied as asked",
+            "against": f"no worse, within {self.thresholds.margin * 100:g} points",
+            "flip rate": f"at most {(self.thresholds.max_flip_rate or 0) * 100:g}% of all answers",
             "calls": "no failed call",
             "answers": f"{self.thresholds.min_answers} or more",
             "refusals": "at most half",
@@ -244,7 +250,11 @@ class Gate(Evidence):
                 blocks.append(accuracy.table())
                 if len(accuracy.labels) > MOST_SHOWN_LABELS:
                     blocks.append(f"These are the {MOST_SHOWN_LABELS} least accurate labels. --json lists them all.")
-        blocks += field_tables(model for one in self.accuracies for model in measure_models(one.cases))
+        if self.against:
+            blocks += self.against.blocks()
+        else:
+            with_fields = (one for one in self.accuracies if any(has_right_fields(case.answers) for case in one.cases))
+            blocks += field_tables(model for one in with_fields for model in measure_models(one.cases))
         return [*blocks, *self._shortfalls(), self.terms()]
 
     def _shortfalls(self) -> list[Block]:
@@ -267,6 +277,7 @@ class Gate(Evidence):
             "reason": self.reason,
             "recorded": bool(self.recorded),
             "thresholds": asdict(self.thresholds),
+            "against": self.against and self.against.to_dict(),
             "accuracy": [accuracy.to_dict() for accuracy in self.accuracies if accuracy.graded],
             "cases": [case.to_dict() for case in self.cases],
         }
@@ -274,6 +285,7 @@ class Gate(Evidence):
     def junit(self) -> str:
         """JUnit XML, with a test for each case and for each check of a trace or a whole task."""
         tests = [("trace", check.name, [check]) for check in self.trace_checks]
+        tests += [("change", "against", [self.against.check])] if self.against else []
         for one in self.accuracies:
             task = one.cases[0].key.task
             tests += [(task, check.name + one.where, [check]) for check in one.checks(self.thresholds)]
@@ -307,7 +319,28 @@ def judge_traces(paths: list[Path], thresholds: Thresholds, names: dict[Path, st
         for case in cases:
             result = judge_case(case, thresholds, expected[case.key.case_id] is not None, has_facts)
             verdicts.append(CaseVerdict(case.key.case_id + where, scan.path, case, scan.set_ups[case.key], result))
-    return Gate(scans, thresholds, verdicts, accuracies, names)
+    return Gate(scans, thresholds, verdicts, accuracies, names, _change(scans, thresholds))
+
+
+def _change(scans: list[Scan], thresholds: Thresholds) -> Change | None:
+    if thresholds.against is None:
+        return None
+    if len(scans) > 1:
+        raise InputError("--against judges one new trace at a time.")
+    (new,), old = scans, scan_old(thresholds.against)
+    if old.path.resolve() == new.path.resolve():
+        raise InputError(f"{old.path.name} would be judged against itself. Name the old trace after --against.")
+    before, after = graded_cases(old), graded_cases(new)
+    if after and not common_cases(before, after):
+        raise InputError(f"{old.path.name} and {new.path.name} have no case in common. Their case ids must match.")
+    return Change(before, after, thresholds.margin, new.provenance.is_sequential)
+
+
+def scan_old(trace: str) -> Scan:
+    scan = _scan(Path(trace))
+    if not scan.seal.passed:
+        raise InputError(f"{scan.path.name} cannot serve for --against. {scan.seal.reason}")
+    return scan
 
 
 def _scan(path: Path) -> Scan:
@@ -336,9 +369,9 @@ def gate(
     """Pass or fail traces, case by case. The result is true only if the gate passed.
 
     The thresholds are `min_answers`; the shares `min_identity`, `min_facts`, `min_decisions`, `min_paths`,
-    `min_fields`, `min_schema`, `min_accuracy` and `min_rules`, for each case; `min_overall_accuracy` and
-    `min_label_accuracy`, over many cases; `allow_refusals` and `allow_recorded`. `junit` and `summary` name files for
-    JUnit XML and Markdown.
+    `min_fields`, `min_schema`, `min_accuracy` and `min_rules`, for each case; `min_overall_accuracy`,
+    `min_label_accuracy` and `max_flip_rate`, over many cases; `allow_refusals` and `allow_recorded`. `against` names
+    an old trace, to judge the change from it at a `margin`. `junit` and `summary` name files for JUnit and Markdown.
     """
     chosen, paths = Thresholds.of(thresholds), source_paths(traces)
     if not paths:

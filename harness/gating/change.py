@@ -1,0 +1,234 @@
+"""May the new system replace the old? Accuracy on the same cases, overall and by label and field."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from statistics import fmean
+from typing import Any, Literal
+
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result, Status
+from harness.core.scoring import FIELD
+from harness.core.stats import ALPHA, Difference, paired_difference
+from harness.display import Block, Table, counted, listed
+from harness.errors import InputError
+from harness.measuring.answers import Answer
+from harness.measuring.scan import Scan
+
+Verdict = Literal["no worse", "worse", "undecided"]
+Part = tuple[str, str]  # a kind and a name, such as ("label", "HIGH")
+CaseName = tuple[str, str]  # a task and a case id
+OVERALL: Part = ("overall", "accuracy")
+OTHER_RULES: Part = ("rules", "other rules")
+MOST_SHOWN = 20
+_MOST_CASES_NEEDED = 10**7
+# Any sizes keep an always-valid interval valid. A part has few cases, so it can show only a large loss.
+_OVERALL_GAP, _PART_GAP = 0.08, 0.5
+_STATUS: dict[Verdict, Status] = {"no worse": PASSED, "worse": FAILED, "undecided": NOT_ASSESSED}
+
+
+@dataclass(frozen=True)
+class Graded:
+    """One side's answers to one case."""
+
+    expected: str | None
+    answers: list[Answer]
+
+    def shares(self, unread_is_wrong: bool) -> dict[Part, float]:
+        """What could not be read counts against the new system, and must not lower the bar that the old one sets."""
+        marks = defaultdict(list)
+        for answer in self.answers:
+            for part, result in _results_by_part(answer.checks, self.expected):
+                if unread_is_wrong or result != NOT_ASSESSED:
+                    marks[part].append(result in (PASSED, WARNING))
+        return {part: sum(passes) / len(passes) for part, passes in marks.items()}
+
+    @property
+    def steadiness(self) -> float | None:
+        """The chance that two of its answers agree, which does not depend on how many there are."""
+        said = Counter(answer.text if answer.decision is None else answer.decision for answer in self.answers)
+        pairs = len(self.answers) * (len(self.answers) - 1)
+        return sum(count * (count - 1) for value, count in said.items() if value) / pairs if pairs else None
+
+
+@lru_cache(maxsize=4096)
+def _results_by_part(checks: tuple[Check, ...], expected: str | None) -> list[tuple[Part, Status]]:
+    accuracy = [check for check in checks if check.accuracy]
+    parts = {OVERALL: accuracy, OTHER_RULES: [check for check in checks if not check.accuracy]}
+    if expected is not None:
+        parts["label", expected] = [check for check in accuracy if check.name == "decision"]
+    for check in accuracy:
+        if check.name.startswith(FIELD):
+            parts["field", check.name.removeprefix(FIELD)] = [check]
+    return [(part, Result(tuple(own)).status) for part, own in parts.items() if own]
+
+
+def graded_cases(scan: Scan) -> dict[CaseName, Graded]:
+    """By task and case id. A lone task is paired whatever its name."""
+    if len({(key.model, key.temperature) for key in scan.calls}) > 1:
+        raise InputError(f"{scan.path.name} holds several models or temperatures. --against needs one on each side.")
+    has_one_task = len({key.task for key in scan.calls}) == 1
+    cases = {}
+    for key in scan.calls:
+        answers = [one for one in scan.outcomes(key) if isinstance(one, Answer)]
+        cases["" if has_one_task else key.task, key.case_id] = Graded(scan.set_ups[key].expected_decision, answers)
+    return cases
+
+
+def common_cases(old: Mapping[CaseName, Graded], new: Mapping[CaseName, Graded]) -> list[CaseName]:
+    common = sorted(old.keys() & new.keys())
+    for key in common:
+        if (old[key].expected or "").casefold() != (new[key].expected or "").casefold():
+            raise InputError(
+                f"Case {key[1]!r} expects {old[key].expected} in the old trace and {new[key].expected} in the new. "
+                "Grade both by the same task, with driftlab regrade."
+            )
+    return common
+
+
+@dataclass(frozen=True)
+class Change:
+    """The new system's accuracy less the old one's, and the `verdict` at a `margin`."""
+
+    old: Mapping[CaseName, Graded]
+    new: Mapping[CaseName, Graded]
+    margin: float
+    always_valid: bool  # the run looked at this while it went, so the intervals allow for every look
+
+    @cached_property
+    def pairs(self) -> dict[Part, dict[str, tuple[float, float]]]:
+        """For each part, each case's old and new share."""
+        pairs: dict[Part, dict[str, tuple[float, float]]] = defaultdict(dict)
+        for key in common_cases(self.old, self.new):
+            name = "/".join(filter(None, key))
+            before, after = self.old[key].shares(unread_is_wrong=False), self.new[key].shares(unread_is_wrong=True)
+            for part in before.keys() & after.keys():
+                pairs[part][name] = before[part], after[part]
+        return dict(sorted(pairs.items()))
+
+    def differences(self, part: Part) -> list[float]:
+        return [after - before for before, after in self.pairs[part].values()]
+
+    def _measure(self, part: Part, alpha: float, likely_gap: float) -> Difference:
+        return paired_difference(self.differences(part), alpha, likely_gap if self.always_valid else None)
+
+    @cached_property
+    def overall(self) -> Difference | None:
+        return self._measure(OVERALL, ALPHA, _OVERALL_GAP) if OVERALL in self.pairs else None
+
+    @cached_property
+    def parts(self) -> dict[Part, Difference]:
+        """They share one allowance for error (Bonferroni). The greatest loss comes first."""
+        parts = [part for part in self.pairs if part != OVERALL]
+        measured = {part: self._measure(part, ALPHA / len(parts), _PART_GAP) for part in parts}
+        return dict(sorted(measured.items(), key=lambda item: item[1].high))
+
+    @property
+    def worse_parts(self) -> list[Part]:
+        return [part for part, found in self.parts.items() if found.high < -self.margin]
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.worse_parts or (self.overall and self.overall.high < -self.margin):
+            return "worse"
+        return "no worse" if self.overall and self.overall.low > -self.margin else "undecided"
+
+    @cached_property
+    def cases_needed(self) -> int | None:
+        """How many more cases like these would settle it. None if no number would."""
+        if self.verdict != "undecided" or not self.overall:
+            return 0 if self.overall else None
+        few = many = self.overall.cases
+        while not self.overall.would_exclude(-self.margin, many):
+            few, many = many, 2 * many
+            if many > _MOST_CASES_NEEDED:
+                return None
+        while many - few > 1:
+            middle = (few + many) // 2
+            few, many = (few, middle) if self.overall.would_exclude(-self.margin, middle) else (middle, many)
+        return many - self.overall.cases
+
+    @cached_property
+    def steadiness(self) -> Difference | None:
+        both = [(self.old[key].steadiness, self.new[key].steadiness) for key in self.old.keys() & self.new.keys()]
+        differences = sorted(after - before for before, after in both if before is not None and after is not None)
+        return paired_difference(differences) if differences else None
+
+    @property
+    def steadier(self) -> str:
+        if not self.steadiness:
+            return "not measured"
+        return "steadier" if self.steadiness.low > 0 else "less steady" if self.steadiness.high < 0 else "not shown"
+
+    @property
+    def changed(self) -> list[tuple[str, float, float]]:
+        """Each case whose accuracy changed, with the old and the new. The greatest loss comes first."""
+        cases = [(name, *shares) for name, shares in self.pairs.get(OVERALL, {}).items() if shares[0] != shares[1]]
+        return sorted(cases, key=lambda case: case[2] - case[1])
+
+    @property
+    def check(self) -> Check:
+        return Check("against", _STATUS[self.verdict], f"{self.verdict.capitalize()}. {' '.join(self._reasons())}")
+
+    def _reasons(self) -> Iterator[str]:
+        if not self.overall:
+            yield "No case with a right answer on record was answered and read in both traces."
+            return
+        yield f"Accuracy changed by {self.overall} over {counted(self.overall.cases, 'case')}."
+        yield f"The margin is {self.margin * 100:g} points."
+        if self.worse_parts:
+            yield f"A loss beyond it is shown for {listed(map(_named, self.worse_parts))}."
+        elif self.verdict == "undecided" and self.cases_needed:
+            yield f"It would take about {self.cases_needed:,} more cases like these."
+        elif self.verdict == "undecided":
+            yield "The change is so near the margin that more cases would not settle it."
+
+    def blocks(self) -> list[Block]:
+        measured = {OVERALL: self.overall} | self.parts if self.overall else self.parts
+        rows = []
+        for part, found in list(measured.items())[:MOST_SHOWN]:
+            before, after = (f"{fmean(side):.1%}" for side in zip(*self.pairs[part].values(), strict=True))
+            rows.append((_named(part), found.cases, before, after, found, "worse" if part in self.worse_parts else ""))
+        blocks: list[Block] = [Table(("", "cases", "old", "new", "change (interval)", ""), rows)] if rows else []
+        if self.changed:
+            cases = (f"{name} ({before:.0%} to {after:.0%})" for name, before, after in self.changed)
+            blocks.append(f"Accuracy changed in {counted(len(self.changed), 'case')}: {listed(cases, MOST_SHOWN)}.")
+        return [*blocks, " ".join(self._notes())]
+
+    def _notes(self) -> Iterator[str]:
+        if self.steadiness:
+            yield f"The chance that two answers to a case agree changed by {self.steadiness}: {self.steadier}."
+        if unpaired := len(self.old.keys() ^ self.new.keys()):
+            yield f"Left out, as only one trace has them: {counted(unpaired, 'case')}."
+        yield "Intervals are 95%, and those of labels and fields are widened for their number."
+        if self.always_valid:
+            yield "All are widened too for a run that could stop at any call."
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "margin": self.margin,
+            **_figures(self.overall),
+            "cases_needed": self.cases_needed,
+            "labels": self._rows("label"),
+            "fields": self._rows("field"),
+            "rules": _figures(self.parts.get(OTHER_RULES)) | {"worse": OTHER_RULES in self.worse_parts},
+            "steadiness": _figures(self.steadiness) | {"verdict": self.steadier},
+            "changed": [{"case_id": name, "old": before, "new": after} for name, before, after in self.changed],
+            "always_valid": self.always_valid,
+        }
+
+    def _rows(self, kind: str) -> list[dict[str, Any]]:
+        own: Iterable[Part] = (part for part in self.parts if part[0] == kind)
+        return [{kind: part[1], **_figures(self.parts[part]), "worse": part in self.worse_parts} for part in own]
+
+
+def _named(part: Part) -> str:
+    kind, name = part
+    return f"{kind} {name}" if kind in ("label", "field") else name
+
+
+def _figures(found: Difference | None) -> dict[str, Any]:
+    if found is None:
+        return {"difference": None, "low": None, "high": None, "cases": 0}
+    return {"difference": found.value, "low": found.low, "high": found.high, "cases": found.cases}
