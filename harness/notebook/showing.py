@@ -22,7 +22,7 @@ WIDE = {"style": {"description_width": "11em"}, "layout": {"width": "95%"}}
 _WHEN_DEAD = """<style>
 .driftlab-frame.jupyter-widgets-disconnected > * {opacity: 0.4; pointer-events: none}
 .driftlab-frame.jupyter-widgets-disconnected::after {content: "Run the cells above and this one to use it again."}
-.driftlab-frame > :first-child {display: none}
+.driftlab-frame .jupyter-widgets-disconnected::before, .driftlab-frame > :first-child {display: none}
 </style>"""
 _frames: dict[str, tuple[widgets.VBox, str]] = {}  # by id, each with the run of a cell that last filled it
 
