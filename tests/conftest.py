@@ -1,5 +1,6 @@
 import os
 import shutil
+import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -28,6 +29,20 @@ def eval_data():
 @pytest.fixture(scope="session")
 def chromium():
     return need(shutil.which("chromium") or shutil.which("chromium-browser"), "Chromium on PATH")
+
+
+@pytest.fixture(scope="session")
+def libreoffice(tmp_path_factory):
+    """Opens a sheet in LibreOffice Calc, and saves it in a folder as "xlsx" or "csv"."""
+    program = need(shutil.which("soffice"), "LibreOffice's soffice on PATH")
+    profile = f"-env:UserInstallation={tmp_path_factory.mktemp('libreoffice').as_uri()}"
+
+    def save_as(sheet, kind, folder):
+        command = [program, profile, "--headless", "--convert-to", kind, "--outdir", folder, sheet]
+        subprocess.run(command, check=True, capture_output=True, timeout=120)
+        return Path(folder, Path(sheet).with_suffix(f".{kind}").name)
+
+    return save_as
 
 
 @pytest.fixture(scope="session")

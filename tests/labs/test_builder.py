@@ -138,3 +138,9 @@ def test_a_refused_key_gets_advice_for_the_form(form, serve):
     form.model.children[0].value, form.model.children[1].value = "mine", serve(lambda _: error(401, "Bad key")).url
     form.try_button.click()
     assert "Key variable" in form.outcome.value and " --" not in form.outcome.value
+
+
+def test_a_sheet_saved_by_libreoffice_gives_the_same_suite(form, libreoffice):
+    before = save(form)
+    upload(form, "cases.xlsx", libreoffice("cases.csv", "xlsx", "calc").read_bytes())
+    assert form.file == "cases.xlsx" and save(form) == before
