@@ -16,6 +16,7 @@ from harness.errors import InputError
 from harness.graders.evidence import quote
 from harness.hashing import as_text
 from harness.tables import cell_list
+from harness.tables.cells import ERROR_CELL
 from harness.text.answers import parse_json
 from harness.text.dates import find_dates
 from harness.text.figures import Figure, read_figures
@@ -33,6 +34,9 @@ def fields_rule(wanted: object) -> Scorer:
     if not isinstance(wanted, Mapping) or not wanted:
         raise InputError(f'`fields` must look like {{"net_income": "$58,471 million"}}, not {wanted!r:.80}.')
     right = dict(right_values(wanted))
+    for name, value in right.items():
+        if ERROR_CELL.fullmatch(as_text(value).strip()):
+            raise InputError(f"The right value of {name} is a spreadsheet's error, {value}. Mend that cell.")
 
     def score(_: Case, call: Call, judge: Judge) -> list[Check]:
         try:
@@ -77,6 +81,8 @@ def _check(name: str, right: Any, given: Any) -> Check:
         return Check(FIELD + name, PASSED, f"{name} is {shown}.")
     if _day_and_month_swapped(right, given):
         return Check(FIELD + name, NOT_ASSESSED, f"{name}: {wanted} or {shown} could be two dates. Write YYYY-MM-DD.")
+    if _date(given) and re.fullmatch(r"\d{5}", as_text(right)):
+        return Check(FIELD + name, NOT_ASSESSED, f"{name}: {wanted} may be a spreadsheet's date. Write YYYY-MM-DD.")
     return Check(FIELD + name, FAILED, f"{name} is {shown}; {wanted} was expected.")
 
 
@@ -145,6 +151,6 @@ def _day_and_month_swapped(right: Any, given: Any) -> bool:
 
 def _figure(value: Any) -> Figure | None:
     """None unless the value is one figure and nothing else. A code such as 007 is text."""
-    text = as_text(value).strip()
+    text = unicodedata.normalize("NFKC", as_text(value)).strip()
     figures = read_figures(text)
     return figures[0] if len(figures) == 1 and figures[0].text == text else None

@@ -2,9 +2,9 @@
 
 import re
 
+from harness.tables.cells import ERROR_CELL
 from harness.text.figures import read_figures
 
-ERROR_CELL = re.compile(r"#(?:NAME\?|N/A|VALUE!|REF!|DIV/0!|NUM!|NULL!|SPILL!|CALC!|ERROR!)|Err:\d+|#{3,}")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
 _DATE_LIKE = re.compile(

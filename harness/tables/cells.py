@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from typing import Any
 
+ERROR_CELL = re.compile(r"#(?:NAME\?|N/A|VALUE!|REF!|DIV/0!|NUM!|NULL!|SPILL!|CALC!|ERROR!)|Err:\d+|#{3,}")
 _FORMULA = re.compile(r"(?!-[0-9]+(?:\.[0-9]+)?\Z)'*+(?:[\t\r]|\s*+[=+\-@＝＋－＠])")
 # A comma between a digit and three more belongs to a figure, as in "$1,577 million".
 _LIST_COMMA = re.compile(r"(?<!\d),|,(?!\d{3}(?!\d))")

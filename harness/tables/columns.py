@@ -13,6 +13,10 @@ _GAPS = re.compile(r"[\s\-\u2010-\u2013]+")
 _INVISIBLE = re.compile("[\ufeff\u200b\u200e\u200f]")
 
 
+class MissingColumn(InputError):
+    """The table could be read, but lacks a required column."""
+
+
 def column_key(header: object) -> str:
     """The key that a column gets in a row: "Case ID" and "case-id" are both `case_id`."""
     return _GAPS.sub("_", unicodedata.normalize("NFC", _INVISIBLE.sub("", str(header)).strip().casefold()))
@@ -44,7 +48,7 @@ class Wanted:
         hints = [
             f" Did you mean {name!r} for {near!r}?" for name in missing for near in get_close_matches(name, spare, n=1)
         ]
-        raise InputError(
+        raise MissingColumn(
             f"{where} has no column {' or '.join(map(repr, missing))}.{''.join(hints)} "
             f"Its columns are: {listed((shortened(key, 40) for key in keys), 30)}. Rename or add the column."
         )

@@ -10,6 +10,7 @@ from harness.core.case import DEFAULT_SEED
 from harness.errors import InputError, unknown
 from harness.hashing import as_text, digest
 from harness.tables import column_key, read_table
+from harness.tables.columns import MissingColumn
 from harness.tasks.fields import Row
 from harness.tasks.labels import check_known, decisions, labels_among, right_values
 from harness.tasks.prompts import placeholders
@@ -55,10 +56,10 @@ def _read(spec: Spec, cases: Any) -> Sequence[object]:
         is_json = str(cases).lower().endswith((".json", ".jsonl"))
         try:
             return read_table(cases, required=() if is_json else needed)
-        except InputError:
+        except MissingColumn:
             # A sheet of conversations has no question.
             for column in ("turns", "messages") if "template" not in spec else ():
-                with suppress(InputError):
+                with suppress(MissingColumn):
                     return read_table(cases, required=[column])
             raise
     if cases is not None and not isinstance(cases, list | tuple):

@@ -159,6 +159,12 @@ def test_a_conversation_drifts_at_a_middle_turn(cell):
     assert "answer to turn 2: It is $25." in harness.drift(trace).cases[0].parting[1]
 
 
+def test_a_fault_in_a_sheet_of_turns_is_named():
+    Path("chats.csv").write_text("id,turns\n")
+    with pytest.raises(InputError, match="no rows"):
+        harness.run({"version": 1}, chat, cases="chats.csv")
+
+
 def test_a_function_that_cannot_see_the_conversation_is_refused():
     with pytest.raises(InputError, match="`messages` parameter"):
         harness.run({"prompts": [{"turns": TURNS}]}, lambda prompt: "Hello.")
@@ -195,6 +201,8 @@ def test_a_changed_source_is_drift_and_a_changed_score_is_not():
         ("UK; France", ["France", "uk"], "passed"),
         (["UK"], ["UK", "France"], "failed"),
         ("Korea, Republic of", ["Korea, Republic of"], "passed"),
+        ("45688", "2025-01-31", "not assessed"),
+        ("１２００.５０", 1200.5, "passed"),
         ("BBB-", "BBB", "failed"),
         ("12-34-56", "123456", "passed"),
         ("v1.10", "v11.0", "failed"),
@@ -221,6 +229,11 @@ def test_a_list_of_objects_inside_a_nested_field_can_disagree():
     task = {"prompts": ["q"], "expected": {"fields": {"loan": {"fees": [{"cost": 5}]}}}}
     trace = harness.run(task, lambda prompt, repeat: json.dumps({"loan": {"fees": [{"cost": 5 + repeat}]}}), 2)
     assert harness.drift(trace).to_dict()["models"][0]["fields"] == {"loan.fees": {"accuracy": 0.5, "agreement": 0.5}}
+
+
+def test_a_spreadsheets_error_is_no_right_value():
+    with pytest.raises(InputError, match="#DIV/0!"):
+        grade('{"x": 1}', {"fields": {"x": "#DIV/0!"}})
 
 
 def test_right_values_come_from_a_sheets_columns():
