@@ -49,3 +49,35 @@ jobs:
         with:
           name: drift-evidence
           path: evidence/
+
+  # Is the pull request's prompt no worse than main's? The verdict appears in the job summary.
+  against-main:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: actions/checkout@v6
+        with:
+          ref: ${{ github.base_ref }}
+          path: main
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+          cache: pip
+      - name: Install
+        run: pip install ".[local]"
+      - name: Ask main's task
+        run: >-
+          driftlab run --task main/prompts/templates.json:credit_risk --model local:135m --repeats 1
+          --concurrency 1 --no-prompt-cache --output evidence/main.jsonl
+      - name: Ask the pull request's task
+        run: >-
+          driftlab run --task prompts/templates.json:credit_risk --model local:135m --repeats 1
+          --concurrency 1 --no-prompt-cache --output evidence/change.jsonl
+      # Its 24 cases can clear no margin below 14 points. With hundreds, use 0.05 and add --stop-early to the run.
+      - name: Gate
+        run: driftlab gate evidence/change.jsonl --against evidence/main.jsonl --margin 0.15 --junit evidence/change.xml

@@ -94,6 +94,7 @@ class Change:
     new: Mapping[CaseName, Graded]
     margin: float
     always_valid: bool  # the run looked at this while it went, so the intervals allow for every look
+    old_source: str = "the old trace"
 
     @cached_property
     def pairs(self) -> dict[Part, dict[str, tuple[float, float]]]:
@@ -174,7 +175,7 @@ class Change:
         if not self.overall:
             yield "No case with a right answer on record was answered and read in both traces."
             return
-        yield f"Accuracy changed by {self.overall} over {counted(self.overall.cases, 'case')}."
+        yield f"Against {self.old_source}, accuracy changed by {self.overall} over {counted(self.overall.cases, 'case')}."
         yield f"The margin is {self.margin * 100:g} points."
         if self.worse_parts:
             yield f"A loss beyond it is shown for {listed(map(_named, self.worse_parts))}."

@@ -235,7 +235,8 @@ class Gate(Evidence):
 
     def terms(self) -> str:
         """What else the verdict has to be read with."""
-        flags = self.thresholds.flags()
+        old = self.thresholds.against
+        flags = replace(self.thresholds, against=old and shown_path(Path(old))).flags()
         sentences = [f"Thresholds: {' '.join(flags)}; the rest are the defaults." if flags else "Default thresholds."]
         if any(0 < (self.thresholds.share(name) or 0) < 1 for name in SHARES if name != "identity"):
             sentences.append("Answers that a lowered threshold lets through may differ from the rest of their case.")
@@ -333,7 +334,9 @@ def _change(scans: list[Scan], thresholds: Thresholds) -> Change | None:
     before, after = graded_cases(old), graded_cases(new)
     if after and not common_cases(before, after):
         raise InputError(f"{old.path.name} and {new.path.name} have no case in common. Their case ids must match.")
-    return Change(before, after, thresholds.margin, new.provenance.is_sequential)
+    models = (f"a recording of {name}" for name in old.provenance.recorded.values())
+    source = f"{old.path.name} ({listed(models) or listed(old.provenance.identities)})"
+    return Change(before, after, thresholds.margin, new.provenance.is_sequential, source)
 
 
 def scan_old(trace: str) -> Scan:
@@ -376,9 +379,10 @@ def gate(
     chosen, paths = Thresholds.of(thresholds), source_paths(traces)
     if not paths:
         raise InputError("Name at least one trace.")
+    inputs = [*paths, Path(chosen.against)] if chosen.against else paths
     for output in filter(None, (junit, summary)):
         # `--junit a.jsonl b.jsonl` is a slip that would cost a trace.
-        if Path(output).suffix.lower() == ".jsonl" or Path(output).resolve() in map(Path.resolve, paths):
+        if Path(output).suffix.lower() == ".jsonl" or Path(output).resolve() in map(Path.resolve, inputs):
             raise InputError(f"{output} is the name of a trace. Choose another, such as gate.xml or gate.md.")
         if Path(output).is_dir():
             raise InputError(f"{output} is a folder. Name a file, such as gate.xml or gate.md.")

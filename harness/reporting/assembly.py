@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from harness.gating.thresholds import Thresholds
 from harness.gating.verdict import CaseVerdict, Gate, judge_traces
 from harness.measuring.comparison import Comparison
 from harness.measuring.drift import field_tables
-from harness.paths import replacing
+from harness.paths import replacing, shown_paths
 from harness.reporting import files, findings, frameworks, models, opening
 from harness.reporting.cases import worst_cases
 from harness.reporting.configuration import configuration
@@ -94,6 +94,10 @@ def report(
     traces, others, names = sort_sources(sources, public_key)
     if not traces and not others:
         raise InputError("Name at least one trace or other evidence file. The file to write goes in --output.")
+    if chosen.against:
+        if not traces:
+            raise InputError("--against needs a new trace to judge.")
+        names = shown_paths([*names, Path(chosen.against)])
     if path and path.resolve() in map(Path.resolve, names):
         raise InputError(f"{path} is one of the files to report on. Choose another --output.")
     verdict = judge_traces(traces, chosen, names, materiality) if traces else None
@@ -101,12 +105,13 @@ def report(
     # One check for each piece of evidence, so that one with no checks counts as not assessed.
     checks = [] if verdict is None else [Check(verdict.title, verdict.result.status, verdict.reason)]
     result = Result((*checks, *(other.check for other in others)))
-    options = chosen.flags()
+    old = Path(chosen.against) if chosen.against else None
+    options = replace(chosen, against=names[old] if old else None).flags()
     if materiality != MATERIALITY:
         options += ["--materiality", str(materiality)]
     if title != TITLE:
         options.append(f"--title={title}")
-    recompute = (files.TITLE, files.recompute(names, others, options, public_key))
+    recompute = (files.TITLE, files.recompute(names, others, options, public_key, old))
     made = Report(_outline(title, result, verdict, others, materiality, recompute), result, path)
     if path:
         made.save(path, overwrite)
@@ -158,6 +163,7 @@ def _sections(
     tallies = frameworks.tally_checks(ranked, others)
     if verdict is not None:
         yield "Drift gate", findings.gate_checks(verdict)
+        yield "The change from the old system", verdict.against.blocks() if verdict.against else ()
     if verdict is not None and ranked:
         yield "Worst cases", worst_cases(ranked)
         yield "Rates", findings.rates(sides, ranked)

@@ -42,12 +42,13 @@ def _is_report(path: Path) -> bool:
 
 
 def recompute(
-    names: dict[Path, str], others: Sequence[Exhibit], options: list[str], public_key: Source | None
+    names: dict[Path, str], others: Sequence[Exhibit], options: list[str], public_key: Source | None, old: Path | None
 ) -> Iterator[Part]:
     if names:
         hashes = [(name, file_sha256(path)) for path, name in names.items()]
         key = _trusted_key(public_key) if any(kind_of(path) in SIGNED for path in names) else []
-        arguments = [*(f"./{name}" if name.startswith("-") else name for name in names.values()), *options, *key]
+        sources = [name for path, name in names.items() if path != old]  # the old trace is among the options
+        arguments = [*(f"./{name}" if name.startswith("-") else name for name in sources), *options, *key]
         output = f"recomputed-{digest([hashes, arguments])[:8]}.html"
         yield Table(("file", "SHA-256 hash"), hashes)
         yield (

@@ -42,7 +42,10 @@ _TRACE_LIMITS = (
 
 def gate_checks(verdict: Gate) -> Iterator[Part]:
     how = ", apart from accuracy" if verdict.thresholds.pools_accuracy else ""
-    yield without_flags(f"The gate holds each case on its own to the thresholds below{how}. {verdict.terms()}")
+    if verdict.against:
+        yield "The gate judges the change from an old system on the same cases, in place of each case's thresholds."
+    else:
+        yield without_flags(f"The gate holds each case on its own to the thresholds below{how}. {verdict.terms()}")
     table = verdict.check_table()
     yield Table(table.header, [(*row, without_flags(str(reason))) for *row, reason in table.rows])
 

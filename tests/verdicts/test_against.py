@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -148,3 +149,12 @@ def test_a_budget_of_flips_over_all_cases():
     assert not harness.gate(trace) and harness.gate(trace, max_flip_rate=0.0125)
     assert not harness.gate(trace, max_flip_rate=0.01)
     assert not harness.gate(traced("wrong", erring(0.5), 10, 16), max_flip_rate=0.5)
+
+
+def test_the_report_shows_the_change_and_its_command_gives_the_same_verdict(capsys):
+    old, new = traced("old", erring(0)), traced("new", erring(0.4))
+    page = harness.report(new, against=old).html()
+    assert "Worse. Against old.jsonl" in page and "label approve" in page and str(Path.cwd()) not in page
+    command = re.search(r"driftlab (report [^<]*)", page)[1]
+    assert main([*command.split(), "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["reason"].startswith("Worse.")
