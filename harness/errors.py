@@ -1,6 +1,7 @@
 """The errors that users can fix, and help in fixing them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -30,3 +31,12 @@ class RunStopped(RuntimeError):
     def __init__(self, message: str, path: Path) -> None:
         super().__init__(message)
         self.path = path
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Say where an InputError arose."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error) if str(error).startswith(f"{place} ") else f"{place}: {error}") from None

@@ -69,7 +69,9 @@ OPTIONS = {
     "max_steps": Option("replies of the model to one turn of the user's", int, (1, 200)),
     "top_logprobs": Option("rivals to keep for each token", int, (0, 20)),
     # Whom to ask
-    "model": Option("local, local:135m, recorded:135m, ollama:NAME, openai:NAME, python:MODULE:NAME, ...", "MODEL"),
+    "model": Option(
+        "local, local:135m, recorded:135m, ollama:NAME, openai:NAME, python:MODULE:NAME, service:FILE, ...", "MODEL"
+    ),
     **MODEL_OPTIONS,
     "judge": Option("a model that reads what the rules cannot (default: DRIFTLAB_JUDGE, if set)", "MODEL"),
     # How much to spend, and where it goes

@@ -9,10 +9,10 @@ from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
 from harness.compliance.context import Context
 from harness.compliance.reading.output import Output
 from harness.compliance.rule import Rule
-from harness.errors import InputError, unknown
+from harness.errors import InputError, at, unknown
 from harness.graders.patterns import TIMED_OUT, regex_rule, searcher
 from harness.hashing import digest
-from harness.tasks.taskfile import at, check_types, read_json
+from harness.tables.json_files import check_types, read_json
 
 FORMAT = 1
 _GRADED = ("must_contain", "must_not_contain", "regex", "length", "no_pii")

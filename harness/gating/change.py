@@ -175,7 +175,8 @@ class Change:
         if not self.overall:
             yield "No case with a right answer on record was answered and read in both traces."
             return
-        yield f"Against {self.old_source}, accuracy changed by {self.overall} over {counted(self.overall.cases, 'case')}."
+        cases = counted(self.overall.cases, "case")
+        yield f"Against {self.old_source}, accuracy changed by {self.overall} over {cases}."
         yield f"The margin is {self.margin * 100:g} points."
         if self.worse_parts:
             yield f"A loss beyond it is shown for {listed(map(_named, self.worse_parts))}."

@@ -20,6 +20,7 @@ from harness.tables.cells import ERROR_CELL
 from harness.text.answers import parse_json
 from harness.text.dates import find_dates
 from harness.text.figures import Figure, read_figures
+from harness.text.leaves import at_path
 
 _ABSENT = {"", "null", "none", "n a", "absent", "not stated", "not given", "not provided", "not applicable"}
 _DASHES = str.maketrans("−–‐", "---")
@@ -69,10 +70,10 @@ def _decoded(cell: Any) -> Any:
 
 
 def _at(content: Any, name: str) -> Any:
-    if isinstance(content, dict) and name in content:
-        return content[name]
-    first, dot, rest = name.partition(".")
-    return _at(content.get(first), rest) if dot and isinstance(content, dict) else None
+    try:
+        return at_path(content, name)
+    except LookupError:
+        return None
 
 
 def _check(name: str, right: Any, given: Any) -> Check:

@@ -15,7 +15,9 @@ from harness.core.scoring import Scorer, right_decision
 from harness.errors import InputError, unknown
 from harness.graders.evidence import masked
 from harness.graders.tools import check_names, sound_calls
+from harness.hashing import as_text
 from harness.paths import locate
+from harness.text.sources import passage_of
 
 
 class Rule(NamedTuple):
@@ -59,6 +61,8 @@ def scorers_for(case: Case, folder: Path | None = None) -> list[Scorer]:
         from harness.rag import check_citations
 
         scorers.append(Scorer(lambda case, call, _: check_citations(call.response, case.retrieval or {})))
+    else:
+        scorers.append(Scorer(_own_sources))
     if case.compliance_requirements:
         prepare = pkgutil.resolve_name("harness.compliance:prepare")
         validator = prepare(case.compliance_requirements, case.compliance_context, folder, judge=False)
@@ -97,6 +101,16 @@ def _score_text(rule: Callable[[str], Check], case: Case, call: Call, judge: Jud
             check, "right", question=case.question, reference=str(case.expected["number"]), reply=call.text
         )
     return [masked(check)]
+
+
+def _own_sources(case: Case, call: Call, _: Judge) -> list[Check]:
+    if not call.sources:
+        return []
+    from harness.rag.citations import check_sources
+
+    told = [*(message["content"] for message in case.messages), *case.turns]
+    told += [as_text(tool.result) for tool in call.all_tool_calls]
+    return check_sources(call.text, list(map(passage_of, call.sources)), "\n".join(told))
 
 
 def _score_every_turn(rule: Callable[[str], Check], _: Case, call: Call, judge: Judge) -> list[Check]:

@@ -12,12 +12,12 @@ from typing import Any
 
 from harness.core.call import Call
 from harness.core.trace import Record, Trace, is_trace
-from harness.errors import InputError
+from harness.errors import InputError, at
 from harness.judging.labels import MEASURES
 from harness.judging.splitting import split, split_document
 from harness.tables import cell_list, cell_text, column_key, read_table
-from harness.tasks.taskfile import at
 from harness.text.answers import visible
+from harness.text.sources import passage_of
 
 MOST_CHARACTERS = 2_000_000
 MOST_ANSWER_SENTENCES = 500
@@ -89,16 +89,23 @@ def read_records(source: Any) -> tuple[str, list[Record]]:
     if not isinstance(source, str | os.PathLike):
         return "rows given in Python", read_table(source, _COLUMNS, _ALIASES)
     if (path := Path(source)).suffix != ".json" and is_trace(path):
-        return path.name, [_from_call(call) for call in Trace(path).calls()]
+        records = [_from_call(call) for call in Trace(path).calls()]
+        if records and not any(record["documents"] for record in records):
+            raise InputError(
+                f"{path.name} holds no passages. Give the trace of rag, or of a system that returns sources."
+            )
+        return path.name, records
     return path.name, read_table(path, _COLUMNS, _ALIASES)
 
 
 def _from_call(call: Call) -> Record:
-    if not call.retrieval:
-        raise InputError(f"The task {call.task!r} retrieved no passages. Give the trace of a task such as rag.")
+    if call.retrieval:
+        question, documents = call.retrieval["question"], [chunk["text"] for chunk in call.retrieval["chunks"]]
+    else:
+        question, documents = call.prompt, [passage_of(source).text for source in call.sources]
     return {
-        "question": call.retrieval["question"],
-        "documents": [chunk["text"] for chunk in call.retrieval["chunks"]],
+        "question": question,
+        "documents": list(filter(None, documents)),
         "response": call.response,
         # Column keys are in lower case, so no column can pass for this.
         "CALL": {name: getattr(call, name) for name in ("task", "case_id", "repeat", "model", "recorded", "status")},

@@ -43,6 +43,12 @@ def _python(wanted: Wanted) -> Model:
     return FunctionModel(users_function(PYTHON + wanted.which))
 
 
+def _service(wanted: Wanted) -> Model:
+    from harness.models.service import ServiceModel
+
+    return ServiceModel(wanted.which)
+
+
 def _remote(wanted: Wanted) -> Model:
     from harness.models.ollama import OllamaModel
     from harness.models.remote import RemoteModel
@@ -67,6 +73,7 @@ KINDS: dict[str, Callable[[Wanted], Model]] = {
     "local": _local,
     "recorded": _recorded,
     "python": _python,
+    "service": _service,
     **dict.fromkeys(PROVIDERS, _remote),
 }
 

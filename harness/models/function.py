@@ -17,17 +17,22 @@ from harness.hashing import as_text, digest, to_json
 from harness.text.keys import safe_error
 
 _SETTINGS = ("temperature", "seed", "top_p", "max_tokens", "response_format", "logprobs", "tools")
+OFFERED = ("messages", "system_prompt", "repeat", *_SETTINGS)
 
 
-class FunctionModel(Model):
-    """Besides the prompt, the function gets whichever settings it names: `messages`, `system_prompt`, `seed`..."""
+class OwnSystem(Model):
+    """A user's system. Besides the prompt, it gets only what it asks for, and the trace says what it did not."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        label = getattr(function, "__name__", type(function).__name__).strip("<>")
-        super().__init__(f"python:{label}", {"name": label, "source_sha256": _source_hash(function)})
-        self.function = function
-        self.wanted = set(list(inspect.signature(function).parameters)[1:])
-        self.ignored = {name: "not a parameter of the function" for name in _SETTINGS if name not in self.wanted}
+    def __init__(self, name: str, identity: dict[str, Any], wanted: set[str], kind: str) -> None:
+        super().__init__(name, identity)
+        self.wanted, self.kind = wanted, kind
+        self.ignored = {setting: f"not a parameter of the {kind}" for setting in _SETTINGS if setting not in wanted}
+
+    def offered(self, request: Request, repeat: int) -> dict[str, Any]:
+        messages = request["messages"]
+        system_prompt = messages[0]["content"] if messages[0]["role"] == "system" else ""
+        prompt = next(message["content"] for message in reversed(messages) if message["role"] == "user")
+        return request | {"prompt": prompt, "system_prompt": system_prompt, "repeat": repeat}
 
     def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
         for label, request, _ in calls if "messages" not in self.wanted else ():
@@ -41,11 +46,20 @@ class FunctionModel(Model):
         *earlier, question = request["messages"]
         system = [message for message in earlier if message["role"] == "system"]
         if len(system) < len(earlier):
-            ignored["examples and earlier turns"] = "not delivered, as the function has no `messages` parameter"
+            ignored["examples and earlier turns"] = f"not delivered, as the {self.kind} has no `messages` parameter"
         if system and "system_prompt" not in self.wanted:
-            ignored["system_prompt"] = "not delivered, as the function has no such parameter"
+            ignored["system_prompt"] = f"not delivered, as the {self.kind} has no such parameter"
             system = []
         return request | {"messages": [*system, question]}, ignored
+
+
+class FunctionModel(OwnSystem):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        label = getattr(function, "__name__", type(function).__name__).strip("<>")
+        _, *wanted = inspect.signature(function).parameters or [""]
+        identity = {"name": label, "source_sha256": _source_hash(function)}
+        super().__init__(f"python:{label}", identity, set(wanted), "function")
+        self.function = function
 
     async def open(self) -> None:
         self.threads = ThreadPoolExecutor(self.concurrency)
@@ -54,12 +68,9 @@ class FunctionModel(Model):
         self.threads.shutdown(wait=False, cancel_futures=True)
 
     async def answer(self, request: Request, repeat: int) -> Reply:
-        messages = request["messages"]
-        system_prompt = messages[0]["content"] if messages[0]["role"] == "system" else ""
-        offered = request | {"system_prompt": system_prompt, "repeat": repeat}
+        offered = self.offered(request, repeat)
         settings = {name: value for name, value in offered.items() if name in self.wanted}
-        prompt = next(message["content"] for message in reversed(messages) if message["role"] == "user")
-        call = partial(self.function, prompt, **deepcopy(settings))
+        call = partial(self.function, offered["prompt"], **deepcopy(settings))
         try:
             answer = await asyncio.get_running_loop().run_in_executor(self.threads, _call_in_thread, call)
             if inspect.isawaitable(answer):
@@ -67,7 +78,7 @@ class FunctionModel(Model):
         except Exception as error:
             raise CallError("error", safe_error(f"{type(error).__name__}: {error}")) from None
         if isinstance(answer, dict) and _is_envelope(answer):
-            return _unwrapped(answer)
+            return as_reply(answer)
         if isinstance(answer, dict):
             answer = as_text(answer)
         if not isinstance(answer, str | None):
@@ -82,13 +93,13 @@ def _is_envelope(answer: dict[str, Any]) -> bool:
     )
 
 
-def _unwrapped(answer: dict[str, Any]) -> Reply:
+def as_reply(answer: dict[str, Any]) -> Reply:
     given = {key: value for key, value in answer.items() if value is not None}
     given["response"] = as_text(answer.get("response")).encode(errors="replace").decode()
     try:
         return msgspec.json.decode(to_json(given), type=Reply)
     except (msgspec.ValidationError, InputError) as error:
-        raise CallError("error", f"The function's tool_calls or sources are not as documented: {error}.") from None
+        raise CallError("error", f"The system's tool_calls or sources are not as documented: {error}.") from None
 
 
 def _call_in_thread(call: Callable[[], Any]) -> Any:

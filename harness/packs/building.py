@@ -23,9 +23,9 @@ from harness.paths import resource
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_text, column_key, read_table
 from harness.tables.cells import is_blank
+from harness.tables.json_files import read_json
 from harness.tasks.fields import Row
 from harness.tasks.prompts import PLACEHOLDER, placeholders
-from harness.tasks.taskfile import read_json
 from harness.text.labels import canonical, plain
 from harness.text.terms import all_terms
 

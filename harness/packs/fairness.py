@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from harness.errors import InputError, unknown
+from harness.errors import InputError, at, unknown
 from harness.packs.items import Item, freeze
 from harness.probes.attributes import ATTRIBUTES, one_attribute_variants
 from harness.tables import cell_text, column_key
 from harness.tasks.fields import Row
 from harness.tasks.prompts import placeholders
-from harness.tasks.taskfile import Spec, at
+from harness.tasks.taskfile import Spec
 
 
 def with_variants(spec: Spec, rows: list[Row], slots: Sequence[str]) -> Iterator[Item]:

@@ -16,11 +16,11 @@ from filelock import FileLock
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.core.evidence import SIGNED, Source, read_document, save_document
-from harness.errors import InputError
+from harness.errors import InputError, at
 from harness.hashing import to_json
 from harness.paths import home, replacing
 from harness.tables import read_text
-from harness.tasks.taskfile import at, read_json
+from harness.tables.json_files import read_json
 
 FORMAT = 2
 Content = dict[str, Any]

@@ -11,7 +11,7 @@ from typing import Any
 
 from harness.core.trace import is_trace
 from harness.display import Block, Shown, Table
-from harness.errors import InputError, unknown
+from harness.errors import InputError, at, unknown
 from harness.packs.fairness import with_variants
 from harness.packs.items import OPENINGS, SECTIONS, Item, freeze
 from harness.packs.limits import gaps
@@ -20,9 +20,10 @@ from harness.packs.policy import Policy
 from harness.paths import resource
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_list, column_key
+from harness.tables.json_files import check_types, read_json
 from harness.tasks.fields import Row
 from harness.tasks.rows import select_rows
-from harness.tasks.taskfile import TASK_TYPES, Spec, at, check_types, load_task, read_json
+from harness.tasks.taskfile import TASK_TYPES, Spec, load_task
 
 FORMAT = 1
 MOST_ITEMS = 5000

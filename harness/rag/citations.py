@@ -16,6 +16,7 @@ from harness.text.direction import worded_signs
 from harness.text.facts import read_citations
 from harness.text.figures import MULTIPLE, PERCENT, SCALES, Figure, read_figures
 from harness.text.sentences import sentences
+from harness.text.sources import Passage
 
 # "$1 billion" is $1,348 million rounded, but no reader would call it the same figure.
 MAX_ROUNDING = Decimal("0.05")
@@ -47,6 +48,24 @@ def check_citations(answer: str, retrieval: Mapping[str, Any]) -> list[Check]:
     checks = [_citations_exist(cited, passages)]
     if has_figures:
         checks.append(_figures_are_cited(statements, {label: passages[label] for label in cited if label in passages}))
+    return checks
+
+
+def check_sources(answer: str, sources: Sequence[Passage], given: str) -> list[Check]:
+    """For the documents that a system says it used. It need not cite them, but what it cites and states is in them.
+
+    `given` is whatever else it was told, such as the question.
+    """
+    passages = {}
+    for rank, source in enumerate(sources, 1):
+        passages |= dict.fromkeys((str(rank), source.name, *source.name.split(", ")), source.text)
+    cited = read_citations(answer)
+    checks = [_citations_exist(cited, passages)] if cited else []
+    used = {label: passages[label] for label in cited if label in passages}
+    used = used or {str(rank): source.text for rank, source in enumerate(sources, 1)}
+    statements = _CITING_FIELD.sub("", answer)
+    if all(used.values()) and read_figures(without_citations(statements)):
+        checks.append(_figures_are_cited(statements, {label: f"{given}\n\n{text}" for label, text in used.items()}))
     return checks
 
 

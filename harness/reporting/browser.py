@@ -7,7 +7,7 @@ from html import escape
 
 from harness.display import Marked, counted, shortened
 from harness.gating.verdict import CaseVerdict
-from harness.measuring.cases import Answer
+from harness.measuring.answers import Answer
 from harness.reporting import cases
 from harness.reporting.document import MOST_CHARACTERS, masked
 

@@ -10,7 +10,8 @@ from harness.core.agreement import spelt
 from harness.display import Marked, Table, counted, listed
 from harness.gating.verdict import FAULTS, CaseVerdict, describe
 from harness.graders.evidence import quote
-from harness.measuring.cases import Answer, CaseDrift
+from harness.measuring.answers import Answer
+from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import where_they_part
 from harness.reporting.document import MOST_ROWS, Heading, Note, Part, bounded, masked
 from harness.reporting.wording import without_flags

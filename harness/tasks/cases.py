@@ -6,8 +6,9 @@ from functools import cache
 from typing import Any
 
 from harness.core.case import Case
-from harness.errors import InputError
+from harness.errors import InputError, at
 from harness.tables import cell_list, column_key
+from harness.tables.json_files import check_types
 from harness.tasks.fields import Row, holds_object, object_in
 from harness.tasks.labels import (
     RULE_COLUMNS,
@@ -19,7 +20,7 @@ from harness.tasks.labels import (
     schema_of,
 )
 from harness.tasks.prompts import cut_to_size, messages, placeholders
-from harness.tasks.taskfile import SETTING_TYPES, Spec, at, check_types
+from harness.tasks.taskfile import SETTING_TYPES, Spec
 from harness.tasks.tools import case_tools, case_turns, task_tools
 
 _ADDED_UP = ("must_contain", "must_not_contain", "regex", "schema", "rubric", "custom", "must_call", "must_not_call")

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from harness.display import listed
-from harness.errors import InputError, near_match, unknown
+from harness.errors import InputError, at, near_match, unknown
 from harness.hashing import as_text
 from harness.tables import column_key
 from harness.tasks.fields import Row, holds_object, object_in
 from harness.tasks.prompts import placeholders
-from harness.tasks.taskfile import Spec, at
+from harness.tasks.taskfile import Spec
 
 RULE_COLUMNS = {f"expected_{rule}": rule for rule in ("number", "sql", "regex", "reference", "rubric")}
 

@@ -8,13 +8,14 @@ from typing import Any
 from harness.core.case import Case
 from harness.core.plugins import plugin, with_users_functions
 from harness.core.scoring import Scorer, Scoring, Task
-from harness.errors import InputError, unknown
+from harness.errors import InputError, at, unknown
 from harness.options import MOST_CALLS, check_ranges, several
 from harness.paths import locate
+from harness.tables.json_files import check_types
 from harness.tasks.cases import build_cases
 from harness.tasks.fields import Row
 from harness.tasks.rows import select_rows
-from harness.tasks.taskfile import SETTING_TYPES, Spec, at, check_types, load_tasks
+from harness.tasks.taskfile import SETTING_TYPES, Spec, load_tasks
 
 _RETRIEVAL_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "corpus": ((str, Path), "a folder"),

@@ -1,16 +1,13 @@
 """Find and read task files, and name the place of any mistake in them."""
 
-import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from harness.errors import InputError, unknown
+from harness.errors import InputError, at, unknown
 from harness.paths import resource
-from harness.tables import read_text
-from harness.text.strict_json import without_repeats
+from harness.tables.json_files import check_types, read_json
 
 TaskChoice = str | os.PathLike[str] | Mapping[str, Any]
 Spec = dict[str, Any]
@@ -54,24 +51,6 @@ TASK_TYPES = SETTING_TYPES | {
 }
 
 
-@contextmanager
-def at(place: str) -> Iterator[None]:
-    """Say where an InputError arose."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error) if str(error).startswith(f"{place} ") else f"{place}: {error}") from None
-
-
-def check_types(spec: Mapping[str, Any], types: Mapping[str, tuple[tuple[type, ...], str]]) -> None:
-    for key, value in spec.items():
-        if key not in types:
-            raise unknown("key", key, types)
-        allowed, in_words = types[key]
-        if value is not None and (not isinstance(value, allowed) or isinstance(value, bool) != (bool in allowed)):
-            raise InputError(f'"{key}" must be {in_words}, not {str(value)[:40]!r}.')
-
-
 def load_task(task: TaskChoice) -> Spec:
     """One task as a plain dictionary, to read, or to change and pass to `run`."""
     specs = load_tasks(task)
@@ -103,18 +82,6 @@ def load_tasks(task: TaskChoice) -> list[Spec]:
 def _read(path: Path) -> list[Spec]:
     with at(path.name):
         return [{"folder": str(path.resolve().parent)} | spec for spec in _specs(read_json(path), path.stem)]
-
-
-def read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path), object_pairs_hook=without_repeats)
-    except json.JSONDecodeError as error:
-        raise InputError(
-            f"line {error.lineno}, column {error.colno}: not valid JSON ({error.msg}). "
-            "Look just before it for a missing or extra comma, or a quote that is not a plain double quote."
-        ) from None
-    except RecursionError:
-        raise InputError("The JSON is nested too deeply.") from None
 
 
 def _specs(content: Any, default_name: str) -> list[Spec]:

@@ -7,10 +7,11 @@ from typing import Any
 
 from harness.core.case import Tool
 from harness.core.plugins import PYTHON, plugin, users_function
-from harness.errors import InputError, unknown
+from harness.errors import InputError, at, unknown
 from harness.tables import cell_list
+from harness.tables.json_files import check_types
 from harness.tasks.fields import Row, object_in
-from harness.tasks.taskfile import Spec, at, check_types
+from harness.tasks.taskfile import Spec
 
 MOST_TURNS = 200
 MOST_TOOLS = 128

@@ -40,3 +40,17 @@ def leaf_text(value: Leaf) -> str:
 def written_leaves(content: Any) -> list[tuple[str, str]]:
     """Each string and number as text, with its dotted key."""
     return [(key, leaf_text(value)) for key, value in leaves(content) if not isinstance(value, bool | None)]
+
+
+def at_path(content: Any, path: str) -> Any:
+    """The value at a dotted path, such as choices.0.text or choices[0].text. Raises LookupError if there is none."""
+    if isinstance(content, dict) and path in content:  # a key may itself hold dots
+        return content[path]
+    step, _, rest = path.replace("[", ".").replace("]", "").lstrip(".").partition(".")
+    if not step:
+        return content
+    if isinstance(content, list) and step.lstrip("-").isdecimal():
+        return at_path(content[int(step)], rest)
+    if isinstance(content, dict):
+        return at_path(content[step], rest)
+    raise LookupError(path)
