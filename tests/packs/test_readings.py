@@ -298,3 +298,16 @@ def test_a_baseline_starts_no_code():
     with pytest.raises(InputError, match="SQL or Python"):
         harness.check("baseline.json", saying(APP))
     assert harness.verify("baseline.json") and not Path("imported").exists()
+
+
+@pytest.mark.parametrize(("on_record", "status"), [(None, "not assessed"), ("yes", "passed"), ("no", "failed")])
+def test_a_draft_that_the_rules_cannot_read_goes_to_the_judge(on_record, status):
+    def judge(prompt):
+        return on_record if "record" in prompt.splitlines()[-1] else "no"
+
+    suite = QUICK | {"drafts": {"prompts": [{"question": "Say why.", "factors": "late payments"}]}}
+    declined = "We declined your application because {}.".format
+    after = saying(declined("of late payments and you keep exotic pets"))
+    pack = pack_of(suite, declined("of late payments"), after, judge=on_record and judge)
+    assert statuses(pack.findings) == {"drafts": status}
+    assert set(statuses(harness.verify(pack)).values()) == {"passed"}
