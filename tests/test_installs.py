@@ -5,13 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 import venv
 import zipfile
+from importlib import metadata
 from pathlib import Path
+from types import SimpleNamespace
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from packaging.requirements import Requirement
+from packaging.version import Version
 
 import harness
 import start
@@ -96,6 +101,94 @@ def test_the_dev_container_runs_the_set_up_command():
     container = json.loads((ROOT / ".devcontainer" / "devcontainer.json").read_bytes())
     assert container["postCreateCommand"].startswith("python start.py")
     assert container["image"].removeprefix("python:")[:4] in bundle.PYTHONS
+
+
+def asked(stage):
+    return set(map(start.name_of, start.pins(stage)))
+
+
+def test_a_learner_gets_the_labs_packages_and_no_test_tools():
+    assert asked("first") < asked("labs") < asked("test") and asked("engine") == {"xllamacpp"}
+    assert {"jupyterlab", "pandas"} <= asked("labs") - asked("first")
+    assert {"pytest", "playwright", "mypy", "distributed", "pyarrow"} <= asked("test") - asked("labs")
+
+
+def test_every_dependency_is_pinned():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    lists = [settings["project"]["dependencies"], *settings["project"]["optional-dependencies"].values()]
+    wanted = {start.name_of(line) for lines in [*lists, *settings["dependency-groups"].values()] for line in lines}
+    assert wanted <= asked("test") | asked("engine")
+
+
+def with_dependencies(names):
+    needs = (Requirement(line) for name in names for line in metadata.requires(name) or [])
+    more = {start.name_of(one.name) for one in needs if not one.marker or one.marker.evaluate({"extra": ""})}
+    return names if more <= names else with_dependencies(names | more)
+
+
+def test_the_first_measurement_imports_only_what_is_installed_first():
+    installed = with_dependencies(asked("first"))
+    owners = metadata.packages_distributions()
+    absent = [module for module, names in owners.items() if not installed & set(map(start.name_of, names))]
+    script = f"""
+import sys
+sys.modules.update((module, None) for module in {absent} if module not in ("harness", *sys.modules))
+import harness.models.convert, harness.models.local, huggingface_hub.file_download
+from harness.onboarding import welcome
+trace = welcome.first_drift("recorded:135m")
+print(trace, harness.drift(trace))
+"""
+    shown = subprocess.run([sys.executable, "-X", "utf8", "-c", script], capture_output=True, encoding="utf-8")
+    assert "[[" in shown.stdout, shown.stderr
+
+
+def test_a_package_that_was_cut_off_is_installed_again(monkeypatch, tmp_path):
+    monkeypatch.setattr(start, "ENVIRONMENT", tmp_path)
+    monkeypatch.setattr(start, "PYTHON", Path(sys.executable))
+    (tmp_path / "place").write_bytes(os.fsencode(start.ROOT))
+    whole, cut = (tmp_path / "Lib" / "site-packages" / f"{name}-1.dist-info" for name in ("whole", "cut"))
+    for package in (whole, cut):
+        package.mkdir(parents=True)
+    (whole / "INSTALLER").write_text("pip")
+    start.prepare_environment()
+    assert whole.exists() and not cut.exists()
+
+
+@pytest.mark.parametrize(
+    ("system", "macos", "python", "stage", "cause"),
+    [
+        ("linux-x86_64", "", (3, 15), "labs", "no wheel for this Python"),
+        ("win-arm64", "", (3, 11), "labs", "PyYAML"),
+        ("win-arm64", "", (3, 13), "test", "pyarrow"),
+        ("macosx-10.9-universal2", "12.7", (3, 12), "labs", "macOS before 13"),
+        ("macosx-10.9-universal2", "13.1", (3, 12), "labs", "could not connect"),
+    ],
+)
+def test_a_failed_installation_names_the_missing_wheel(system, macos, python, stage, cause, monkeypatch):
+    monkeypatch.setattr(start, "sysconfig", SimpleNamespace(get_platform=lambda: system))
+    monkeypatch.setattr(start, "platform", SimpleNamespace(mac_ver=lambda: [macos]))
+    monkeypatch.setattr(start, "sys", SimpleNamespace(version_info=python, maxsize=2**63))
+    assert cause in start.why_not_installed(stage)
+
+
+def test_an_intel_mac_is_not_asked_for_releases_that_dropped_it():
+    intel = {"sys_platform": "darwin", "platform_machine": "x86_64"}
+    pinned = [one for one in map(Requirement, start.pins("test")) if not one.marker or one.marker.evaluate(intel)]
+    versions = {one.name: Version(str(one.specifier).removeprefix("==")) for one in pinned}
+    assert versions["cryptography"].major < 49 and versions["argon2-cffi-bindings"].major < 26
+    assert "turbohtml" not in versions
+
+
+def test_a_firms_pip_settings_are_followed(serve, tmp_path):
+    for name in ("start.py", "pyproject.toml", "requirements.txt"):
+        shutil.copy(ROOT / name, tmp_path)
+    index = serve(lambda received: (404, {}, {}))
+    (tmp_path / "pip.conf").write_text(f"[install]\nindex-url = {index.root}\nextra-index-url =\nfind-links =\n")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PIP_")}
+    environment["PIP_CONFIG_FILE"] = str(tmp_path / "pip.conf")
+    ended = subprocess.run([sys.executable, tmp_path / "start.py"], env=environment, capture_output=True, text=True)
+    assert index.received and ended.returncode == 1
+    assert "No matching distribution" in ended.stderr and "your index lacks" in ended.stderr
 
 
 def test_a_git_url_installs_without_jupyter_or_the_engine(slow_installs, tmp_path):
