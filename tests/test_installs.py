@@ -210,7 +210,9 @@ def test_a_bundle_installs_with_no_index_in_an_awkward_folder(slow_installs, ser
     bundle.bundle(tmp_path / "made", ["135m"], [system], ["{}.{}".format(*sys.version_info)])
     kit = (tmp_path / "made").rename(tmp_path / "Atelier d\u00e9rive")
     index = serve(lambda received: (404, {}, {}))
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("PIP_")} | NOT_UTF8
+    environment = {
+        name: value for name, value in os.environ.items() if not name.startswith(("PIP_", "PYTHON"))
+    } | NOT_UTF8
     environment |= {"PIP_INDEX_URL": index.root, "DRIFTLAB_CACHE": str(tmp_path / "empty")}
     subprocess.run([sys.executable, "-c", "import start; start.set_up()"], cwd=kit, env=environment, check=True)
     python = kit / ".venv" / SCRIPTS / "python"
