@@ -24,6 +24,7 @@ from .onboarding.scaffold import init as init
 from .packs import baseline as baseline
 from .packs import check as check
 from .packs import monitor as monitor
+from .packs.approval import sign as sign
 from .paths import resource as resource
 from .rag.edgar import filings as filings
 from .reporting import report as report

@@ -279,11 +279,23 @@ COMMANDS = {
     "monitor": Command(
         "add the next pack to a folder of history", "harness:monitor", _monitor, _BASELINE, ("judge", *MODEL_OPTIONS)
     ),
+    "sign": Command(
+        "sign a decision on these exact files",
+        "harness:sign",
+        _does_a_job,
+        _files("the traces, packs, reports or other files that the decision rests on"),
+        own=_output("the sign-off, such as approval.json")
+        | {
+            "by": Option("who decides", "NAME"),
+            "decision": Option("approved or rejected", "WORD"),
+            "note": Option("the conditions of an approval, or the reason for a rejection", "TEXT"),
+        },
+    ),
     "verify": Command(
         "re-check a file of evidence, with no model and no network",
         "harness:verify",
         _gives_a_verdict,
-        {"file": Option("a trace, a judge audit, a probe result, a baseline or a pack", "FILE")},
+        {"file": Option("a trace, a judge audit, a probe result, a baseline, a pack or a sign-off", "FILE")},
     ),
     "filings": Command(
         "download 10-Ks from EDGAR",

@@ -16,7 +16,7 @@ from harness.hashing import digest, to_json
 from harness.paths import replacing
 
 Source = str | os.PathLike[str]
-SIGNED = ("baseline", "pack")
+SIGNED = ("baseline", "pack", "approval")
 REVIEW_ID = "review_id"  # the column that marks a table as a review sheet
 MOST_JSON_BYTES = 500_000_000
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -49,7 +49,7 @@ class Evidence(Shown):
 
 
 def kind_of(path: Path) -> str | None:
-    """One of trace, audit, probes, baseline and pack, or None. An empty or garbled trace is still a trace."""
+    """One of trace, audit, probes, baseline, pack and approval, or None. An empty or garbled trace is still a trace."""
     if not path.is_file():
         return None
     with path.open("rb") as file:
@@ -94,7 +94,7 @@ def verify(file: Source, public_key: Source | None = None) -> Result:
     `public_key` is the key that you trust to have signed a pack or baseline; by default, your own.
     """
     if public_key and (kind_of(Path(file)) not in (None, *SIGNED) or is_review_sheet(Path(file))):
-        raise InputError(f"{Path(file).name} is not a pack or a baseline, so it has no signature to check.")
+        raise InputError(f"{Path(file).name} is not a pack, a baseline or a sign-off, so it has no signature to check.")
     return load(file, public_key).verification
 
 

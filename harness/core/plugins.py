@@ -30,6 +30,7 @@ PLUGINS = {
     "probes": "harness.probes:load_result",
     "review": "harness.reviewing:load_review",
     "baseline": "harness.packs:load",
+    "approval": "harness.packs.approval:load_approval",
     "pack": "harness.packs:load",
 }
 
