@@ -77,7 +77,9 @@ class ModelDrift:
         # With the count that its interval rests on.
         if not (found := self.rates[name]):
             return None
-        return f"{found}, {counted(len(_measured(self.cases, name)), 'case')}"
+        cases = len(_measured(self.cases, name))
+        # One case says next to nothing of others, and has its own interval in the table of cases.
+        return f"{percent(found.value)}, 1 case" if cases == 1 else f"{found}, {counted(cases, 'case')}"
 
     def to_dict(self) -> dict[str, Any]:
         flips = [case.flips for case in self.cases if case.flips is not None]
