@@ -53,6 +53,8 @@ def score_judgements(row: Row, reading: Reading, judgements: Mapping[int, Judgem
             return not_assessed(_NOT_SENT)
         if judgement.error:
             return not_assessed(f"The judge's call failed: {judgement.error}")
+        if judgement.addressed:
+            return not_assessed("The answer addresses the judge, so the judge's reply does not count.")
         if judgement.answer is None or judgement.chance is None:
             return not_assessed("The judge's reply cannot be used: it is not a plain yes or no.")
         chances[place] = judgement.chance

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -30,7 +31,10 @@ def split(text: str, given: Sequence[str] = ()) -> list[str]:
 
 def split_document(text: str, given: Sequence[str] = ()) -> list[str]:
     content = None if given else as_json(text)
-    return split(text, given) if content is None else [piece for line in _field_lines(content) for piece in split(line)]
+    if content is not None:
+        with suppress(RecursionError):  # JSON nested that deep is read as text
+            return [piece for line in _field_lines(content) for piece in split(line)]
+    return split(text, given)
 
 
 def as_json(document: str) -> Any:

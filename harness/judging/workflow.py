@@ -54,7 +54,7 @@ def judge(
     if isinstance(model, list | tuple) or isinstance(temperature, list | tuple):
         raise InputError("An audit has one model and one temperature. Call judge once for each.")
     if claims is not None and not (method == "hybrid" and isinstance(claims, int) and claims >= 1):
-        raise InputError("--claims goes with --method hybrid, and is a whole number from 1.")
+        raise InputError("claims goes with the hybrid method, and is a whole number from 1.")
     if output:
         _check_output(Path(output), source, overwrite, resume)
     elif resume:

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import harness
-from harness.judging.splitting import split
+from harness.judging.splitting import split, split_document
 from harness.tables import write_table
 
 DOCUMENTS = ["Fees rose to $1,577, or 4%; costs fell. It's stable.", "Cards | free"]
@@ -75,7 +75,7 @@ def test_a_rag_trace_is_judged_call_by_call():
     audit = harness.judge(harness.run(task, lambda prompt, repeat: answers[repeat], 3), method="rules")
     assert [result["metrics"]["adherence"] for result in audit.results] == [1, 0, None]
     assert audit.results[2]["reason"] == "The call for this answer failed: empty."
-    with pytest.raises(harness.InputError, match="retrieved no passages"):
+    with pytest.raises(harness.InputError, match="no passages"):
         harness.judge(harness.run({"prompts": ["Hello?"]}, lambda prompt: "Hello.", 1), method="rules")
 
 
@@ -106,3 +106,19 @@ def test_splitting_loses_no_word_and_is_stable(text):
     sentences = split(text)
     assert [*filter(str.isalnum, "".join(sentences))] == [*filter(str.isalnum, text)]
     assert split(text, sentences) == sentences
+
+
+@pytest.mark.parametrize(
+    "document, lines",
+    [
+        ('{"monthlyFee": 12, "card": {"is_free": true}}', ["monthly Fee: 12", "card is free: true"]),
+        (
+            '{"fees": [{"item": "a", "usd": 1}, {"item": "b", "usd": 2}]}',
+            ["fees item: a | usd: 1", "fees item: b | usd: 2"],
+        ),
+        ('{"a":' * 1010 + "1" + "}" * 1010, ['{"a":' * 1010 + "1" + "}" * 1010]),
+    ],
+    ids=["fields", "records", "too deep"],
+)
+def test_a_json_document_is_cut_into_fields_and_records(document, lines):
+    assert split_document(document) == lines
