@@ -10,6 +10,7 @@ from scripted import error, fit_the_schema
 from harness import InputError
 from harness.notebook.builder import SuiteBuilder
 from harness.packs import Draft
+from harness.tables import read_table, write_table
 
 SHEET = """Ref,Loan,Branch,Age,Score,Final,Why
 A,1,North,41,780,approve,N/A
@@ -142,5 +143,6 @@ def test_a_refused_key_gets_advice_for_the_form(form, serve):
 
 def test_a_sheet_saved_by_libreoffice_gives_the_same_suite(form, libreoffice):
     before = save(form)
-    upload(form, "cases.xlsx", libreoffice("cases.csv", "xlsx", "calc").read_bytes())
+    write_table("ours.xlsx", read_table("cases.csv"))
+    upload(form, "cases.xlsx", libreoffice("ours.xlsx", "xlsx", "calc").read_bytes())
     assert form.file == "cases.xlsx" and save(form) == before
