@@ -12,6 +12,7 @@ from .core.reading import Reading as Reading
 from .core.regrade import regrade as regrade
 from .core.run import run as run
 from .core.trace import Trace as Trace
+from .core.voting import vote as vote
 from .errors import InputError as InputError
 from .errors import RunStopped as RunStopped
 from .gating import assert_gate as assert_gate

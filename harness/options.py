@@ -64,6 +64,7 @@ OPTIONS = {
     "temperature": Option("the model's (default: the task's, or 0)", float, (0.0, 2.0)),
     "seed": Option("default: the task's, or 42", int, (0, 2**31 - 1)),
     "fixed_seed": Option("above temperature 0, give every repeat the same seed", bool),
+    "votes": Option("each answer is the majority of up to this many calls, or a referral", int, (1, 99)),
     "max_tokens": Option("the longest answer", int, (1, 1_000_000)),
     "top_p": Option("default: the task's", float, (0.0, 1.0)),
     "max_steps": Option("replies of the model to one turn of the user's", int, (1, 200)),

@@ -14,6 +14,7 @@ from harness.text.answers import visible
 
 FORMAT = 2
 OK, STEP_LIMIT = "ok", "step_limit"
+REFERRED = "referred"  # its votes had no majority. That is an outcome, not a failure, but it is never right.
 # Failures that are the model's own doing. Asking again does not undo them.
 SPOILT = ("empty", "cut_off", "refused", "content_filter", STEP_LIMIT)
 MOST_ANSWER_CHARACTERS = 2_000_000
@@ -121,6 +122,8 @@ class Call(Reply):
     recorded: bool = False
     model_identity: dict[str, Any] = {}
     sequential: bool = False  # its run could stop at any call, by how the verdict stood
+    most_votes: int = 1
+    votes: list["Call"] = []  # of which this is the majority
     worker: str | None = None
     task_version: str | None = None
     task_hash: str = ""

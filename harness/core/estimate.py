@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from harness.core.scoring import Task
+from harness.core.voting import majority_of
 from harness.display import Block, Shown
 
 _BYTES_A_TOKEN = 4
@@ -20,6 +21,7 @@ class Estimate(Shown):
     most_completion_tokens: int | None  # None without max_tokens
     most_cost: float | None
     can_show: str = ""  # with `against`, the margin that this many cases can clear
+    fewest_calls: int | None = None  # with `votes`, if they all agree. `calls` is then the most.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -31,12 +33,18 @@ class Estimate(Shown):
             else f"at most {self.most_completion_tokens:,}"
         )
         cost = "" if self.most_cost is None else f" Cost: up to about {self.most_cost:.4f}."
-        size = f"Nothing was sent. {self.calls:,} calls; tokens in: about {self.prompt_tokens:,}; out: {out}.{cost}"
+        calls = f"{self.calls:,}" if self.fewest_calls is None else f"From {self.fewest_calls:,} to {self.calls:,}"
+        size = f"Nothing was sent. {calls} calls; tokens in: about {self.prompt_tokens:,}; out: {out}.{cost}"
         return [size, self.can_show] if self.can_show else [size]
 
 
 def estimate(
-    tasks: Sequence[Task], calls_each: int, prices: Sequence[Sequence[float] | None], answered: int, can_show: str
+    tasks: Sequence[Task],
+    calls_each: int,
+    prices: Sequence[Sequence[float] | None],
+    answered: int,
+    can_show: str,
+    votes: int,
 ) -> Estimate:
     """For `calls_each` calls of every case on every model, of which `prices` has one each, less those `answered`."""
     cases = [case for task in tasks for case in task.cases]
@@ -55,6 +63,7 @@ def estimate(
         None if back is None else round(back * len(prices)),
         cost,
         can_show,
+        max(0, planned - answered) // votes * majority_of(votes) if votes > 1 else None,
     )
 
 

@@ -11,7 +11,7 @@ import msgspec
 import orjson
 from filelock import FileLock, Timeout
 
-from harness.core.call import OK, Attempt, Call, CaseKey
+from harness.core.call import OK, REFERRED, Attempt, Call, CaseKey
 from harness.core.reading import Reading
 from harness.core.stats import commonest
 from harness.core.trace import Record, check_seal, link, read_lines
@@ -46,7 +46,7 @@ class Journal:
             check(call)
             self._place(call, last)
             self.failed.pop((call.case_key, call.repeat), None)
-            if call.status != OK:
+            if call.status not in (OK, REFERRED):
                 attempt = Attempt(call.status, call.error, call.started_at, response=call.response)
                 self.failed[call.case_key, call.repeat] = [*call.attempts, attempt]
         self._end_after(last)

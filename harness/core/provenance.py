@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from harness.core.call import OK, Call, CaseKey
+from harness.core.call import OK, REFERRED, Call, CaseKey
 from harness.display import counted, listed
 
 _SUMMED = ("prompt_tokens", "completion_tokens", "cost")
@@ -26,6 +26,7 @@ class Provenance:
         self.judges: dict[str, bool] = {}  # model -> whether its judgements were replayed
         self._judged: dict[int, bool] = {}  # the hash of each question -> whether it was settled
         self.is_sequential = False
+        self.most_votes = 1
         self.began, self.ended = float("inf"), 0.0
         self._completions: dict[CaseKey, list[int]] = defaultdict(list)  # the hash of each id
         self._cached: Counter[CaseKey] = Counter()
@@ -45,6 +46,8 @@ class Provenance:
             if getattr(call, name) is not None:
                 self.totals[name] += getattr(call, name)
         self.totals["retries"] += len(call.attempts)
+        self.totals["votes"] += len(call.votes)
+        self.most_votes = max(self.most_votes, call.most_votes)
         self.is_sequential |= call.sequential
         self.began = min(self.began, call.started_at)
         self.ended = max(self.ended, call.started_at + call.latency_s)
@@ -77,11 +80,26 @@ class Provenance:
         settled = f"{sum(self._judged.values()):,} of {counted(len(self._judged), 'question')}"
         return f"A judge, {listed(judges)}, settled {settled} that the rules left open."
 
+    @property
+    def voting(self) -> str:
+        """A sentence on the votes, if there were any."""
+        if not self.totals["votes"]:
+            return ""
+        referred = f"{self.statuses[REFERRED]:,} of {self.statuses.total():,} had none, and were referred to a person"
+        votes = f"up to {self.most_votes} votes ({self.totals['votes']:,} in all)"
+        return f"Each answer is the majority of {votes}. {referred}."
+
+    @property
+    def failures(self) -> dict[str, int]:
+        return {kind: count for kind, count in self.statuses.items() if kind not in (OK, REFERRED)}
+
     def to_dict(self) -> dict[str, Any]:
-        failures = {kind: count for kind, count in self.statuses.items() if kind != OK}
+        failures = self.failures
         return {
             "calls": self.statuses.total(),
             "answers": self.statuses[OK],
+            "referred": self.statuses[REFERRED],
+            "votes": self.totals["votes"],
             "copies": self.copies().total(),
             "failures": {kind: {"calls": count, "example": self.errors[kind]} for kind, count in failures.items()},
             "models": {name: {"recorded": name in self.recorded} | it for name, it in self.identities.items()},
@@ -104,9 +122,8 @@ class Provenance:
         if self.totals["retries"]:
             usage.append(f"{self.totals['retries']} retries")
         lines.append("; ".join(usage) + ".")
-        if self.judges:
-            lines.append(self.judging)
-        lines += [f"{count} failed, {kind}: {self.errors[kind]}" for kind, count in self.statuses.items() if kind != OK]
+        lines += filter(None, (self.voting, self.judging))
+        lines += [f"{count} failed, {kind}: {self.errors[kind]}" for kind, count in self.failures.items()]
         lines += [f"Note: {setting}: {why}." for setting, why in self.ignored.items()]
         if self.totals["restarts"]:
             lines.append(f"Note: {counted(self.totals['restarts'], 'call')} began again, so a tool may have run twice.")

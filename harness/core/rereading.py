@@ -10,6 +10,7 @@ from harness.core.call import FORMAT, OK, Call, status_of
 from harness.core.case import Case
 from harness.core.reading import RULES, Reading, read_answer
 from harness.core.scoring import QUERY_RESULT, Scoring, with_decision, with_verdicts
+from harness.core.voting import decided
 from harness.errors import InputError
 from harness.hashing import to_json
 from harness.text.gist import with_rivals
@@ -39,6 +40,8 @@ def _marked(checks: tuple[Check, ...]) -> tuple[Check, ...]:
 
 def follows(call: Call) -> bool:
     """Whether the call's verdicts are those that its reading and its checks give."""
+    if call.votes and not (all(map(follows, call.votes)) and decided(call) == call):
+        return False
     derived = with_verdicts(structs.replace(call), call.reading, call.checks)
     if call.correct and call.expected_decision not in (None, derived.decision):
         return False

@@ -40,6 +40,7 @@ def run(  # type: ignore[misc]
     temperature: float | Sequence[float] | None = None,
     seed: int | None = None,
     fixed_seed: bool = False,
+    votes: int = 1,
     max_tokens: int | None = None,
     top_p: float | None = None,
     cases: Any = None,
@@ -78,7 +79,7 @@ def run(  # type: ignore[misc]
     temperatures = list(dict.fromkeys(several(temperature)))
     choices = several(os.environ.get("DRIFTLAB_MODEL") or "local" if model is None else model)
     check_ranges(repeats=repeats, concurrency=concurrency, sample=sample, max_calls=max_calls)
-    check_ranges(rate=rate, retries=retries, timeout=timeout)
+    check_ranges(votes=votes, rate=rate, retries=retries, timeout=timeout)
     for value in temperatures:
         check_ranges(temperature=value)
     if output is not None:
@@ -87,10 +88,12 @@ def run(  # type: ignore[misc]
         raise InputError("To resume, name the trace with --output.")
     if api_key_env and not base_url and len({str(choice).partition(":")[0] for choice in choices}) > 1:
         raise InputError("--api-key-env would send one key to several providers. Use each one's usual variable.")
-    if scheduler and (max_calls or stop_early is not False):
-        raise InputError("--max-calls and --stop-early do not work with --scheduler.")
+    if scheduler and (max_calls or stop_early is not False or votes > 1):
+        raise InputError("--max-calls, --stop-early and --votes do not work with --scheduler.")
+    if votes > 1 and fixed_seed:
+        raise InputError("With --fixed-seed every vote would be the same draw. Leave it out.")
 
-    calls_each = len(temperatures) * repeats
+    calls_each = len(temperatures) * repeats * votes
     overrides = {"seed": seed, "max_tokens": max_tokens, "top_p": top_p}
     rows = {"cases": cases, "sample": sample, "balanced": balanced, "only": only}
     tasks = plugin("tasks")(task, calls_each * len(choices), overrides, **rows, corpus=corpus, database=database)
@@ -100,8 +103,10 @@ def run(  # type: ignore[misc]
         raise InputError("--against needs one model at one temperature.")
     if dry_run:
         names = [str(choice) for choice in choices]
-        answered = Trace(output).summary["answers"] if output is not None and resume and Path(output).exists() else 0
-        return estimate(tasks, calls_each, [*map(_prices(prices, names).get, names)], answered, stopper.prospects())
+        kept = Trace(output).summary if output is not None and resume and Path(output).exists() else {}
+        answered = kept.get("answers", 0) + kept.get("referred", 0)
+        each_price = [*map(_prices(prices, names).get, names)]
+        return estimate(tasks, calls_each, each_price, answered * votes, stopper.prospects(), votes)
 
     place = {"base_url": base_url, "api_key_env": api_key_env, "concurrency": concurrency}
     place |= {"flash_attention": flash_attention, "prompt_cache": prompt_cache}
@@ -111,7 +116,9 @@ def run(  # type: ignore[misc]
         names = [one.name for one in models]
         _check_distinct("models", names)
         pacing = Pacing(rate, retries, timeout, max_calls)
-        plan = Plan(tasks, models, temperatures, repeats, fixed_seed, pacing, _prices(prices, names), stopper, sender)
+        plan = Plan(
+            tasks, models, temperatures, repeats, fixed_seed, pacing, _prices(prices, names), stopper, sender, votes
+        )
         path = _new_path(plan) if output is None else Path(output)
         reader = choose_judge(judge, judge_options, stored_judgements(path) if resume and path.is_file() else ())
         if judge is not False:

@@ -11,20 +11,35 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from harness.core.call import FORMAT, MOST_ANSWER_CHARACTERS, OK, STEP_LIMIT, Call, CaseKey, Reply, status_of
+from harness.core.call import (
+    FORMAT,
+    MOST_ANSWER_CHARACTERS,
+    OK,
+    REFERRED,
+    SPOILT,
+    STEP_LIMIT,
+    Attempt,
+    Call,
+    CaseKey,
+    Reply,
+    status_of,
+)
 from harness.core.case import DEFAULT_SEED, Case
 from harness.core.journal import Journal, open_journal
 from harness.core.model import Model, Request
 from harness.core.rereading import upgraded
-from harness.core.scoring import Task
+from harness.core.scoring import Task, with_verdicts
 from harness.core.sender import Outcome, Pacing, Sender
 from harness.core.trace import Trace
+from harness.core.voting import Count, came_back, decided, gathered
 from harness.display import progress_bar
 from harness.errors import InputError, RunStopped
 from harness.hashing import text_sha256
 
 # What a replay keeps of its recording, in place of its own.
 _AS_RECORDED = ("started_at", "latency_s", "concurrency", "engine", "ignored", "request")
+# By case and repeat, the votes of an answer that a stopped run left unsettled.
+Begun = dict[tuple[CaseKey, int], list[Call]]
 
 
 class Job(NamedTuple):
@@ -33,7 +48,7 @@ class Job(NamedTuple):
     model: Model
     task: Task
     case: Case
-    repeat: int
+    repeat: int  # with votes, each vote of each repeat has a number of its own
     request: Request
 
     @property
@@ -75,6 +90,7 @@ class Plan:
     prices: Mapping[str, Sequence[float]] = field(default_factory=dict)  # per million tokens in and out
     stopper: Stopper = field(default_factory=Stopper)
     sender: type[Sender] = Sender
+    votes: int = 1
 
     def __len__(self) -> int:
         return len(self.models) * len(self.temperatures) * sum(len(task.cases) for task in self.tasks) * self.repeats
@@ -87,7 +103,16 @@ class Plan:
             order = ((one, repeat) for repeat in range(self.repeats) for one in cases)
         for (chosen, task, case), repeat in order:
             temperature = float(case.settings.get("temperature", 0) if chosen is None else chosen)
-            yield Job(model, task, case, repeat, case.request(temperature, repeat, self.fixed_seed))
+            number = repeat * self.votes
+            yield Job(model, task, case, number, case.request(temperature, number, self.fixed_seed))
+
+    def next_vote(self, job: Job, votes: Sequence[Call]) -> Job:
+        """The first of its repeat's votes that is not among these."""
+        first = job.repeat - job.repeat % self.votes
+        number = min(set(range(first, first + self.votes)) - {one.repeat for one in votes})
+        return job._replace(
+            repeat=number, request=job.case.request(job.request["temperature"], number, self.fixed_seed)
+        )
 
 
 def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
@@ -96,8 +121,9 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
         model.expect((f"{job.task.name}/{job.case.id}", job.request, job.repeat) for job in plan.jobs(model))
     job_of_case = {job.case_key: job for model in plan.models for job in plan.jobs(model)}
     with open_journal(path) as journal:
+        begun: Begun = {}
         if resume:
-            _take_up(journal, plan, job_of_case)
+            begun = _take_up(journal, plan, job_of_case)
         else:
             journal.file.truncate(0)
         done = journal.saved - len(journal.failed)
@@ -107,7 +133,7 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
                 pacing = plan.pacing
                 for model in plan.models:
                     sender = plan.sender(model, pacing)
-                    _send_missing(plan, sender, journal, bar.update)
+                    _send_missing(plan, sender, journal, begun, bar.update)
                     if pacing.max_calls is not None:
                         pacing = replace(pacing, max_calls=pacing.max_calls - sender.sent)
             journal.seal(job_of_case)
@@ -118,23 +144,42 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
     return Trace(path)
 
 
-def _send_missing(plan: Plan, sender: Sender, journal: Journal, advance: Callable[[], Any]) -> None:
+def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, advance: Callable[[], Any]) -> None:
     stopper = plan.stopper
 
     def missing() -> Iterator[Job]:
         for case_key, repeats in groupby(plan.jobs(sender.model), key=lambda job: job.case_key):
             jobs = list(repeats)
-            unanswered = [job for job in jobs if not journal.is_answered(case_key, job.repeat)]
+            unanswered = [job for job in jobs if not journal.is_answered(case_key, job.repeat // plan.votes)]
             for job in jobs if unanswered and sender.whole_cases else unanswered:
                 if stopper.needs(case_key):
-                    yield job
+                    votes = begun.get((case_key, job.repeat // plan.votes))
+                    yield plan.next_vote(job, votes) if votes else job
 
-    async def save(job: Job, outcome: Outcome) -> None:
+    async def scored(job: Job, outcome: Outcome, earlier: list[Attempt]) -> Call:
         call = _unscored_call(job, outcome, plan.prices.get(job.model.name))
-        call.attempts = journal.failed.pop((job.case_key, job.repeat), []) + outcome.attempts
+        call.attempts = earlier + outcome.attempts
         call.sequential = stopper.is_sequential
         score = job.task.scoring[job.case.id]
-        call = await asyncio.to_thread(score, call) if score.has_users_own else score(call)
+        return await asyncio.to_thread(score, call) if score.has_users_own else score(call)
+
+    async def voted(job: Job, votes: list[Call]) -> Call:
+        while not Count.of(votes, plan.votes).is_settled:
+            job = plan.next_vote(job, votes)
+            outcome = await sender.one_more(job)
+            if outcome is None:
+                break
+            votes.append(await scored(job, outcome, []))
+        call = decided(gathered(votes, plan.votes, sender.stopped_by))
+        if sender.stopped_by and call.status not in (OK, REFERRED):
+            begun[call.case_key, call.repeat] = votes
+        return with_verdicts(call, call.reading, call.checks)
+
+    async def save(job: Job, outcome: Outcome) -> None:
+        answer = job.case_key, job.repeat // plan.votes
+        call = await scored(job, outcome, journal.failed.pop(answer, []))
+        if plan.votes > 1:
+            call = await voted(job, [*begun.pop(answer, ()), call])
         journal.append(call)
         stopper.add(call)
         advance()
@@ -146,7 +191,7 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, advance: Callabl
         if not stopper.is_sequential:
             break
     error = sender.stopped_by
-    if error and journal.saved < len(plan):
+    if error and (journal.saved < len(plan) or begun):
         raise RunStopped(f"{sender.model.name}: {error.status}. {error} {_how_to_resume(journal, plan)}", journal.path)
 
 
@@ -196,17 +241,21 @@ def _unscored_call(job: Job, outcome: Outcome, price: Sequence[float] | None) ->
     return call
 
 
-def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[CaseKey, Job]) -> None:
+def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[CaseKey, Job]) -> Begun:
     """Keep an earlier run's calls. Those that other rules may have scored are scored again, at no model call."""
     stale = set()
+    begun: Begun = {}
 
     def check(call: Call) -> None:
         job = job_of_case.get(call.case_key)
         if change := _what_changed(call, job, plan):
             advice = "Run it as it was, or choose a new --output."
             raise InputError(f"{journal.path.name} cannot be resumed: {change}. {advice}")
-        if plan.stopper.is_sequential and call.status == OK:
+        if plan.stopper.is_sequential and call.status in (OK, REFERRED):
             plan.stopper.add(upgraded(call))
+        begun.pop((call.case_key, call.repeat), None)
+        if call.votes and call.status not in (OK, REFERRED, *SPOILT):
+            begun[call.case_key, call.repeat] = came_back(call.votes)
         if call.format < FORMAT or job_of_case[call.case_key].task.scoring[call.case_id].has_users_own:
             stale.add(call.case_key)
 
@@ -217,13 +266,16 @@ def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[CaseKey, Job]) -
     for records in journal.records(stale):
         for call in msgspec.convert(records, list[Call]):
             journal.append(job_of_case[call.case_key].task.scoring[call.case_id](call))
+    return begun
 
 
 def _what_changed(call: Call, job: Job | None, plan: Plan) -> str | None:
     if job is None or call.repeat not in range(plan.repeats):
         which = f"repeat {call.repeat} of {call.task}/{call.case_id}"
         return f"this run leaves out {which} on {call.model} at temperature {call.temperature}"
-    seed = job.case.request(call.temperature, call.repeat, plan.fixed_seed)["seed"]
+    if call.most_votes != plan.votes:
+        return f"it was run with --votes {call.most_votes}"
+    seed = job.case.request(call.temperature, call.repeat * plan.votes, plan.fixed_seed)["seed"]
     if (call.task_hash, call.seed) != (job.task.hash, seed):
         return f"the task {call.task!r} or its settings have changed"
     if call.model_identity != job.model.identity or call.engine not in (job.model.engine, {}):

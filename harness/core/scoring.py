@@ -12,6 +12,7 @@ from harness.core.case import Case
 from harness.core.judge import NO_JUDGE, YES, Judge
 from harness.core.plugins import plugin
 from harness.core.reading import JUDGE, Reading, read_answer
+from harness.core.voting import decided
 from harness.hashing import digest
 from harness.text.refusals import close_call
 from harness.text.sources import passage_of
@@ -57,6 +58,9 @@ class Scoring:
             expected=case.expected,
             compliance_requirements=case.compliance_requirements,
         )
+        if call.votes:
+            call = decided(structs.replace(call, votes=[self(one, judge) for one in call.votes]))
+            return with_verdicts(call, call.reading, call.checks)
         if call.status != OK:
             return with_verdicts(call, None, ())
         is_plain_text = not (call.steps or call.tool_calls or call.sources)

@@ -88,6 +88,10 @@ class Sender:
 
         run_blocking(main())
 
+    async def one_more(self, job: Sendable) -> Outcome | None:
+        """A further call for a job that is under way. None if the run has stopped."""
+        return None if self.stopped_by or not self._within_budget() else await self._make(job)
+
     async def _make(self, job: Sendable) -> Outcome:
         if "episode" not in job.request or self.model.plays_episodes:
             return await self._send(job.request, job.repeat)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
 from harness.core.stats import Rate, percent, rate
 from harness.display import listed
 from harness.gating.thresholds import SHARES, Thresholds
@@ -14,7 +14,7 @@ from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import where_they_part
 from harness.measuring.fields import has_right_fields
 
-CHECKS = ("calls", "answers", "refusals", *SHARES)
+CHECKS = ("calls", "answers", "referrals", "refusals", *SHARES)
 _MEASURES = {
     "identity": "identity",
     "facts": "fact_agreement",
@@ -47,10 +47,10 @@ _LACKS = {
 
 def judge_case(case: CaseDrift, thresholds: Thresholds, has_label: bool, task_has_facts: bool) -> Result:
     if thresholds.against:
-        return Result((_calls(case),))
+        return Result((_calls(case), *_referrals(case, thresholds)))
     if thresholds.min_label_accuracy is not None and not has_label:
         thresholds = replace(thresholds, min_label_accuracy=None)  # no label's accuracy would cover this case
-    checks = [_calls(case), _answers(case, thresholds)]
+    checks = [_calls(case), _answers(case, thresholds), *_referrals(case, thresholds)]
     if case.answers:
         if not thresholds.allow_refusals:
             checks.append(_refusals(case))
@@ -94,6 +94,16 @@ def _answers(case: CaseDrift, thresholds: Thresholds) -> Check:
         return Check("answers", NOT_ASSESSED, f"{reason} Switch the gateway's cache off.")
     reason = f"It has {len(case.answers)} of the {thresholds.min_answers} answers needed."
     return Check("answers", PASSED if len(case.answers) >= thresholds.min_answers else FAILED, reason)
+
+
+def _referrals(case: CaseDrift, thresholds: Thresholds) -> list[Check]:
+    """A referral is a wrong answer and a flip. It fails its case, unless a threshold allows for so many of those."""
+    if not case.referred:
+        return []
+    reason = f"{case.referred} of {len(case.answers)} answers had no majority, and were referred to a person."
+    as_wrong = case.rates["accuracy"] and (thresholds.against or thresholds.pools_accuracy or thresholds.min_accuracy)
+    as_flips = case.rates["decision_agreement"] and (thresholds.pools_flips or thresholds.min_decisions)
+    return [Check("referrals", WARNING if as_wrong or as_flips else FAILED, reason)]
 
 
 def _refuses(answer: Answer) -> bool:

@@ -12,7 +12,7 @@ from harness.core.scoring import FIELD
 from harness.core.stats import ALPHA, Difference, paired_difference
 from harness.display import Block, Table, counted, listed
 from harness.errors import InputError
-from harness.measuring.answers import Answer
+from harness.measuring.answers import REFERRAL, Answer
 from harness.measuring.scan import Scan
 
 Verdict = Literal["no worse", "worse", "undecided"]
@@ -47,6 +47,7 @@ class Graded:
     def steadiness(self) -> float | None:
         """The chance that two of its answers agree, which does not depend on how many there are."""
         said = Counter(answer.text if answer.decision is None else answer.decision for answer in self.answers)
+        del said[REFERRAL]
         pairs = len(self.answers) * (len(self.answers) - 1)
         return sum(count * (count - 1) for value, count in said.items() if value) / pairs if pairs else None
 

@@ -34,6 +34,7 @@ _GRAVEST_FIRST = (
     "paths",
     "fields",
     "calls",
+    "referrals",
     "answers",
     "schema",
     "facts",
@@ -57,6 +58,7 @@ _HARM = {
 FAULTS = {
     "calls": "failed calls",
     "answers": "too few answers",
+    "referrals": "referrals to a person",
     "refusals": "mostly refusals",
     "identity": "changed wording",
     "facts": "changed facts",
@@ -209,6 +211,7 @@ class Gate(Evidence):
         elif self.cases and not self.against:
             met = "every other threshold" if self.task_checks else "every threshold"
             sentences.append(f"{len(self.cases):,} of {counted(len(self.cases), 'case')} met {met}.")
+        sentences += dict.fromkeys(scan.provenance.voting for scan in self.scans if scan.provenance.voting)
         if self.thresholds.switched_off:
             sentences.append(f"Switched off, so not judged: {', '.join(self.thresholds.switched_off)}.")
         return " ".join(sentences)
@@ -223,6 +226,7 @@ class Gate(Evidence):
             "flip rate": f"at most {(self.thresholds.max_flip_rate or 0) * 100:g}% of all answers",
             "calls": "no failed call",
             "answers": f"{self.thresholds.min_answers} or more",
+            "referrals": "none, or within a threshold",
             "refusals": "at most half",
             "overall accuracy": f"{(self.thresholds.min_overall_accuracy or 0) * 100:g}% over all cases",
             "label accuracy": f"{(self.thresholds.min_label_accuracy or 0) * 100:g}% for each label",

@@ -6,12 +6,14 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from harness.checks import Check
-from harness.core.call import OK, Call, Step
-from harness.core.reading import Reading
+from harness.core.call import OK, REFERRED, Call, Step
+from harness.core.reading import RULES, Reading
 from harness.core.stats import Rate, rate
 from harness.text.facts import Facts, moved
 
 UNREADABLE = ""
+REFERRAL = "(referred)"  # in place of a decision. Like an unreadable one, it agrees with no other.
+_NOTHING_SAID = Reading(RULES, "")
 
 
 class Answer(NamedTuple):
@@ -26,6 +28,7 @@ class Answer(NamedTuple):
     passed: bool | None
     decision_field: str | None = None
     steps: tuple[str, ...] = ()  # of an episode: each tool call and each answer, in order
+    referred: bool = False  # its votes had no majority
 
 
 class Failure(NamedTuple):
@@ -38,6 +41,10 @@ def outcomes(call: Call) -> list[Answer | Failure]:
     spoilt = [
         Failure(attempt.status, f"{attempt.error} It was asked again, but still counts.") for attempt in call.spoilt
     ]
+    if call.status == REFERRED:
+        decision = REFERRAL if call.decision_field else None
+        passed = False if any(one.checks for one in call.votes) else None
+        return [*spoilt, Answer(None, _NOTHING_SAID, call.checks, decision, call.correct, None, passed, referred=True)]
     if call.status != OK or call.reading is None:
         return [*spoilt, Failure(call.status, call.error or "")]
     decision = (call.decision or UNREADABLE) if call.decision_field else None
@@ -69,6 +76,7 @@ def episode_of(answer: Answer) -> tuple[str, ...]:
 
 
 def first_parting(answers: Sequence[Answer]) -> tuple[int, Counter[str]] | None:
+    answers = [answer for answer in answers if not answer.referred]
     if not any(answer.steps for answer in answers):
         return None
     for number, steps in enumerate(zip_longest(*map(episode_of, answers), fillvalue="nothing more"), 1):
@@ -89,7 +97,7 @@ def any_moved(turns: tuple[Facts, ...], reference: tuple[Facts, ...], materialit
 
 def agreement(values: Sequence[Hashable]) -> Rate | None:
     """One answer cannot agree or disagree, and unreadable decisions do not agree with each other."""
-    readable = (count for value, count in Counter(values).items() if value != UNREADABLE)
+    readable = (count for value, count in Counter(values).items() if value not in (UNREADABLE, REFERRAL))
     return rate(max(readable, default=0), len(values)) if len(values) > 1 else None
 
 

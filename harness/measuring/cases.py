@@ -60,6 +60,11 @@ class CaseDrift:
         return len(self.answers) + len(self.failures)
 
     @property
+    def referred(self) -> int:
+        """Answers whose votes had no majority."""
+        return sum(answer.referred for answer in self.answers)
+
+    @property
     def decisions(self) -> Counter[str]:
         """How often each decision was given."""
         return Counter(_decisions(self.answers))
@@ -98,6 +103,8 @@ class CaseDrift:
         flags = {"same_decision_other_path": self.same_decision_other_path}
         if not self.temperature_applied:
             flags["temperature_applied"] = False
+        if self.referred:
+            counts["referred"] = self.referred
         parting = self.parting
         where = {"parts_at": {"step": parting[0], "steps": dict(parting[1])}} if parting else {}
         return self.key._asdict() | counts | flags | where | flatten(self.rates) | flatten_fields(self.fields)
@@ -124,7 +131,7 @@ def measure_case(key: CaseKey, calls: Iterable[Answer | Failure], materiality: f
     rates["decision_agreement"] = agreement(_decisions(answers))
     rates["path_agreement"] = agreement(_paths(answers))
     if any(answer.reading.arguments for answer in answers):
-        rates["argument_agreement"] = agreement([answer.reading.arguments for answer in answers])
+        rates["argument_agreement"] = agreement([answer.reading.arguments for answer in answers if not answer.referred])
     rates["accuracy"] = share([answer.correct for answer in answers])
     rates["schema_validity"] = share([answer.schema_valid for answer in answers])
     rates["pass_rate"] = share([answer.passed for answer in answers])
@@ -158,5 +165,5 @@ def _decisions(answers: Sequence[Answer]) -> list[str]:
 
 def _paths(answers: Sequence[Answer]) -> list[tuple[str, ...]]:
     """Once any answer has a path, calling no tool is a path too."""
-    paths = [answer.reading.path for answer in answers]
+    paths = [answer.reading.path for answer in answers if not answer.referred]
     return [] if all(path is None for path in paths) else [path or () for path in paths]

@@ -43,6 +43,10 @@ class ModelDrift:
         return f"{self.model} at {shown_temperature(self.cases[0])}"
 
     @property
+    def referred(self) -> int:
+        return sum(case.referred for case in self.cases)
+
+    @property
     def tier(self) -> int | None:
         """1 at 95% identity or more, 2 at 50% or more, else 3."""
         if not (identity := self.rates["identity"]):
@@ -94,6 +98,7 @@ class ModelDrift:
                 "flips": sum(flips) if flips else None,
                 "pass_k": self.pass_k,
             }
+            | ({"referred": self.referred} if self.referred else {})
             | flatten(self.rates)
             | flatten_fields(self.fields)
         )
@@ -190,6 +195,8 @@ class Drift(Shown):
                 rows.append([title.replace("_", " "), *rates])
         if any(row["flips"] is not None for row in figures):
             rows.append(["decision flips", *(row["flips"] for row in figures)])
+        if any(model.referred for model in self.models):
+            rows.append(["referred to a person", *(model.referred for model in self.models)])
         if any(model.rates["path_agreement"] and model.pass_k for model in self.models):
             rows.append(["all of k repeats pass", *(_shown_pass_k(model.pass_k) for model in self.models)])
         if any(model.tier for model in self.models):
@@ -266,8 +273,7 @@ def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Dri
         scans.append(scan)
         notes += [f"{model}: replayed from a recording of {name}." for model, name in scan.provenance.recorded.items()]
         notes += [f"{setting}: {why}." for setting, why in scan.provenance.ignored.items()]
-        if scan.provenance.judges:
-            notes.append(scan.provenance.judging)
+        notes += filter(None, (scan.provenance.voting, scan.provenance.judging))
         if not scan.seal.passed:
             notes.append(f"Warning: {path.name}: {scan.seal.reason}")
             intact = False

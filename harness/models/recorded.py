@@ -83,7 +83,8 @@ class RecordedModel(Model):
 
     async def answer(self, request: Request, repeat: int) -> Reply:
         found = self.find(request, repeat)
-        assert found
+        if not found:  # how many votes an answer takes is not known beforehand
+            raise CallError("not_found", f"The recording lacks vote {repeat}{self._what_differs(request, repeat)}.")
         _, call = found
         if not call.response and call.status not in ("empty", STEP_LIMIT) and not call.finish_reason:
             raise CallError("recorded_failure", f"{call.status}: {call.error}")
@@ -95,7 +96,8 @@ def _read(file: Path, *version: int) -> list[tuple[str, Call]]:
     trace = Trace(file)
     if not (seal := trace.verify()).passed:
         raise InputError(f"{file.name} cannot serve as a recording. {seal.reason}")
-    return [(_key(call.prompt_hash, call.request), call) for _, _, call in read_lines(file)]
+    calls = (one for line in read_lines(file) for one in line.call.votes or [line.call])
+    return [(_key(call.prompt_hash, call.request), call) for call in calls]
 
 
 def _key(prompt_hash: str, request: Request) -> str:

@@ -84,16 +84,20 @@ def _overlaps(fact: str, personal: str) -> bool:
     return personal in fact or any(digits in personal for digits in re.findall(r"\d{3,}", fact))
 
 
+def _shown(answer: Answer) -> str:
+    return "(No majority: referred to a person.)" if answer.referred else masked(answer.text or "")
+
+
 def answer_row(answer: Answer, usual: Answer) -> tuple[Marked, list[str]]:
     """Its text, marked where it departs from the usual answer, and what was read and found in it."""
-    text, notes = masked(answer.text or ""), []
+    text, notes = _shown(answer), []
     if answer.reading.decision:
         notes.append(f"Decision: {answer.reading.decision}")
     if answer.reading.path:
         notes.append(f"Tools: {' > '.join(answer.reading.path)}")
     if answer.text == usual.text:
         return Marked([(text, False)]), notes + checks_in_words(answer.checks)
-    changes = diff(masked(usual.text or ""), text)
+    changes = diff(_shown(usual), text)
     lacking = [f"\u201c{quote(piece, 80)}\u201d" for piece, changed in changes.first if changed]
     if lacking:
         notes.append(f"Only in the first answer: {listed(lacking, 8)}")
@@ -131,7 +135,7 @@ def _is_imperfect(drift: CaseDrift) -> bool:
 def _side_by_side(drift: CaseDrift) -> Iterator[Table]:
     """The usual answer beside the commonest that says something else."""
     answers = distinct_answers(drift)[:2]
-    texts = [masked(answer.text or "") for answer, _ in answers]
+    texts = [_shown(answer) for answer, _ in answers]
     shares = [f"{count:,} of {len(drift.answers):,} answers" for _, count in answers]
     if len(answers) == 2:
         changes = diff(texts[0], texts[1])
