@@ -17,6 +17,7 @@ from .errors import InputError as InputError
 from .errors import RunStopped as RunStopped
 from .gating import assert_gate as assert_gate
 from .gating import gate as gate
+from .ingesting.workflow import ingest as ingest
 from .judging import judge as judge
 from .measuring.comparison import compare as compare
 from .measuring.drift import drift as drift

@@ -84,6 +84,9 @@ OPTIONS = {
     "output": Option("the file to write", "FILE"),
     "resume": Option("send only the calls that are missing or that failed", bool),
     "overwrite": Option("replace the file", bool),
+    # Logs
+    "map": Option("the column or dotted path of case_id, prompt, response, time and so on", "NAME=PATH", many=True),
+    "dates": Option("day-first or month-first, if no date in the log shows which", "ORDER"),
     # The gate
     **THRESHOLDS,
     "junit": Option("write JUnit XML", "FILE"),

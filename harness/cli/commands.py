@@ -163,11 +163,18 @@ COMMANDS = {
         {"trace": Option("a finished trace", "TRACE")},
         own=_output("the new trace"),
     ),
+    "ingest": Command(
+        "turn logs that other tools wrote into a trace",
+        "harness:ingest",
+        _does_a_job,
+        _files("logs: OpenAI batches, OpenTelemetry spans, promptfoo, Inspect, or any JSONL, JSON, CSV or xlsx"),
+        own=_output("the trace"),
+    ),
     "drift": Command(
         "drift figures of traces, or of logs made elsewhere",
         "harness:drift",
         _exits_by(lambda figures: figures.intact and any(case.answers for case in figures.cases)),
-        _files("traces, or logs with case_id and response or decision"),
+        _files("traces, or logs that `ingest` reads with no --map"),
     ),
     "gate": Command(
         "pass or fail a trace, for CI",

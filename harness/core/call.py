@@ -130,6 +130,7 @@ class Call(Reply):
     prompt_hash: str = ""
     retrieval: dict[str, Any] | None = None
     meta: dict[str, Any] = {}
+    imported: dict[str, Any] | None = None  # the file, format and place of a call that another tool logged
     regraded_from: dict[str, str] | None = None
     seal: dict[str, Any] | None = None
 

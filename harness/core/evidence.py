@@ -48,6 +48,12 @@ class Evidence(Shown):
         return self.passed
 
 
+def source_paths(sources: Iterable[Source | Iterable[Source]]) -> list[Path]:
+    """Each file once, since a file counted twice would agree with itself."""
+    flat = (one for source in sources for one in ([source] if isinstance(source, str | os.PathLike) else source))
+    return list({Path(source).resolve(): Path(source) for source in flat}.values())
+
+
 def kind_of(path: Path) -> str | None:
     """One of trace, audit, probes, baseline, pack and approval, or None. An empty or garbled trace is still a trace."""
     if not path.is_file():
@@ -83,7 +89,7 @@ def load(file: Source, public_key: Source | None = None) -> Evidence:
     if kind is None:
         raise InputError(
             f"{path.name} is not a trace, a judge audit, a probe result, a review sheet, a baseline or an evidence "
-            "pack, or it is damaged. To measure a log made elsewhere, use driftlab drift."
+            "pack, or it is damaged. A log made elsewhere goes through driftlab ingest first."
         )
     return plugin(kind)(path, public_key) if kind in SIGNED else plugin(kind)(path)
 

@@ -19,6 +19,7 @@ class Provenance:
         self.errors: dict[str, str | None] = {}  # the first message of each kind of failure
         self.identities: dict[str, dict[str, Any]] = {}
         self.recorded: dict[str, str] = {}  # model -> the model that was recorded
+        self.imported: dict[str, dict[str, None]] = defaultdict(dict)  # model -> the logs that its calls came from
         self.served: dict[str, dict[str, None]] = defaultdict(dict)  # model -> what its server called itself
         self.seeds: dict[str, set[int]] = defaultdict(set)
         self.ignored: dict[str, str] = {}
@@ -37,6 +38,8 @@ class Provenance:
         self.identities[call.model] = call.model_identity
         if call.recorded:
             self.recorded[call.model] = str(call.model_identity["name"])
+        if call.imported:
+            self.imported[call.model][str(call.imported.get("file"))] = None
         if call.reported_model or call.system_fingerprint:
             self.served[call.model][f"{call.reported_model or '-'}, build {call.system_fingerprint or '-'}"] = None
         self.seeds[call.model].add(call.seed)
@@ -49,8 +52,9 @@ class Provenance:
         self.totals["votes"] += len(call.votes)
         self.most_votes = max(self.most_votes, call.most_votes)
         self.is_sequential |= call.sequential
-        self.began = min(self.began, call.started_at)
-        self.ended = max(self.ended, call.started_at + call.latency_s)
+        if call.started_at or not call.imported:  # a log may not say when
+            self.began = min(self.began, call.started_at)
+            self.ended = max(self.ended, call.started_at + call.latency_s)
         for judgement in call.judgements:
             self.judges[judgement.model] = judgement.recorded or self.judges.get(judgement.model, False)
             self._judged[hash(judgement.question)] = judgement.answer is not None
@@ -70,6 +74,11 @@ class Provenance:
             shared = [count for one, count in Counter(completions).items() if fewest <= count == everywhere[one]]
             found[case] = max(found[case], sum(shared) - len(shared))
         return +found
+
+    @property
+    def logs(self) -> list[str]:
+        """The files that calls were imported from."""
+        return list(dict.fromkeys(file for files in self.imported.values() for file in files))
 
     @property
     def judging(self) -> str:
@@ -103,6 +112,7 @@ class Provenance:
             "copies": self.copies().total(),
             "failures": {kind: {"calls": count, "example": self.errors[kind]} for kind, count in failures.items()},
             "models": {name: {"recorded": name in self.recorded} | it for name, it in self.identities.items()},
+            "imported": self.logs,
             "ignored": self.ignored,
             "seconds": round(max(0, self.ended - self.began), 3),
         } | {name: self.totals.get(name) for name in ("retries", *_SUMMED)}
@@ -111,6 +121,7 @@ class Provenance:
         copies = self.copies()
         sources = {model: "CACHED answers of" for model, *_ in copies}
         sources |= dict.fromkeys(self.recorded, "REPLAYED from a recording of")
+        sources |= {model: f"IMPORTED from {listed(files, 5)}, answers of" for model, files in self.imported.items()}
         lines = [
             f"{model}: {sources.get(model, 'LIVE answers of')} {it['name']}" for model, it in self.identities.items()
         ]

@@ -15,7 +15,7 @@ from harness.text.gist import field_value, gist, plain_words
 from harness.text.leaves import leaves, with_parents
 from harness.text.refusals import read_refusal
 
-RULES, JUDGE = "rules", "judge"
+RULES, JUDGE, LOG = "rules", "judge", "log"
 NO_FACTS = Facts()
 _MAY_HOLD_JSON = re.compile(r"\{|\A\[|```")
 
@@ -23,7 +23,7 @@ _MAY_HOLD_JSON = re.compile(r"\{|\A\[|```")
 class Reading(Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """The parts of an answer. Each has a value, or is absent, or is named in `unread`, which never passes."""
 
-    reader: str  # who read it: the rules alone, or with the judge
+    reader: str  # who read it: the rules alone, with the judge, or with the decision that a log gave
     wording: str  # a digest of the words, without case, spacing or emphasis
     decision: str | None = None
     refusal: bool = False

@@ -50,7 +50,7 @@ def follows(call: Call) -> bool:
 
 def differences(call: Call) -> list[str]:
     """Where today's rules would read the call otherwise. Rules that need a file or a user's code are left out."""
-    if call.status != OK:
+    if call.status != OK or (call.imported and not call.response):  # a log may keep only a decision or an action
         return []
     status, _ = status_of(call, opening_only=True)
     if status != OK:

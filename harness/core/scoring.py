@@ -18,6 +18,7 @@ from harness.text.refusals import close_call
 from harness.text.sources import passage_of
 
 QUERY_RESULT = "sql_result"
+LOGGED = "the imported log"  # the `rule` of a check that another tool made
 _MOST_QUESTION_CHARACTERS = 300  # a long prompt mostly ends with what it asks
 FIELD = "field "  # how the name of a field's check begins
 Graded = tuple[Reading, tuple[Check, ...]]

@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, WORST_FIRST, Check, Result, Status
 from harness.core.call import Call
-from harness.core.evidence import Evidence, Source
+from harness.core.evidence import Evidence, Source, source_paths
 from harness.core.plugins import PYTHON
 from harness.core.trace import is_trace
 from harness.display import Block, Table, counted, listed
@@ -21,7 +21,7 @@ from harness.gating.change import Change, common_cases, graded_cases
 from harness.gating.formats import junit_xml, markdown
 from harness.gating.thresholds import SHARES, Thresholds
 from harness.measuring.cases import CaseDrift
-from harness.measuring.drift import MOST_SHOWN_CASES, field_tables, measure_models, shown_temperature, source_paths
+from harness.measuring.drift import MOST_SHOWN_CASES, field_tables, measure_models, shown_temperature
 from harness.measuring.fields import has_right_fields
 from harness.measuring.scan import Scan, measure_cases, scan_trace
 from harness.paths import replacing, shown_path, shown_paths

@@ -9,14 +9,14 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import TYPE_CHECKING, Any
 
-from harness.core.evidence import Source
+from harness.core.evidence import Source, source_paths
 from harness.core.stats import commonest, paired_p_value, percent
 from harness.core.trace import Trace, is_trace
 from harness.display import Block, Shown, Table, counted, listed, shortened
 from harness.errors import InputError
 from harness.measuring.answers import Answer, any_moved, figures_by_turn, first_parting
 from harness.measuring.cases import CaseDrift
-from harness.measuring.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, drift, field_tables, source_paths
+from harness.measuring.drift import MOST_SHOWN_CASES, TIER_NOTE, Drift, ModelDrift, drift, field_tables
 from harness.measuring.fields import has_right_fields, values_by_field
 from harness.text.diffs import Diff, diff
 from harness.text.facts import Facts

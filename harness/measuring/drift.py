@@ -1,14 +1,12 @@
 """Drift figures per case and per model."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from harness.core.evidence import Source
+from harness.core.evidence import Source, source_paths
 from harness.core.provenance import Provenance
 from harness.core.stats import Rate, mean_rate, pass_k, percent
 from harness.core.trace import is_trace
@@ -16,7 +14,7 @@ from harness.display import Block, Shown, Table, counted, listed, shortened
 from harness.errors import InputError, unknown
 from harness.measuring.cases import MEASURES, CaseDrift, flatten
 from harness.measuring.fields import FieldRates, flatten_fields, has_right_fields, mean_field_rates
-from harness.measuring.scan import measure_cases, scan_trace
+from harness.measuring.scan import measure_cases, scan_log, scan_trace
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -256,22 +254,23 @@ def shown_temperature(case: CaseDrift) -> str:
 
 
 def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Drift:
-    """Drift figures of traces, or of any logs with `case_id` and `response` or `decision`.
+    """Drift figures of traces, or of logs that `ingest` reads with no map.
 
     `materiality` is the relative change beyond which a figure counts as having moved.
     """
     scans, notes, intact = [], [], True
     for path in source_paths(sources):
         if not is_trace(path):
-            from harness.measuring.logs import scan_log
-
-            scans.append(scan_log(path))
+            scan, left_out = scan_log(path)
+            scans.append(scan)
+            notes += [f"Warning: {note}" for note in left_out]
             continue
         scan = scan_trace(path)
         if scan.damage:
             raise scan.damage
         scans.append(scan)
         notes += [f"{model}: replayed from a recording of {name}." for model, name in scan.provenance.recorded.items()]
+        notes += [f"Imported from {listed(scan.provenance.logs, 5)}."] if scan.provenance.imported else []
         notes += [f"{setting}: {why}." for setting, why in scan.provenance.ignored.items()]
         notes += filter(None, (scan.provenance.voting, scan.provenance.judging))
         if not scan.seal.passed:
@@ -282,12 +281,6 @@ def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Dri
         notes.append(f"Warning: {counted(copies, 'answer')} came from a cache, and cannot show drift.")
     provenance = tuple(scan.provenance for scan in scans)
     return Drift(cases, measure_models(cases), materiality, list(dict.fromkeys(notes)), intact, provenance)
-
-
-def source_paths(sources: Iterable[Source | Iterable[Source]]) -> list[Path]:
-    """Each file once, since a file counted twice would agree with itself."""
-    flat = (one for source in sources for one in ([source] if isinstance(source, str | os.PathLike) else source))
-    return list({Path(source).resolve(): Path(source) for source in flat}.values())
 
 
 def _measured(cases: Iterable[CaseDrift], name: str) -> list[Rate]:

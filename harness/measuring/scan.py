@@ -20,6 +20,9 @@ Outcomes = tuple[Answer | Failure, ...]
 
 
 def key_of(call: Call) -> CaseKey:
+    """A log's own ids say what a case is, however its prompts vary. It may not give a temperature."""
+    if call.imported:
+        return CaseKey(call.model, call.request.get("temperature"), call.task, call.case_id, None)
     return CaseKey(*call.case_key, call.prompt_hash)
 
 
@@ -69,6 +72,17 @@ def scan_trace(path: Path, keep_set_ups: bool = False) -> Scan:
     return scan
 
 
+def scan_log(path: Path) -> tuple[Scan, list[str]]:
+    """A log made elsewhere, as `ingest` reads it, with a note on whatever that leaves out."""
+    from harness.ingesting.logs import Log, calls_of
+
+    scan, log = Scan(path), Log(path, {}, times=None)
+    for number, call in enumerate(calls_of([log])):
+        scan.provenance.add(call)
+        scan.calls[key_of(call)][number] = tuple(outcomes(call))
+    return scan, log.notes()
+
+
 def measure_cases(scans: list[Scan], materiality: float = 0.05) -> list[CaseDrift]:
     """A case that is in several of them is pooled."""
     if not 0 <= materiality < 1:
@@ -78,7 +92,7 @@ def measure_cases(scans: list[Scan], materiality: float = 0.05) -> list[CaseDrif
     for key in dict.fromkeys(key for scan in scans for key in scan.calls):
         holding = [scan for scan in scans if key in scan.calls]
         case = measure_case(key, chain.from_iterable(scan.outcomes(key) for scan in holding), materiality)
-        copied = copies[key.model, key.temperature, key.task, key.case_id]
+        copied = copies[key.model, key.temperature or 0.0, key.task, key.case_id]
         applied = not any(key in scan.untempered for scan in holding)
         cases.append(case if applied and not copied else replace(case, copies=copied, temperature_applied=applied))
     return cases

@@ -2,10 +2,10 @@
 
 import ipywidgets as widgets
 
-from harness.core.evidence import Source
+from harness.core.evidence import Source, source_paths
 from harness.core.trace import Trace, is_trace
 from harness.display import cell_html, counted, shortened
-from harness.measuring.drift import Drift, drift, source_paths
+from harness.measuring.drift import Drift, drift
 from harness.notebook.showing import Panel, caption_html, text_box
 from harness.notebook.sources import caption
 

@@ -39,12 +39,16 @@ def _near_file(path: Path) -> str:
     return f" Did you mean {path.with_name(near[0])}?" if near else " Check its name and folder."
 
 
-def decode(data: bytes, path: Path) -> str:
+def encoding_of(data: bytes) -> str:
     import chardet
 
     found = chardet.detect(data, max_bytes=MAX_BYTES, include_encodings=_UNICODE + _CODE_PAGES, compat_names=False)
+    return found["encoding"] or "utf-8"
+
+
+def decode(data: bytes, path: Path) -> str:
     try:
-        return data.decode(found["encoding"] or "utf-8")
+        return data.decode(encoding_of(data))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not text, or is damaged. Save it as UTF-8.") from None
 

@@ -17,7 +17,7 @@ _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
 
 def read_json(text: str, wanted: Wanted, where: str, may_be_wrapped: bool) -> list[dict[str, Any]]:
     """Rows from an array, from one object a line, or from an object round a single array of rows."""
-    values = list(_values(text, where))
+    values = list(json_values(text, where))
     if len(values) == 1 and isinstance(values[0], list):
         values = values[0]
     elif len(values) == 1 and isinstance(values[0], dict) and may_be_wrapped:
@@ -27,7 +27,7 @@ def read_json(text: str, wanted: Wanted, where: str, may_be_wrapped: bool) -> li
     return _keyed(values, wanted, where)
 
 
-def _values(text: str, where: str) -> Iterator[Any]:
+def json_values(text: str, where: str) -> Iterator[Any]:
     decoder = json.JSONDecoder(object_pairs_hook=without_repeats)
     end = rows = 0
     while start := _NEXT_VALUE.search(text, end):

@@ -1,0 +1,216 @@
+"""A row of a log as a call, read and scored as those of a run are."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from math import isfinite
+from typing import Any
+
+from msgspec import structs
+
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.core.call import MOST_ANSWER_CHARACTERS, OK, Call, Reply, Step, ToolCall, status_of
+from harness.core.reading import LOG
+from harness.core.scoring import LOGGED, with_decision, with_verdicts
+from harness.errors import InputError
+from harness.graders.meaning import is_label, scoring_for
+from harness.hashing import as_text, digest, text_sha256
+from harness.ingesting.chats import Chat, Turn, chat_of, first, reply_in, turns_of, whole
+from harness.ingesting.formats import Row
+from harness.ingesting.records import MISSHAPEN, opened
+from harness.ingesting.times import TimeColumn
+from harness.tables import cell_list
+from harness.text.answers import read_decision
+from harness.text.keys import safe_error
+
+_MOST_LABELS = 200
+_FAILED = re.compile(r"error|fail|timed?.?out|cut.off|truncat|^empty|rate.limit|filter|cancel|^[45]\d\d\b", re.I)
+_STATUS_GRADES = {"pass": True, "passed": True, "fail": False, "failed": False}
+_GRADES = _STATUS_GRADES | dict.fromkeys(("true", "yes", "y", "correct", "c", "success"), True)
+_GRADES |= dict.fromkeys(("false", "no", "n", "incorrect", "i", "p", "wrong", "failure"), False)  # P is partly right
+_NO_ERROR = ("", "false", "0", "none", "null", "nan", "n/a", "no", "-", "{}", "[]")
+
+
+@dataclass
+class Layout:
+    """What the rows of one task hold. A measure applies only if some row has the value."""
+
+    has_decisions: bool = False
+    has_tools: bool = False
+    expects_decisions: bool = False
+    status_is_a_grade: bool = False  # then "failed" means a wrong answer, and not a failed call
+    right_answers: dict[str, bool] = field(default_factory=dict)  # and whether each looks like a label
+    model: str = ""  # the first that an envelope names, for a failed call that has none
+
+    def add(self, row: Row) -> None:
+        if not (self.model or cell(row, "model")):
+            with suppress(*MISSHAPEN):
+                self.model = reply_in(row.get("response"))[0].reported_model or ""
+        self.has_decisions |= bool(cell(row, "decision"))
+        self.has_tools |= row.get("tool_names") not in (None, "")
+        self.expects_decisions |= bool(cell(row, "expected_decision"))
+        self.status_is_a_grade |= _STATUS_GRADES.get(cell(row, "status").lower(), False)
+        expected = _expected(row).casefold()
+        if expected and len(self.right_answers) < _MOST_LABELS:
+            self.right_answers[expected] = is_label(expected)
+
+    def labels(self, expected: str) -> tuple[str, ...]:
+        """Those that an answer may give, unless this row's right answer is a figure or a sentence."""
+        all_are_labels = self.has_decisions or self.expects_decisions
+        if expected and not (all_are_labels or is_label(expected)):
+            return ()
+        known = [one for one, looks_like_one in self.right_answers.items() if all_are_labels or looks_like_one]
+        return tuple(dict.fromkeys([*known, expected.casefold()] if expected else known))
+
+
+def call_of(row: Row, layout: Layout, times: TimeColumn | None) -> tuple[Call, list[str]]:
+    """The call, and what could not be read of it."""
+    reply, error, time = reply_in(row.get("response"))
+    chat = _chat(row, reply)
+    call = _described(row, reply, chat)
+    call.model = cell(row, "model") or reply.reported_model or layout.model or "unnamed"
+    call.model_identity = {"name": call.model}
+    if layout.has_tools and not call.all_tool_calls:
+        call.tool_calls = [ToolCall(name) for name in _tool_names(row)]
+    call.status, call.error = _status(row, layout, reply, error)
+    call.response = call.response[:MOST_ANSWER_CHARACTERS]
+    call.response_hash = text_sha256(call.response)
+    call = _scored(call, row, layout)
+
+    doubts = []
+    if chat.ends_unanswered and "response" not in row:
+        doubts.append("the user's last turn has no reply, so the reply before it is the answer")
+    if any(check.status == NOT_ASSESSED and check.rule == LOGGED for check in call.checks):
+        doubts.append("its grade is neither a pass nor a fail, so it is not assessed")
+    if times and (time := cell(row, "time") or time):
+        call.started_at = times.seconds(time) or 0.0
+        if not call.started_at:
+            doubts.append("its time is not understood, so it has none")
+    return call, doubts
+
+
+def _chat(row: Row, reply: Reply) -> Chat:
+    """Puts any steps into `reply`, and the answer too if only the messages have it."""
+    prompt = opened(row.get("prompt"))
+    has_messages = bool(cell(row, "messages"))
+    if has_messages or first(prompt, "0.role") or first(prompt, "messages.0.role"):
+        messages = row["messages"] if has_messages else first(prompt, "messages") or prompt
+        turns = turns_of(messages)
+    else:
+        turns = [Turn("user", cell(row, "prompt"), [])]
+    if system := opened(row.get("system")):
+        turns = turns_of([{"role": "system", "content": system if first(system, "0.type") else row["system"]}]) + turns
+    is_transcript = "response" not in row or (turns and turns[-1].role == "assistant")
+    chat = chat_of(turns, is_request=not is_transcript)
+    reply.steps = chat.steps
+    if chat.last and ("response" not in row or (is_transcript and chat.last.text.strip() == reply.response)):
+        reply.response, reply.tool_calls = chat.last.text, chat.last.tool_calls
+    elif chat.last:
+        reply.steps.append(Step(chat.last.text, chat.last.tool_calls))
+    return chat
+
+
+def _described(row: Row, reply: Reply, chat: Chat) -> Call:
+    call = Call(**reply.reply_fields())
+    call.finish_reason = cell(row, "finish_reason") or reply.finish_reason
+    call.reported_model = cell(row, "reported_model") or reply.reported_model or cell(row, "model") or None
+    call.task = cell(row, "task") or "log"
+    call.repeat = whole(row.get("repeat")) or 0
+    call.cached = row.get("cached") is True
+    call.prompt_tokens = whole(row.get("prompt_tokens")) or reply.prompt_tokens
+    call.completion_tokens = whole(row.get("completion_tokens")) or reply.completion_tokens
+    call.latency_s = _number(row.get("latency_s")) or (_number(row.get("latency_ms")) or 0) / 1000
+    call.meta = {name: row[name] for name in ("request_id", "target") if row.get(name)}
+    call.request = {"messages": chat.request}
+    if cell(row, "temperature"):
+        call.temperature = call.request["temperature"] = _temperature(row["temperature"])
+
+    turns = [step.next_turn for step in reply.steps if step.next_turn is not None]
+    questions = [message["content"] for message in chat.request if message["role"] == "user"]
+    call.prompt = next(reversed(questions + turns), "") or cell(row, "prompt")
+    call.prompt_hash = digest(chat.request)
+    if turns:
+        call.request["episode"] = {"turns": turns}
+    call.case_id = cell(row, "case_id")
+    if not call.case_id and call.prompt:
+        call.case_id = digest([chat.request, turns, call.prompt])[:16]
+        if any(tool.result is None for tool in reply.tool_calls) and not reply.response:
+            call.case_id += f" step {len(reply.steps) + 1}"  # it waits for a tool, and is no repeat of the answer
+    return call
+
+
+def _status(row: Row, layout: Layout, reply: Reply, error: str | None) -> tuple[str, str | None]:
+    status, noted = cell(row, "status"), cell(row, "error")
+    if layout.status_is_a_grade and status.lower() in _STATUS_GRADES:
+        status = noted = ""  # beside a grade, `error` says why the answer is wrong
+    error = error or (noted if noted.lower() not in _NO_ERROR else None)
+    if error or _FAILED.search(status):
+        return "error", safe_error(error or f"The log gives the status {status}.")
+    # An agent may end by acting, and a log may keep the decision alone.
+    answer = reply.response or cell(row, "decision") or " ".join(tool.name for tool in reply.tool_calls)
+    return status_of(Reply(response=answer, finish_reason=cell(row, "finish_reason") or reply.finish_reason))
+
+
+def _scored(call: Call, row: Row, layout: Layout) -> Call:
+    expected = _expected(row)
+    scoring = scoring_for(expected, call.prompt, layout.labels(expected))
+    call = scoring(call)
+    if call.status != OK or call.reading is None:
+        return call
+    reading, checks = call.reading, call.checks
+    if layout.has_tools and not any(tool.arguments for tool in call.all_tool_calls):
+        reading = structs.replace(reading, path=reading.path or (), arguments=())
+    if layout.has_decisions:
+        call.decision_field = "decision"
+        reading = with_decision(reading, _decision(cell(row, "decision"), scoring.case.labels))
+        reading = call.reading = structs.replace(reading, reader=LOG)
+        checks = scoring.checks(call)
+    grades = dict(row.get("grades") or {})
+    if cell(row, "passed"):
+        grades["logged"] = row["passed"]
+    elif layout.status_is_a_grade and cell(row, "status").lower() in _STATUS_GRADES:
+        grades["logged"] = row["status"]
+    own = [_check(name, grade, cell(row, "why"), accuracy=not expected) for name, grade in grades.items()]
+    rules = [_check(name, grade, "", accuracy=False) for name, grade in (row.get("rules") or {}).items()]
+    return with_verdicts(call, reading, (*checks, *own, *rules))
+
+
+def _check(name: str, grade: Any, why: str, accuracy: bool) -> Check:
+    """A score from 0 to 1 passes only at 1."""
+    text, score = as_text(grade).strip(), _number(grade)
+    passed = score == 1 if score is not None and 0 <= score <= 1 else _GRADES.get(text.lower())
+    reason = f"The log's own grade is {text:.80}. {why}".strip()
+    return Check(name, NOT_ASSESSED if passed is None else PASSED if passed else FAILED, reason, (), LOGGED, accuracy)
+
+
+def _decision(text: str, labels: tuple[str, ...]) -> str | None:
+    """A column of decisions may hold one that no case expects."""
+    read = read_decision(text, "decision", labels) if labels else None
+    return (read or text.strip("*`.! ")).casefold() or None
+
+
+def _tool_names(row: Row) -> list[str]:
+    return [
+        as_text(first(opened(one), "function.name", "name") or one) for one in cell_list(row.get("tool_names") or [])
+    ]
+
+
+def _expected(row: Row) -> str:
+    return cell(row, "expected_decision") or cell(row, "expected")
+
+
+def cell(row: Row, name: str) -> str:
+    return as_text(row.get(name)).strip()
+
+
+def _number(value: Any) -> float | None:
+    with suppress(ValueError):
+        if isfinite(number := float(str(value).replace(",", "."))):
+            return number
+    return None
+
+
+def _temperature(value: Any) -> float:
+    if (number := _number(value)) is None:
+        raise InputError(f"the temperature is {value!r:.40}, which is not a number.")
+    return number

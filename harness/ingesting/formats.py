@@ -1,0 +1,161 @@
+"""The logs that need no map. Each format is one function, from a record to its rows in our own names."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from harness.hashing import as_text
+from harness.ingesting.chats import first
+from harness.ingesting.records import NotUnderstood, opened
+
+Row = dict[str, Any]
+# The part of the record that --map looks into, and its row.
+Rows = Iterator[tuple[Any, Row | NotUnderstood]]
+BATCH_INPUT, BATCH_OUTPUT = "OpenAI batch input", "OpenAI batch output"
+_ANSWERING = ("chat", "text_completion", "generate_content")
+_PROMPTFOO_ERROR = 2  # its `failureReason`; 1 is a failed assertion
+_OTLP_ERROR = (2, "STATUS_CODE_ERROR")
+
+
+class Format(NamedTuple):
+    paths: tuple[str, ...]  # a record is of this format if it has them all
+    rows: Callable[[Any], Rows]
+
+
+def _picked(content: Any, **paths: str) -> Row:
+    """A path may have others to fall back on, after a space."""
+    return {name: first(content, *choices.split()) for name, choices in paths.items()}
+
+
+def _batch_input(line: Row) -> Rows:
+    row = _picked(line["body"], prompt="messages input prompt", system="instructions", model="model")
+    yield line, row | _picked(line, temperature="body.temperature", request_id="custom_id")
+
+
+def _batch_output(line: Row) -> Rows:
+    yield line, _picked(line, request_id="custom_id", response="response", error="error.message error")
+
+
+def _completion(envelope: Row) -> Rows:
+    yield envelope, {"response": envelope}
+
+
+def _opentelemetry(export: Row) -> Rows:
+    for resource in export["resourceSpans"]:
+        for span in (span for scope in resource.get("scopeSpans", ()) for span in scope.get("spans", ())):
+            found = _otlp_value({"kvlistValue": {"values": span.get("attributes", ())}})
+            row = _picked(
+                {key.removeprefix("gen_ai."): value for key, value in found.items()},
+                model="request.model response.model",
+                reported_model="response.model",
+                temperature="request.temperature",
+                system="system_instructions",
+                prompt="input.messages prompt",
+                response="output.messages completion",
+                prompt_tokens="usage.input_tokens",
+                completion_tokens="usage.output_tokens",
+                error="error.type",
+            )
+            if first(span, "status.code") in _OTLP_ERROR:
+                row["error"] = first(span, "status.message") or row["error"] or "The span ended in an error."
+            started, ended = int(span["startTimeUnixNano"]), int(span["endTimeUnixNano"])
+            reason = first(found.get("gen_ai.response.finish_reasons"), "0")
+            row |= {"time": started, "latency_ms": (ended - started) / 1e6, "finish_reason": reason}
+            if found.get("gen_ai.operation.name") not in _ANSWERING:
+                yield found, NotUnderstood("a span that is not a model's answer")
+            elif row["response"] is None and not row["error"]:
+                yield found, NotUnderstood("a span without its messages; have the instrumentation capture content")
+            else:
+                answers = opened(row["response"])  # one for each choice
+                yield found, row | {"response": answers[:1] if isinstance(answers, list) else answers}
+
+
+def _otlp_value(value: Row) -> Any:
+    if "arrayValue" in value:
+        return [_otlp_value(one) for one in value["arrayValue"].get("values", ())]
+    if "kvlistValue" in value:
+        return {one["key"]: _otlp_value(one.get("value", {})) for one in value["kvlistValue"].get("values", ())}
+    return next(iter(value.values()), None)
+
+
+def _promptfoo(file: Row) -> Rows:
+    providers = first(file, "config.providers")
+    settings = {first(one, "label", "id"): one for one in providers} if isinstance(providers, list) else {}
+    for result in file["results"]["results"]:
+        model = first(result, "provider.label") or first(result, "provider.id")
+        for part, row in _promptfoo_result(result):
+            temperature = first(settings.get(model), "config.temperature")
+            yield part, row | {"time": first(file, "results.timestamp"), "temperature": temperature}
+
+
+def _promptfoo_result(result: Row) -> Iterator[tuple[Row, Row]]:
+    row = _picked(
+        result,
+        prompt="prompt.raw",
+        response="response.output",
+        finish_reason="response.finishReason",
+        cached="response.cached",
+        prompt_tokens="response.tokenUsage.prompt",
+        completion_tokens="response.tokenUsage.completion",
+        latency_ms="latencyMs",
+        error="response.error",
+    )
+    if result.get("failureReason") == _PROMPTFOO_ERROR or row["response"] is None:
+        row["error"] = result.get("error")
+    if first(result, "gradingResult.componentResults"):  # with no assertions, everything is a success
+        row |= _picked(result, passed="success", why="gradingResult.reason")
+    if isinstance(row["response"], list) and first(row, "response.0.function"):
+        row["response"] = {"role": "assistant", "tool_calls": row["response"]}
+    yield result, row | {"model": first(result, "provider.label") or first(result, "provider.id")}
+
+
+def _inspect(log: Row) -> Rows:
+    shared = _picked(log, task="eval.task", model="eval.model")
+    shared |= _picked(log, temperature="plan.config.temperature eval.model_generate_config.temperature")
+    for sample in log["samples"]:
+        row = _picked(
+            sample,
+            case_id="id",
+            time="started_at events.0.timestamp",
+            error="error.message output.error",
+            finish_reason="output.choices.0.stop_reason",
+            reported_model="output.model",
+            prompt_tokens="output.usage.input_tokens",
+            completion_tokens="output.usage.output_tokens",
+            latency_s="total_time",
+            target="target",
+        )
+        row["messages"] = _attached(sample.get("messages"), sample.get("attachments") or {})
+        row["grades"] = {name: score["value"] for name, score in (sample.get("scores") or {}).items()}
+        if sample.get("limit"):
+            row["finish_reason"] = f"{sample['limit']['type']} limit"
+        yield sample, shared | row | {"repeat": sample["epoch"] - 1, "time": row["time"] or first(log, "eval.created")}
+
+
+def _attached(value: Any, attachments: Row) -> Any:
+    """Inspect stores a long text once, and points to it."""
+    if isinstance(value, dict):
+        return {key: _attached(member, attachments) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_attached(member, attachments) for member in value]
+    is_pointer = isinstance(value, str) and value.startswith("attachment://")
+    return attachments[value.removeprefix("attachment://")] if is_pointer else value
+
+
+def _ibm_audit_trail(line: Row) -> Rows:
+    row = {name: line.get(name) for name in ("model", "task", "temperature", "prompt", "response", "latency_ms")}
+    verdicts = {name: value for name, value in line["compliance_metrics"].items() if isinstance(value, bool)}
+    # The kit's flip and drift flags compare calls, which driftlab does for itself.
+    grades = {name: value for name, value in verdicts.items() if name not in ("decision_flip", "factual_drift")}
+    yield line, row | {"time": as_text(line["timestamp"]), "rules": grades, "error": line.get("error")}
+
+
+FORMATS = {
+    BATCH_INPUT: Format(("custom_id", "url", "body"), _batch_input),
+    BATCH_OUTPUT: Format(("custom_id", "id", "response", "error"), _batch_output),
+    "OpenTelemetry spans": Format(("resourceSpans",), _opentelemetry),
+    "promptfoo results": Format(("results.results", "results.version"), _promptfoo),
+    "promptfoo result lines": Format(("promptIdx", "testIdx", "provider"), _promptfoo_result),
+    "Inspect log": Format(("eval.task", "samples"), _inspect),
+    "IBM audit trail": Format(("compliance_metrics", "response_hash", "timestamp"), _ibm_audit_trail),
+    "chat completions": Format(("choices", "object"), _completion),
+}
