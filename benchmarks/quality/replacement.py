@@ -47,7 +47,7 @@ def simulated(pair: Pair, loss: float, cases: int, seed: int, repeats: int = 4) 
 
 
 def verdicts(pair: Pair, loss: float, cases: int, trials: int) -> Counter[str]:
-    return Counter(Change(*simulated(pair, loss, cases, seed), MARGIN, False).verdict for seed in range(trials))
+    return Counter(Change(*simulated(pair, loss, cases, seed), MARGIN).verdict for seed in range(trials))
 
 
 def watched(pair: Pair, loss: float, seed: int, cases: int = 1000, repeats: int = 4) -> tuple[str, int]:
@@ -55,14 +55,14 @@ def watched(pair: Pair, loss: float, seed: int, cases: int = 1000, repeats: int 
     old, new = simulated(pair, loss, cases, seed, repeats)
     calls = 0
     while calls < cases * repeats:
-        calls = min(cases * repeats, calls + max(10, calls // 25))
+        calls = min(cases if calls < cases else cases * repeats, calls + max(10, calls // 25))
         passes, extra = divmod(calls, cases)
         so_far = {
             key: Graded(one.expected, one.answers[: passes + (n < extra)])
             for n, (key, one) in enumerate(new.items())
             if passes or n < extra
         }
-        verdict = Change(old, so_far, MARGIN, True).verdict
+        verdict = Change(old, so_far, MARGIN, (cases, repeats)).verdict
         if verdict != "undecided":
             break
     return verdict, calls
@@ -88,7 +88,7 @@ def measure(data: Path) -> dict[str, str]:
             figures[f"{pair.name}, loss at the margin, {cases} cases"] = (
                 f"no worse {found['no worse'] / trials:.1%}, worse {found['worse'] / trials:.1%} of {trials}"
             )
-        for loss, trials in ((0.15, 100), (0, 100), (MARGIN, 100)):
+        for loss, trials in ((0.15, 100), (0, 100), (MARGIN, 200)):
             runs = [watched(pair, loss, seed) for seed in range(trials)]
             calls = sorted(count for _, count in runs)
             figures[f"{pair.name}, stopping early, loss {loss:.0%}"] = (

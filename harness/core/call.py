@@ -121,7 +121,7 @@ class Call(Reply):
     engine: dict[str, bool] = {}
     recorded: bool = False
     model_identity: dict[str, Any] = {}
-    sequential: bool = False  # its run could stop at any call, by how the verdict stood
+    sequential: tuple[int, int] | None = None  # if its run could stop at any call: the cases and repeats planned
     most_votes: int = 1
     votes: list["Call"] = []  # of which this is the majority
     worker: str | None = None

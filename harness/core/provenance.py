@@ -26,7 +26,7 @@ class Provenance:
         self.totals: Counter[str] = Counter()
         self.judges: dict[str, bool] = {}  # model -> whether its judgements were replayed
         self._judged: dict[int, bool] = {}  # the hash of each question -> whether it was settled
-        self.is_sequential = False
+        self.sequential: tuple[int, int] | None = None
         self.most_votes = 1
         self.began, self.ended = float("inf"), 0.0
         self._completions: dict[CaseKey, list[int]] = defaultdict(list)  # the hash of each id
@@ -51,7 +51,7 @@ class Provenance:
         self.totals["retries"] += len(call.attempts)
         self.totals["votes"] += len(call.votes)
         self.most_votes = max(self.most_votes, call.most_votes)
-        self.is_sequential |= call.sequential
+        self.sequential = call.sequential or self.sequential
         if call.started_at or not call.imported:  # a log may not say when
             self.began = min(self.began, call.started_at)
             self.ended = max(self.ended, call.started_at + call.latency_s)

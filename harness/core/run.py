@@ -99,7 +99,7 @@ def run(  # type: ignore[misc]
     tasks = plugin("tasks")(task, calls_each * len(choices), overrides, **rows, corpus=corpus, database=database)
     _check_distinct("tasks", [one.name for one in tasks])
     stopper = _stopper(stop_early, {"against": against, "margin": margin}, tasks, repeats, dry_run)
-    if stopper.is_sequential and len(choices) * len(temperatures) > 1:
+    if stopper.sequential and len(choices) * len(temperatures) > 1:
         raise InputError("--against needs one model at one temperature.")
     if dry_run:
         names = [str(choice) for choice in choices]

@@ -63,7 +63,8 @@ class Job(NamedTuple):
 class Stopper:
     """Watches the calls, and says which are still needed. This one needs them all."""
 
-    is_sequential = False  # it may stop the whole run, so cases come in a random order, each once before any twice
+    # The cases and repeats planned, if it may stop the whole run. Cases then come in a random order, breadth first.
+    sequential: tuple[int, int] | None = None
 
     def add(self, call: Call) -> None:
         """See a finished call."""
@@ -71,7 +72,7 @@ class Stopper:
     def look(self) -> None:
         """Think again, now that no call is under way."""
 
-    def needs(self, case: CaseKey) -> bool:
+    def needs(self, case: CaseKey, repeat: int) -> bool:
         return True
 
     def prospects(self) -> str:
@@ -98,7 +99,7 @@ class Plan:
     def jobs(self, model: Model) -> Iterator[Job]:
         cases = [(chosen, task, case) for chosen in self.temperatures for task in self.tasks for case in task.cases]
         order: Iterable[tuple[Any, int]] = product(cases, range(self.repeats))
-        if self.stopper.is_sequential:
+        if self.stopper.sequential:
             random.Random(cases[0][2].settings.get("seed", DEFAULT_SEED)).shuffle(cases)
             order = ((one, repeat) for repeat in range(self.repeats) for one in cases)
         for (chosen, task, case), repeat in order:
@@ -152,14 +153,14 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
             jobs = list(repeats)
             unanswered = [job for job in jobs if not journal.is_answered(case_key, job.repeat // plan.votes)]
             for job in jobs if unanswered and sender.whole_cases else unanswered:
-                if stopper.needs(case_key):
+                if stopper.needs(case_key, job.repeat):
                     votes = begun.get((case_key, job.repeat // plan.votes))
                     yield plan.next_vote(job, votes) if votes else job
 
     async def scored(job: Job, outcome: Outcome, earlier: list[Attempt]) -> Call:
         call = _unscored_call(job, outcome, plan.prices.get(job.model.name))
         call.attempts = earlier + outcome.attempts
-        call.sequential = stopper.is_sequential
+        call.sequential = stopper.sequential
         score = job.task.scoring[job.case.id]
         return await asyncio.to_thread(score, call) if score.has_users_own else score(call)
 
@@ -188,7 +189,7 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
     while not sender.stopped_by and next(missing(), None):
         sender.send_all(missing(), save)
         stopper.look()  # the calls that were under way may have unsettled it
-        if not stopper.is_sequential:
+        if not stopper.sequential:
             break
     error = sender.stopped_by
     if error and (journal.saved < len(plan) or begun):
@@ -251,7 +252,7 @@ def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[CaseKey, Job]) -
         if change := _what_changed(call, job, plan):
             advice = "Run it as it was, or choose a new --output."
             raise InputError(f"{journal.path.name} cannot be resumed: {change}. {advice}")
-        if plan.stopper.is_sequential and call.status in (OK, REFERRED):
+        if plan.stopper.sequential and call.status in (OK, REFERRED):
             plan.stopper.add(upgraded(call))
         begun.pop((call.case_key, call.repeat), None)
         if call.votes and call.status not in (OK, REFERRED, *SPOILT):

@@ -24,6 +24,7 @@ MOST_SHOWN = 20
 _MOST_CASES_NEEDED = 10**7
 # Any sizes keep an always-valid interval valid. A part has few cases, so it can show only a large loss.
 _OVERALL_GAP, _PART_GAP = 0.08, 0.5
+_PLANNED_LOOK = 0.7  # the share of the usual allowance for error that each planned look gets
 _STATUS: dict[Verdict, Status] = {"no worse": PASSED, "worse": FAILED, "undecided": NOT_ASSESSED}
 
 
@@ -94,8 +95,16 @@ class Change:
     old: Mapping[CaseName, Graded]
     new: Mapping[CaseName, Graded]
     margin: float
-    always_valid: bool  # the run looked at this while it went, so the intervals allow for every look
+    planned: tuple[int, int] | None = None  # the cases and repeats of a run that could stop at any call
     old_source: str = "the old trace"
+
+    @cached_property
+    def always_valid(self) -> bool:
+        """Whether the intervals must allow for every look. Two looks are planned: after one pass, and at the end."""
+        if self.planned is None:
+            return False
+        cases, repeats = self.planned
+        return len(self.new) < cases or {len(case.answers) for case in self.new.values()} not in ({1}, {repeats})
 
     @cached_property
     def pairs(self) -> dict[Part, dict[str, tuple[float, float]]]:
@@ -112,7 +121,9 @@ class Change:
         return [after - before for before, after in self.pairs[part].values()]
 
     def _measure(self, part: Part, alpha: float, likely_gap: float) -> Difference:
-        return paired_difference(self.differences(part), alpha, likely_gap if self.always_valid else None)
+        if self.always_valid:
+            return paired_difference(self.differences(part), alpha, likely_gap)
+        return paired_difference(self.differences(part), alpha * _PLANNED_LOOK if self.planned else alpha)
 
     @cached_property
     def overall(self) -> Difference | None:
@@ -204,7 +215,7 @@ class Change:
         if unpaired := len(self.old.keys() ^ self.new.keys()):
             yield f"Left out, as only one trace has them: {counted(unpaired, 'case')}."
         yield "Intervals are 95%, and those of labels and fields are widened for their number."
-        if self.always_valid:
+        if self.planned:
             yield "All are widened too for a run that could stop at any call."
 
     def to_dict(self) -> dict[str, Any]:

@@ -26,7 +26,7 @@ _SUSPECT = 0.2  # the chance at which a label's loss is worth more calls
 
 def stopper_for(chosen: Mapping[str, Any], tasks: Sequence[Task], repeats: int) -> Stopper:
     if chosen.get("against") is not None:
-        return StopWhenSettled(Thresholds.of(dict(chosen)), tasks)
+        return StopWhenSettled(Thresholds.of(dict(chosen)), tasks, repeats)
     # With fewer repeats than the gate's default, every case would be given up at its first call.
     return StopFailingCases(Thresholds.of({"min_answers": min(repeats, Thresholds.min_answers), **chosen}), repeats)
 
@@ -50,23 +50,23 @@ class StopFailingCases(Stopper):
         elif is_due and cannot_pass(measure_case(key_of(call), calls), self.thresholds, remaining):
             self.given_up.add(call.case_key)
 
-    def needs(self, case: CaseKey) -> bool:
+    def needs(self, case: CaseKey, repeat: int) -> bool:
         return case not in self.given_up
 
 
 class StopWhenSettled(Stopper):
     """The whole run stops once it is shown to be worse, or no worse, than an old trace."""
 
-    is_sequential = True
-
-    def __init__(self, thresholds: Thresholds, tasks: Sequence[Task]) -> None:
+    def __init__(self, thresholds: Thresholds, tasks: Sequence[Task], repeats: int) -> None:
         scan = scan_old(thresholds.against or "")
         self.margin, self.old = thresholds.margin, graded_cases(scan)
         self.has_one_task = len(tasks) == 1
         planned = {
             self._key(task.name, case.id): Graded(case.expected_decision, []) for task in tasks for case in task.cases
         }
-        self.cases = len(planned)
+        self.cases, self.repeats = len(planned), repeats
+        self.sequential = self.cases, repeats
+        self.is_first_pass = True
         shares = (self.old[key].shares(unread_is_wrong=False) for key in common_cases(self.old, planned))
         self.accuracies = [one[OVERALL] for one in shares if OVERALL in one]
         if not self.accuracies:
@@ -84,11 +84,15 @@ class StopWhenSettled(Stopper):
             case = self.new.setdefault(self._key(call.task, call.case_id), Graded(call.expected_decision, []))
             case.answers.extend(one for one in outcomes(call) if isinstance(one, Answer))
         if len(self.seen) >= self.next_look and not self.is_settled:
-            self.look()
+            self._judge()
 
     def look(self) -> None:
+        self._judge()
+        self.is_first_pass = len(self.new) < self.cases
+
+    def _judge(self) -> None:
         self.next_look = len(self.seen) + max(_FEWEST_CALLS_A_LOOK, len(self.seen) // 25)
-        change = Change(self.old, self.new, self.margin, always_valid=True)
+        change = Change(self.old, self.new, self.margin, self.sequential)
         self.is_settled = change.verdict == "worse" or (change.verdict == "no worse" and not self._suspects(change))
 
     def _suspects(self, change: Change) -> bool:
@@ -96,8 +100,8 @@ class StopWhenSettled(Stopper):
         glances = (paired_difference(change.differences(part), _SUSPECT) for part in change.parts)
         return len(self.new) < self.cases and any(glance.high < -self.margin for glance in glances)
 
-    def needs(self, case: CaseKey) -> bool:
-        return not self.is_settled
+    def needs(self, case: CaseKey, repeat: int) -> bool:
+        return not self.is_settled and (repeat == 0 or not self.is_first_pass)
 
     def prospects(self) -> str:
         cases, accuracy = len(self.accuracies), fmean(self.accuracies)

@@ -340,7 +340,7 @@ def _change(scans: list[Scan], thresholds: Thresholds) -> Change | None:
         raise InputError(f"{old.path.name} and {new.path.name} have no case in common. Their case ids must match.")
     models = (f"a recording of {name}" for name in old.provenance.recorded.values())
     source = f"{old.path.name} ({listed(models) or listed(old.provenance.identities)})"
-    return Change(before, after, thresholds.margin, new.provenance.is_sequential, source)
+    return Change(before, after, thresholds.margin, new.provenance.sequential, source)
 
 
 def scan_old(trace: str) -> Scan:

@@ -158,3 +158,9 @@ def test_the_report_shows_the_change_and_its_command_gives_the_same_verdict(caps
     command = re.search(r"driftlab (report [^<]*)", page)[1]
     assert main([*command.split(), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["reason"].startswith("Worse.")
+
+
+def test_a_small_set_is_settled_after_one_pass():
+    old = traced("old", erring(0), 100)
+    new = traced("new", erring(0), 100, 8, against=old, stop_early=True)
+    assert len(new) == 100 and harness.gate(new, against=old)
