@@ -22,10 +22,15 @@ def _share(of: str) -> Option:
 
 
 # Where a model is and how its engine is set, and then how hard to press it.
-PLACE_OPTIONS = ("base_url", "api_key_env", "flash_attention", "prompt_cache")
+SECRET_OPTIONS = ("header", "client_cert")  # never stored, so that no file can choose them
+SERVER_OPTIONS = ("base_url", "api_key_env", *SECRET_OPTIONS, "reasoning_effort")
+PLACE_OPTIONS = (*SERVER_OPTIONS, "flash_attention", "prompt_cache")
 MODEL_OPTIONS = {
     "base_url": Option("any OpenAI-compatible server", "URL"),
     "api_key_env": Option("the environment variable that holds its key", "NAME"),
+    "header": Option("send this header; its value may hold ${VARIABLE}, and is never stored", "NAME=VALUE", many=True),
+    "client_cert": Option("show the server this certificate (PEM, with its key)", "FILE"),
+    "reasoning_effort": Option("how hard the model thinks: none, low, medium, high, ...", "LEVEL"),
     "concurrency": Option("calls at once (default 8)", int, (1, 1024)),
     "flash_attention": Option("embedded engine (default on)", bool),
     "prompt_cache": Option("embedded engine (default on)", bool),

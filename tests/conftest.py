@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from scripted import ScriptedServer
+from scripted import ScriptedServer, error
+
+from harness.models.providers import PROVIDERS
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -70,3 +72,18 @@ def serve(monkeypatch):
     monkeypatch.setattr("harness.core.sender.FIRST_BACKOFF", 0.005)
     with ExitStack() as stack:
         yield lambda script=None: stack.enter_context(ScriptedServer(script))
+
+
+@pytest.fixture
+def every_key_is_set(monkeypatch, serve):
+    """Every address is a loopback server's, so that no test can reach a real provider."""
+    stand_in = serve(lambda received: error(404, "this test gave the provider no server"))
+    for name, provider in PROVIDERS.items():
+        monkeypatch.setenv(provider.url_variable, stand_in.root)
+        for variable in provider.key_variables:
+            monkeypatch.setenv(variable, f"secret-of-{name}")
+    monkeypatch.delenv("AZURE_OPENAI_AD_TOKEN")
+    monkeypatch.setenv("WATSONX_IAM_URL", stand_in.root)
+    for variable in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY"):
+        monkeypatch.setenv(variable, "secret-of-openai")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: secret-of-openai\nauthorization: Bearer secret-of-openai")

@@ -89,7 +89,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command != "HEAD":
             self.wfile.write(data)
 
-    do_GET = do_HEAD = do_POST
+    do_CONNECT = do_GET = do_HEAD = do_POST
 
     def log_message(self, *_):
         pass

@@ -54,13 +54,16 @@ class Work:
             | {f"PROMPTFOO_DISABLE_{feature}": "1" for feature in switched_off}
             | {"PROMPTFOO_CONFIG_DIR": str(self.folder / "promptfoo"), "XDG_DATA_HOME": str(self.folder / "data")}
             | {"LOOPBACK_API_KEY": "none", "LOOPBACK_BASE_URL": self.server.url}
+            | {"OPENAI_API_KEY": "none", "OPENAI_BASE_URL": self.server.url}
         )
 
 
-def driftlab(work: Work) -> list[str]:
+def driftlab(work: Work, route: str = "light") -> list[str]:
+    """A server given by address takes the light route, and a hosted provider the `openai` package."""
     prompts = [{"question": text} for text in work.questions]
     work.write("task.json", {"work": {"expected": {"must_contain": [_TERM]}, "prompts": prompts}})
-    options = f"run --task task.json --model stand-in --base-url {work.server.url} --output trace.jsonl --overwrite"
+    model = "openai:stand-in" if route == "openai" else f"stand-in --base-url {work.server.url}"
+    options = f"run --task task.json --model {model} --output trace.jsonl --overwrite"
     return [*DRIFTLAB, *f"{options} --repeats {work.repeats} --concurrency {work.concurrency}".split()]
 
 

@@ -13,6 +13,11 @@ from benchmarks.speed.usage import DRIFTLAB, Usage, measure
 from harness.display import Block, Table
 
 Contender = Callable[[Work], list[str]]
+_LIGHT = "driftlab, light route"
+_ROUTES: dict[str, Contender] = {
+    _LIGHT: contenders.driftlab,
+    "driftlab, openai route": partial(contenders.driftlab, route="openai"),
+}
 _LOOPS: dict[str, Contender] = {
     "bare aiohttp loop": partial(contenders.bare, "aiohttp"),
     "bare openai loop": partial(contenders.bare, "openai"),
@@ -31,16 +36,16 @@ class Entry:
 
 
 def compare(folder: Path, cases: int, with_peers: bool) -> Iterator[Block]:
-    everyone = {"driftlab": contenders.driftlab} | _LOOPS | (_PEERS if with_peers else {})
+    everyone = _ROUTES | _LOOPS | (_PEERS if with_peers else {})
     with serving() as server:
         work = Work(folder, server, cases, repeats=16, concurrency=16)
         entries = {name: _enter(contender, work) for name, contender in everyone.items()}
-    ours = entries["driftlab"].figures
+    ours = entries[_LIGHT].figures
     rows = [
         [name, f"{entry.calls:,}", *map(_beside, entry.figures, ours, (".2f", ".0f", ".2f", ".2f"))]
         for name, entry in entries.items()
     ]
-    yield f"{work.calls:,} calls, {work.concurrency} at once, answered at once. In brackets: times driftlab's figure."
+    yield f"{work.calls:,} calls, {work.concurrency} at once, answered at once. In brackets: times the light route's."
     yield Table(["", "Calls received", "CPU s", "Peak MB", "One call, wall s", "One call, CPU s"], rows)
     for name, entry in entries.items():
         if entry.refused:
@@ -75,10 +80,7 @@ def _throughput(work: Work) -> Iterator[Block]:
     with serving(_SLOW_ANSWER) as server:
         slow = replace(work, server=server, concurrency=_SLOW_CONCURRENCY)
         ideal = -(-slow.calls // _SLOW_CONCURRENCY) * _SLOW_ANSWER
-        for name, contender in {
-            "driftlab": contenders.driftlab,
-            "bare aiohttp loop": _LOOPS["bare aiohttp loop"],
-        }.items():
+        for name, contender in (_ROUTES | {"bare aiohttp loop": _LOOPS["bare aiohttp loop"]}).items():
             usage, tally = perform(contender, slow)
             rows.append([name, f"{ideal / (tally.last_answer - tally.first_call):.1%}", f"{ideal / usage.wall:.1%}"])
     yield f"Share of the ideal {ideal:.1f} s, with answers that take {_SLOW_ANSWER:g} s, {_SLOW_CONCURRENCY} at once."

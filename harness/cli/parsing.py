@@ -10,10 +10,9 @@ from difflib import get_close_matches
 from typing import Any, NoReturn
 
 from harness.errors import InputError, unknown
-from harness.options import OPTIONS, Option
+from harness.options import OPTIONS, SERVER_OPTIONS, Option
 
 Keywords = dict[str, Any]
-_PLACE = ("base_url", "api_key_env")  # of a second model, such as the judge
 _MAY_BE_EMPTY = ("resend", "required", "cover")
 SWITCHED_OFF_TOO = ("flash_attention", "prompt_cache", "preamble", "fictional")
 
@@ -55,7 +54,7 @@ def flags_of(command: Command) -> Iterator[tuple[str, Option, Any]]:
         if option and name not in command.positionals:
             yield name, option, defaults.get(name)
             if name in ("judge", "paraphraser"):
-                for setting in _PLACE:
+                for setting in SERVER_OPTIONS:
                     yield f"{name}_{setting}", OPTIONS[setting]._replace(help=f"the {name}'s {_flag(setting)}"), None
 
 
@@ -106,7 +105,7 @@ def keywords_for(name: str, command: Command, arguments: Sequence[str], commands
     if given.get("resume") and given.get("overwrite"):
         parser.error("choose one of --resume and --overwrite")
     for role in ("judge", "paraphraser"):
-        place = {setting: given.pop(f"{role}_{setting}") for setting in _PLACE if f"{role}_{setting}" in given}
+        place = {setting: given.pop(f"{role}_{setting}") for setting in SERVER_OPTIONS if f"{role}_{setting}" in given}
         if place:
             given[f"{role}_options"] = place
     return given

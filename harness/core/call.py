@@ -167,12 +167,16 @@ class Call(Reply):
         return not self.ignored.get(setting, "").startswith(_NOT_APPLIED)
 
 
+def is_at_token_limit(reply: Reply) -> bool:
+    return (reply.finish_reason or "").strip().lower() in _TOKEN_LIMIT
+
+
 def status_of(reply: Reply, opening_only: bool = False) -> tuple[str, str | None]:
     """Whether a reply is a whole answer. If not, the kind of failure and a message."""
     reason = (reply.finish_reason or "").strip().lower()
     if len(reply.response) > MOST_ANSWER_CHARACTERS:
         return "cut_off", f"The answer is over the limit of {MOST_ANSWER_CHARACTERS:,} characters."
-    if reason in _TOKEN_LIMIT and opening_only and reply.response:
+    if reason in _TOKEN_LIMIT and opening_only and (reply.response.isspace() or visible(reply.response)):
         return OK, None
     if reason in _TOKEN_LIMIT:
         return "cut_off", "The answer was cut off at the token limit. Raise max_tokens, or ask for less."

@@ -11,6 +11,7 @@ from harness.hashing import digest
 
 DEFAULT_SEED = 42
 DEFAULT_MAX_STEPS = 10
+_SENT_AS_GIVEN = ("max_tokens", "top_p", "extra_body")
 
 
 class Tool(NamedTuple):
@@ -66,7 +67,7 @@ class Case:
 
     @cached_property
     def _sent_settings(self) -> Request:
-        sent: Request = {name: self.settings[name] for name in ("max_tokens", "top_p") if name in self.settings}
+        sent: Request = {name: self.settings[name] for name in _SENT_AS_GIVEN if name in self.settings}
         if self.settings.get("top_logprobs"):
             sent |= {"logprobs": True, "top_logprobs": self.settings["top_logprobs"]}
         if self.settings.get("output_schema"):

@@ -1,6 +1,7 @@
 """What the runner needs from a model."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from harness.core.call import Reply
@@ -32,6 +33,7 @@ class Model:
     def __init__(self, name: str, identity: dict[str, Any]) -> None:
         self.name = name
         self.identity = identity
+        self.access: Any = None  # its headers and certificate, if it can send any
         self.engine: dict[str, bool] = {}
         self.ignored: dict[str, str] = {}  # setting -> why it has no effect
         self.concurrency = DEFAULT_CONCURRENCY
@@ -53,5 +55,16 @@ class Model:
         """Stop what `open` started, even if it failed half-way."""
 
 
-ModelChoice = str | Callable[..., Any] | Model
+@dataclass(frozen=True)
+class Client:
+    """What `harness.client` gives: a user's own `openai` client, and the model to ask with it."""
+
+    sdk: Any
+    model: str
+
+    def __str__(self) -> str:
+        return f"client:{self.model}"
+
+
+ModelChoice = str | Callable[..., Any] | Model | Client
 JudgeChoice = ModelChoice | Literal[False] | None  # None leaves it to DRIFTLAB_JUDGE

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from harness.core.model import Client
 from harness.errors import InputError, unknown
 
 PYTHON = "python:"
@@ -55,7 +56,7 @@ def users_function(name: str, folder: Path | None = None) -> Callable[..., Any]:
         names = runpy.run_path(str(file), run_name=file.stem) if is_file else vars(pkgutil.resolve_name(f"{place}:"))
     except Exception as error:
         raise InputError(f"{place} could not be imported: {type(error).__name__}: {error}") from error
-    functions = {key: value for key, value in names.items() if callable(value)}
+    functions = {key: value for key, value in names.items() if callable(value) or isinstance(value, Client)}
     if attribute not in functions:
         raise unknown(f"function of {place}", attribute, functions)
     return functions[attribute]

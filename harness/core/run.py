@@ -23,7 +23,7 @@ from harness.core.scoring import Task
 from harness.core.sender import Pacing, Sender
 from harness.core.trace import Trace
 from harness.errors import InputError, unknown
-from harness.options import check_ranges, several
+from harness.options import PLACE_OPTIONS, check_ranges, several
 
 TaskChoice = Source | Mapping[str, Any]
 
@@ -51,6 +51,9 @@ def run(  # type: ignore[misc]
     database: Source | None = None,
     base_url: str | None = None,
     api_key_env: str | None = None,
+    header: Sequence[str] | Mapping[str, str] | None = None,
+    client_cert: Source | None = None,
+    reasoning_effort: str | None = None,
     concurrency: int | None = None,
     flash_attention: bool = True,
     prompt_cache: bool = True,
@@ -76,6 +79,7 @@ def run(  # type: ignore[misc]
     docs/running.md describes the options. Raises InputError before any call is made, and RunStopped if the run
     cannot go on; other failures are lines of the trace.
     """
+    place = {name: value for name, value in locals().items() if name in (*PLACE_OPTIONS, "concurrency")}
     temperatures = list(dict.fromkeys(several(temperature)))
     choices = several(os.environ.get("DRIFTLAB_MODEL") or "local" if model is None else model)
     check_ranges(repeats=repeats, concurrency=concurrency, sample=sample, max_calls=max_calls)
@@ -86,8 +90,8 @@ def run(  # type: ignore[misc]
         check_output(Path(output), resume or overwrite, "Finish it with --resume, replace it with --overwrite")
     elif resume:
         raise InputError("To resume, name the trace with --output.")
-    if api_key_env and not base_url and len({str(choice).partition(":")[0] for choice in choices}) > 1:
-        raise InputError("--api-key-env would send one key to several providers. Use each one's usual variable.")
+    if (api_key_env or header) and not base_url and len({str(choice).partition(":")[0] for choice in choices}) > 1:
+        raise InputError("--api-key-env or --header would send one secret to several providers. Run each by itself.")
     if scheduler and (max_calls or stop_early is not False or votes > 1):
         raise InputError("--max-calls, --stop-early and --votes do not work with --scheduler.")
     if votes > 1 and fixed_seed:
@@ -108,8 +112,6 @@ def run(  # type: ignore[misc]
         each_price = [*map(_prices(prices, names).get, names)]
         return estimate(tasks, calls_each, each_price, answered * votes, stopper.prospects(), votes)
 
-    place = {"base_url": base_url, "api_key_env": api_key_env, "concurrency": concurrency}
-    place |= {"flash_attention": flash_attention, "prompt_cache": prompt_cache}
     here = nullcontext((plugin("model"), Sender))
     with plugin("workers")(scheduler) if scheduler else here as (choose_model, sender):
         models = [choose_model(choice, **place) for choice in choices]

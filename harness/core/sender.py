@@ -13,6 +13,7 @@ from harness.core.loop import run_blocking
 from harness.core.model import CallError, Model, Request
 
 _TRANSIENT = {"rate_limited", "server_error", "unreachable", "timeout", "bad_reply", "token_expired"}
+_MENDED = {"setting_rejected", "thinking"}  # the model has changed its request, and can be asked again at once
 _FATAL = {"unauthorized", "not_found", "quota_exhausted"}
 LONGEST_WAIT = 300
 MOST_FAILURES_IN_A_ROW = 32
@@ -129,8 +130,8 @@ class Sender:
                 self.replies += 1
                 self.failures_in_a_row = 0
                 return outcome
-            # Being told to slow down, or to drop a setting, uses up only part of a retry.
-            setbacks += 1 if error.status in ("rate_limited", "setting_rejected") else 3
+            # Being told to slow down, or to change a setting, uses up only part of a retry.
+            setbacks += 1 if error.status in ("rate_limited", *_MENDED) else 3
             wait = self._wait_before_retry(error, setbacks, len(attempts))
             if wait is None or not self._within_budget():
                 self._note_failure(error)
@@ -171,8 +172,8 @@ class Sender:
             self.next_turn = time.monotonic() + 60 / self.pacing.rate
 
     def _wait_before_retry(self, error: CallError, setbacks: int, retries_made: int) -> float | None:
-        if error.status == "setting_rejected":
-            return 0 if retries_made < 3 * self.pacing.retries + 6 else None
+        if error.status in _MENDED:
+            return 0 if retries_made < 3 * self.pacing.retries + 10 else None
         if error.status not in _TRANSIENT or setbacks > 3 * self.pacing.retries or self.stopped_by:
             return None
         if error.wait is None:

@@ -2,13 +2,17 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.core.model import Model, ModelChoice
+from harness.core.model import Client, Model, ModelChoice
 from harness.core.plugins import PYTHON, users_function
 from harness.errors import InputError, unknown
+from harness.models.access import Access, Headers
 from harness.models.providers import ANY_SERVER, PROVIDERS
+
+_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "default")
 
 
 class Wanted(NamedTuple):
@@ -21,6 +25,7 @@ class Wanted(NamedTuple):
     api_key_env: str | None
     engine: dict[str, bool]
     concurrency: int | None
+    access: Access
 
 
 # Each imports its module when chosen: the HTTP client alone takes longer to load than a replay takes to run.
@@ -40,13 +45,20 @@ def _recorded(wanted: Wanted) -> Model:
 def _python(wanted: Wanted) -> Model:
     from harness.models.function import FunctionModel
 
-    return FunctionModel(users_function(PYTHON + wanted.which))
+    found = users_function(PYTHON + wanted.which)
+    return _client(found, wanted.access) if isinstance(found, Client) else FunctionModel(found)
+
+
+def _client(client: Client, access: Access) -> Model:
+    from harness.models.sdk import ClientModel
+
+    return ClientModel(client, access)
 
 
 def _service(wanted: Wanted) -> Model:
     from harness.models.service import ServiceModel
 
-    return ServiceModel(wanted.which)
+    return ServiceModel(wanted.which, wanted.access)
 
 
 def _remote(wanted: Wanted) -> Model:
@@ -63,10 +75,14 @@ def _remote(wanted: Wanted) -> Model:
         key = os.environ.get(wanted.api_key_env)
         if not key:  # the name is not echoed, in case it is the key itself
             raise InputError("--api-key-env takes the name of an environment variable, and that one is not set.")
+    elif wanted.base_url:
+        key = None  # a provider's key never follows --base-url
     else:
-        key = None if wanted.base_url else provider.key()  # a provider's key never follows --base-url
+        key = provider.key(is_needed=not (wanted.access.headers or wanted.access.certificate))
+    if wanted.base_url:
+        provider = replace(provider, hosted=False)
     model_class = {"ollama": OllamaModel, "watsonx": WatsonxModel}.get(wanted.kind, RemoteModel)
-    return model_class(wanted.name, served_as, provider, url, key)
+    return model_class(wanted.name, served_as, provider, url, key, wanted.access)
 
 
 KINDS: dict[str, Callable[[Wanted], Model]] = {
@@ -83,13 +99,21 @@ def choose_model(
     *,
     base_url: str | None = None,
     api_key_env: str | None = None,
+    header: Headers | None = None,
+    client_cert: str | os.PathLike[str] | None = None,
+    reasoning_effort: str | None = None,
     concurrency: int | None = None,
     flash_attention: bool = True,
     prompt_cache: bool = True,
 ) -> Model:
     engine = {"flash_attention": flash_attention, "prompt_cache": prompt_cache}
+    access = Access.of(header, client_cert)
+    if (base_url or api_key_env) and not isinstance(choice, str):
+        raise InputError("--base-url and --api-key-env go with a model's name, not with a client or a function.")
     if isinstance(choice, Model):
         model = choice
+    elif isinstance(choice, Client):
+        model = _client(choice, access)
     elif callable(choice):
         from harness.models.function import FunctionModel
 
@@ -100,7 +124,15 @@ def choose_model(
         if not make:
             advice = "Write KIND:NAME, or give a server with --base-url."
             raise InputError(f"{unknown('kind of model', kind.lower(), KINDS)} {advice}")
-        model = make(Wanted(choice, kind.lower(), which, base_url, api_key_env, engine, concurrency))
+        model = make(Wanted(choice, kind.lower(), which, base_url, api_key_env, engine, concurrency, access))
+    if (header or client_cert or reasoning_effort) and model.access is not access:
+        raise InputError(f"--header, --client-cert and --reasoning-effort are for a server, not for {model.name}.")
+    if reasoning_effort:
+        if model.name.startswith("service:"):
+            raise InputError("Write the reasoning effort into the service's own body.")
+        if reasoning_effort not in _EFFORTS:
+            raise unknown("reasoning effort", reasoning_effort, _EFFORTS)
+        model.identity["reasoning_effort"] = reasoning_effort
     if not model.engine and not all(engine.values()):
         raise InputError(
             f"Flash attention and the prompt cache belong to the embedded engine, not to {model.name}. "

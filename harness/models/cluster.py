@@ -13,6 +13,7 @@ from harness.core.loop import run_blocking
 from harness.core.model import CallError, Model, Request
 from harness.core.sender import Outcome, Pacing, Sender
 from harness.errors import InputError
+from harness.models.access import header_lines
 from harness.models.choose import choose_model
 
 try:
@@ -63,6 +64,8 @@ class WorkersModel(Model):
     def __init__(self, client: distributed.Client, choice: object, **options: Any) -> None:
         if not isinstance(choice, str):
             raise InputError("With a scheduler, name the model. A function could carry your keys to the workers.")
+        if not all("${" in line for line in header_lines(options.get("header"))):
+            raise InputError("With a scheduler, write a header's value as ${VARIABLE}, and set that on each worker.")
         self.client, self.options = client, options | {"choice": choice}
         vars(self).update(client.submit(_describe, self.options, pure=False).result())
 

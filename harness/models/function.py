@@ -27,6 +27,7 @@ class OwnSystem(Model):
         super().__init__(name, identity)
         self.wanted, self.kind = wanted, kind
         self.ignored = {setting: f"not a parameter of the {kind}" for setting in _SETTINGS if setting not in wanted}
+        self.ignored["extra_body"] = f"not sent to a {kind}"
 
     def offered(self, request: Request, repeat: int) -> dict[str, Any]:
         messages = request["messages"]

@@ -20,7 +20,7 @@ from harness.hashing import as_text
 from harness.models.providers import ANY_SERVER
 from harness.models.remote import RemoteModel
 from harness.models.steps import as_step, from_step
-from harness.models.weights import fetch
+from harness.models.weights import BUILT_IN, fetch
 
 DEFAULT_MAX_TOKENS = 512
 MOST_SLOTS = 8
@@ -47,6 +47,9 @@ class LocalModel(RemoteModel):
         self.identity = identity | {"engine": f"xllamacpp {version}"}
         self.is_granite = which.lower() == "granite"
         self.engine = engine
+        # The context is set aside beforehand, so the room cannot grow later.
+        self.rooms = ()
+        self.room = 0 if which.lower() in BUILT_IN or not _can_think(self.path) else RemoteModel.rooms[0]
         self.slot_tokens = 512
         self.cleanup = ExitStack()
 
@@ -55,7 +58,7 @@ class LocalModel(RemoteModel):
         for _, request, _ in calls:
             if request["messages"] is not seen:  # repeats share their messages
                 seen = request["messages"]
-                needed = -(-_most_tokens(request) // 256) * 256
+                needed = -(-(_most_tokens(request) + self.room) // 256) * 256
                 self.slot_tokens = max(self.slot_tokens, min(MOST_SLOT_TOKENS, needed))
 
     async def answer(self, request: Request, repeat: int) -> Reply:
@@ -65,7 +68,7 @@ class LocalModel(RemoteModel):
 
     def body(self, request: Request) -> dict[str, Any]:
         # The engine's own defaults would trim the distribution, so temperature would not mean what it does elsewhere.
-        defaults = {"max_tokens": DEFAULT_MAX_TOKENS, "top_p": 1.0, "top_k": 0, "min_p": 0.0}
+        defaults = {"max_tokens": DEFAULT_MAX_TOKENS + self.room, "top_p": 1.0, "top_k": 0, "min_p": 0.0}
         return defaults | super().body(request) | {"cache_prompt": self.engine["prompt_cache"]}
 
     async def open(self) -> None:
@@ -110,6 +113,12 @@ class LocalModel(RemoteModel):
     async def close(self) -> None:
         with self.cleanup:
             await super().close()
+
+
+def _can_think(weights: Path) -> bool:
+    """By its vocabulary and chat template, which open the file."""
+    with weights.open("rb") as file:
+        return re.search(rb"<think>|\[THINK\]|<\|channel\|?>", file.read(16_000_000)) is not None
 
 
 def _most_tokens(request: Request) -> int:

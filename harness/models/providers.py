@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, field
+from urllib.parse import quote
 
 from harness.errors import InputError
 
@@ -16,7 +17,10 @@ class Provider:
     token_cap: str = "max_tokens"
     unsupported: tuple[str, ...] = ()  # settings that it ignores or rejects, and so is not sent
     caveats: dict[str, str] = field(default_factory=dict)  # settings that are sent but may do nothing
-    header_variables: dict[str, str] = field(default_factory=dict)
+    hosted: bool = True  # reached through the `openai` package
+    needs_strict: bool = False  # to enforce a schema
+    most_temperature: float = 2
+    is_azure: bool = False
 
     def address(self) -> str:
         url = os.environ.get(self.url_variable, "").strip() or self.url
@@ -24,10 +28,24 @@ class Provider:
             raise InputError(f"Set {self.url_variable} to the provider's address.")
         return url
 
-    def key(self) -> str | None:
+    def api_address(self, address: str, model: str, query: str) -> str:
+        """Azure's dated versions of the API have an address for each deployment."""
+        if self.is_azure and "/deployments/" in address:
+            return address
+        if self.is_azure and query.startswith("api-version=2") and not address.endswith(self.path):
+            return f"{address.removesuffix('/openai')}/openai/deployments/{quote(model, safe='')}"
+        return address.removesuffix(self.path) + self.path
+
+    def signature(self, key: str) -> dict[str, str]:
+        """Those versions also take a key, unlike an Entra token, only as api-key."""
+        is_azure_key = self.is_azure and key.count(".") != 2 and key != os.environ.get("AZURE_OPENAI_AD_TOKEN")
+        return {"authorization": f"Bearer {key}"} | ({"api-key": key} if is_azure_key else {})
+
+    def key(self, is_needed: bool = True) -> str | None:
         key = next(filter(None, map(os.environ.get, self.key_variables)), None)
-        if not key and self.key_required:
-            raise InputError(f"Set {self.key_variables[0]} to your key, or use a model that needs none: local:135m.")
+        if not key and self.key_required and is_needed:
+            names = " or ".join(self.key_variables)
+            raise InputError(f"Set {names} to your key, or use a model that needs none: local:135m.")
         return key
 
 
@@ -40,12 +58,15 @@ PROVIDERS = {
         "/v1",
         ("ANTHROPIC_API_KEY",),
         unsupported=("seed", "logprobs", "response_format"),
+        most_temperature=1,
     ),
     "azure": Provider(
         None,
         "AZURE_OPENAI_ENDPOINT",
         "/openai/v1",
-        ("AZURE_OPENAI_API_KEY",),
+        ("AZURE_OPENAI_API_KEY", "AZURE_OPENAI_AD_TOKEN"),
+        is_azure=True,
+        needs_strict=True,
         token_cap="max_completion_tokens",
         caveats=_BEST_EFFORT,
     ),
@@ -63,20 +84,23 @@ PROVIDERS = {
         ("GROQ_API_KEY",),
         token_cap="max_completion_tokens",
         unsupported=("logprobs",),
+        needs_strict=True,
         caveats=_BEST_EFFORT | {"temperature": "this provider turns 0 into 1e-8"},
     ),
-    "ollama": Provider("http://127.0.0.1:11434", "OLLAMA_HOST", "/v1", key_required=False),
+    "ollama": Provider("http://127.0.0.1:11434", "OLLAMA_HOST", "/v1", key_required=False, hosted=False),
     "openai": Provider(
         "https://api.openai.com/v1",
         "OPENAI_BASE_URL",
         "",
         ("OPENAI_API_KEY",),
-        header_variables={"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"},
+        needs_strict=True,
         token_cap="max_completion_tokens",
         caveats=_BEST_EFFORT,
     ),
-    "vllm": Provider("http://127.0.0.1:8000", "VLLM_BASE_URL", "/v1", ("VLLM_API_KEY",), key_required=False),
+    "vllm": Provider(
+        "http://127.0.0.1:8000", "VLLM_BASE_URL", "/v1", ("VLLM_API_KEY",), key_required=False, hosted=False
+    ),
     "watsonx": Provider(None, "WATSONX_URL", "/ml/v1", ("WATSONX_API_KEY", "WATSONX_APIKEY"), key_required=False),
 }
 
-ANY_SERVER = Provider(None, "", "", key_required=False)
+ANY_SERVER = Provider(None, "", "", key_required=False, hosted=False)

@@ -5,30 +5,41 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from math import inf
 from typing import Any
 
 import orjson
 
-from harness.core.call import Reply, ToolCall
+from harness.core.call import Reply, ToolCall, is_at_token_limit
+from harness.core.model import Request
+from harness.core.plugins import plugin
+from harness.text.thinking import visible
 
 # A model can stop inside an emoji. The first group holds what must stay: an escaped backslash, or a whole pair.
 _HALF_A_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
-_QUOTA = re.compile(r"insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|_usage_limit_exceeded")
+_QUOTA = re.compile(
+    r"insufficient_quota|credit_balance_exhausted|_spend_limit_exceeded|_usage_limit_exceeded"  # OpenAI
+    r"|credit balance is too low|reached your specified (workspace )?API usage limits"  # Anthropic
+    r"|quotaId\W+\w+PerDay"  # Gemini
+)
+_RETRY_DELAY = re.compile(r"retryDelay\W+(\d+(?:\.\d+)?)s")
+_RAN_OUT = re.compile("model output limit was reached|max completion tokens reached")
 _TOO_LONG = re.compile(r"context[ _](length|size|window)|prompt is too long|too many tokens", re.IGNORECASE)
 _HIT = re.compile(r"(?<![a-z])hit(?![a-z])", re.IGNORECASE)
 _ABOUT_THE_PROMPT_CACHE = re.compile("prompt|prefix|kv|token")
+_SPECIAL_TOKENS = 8  # that a server may count and not show
 _BAD_KEY = re.compile(r"api[ _]key[ _](not valid|invalid)|valid api key", re.IGNORECASE)
 
 
-def read_reply(body: str) -> Reply:
-    """Raises ValueError unless the body is a chat completion."""
+def read_reply(body: str) -> tuple[Reply, float]:
+    """The reply, and the tokens of thinking if it was cut off. Raises ValueError unless it is a chat completion."""
     try:
         completion = orjson.loads(_HALF_A_CHARACTER.sub(lambda found: found[1] or "\ufffd", body))
         choice = completion["choices"][0]
         message = choice["message"]
         usage = completion.get("usage") or {}
         refusal = message.get("refusal")
-        return Reply(
+        reply = Reply(
             response=_text(refusal or message.get("content") or ""),
             finish_reason="refusal" if refusal else _finish_reason(choice),
             reasoning=message.get("reasoning") or message.get("reasoning_content"),
@@ -40,8 +51,38 @@ def read_reply(body: str) -> Reply:
             reported_model=completion.get("model_id") or completion.get("model"),
             system_fingerprint=completion.get("system_fingerprint") or completion.get("model_version"),
         )
+        return reply, _thinking_tokens(reply, usage) if is_at_token_limit(reply) else 0
     except (LookupError, TypeError, AttributeError) as error:
         raise ValueError from error
+
+
+def _thinking_tokens(reply: Reply, usage: dict[str, Any]) -> float:
+    """Providers count thinking, show it, leave it out of the completion's count, or hide it."""
+    answer, spent = visible(reply.response), reply.completion_tokens or 0
+    shown = len(str(reply.reasoning or "")) + len(reply.response.strip()) - len(answer)
+    written = answer + "".join(map(str, reply.tool_calls))
+    if not written and (shown or not reply.response):
+        return inf
+    if counted := _count((usage.get("completion_tokens_details") or {}).get("reasoning_tokens")):
+        return counted
+    if shown:
+        return spent * shown / (shown + len(written)) if spent else shown / 4
+    left_out = (_count(usage.get("total_tokens")) or 0) - (reply.prompt_tokens or inf) - spent
+    hidden = spent - len((reply.response + written.removeprefix(answer)).encode())  # a token is at least one byte
+    return max(left_out, hidden if hidden > _SPECIAL_TOKENS else 0)
+
+
+def spoilt_reply(body: str, request: Request) -> tuple[Reply, float]:
+    """OpenAI may report thinking that met the cap as an error, and Groq so reports an answer that missed its schema."""
+    try:
+        written = "" if _RAN_OUT.search(body) else str(orjson.loads(body)["error"].get("failed_generation") or "")
+        fits = written and plugin("schema")(request["response_format"]["json_schema"]["schema"])(written).passed
+    except (LookupError, TypeError, AttributeError) as error:
+        raise ValueError from error
+    if not written:
+        return Reply(finish_reason="length"), inf
+    # What the provider turned down must not pass because we read it more kindly.
+    return Reply(response=written, finish_reason="json_validate_failed" if fits else "stop"), 0
 
 
 def _text(content: Any) -> str:
@@ -91,6 +132,8 @@ def _token(entry: dict[str, Any]) -> dict[str, Any]:
 
 
 def failure_status(http_status: int, body: str) -> str:
+    if http_status == 400 and ("json_validate_failed" in body or _RAN_OUT.search(body)):
+        return "spoilt"
     if http_status == 402 or _QUOTA.search(body):
         return "quota_exhausted"
     if http_status == 429:
@@ -99,15 +142,19 @@ def failure_status(http_status: int, body: str) -> str:
         return "prompt_too_long"
     if http_status in (408, 409) or http_status >= 500:
         return "server_error"
-    if http_status in (401, 403) or _BAD_KEY.search(body):
+    if http_status == 403 and "logprobs" in body:
+        return "rejected"
+    if http_status in (401, 403, 407) or _BAD_KEY.search(body):
         return "unauthorized"
     if http_status == 404 or http_status < 400:
         return "not_found"
     return "content_filter" if "content_filter" in body else "rejected"
 
 
-def requested_wait(headers: Mapping[str, str]) -> float | None:
+def requested_wait(headers: Mapping[str, str], body: str = "") -> float | None:
     """The seconds that a server asks a client to wait before it tries again."""
+    if in_body := _RETRY_DELAY.search(body):
+        return float(in_body[1])
     try:
         if "retry-after-ms" in headers:
             return float(headers["retry-after-ms"]) / 1000

@@ -14,11 +14,12 @@ from harness.core.call import Reply
 from harness.core.model import CallError, Request
 from harness.errors import InputError, at, unknown
 from harness.hashing import as_text, digest, to_json
+from harness.models.access import Access
 from harness.models.connection import Connection, checked_url
 from harness.models.function import OFFERED, OwnSystem, as_reply
 from harness.models.replies import came_from_cache, failure_status, requested_wait
 from harness.tables.json_files import check_types, read_json
-from harness.text.keys import redact, safe_error
+from harness.text.keys import is_a_word, redact, safe_error
 from harness.text.leaves import at_path, leaves
 
 _TEXT = ((str,), "text")
@@ -41,7 +42,7 @@ class Service(msgspec.Struct):
 
 
 class ServiceModel(OwnSystem):
-    def __init__(self, file: str) -> None:
+    def __init__(self, file: str, access: Access) -> None:
         with at(Path(file).name):
             self.service = service = _read(Path(file))
             slots = list(_slots([service.url, service.body]))
@@ -58,15 +59,17 @@ class ServiceModel(OwnSystem):
             if _SLOT.search(urlsplit(self.address).netloc):
                 raise InputError("A case's values cannot choose the server. Put them in the path or the body.")
         self.secrets = [*self.variables.values(), *(value for name, value in self.headers.items() if _is_secret(name))]
+        self.secrets += [secret for secret in access.secrets if not is_a_word(secret)]
         shape = digest([service.method, service.body, service.answer, service.sources, service.tool_calls])
         identity = {"name": Path(file).stem, "endpoint": service.url.partition("?")[0], "source_sha256": shape}
         super().__init__(f"service:{Path(file).name}", identity, wanted, "service")
+        self.access = access
 
     def _variable(self, slot: re.Match[str]) -> str:
         return self.variables.get(slot["variable"], slot[0])
 
     async def open(self) -> None:
-        self.connection = Connection(self.address)
+        self.connection = Connection(self.address, self.access)
 
     async def close(self) -> None:
         await self.connection.aclose()
@@ -75,10 +78,11 @@ class ServiceModel(OwnSystem):
         values = self.offered(request, repeat)
         url = _SLOT.sub(lambda slot: self._in_url(slot, values), self.service.url)
         body = None if self.service.body is None else to_json(self._filled(self.service.body, values))
-        headers = {"Content-Type": "application/json", "User-Agent": "driftlab"} | self.headers
+        own = {name.lower(): value for name, value in self.headers.items()}
+        headers = {"content-type": "application/json", "user-agent": "driftlab"} | own | self.access.headers
         response = await self.connection.send(url, body, headers, self.service.method.upper())
         if not 200 <= response.status < 300:
-            message = safe_error(f"HTTP {response.status}: {response.text}", self.secrets)
+            message = safe_error(f"HTTP {response.status}: {response.text}", [*self.secrets, *self.access.secrets])
             raise CallError(failure_status(response.status, response.text), message, requested_wait(response.headers))
         reply = as_reply(self._parts(redact(response.text, self.secrets)))
         reply.cached = came_from_cache(response.headers)

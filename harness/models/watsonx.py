@@ -6,9 +6,11 @@ import os
 import time
 from contextlib import aclosing
 from typing import Any
+from urllib.parse import urlsplit
 
 from harness.core.model import CallError, Request
 from harness.errors import InputError
+from harness.models.access import Access
 from harness.models.connection import Connection, Response, checked_url
 from harness.models.providers import Provider
 from harness.models.remote import RemoteModel
@@ -19,19 +21,31 @@ _IAM_URL = "https://iam.cloud.ibm.com/identity/token"
 
 
 class WatsonxModel(RemoteModel):
-    route = "/text/chat?version=2026-11-12"
+    route = "/text/chat"
 
-    def __init__(self, name: str, served_as: str, provider: Provider, url: str, key: str | None) -> None:
-        super().__init__(name, served_as, provider, url, key)
+    def __init__(
+        self, name: str, served_as: str, provider: Provider, url: str, key: str | None, access: Access
+    ) -> None:
+        super().__init__(name, served_as, provider, url, key, access)
+        self.query = "?version=2026-11-12"
         own_address = url == os.environ.get(provider.url_variable, "").strip()
         self.token = os.environ.get("WATSONX_TOKEN", "") if own_address and not key else ""
-        if not (key or self.token):
+        if not (key or self.token or access.headers):
             raise InputError("Set WATSONX_API_KEY (or WATSONX_TOKEN) and WATSONX_URL.")
         scopes = [(scope, os.environ.get(f"WATSONX_{scope.upper()}")) for scope in ("project_id", "space_id")]
         self.scope = dict([(scope, value) for scope, value in scopes if value][:1])
         if not self.scope:
             raise InputError("Set WATSONX_PROJECT_ID or WATSONX_SPACE_ID.")
-        self.iam_url = checked_url(os.environ.get("WATSONX_IAM_URL") or _IAM_URL)
+        self.iam_url = os.environ.get("WATSONX_IAM_URL")
+        if not self.iam_url and str(urlsplit(self.url).hostname).endswith(".cloud.ibm.com"):
+            self.iam_url = _IAM_URL
+        self.iam_url = self.iam_url and checked_url(self.iam_url)
+        self.username = os.environ.get("WATSONX_USERNAME")
+        if key and not (self.iam_url or self.username):
+            raise InputError(
+                "That address is not IBM Cloud's, so its key is not sent there. For watsonx.ai on premises, set "
+                "WATSONX_USERNAME. For a gateway to IBM Cloud, set WATSONX_IAM_URL."
+            )
         self.secrets.append(self.token)
         self.renew_at = 0.0
         self.renewing = asyncio.Lock()
@@ -55,18 +69,29 @@ class WatsonxModel(RemoteModel):
                 self.renew_at = 0
             raise CallError("token_expired", str(error), wait=0) from None
 
+    async def _sign_in(self) -> Response:
+        """The gateway's headers and certificate go only to the model's own address."""
+        if self.iam_url:
+            form = {"apikey": self.key, "grant_type": "urn:ibm:params:oauth:grant-type:apikey"}
+            async with aclosing(Connection(self.iam_url)) as connection:
+                return await connection.send(self.iam_url, form, {"Accept": "application/json"})
+        url = self.url.removesuffix(self.provider.path) + "/icp4d-api/v1/authorize"
+        async with aclosing(Connection(url, self.access)) as connection:
+            return await connection.post(url, {"username": self.username, "api_key": self.key}, self.headers)
+
     async def _renew(self) -> None:
-        form = {"apikey": self.key, "grant_type": "urn:ibm:params:oauth:grant-type:apikey"}
-        async with aclosing(Connection(self.iam_url)) as connection:
-            response = await connection.send(self.iam_url, form, {"Accept": "application/json"})
+        response = await self._sign_in()
         if response.status != 200:
             status = failure_status(response.status, response.text)
-            message = safe_error(f"IBM Cloud gave no token: HTTP {response.status} {response.text}", self.secrets)
+            message = safe_error(f"The sign-in gave no token: HTTP {response.status} {response.text}", self.secrets)
             raise CallError("unauthorized" if status == "rejected" else status, message)
         try:
             grant = json.loads(response.text)
-            self.token, lifetime = str(grant["access_token"]), float(grant.get("expires_in", 3600))
-        except (ValueError, LookupError, TypeError):
-            raise CallError("bad_reply", "IBM Cloud's reply holds no token.") from None
+            self.token, lifetime = (
+                str(grant.get("token") or grant["access_token"]),
+                float(grant.get("expires_in", 3600)),
+            )
+        except (ValueError, LookupError, TypeError, AttributeError):
+            raise CallError("bad_reply", "The sign-in's reply holds no token.") from None
         self.secrets.append(self.token)
         self.renew_at = time.time() + 0.75 * lifetime

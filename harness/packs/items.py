@@ -18,7 +18,7 @@ from harness.tasks.taskfile import Spec
 
 SECTIONS = ("cases", "fairness", "drafts", "golden", "sampling")
 OPENINGS = {"golden": 20, "sampling": 6}  # only so many tokens are asked for, and compared as they are written
-_SENT = ("temperature", "max_tokens", "top_p", "output_schema", "opening_only", "max_steps")
+_SENT = ("temperature", "max_tokens", "top_p", "output_schema", "opening_only", "max_steps", "extra_body")
 _NO_CODE = "a pack runs from its file alone, so no rule may need SQL or Python, and a tool needs a fixed `result`."
 
 

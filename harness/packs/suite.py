@@ -66,6 +66,12 @@ class Suite(Shown):
     def gaps(self) -> list[str]:
         return list(gaps(self.items + self.candidates))
 
+    def with_settings(self, **settings: Any) -> "Suite":
+        def changed(items: list[Item]) -> list[Item]:
+            return [replace(item, settings=item.settings | settings) for item in items]
+
+        return replace(self, items=changed(self.items), candidates=changed(self.candidates))
+
     def to_dict(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in ("name", "pack_calls", "baseline_calls", "gaps")}
 

@@ -15,6 +15,7 @@ from harness.errors import InputError
 from harness.packs.history import History
 
 _WAITS = (0, 1, 4)
+_TEAMS_WORKFLOW = re.compile(r"\.logic\.azure\.|\.powerplatform\.|/workflows/[^/]+/triggers/")
 
 
 def checked(address: str | None) -> str | None:
@@ -35,11 +36,20 @@ def deliver(history: History, address: str) -> list[Check]:
         if not marker(entry.path).exists():
             continue
         if entry.verdict == "ALERT":
-            if failure := _post(address, {"text": f"driftlab ALERT: {entry.notable}"} | entry.to_dict()):
+            if failure := _post(address, _message(address, f"driftlab ALERT: {entry.notable}") | entry.to_dict()):
                 return [Check("webhook", FAILED, f"The webhook failed ({failure}). The next run will post again.")]
-            posted = [Check("webhook", PASSED, "The ALERT was posted to the webhook.")]
+            posted = [Check("webhook", PASSED, "The webhook accepted the ALERT.")]
         marker(entry.path).unlink()
     return posted
+
+
+def _message(address: str, text: str) -> dict[str, Any]:
+    """A Teams workflow accepts anything, and shows only a card."""
+    if not _TEAMS_WORKFLOW.search(address):
+        return {"text": text}
+    card = {"type": "AdaptiveCard", "version": "1.2", "body": [{"type": "TextBlock", "text": text, "wrap": True}]}
+    attachment = {"contentType": "application/vnd.microsoft.card.adaptive", "content": card}
+    return {"text": text, "type": "message", "attachments": [attachment]}
 
 
 def _post(address: str, message: dict[str, Any]) -> str | None:
@@ -50,7 +60,9 @@ def _post(address: str, message: dict[str, Any]) -> str | None:
         try:
             async with aclosing(Connection(address)) as connection, asyncio.timeout(20):
                 response = await connection.send(address, json.dumps(message), {"Content-Type": "application/json"})
-        except (CallError, TimeoutError, ValueError):
+        except CallError as error:
+            return str(error).rstrip(".")
+        except (TimeoutError, ValueError):
             return "no reply"
         return None if 200 <= response.status < 300 else f"HTTP {response.status}"
 

@@ -27,9 +27,9 @@ from harness.errors import InputError, RunStopped, unknown
 from harness.hashing import to_json
 from harness.models.choose import KINDS
 from harness.models.providers import PROVIDERS
-from harness.options import MODEL_OPTIONS, PLACE_OPTIONS
+from harness.options import MODEL_OPTIONS, PLACE_OPTIONS, SECRET_OPTIONS, check_ranges
 from harness.packs import signing
-from harness.packs.calls import Asked, Rounds, Turn, ask, mark_copies
+from harness.packs.calls import Asked, Rounds, Silence, Turn, ask, mark_copies
 from harness.packs.documents import Baseline, Pack, load
 from harness.packs.history import History, prefix
 from harness.packs.lanes import claims, compare
@@ -55,6 +55,7 @@ def baseline(  # type: ignore[misc]
     sample: int | None = None,
     balanced: bool = False,
     skip: Sequence[str] = (),
+    max_tokens: int | None = None,
     dry_run: bool = False,
     output: Source = "baseline.json",
     key: Source | None = None,
@@ -68,10 +69,14 @@ def baseline(  # type: ignore[misc]
     """Ask a suite or a task several times, to learn the system's answers and its noise, and sign the result.
 
     `cases`, `sample`, `balanced` and `skip` are those of `load_suite`; `dry_run` only counts the calls.
+    `max_tokens` replaces every prompt's cap, in the checks too.
     `judge` reads what the rules cannot. `options` are those of `run` that say how to reach the model.
     Raises RunStopped if calls are lost.
     """
     chosen = load_suite(suite, cases, sample, balanced, skip)
+    if max_tokens is not None:
+        check_ranges(max_tokens=max_tokens)
+        chosen = chosen.with_settings(max_tokens=max_tokens)
     if dry_run:
         return chosen
     path = _new_file(output, overwrite)
@@ -220,7 +225,10 @@ def _compared(before: Baseline, judge: Judge, seed: int, reach: Mapping[str, Any
 
 def _ask_all(turns: Sequence[Turn], seed: int, trace: Path, reach: Mapping[str, Any]) -> list[Asked]:
     """Lost calls get one more try, unless every call was lost."""
-    calls, wanted = ask(turns, seed, trace, reach) if turns else [], sum(turn.draws for turn in turns)
+    silence, wanted = Silence(trace), sum(turn.draws for turn in turns)
+    calls = ask(turns, seed, trace, reach, silence) if turns else []
+    if silence.has_lasted and not any(call.is_lost for call in calls):
+        _check_answered(calls, trace.parent)
     if 0 < sum(call.is_lost for call in calls) < len(calls) == wanted:
         calls = ask(turns, seed, trace, reach)
     mark_copies(calls)
@@ -281,6 +289,11 @@ def _system(stored: Content, model: ModelChoice | None, options: Content, is_own
     model = model or stored["model"]
     moved = _kind(model) != kind or options.get("base_url") not in (None, stored.get("base_url"))
     kept = {name: stored[name] for name in MODEL_OPTIONS if name in stored and not (moved and name in PLACE_OPTIONS)}
+    for name in SECRET_OPTIONS:
+        if kept.pop(name, None) and name not in options:
+            raise InputError(
+                f"The baseline was made with --{name.replace('_', '-')}, which is not kept. Give it again."
+            )
     if "api_key_env" in kept.keys() - options.keys() and not is_own:
         where = kept.get("base_url", model)
         raise InputError(f"Another signer's baseline cannot choose the key to send to {where}. Give --api-key-env.")
@@ -295,10 +308,12 @@ def _kind(model: object) -> str | None:
 
 
 def _head(kind: str, system: Mapping[str, Any]) -> Content:
+    hidden = {name: True for name in SECRET_OPTIONS if system.get(name)}
+    system = {name: value for name, value in system.items() if name not in SECRET_OPTIONS}
     return {
         "kind": kind,
         "format": signing.FORMAT,
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "driftlab": version("driftlab"),
-        "system": {**system, "model": system["model"] if isinstance(system["model"], str) else None},
+        "system": {**system, **hidden, "model": system["model"] if isinstance(system["model"], str) else None},
     }

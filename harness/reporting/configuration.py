@@ -49,7 +49,8 @@ def _model(model: str, case: CaseVerdict, provenance: Provenance) -> Iterator[tu
     yield "calls a case", case.drift.calls
     yield "concurrency", set_up.concurrency
     yield from ((name, "on" if on else "off") for name, on in set_up.engine.items())
-    yield from ((f"{name} had no effect", why) for name, why in set_up.ignored.items())
+    for name, why in set_up.ignored.items():
+        yield f"note on {name}" if set_up.was_applied(name) else f"{name} had no effect", why
     yield from (("server reported", served) for served in list(provenance.served[model])[: _MOST_VALUES + 1])
 
 

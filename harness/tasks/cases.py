@@ -25,6 +25,11 @@ from harness.tasks.tools import case_tools, case_turns, task_tools
 
 _ADDED_UP = ("must_contain", "must_not_contain", "regex", "schema", "rubric", "custom", "must_call", "must_not_call")
 
+_NOT_EXTRA = {
+    *("model", "messages", "tools", "response_format", "stream", "n", "temperature", "seed", "top_p"),
+    *("max_tokens", "max_completion_tokens", "logprobs", "top_logprobs"),
+}
+
 
 def build_cases(spec: Spec, rows: list[Row], overrides: Spec) -> list[Case]:
     """`overrides` are the caller's settings, which beat those of the task and of its cases."""
@@ -57,6 +62,8 @@ def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels
     check_types(own, SETTING_TYPES)
     own = {key: value for key, value in own.items() if value is not None}
     settings = {key: value for key, value in spec.items() if key in SETTING_TYPES} | own | overrides
+    for key in sorted(_NOT_EXTRA.intersection(settings.get("extra_body") or ())):
+        raise InputError(f'"extra_body" cannot set {key!r}: driftlab sets it, and the trace must show what was sent.')
     own_rules = object_in(row, "expected") if holds_object(row.get("expected")) else {}
     fields = right_fields(spec | settings, row)
     taken = {f"expected_{column_key(name)}" for name in fields}  # a form may have a field named number or reference

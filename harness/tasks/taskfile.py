@@ -30,6 +30,7 @@ SETTING_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
     "labels": _LIST,
     "examples": _LIST,
     "max_steps": _WHOLE,
+    "extra_body": _OBJECT,
 }
 TASK_TYPES = SETTING_TYPES | {
     "name": _TEXT,

@@ -23,19 +23,7 @@ ROUTES = {
     "vllm": ("/v1/chat/completions", "max_tokens"),
 }
 
-
-@pytest.fixture(autouse=True)
-def every_key_is_set(monkeypatch, serve):
-    """Every address is a loopback server's, so that no test can reach a real provider."""
-    stand_in = serve(lambda received: error(404, "this test gave the provider no server"))
-    for name, provider in PROVIDERS.items():
-        monkeypatch.setenv(provider.url_variable, stand_in.root)
-        for variable in provider.key_variables:
-            monkeypatch.setenv(variable, f"secret-of-{name}")
-    monkeypatch.setenv("WATSONX_IAM_URL", stand_in.root)
-    for variable in ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_ADMIN_KEY"):
-        monkeypatch.setenv(variable, "secret-of-openai")
-    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: secret-of-openai\nauthorization: Bearer secret-of-openai")
+pytestmark = pytest.mark.usefixtures("every_key_is_set")
 
 
 def run(monkeypatch, server, kind, repeats=1, task=TASK, **options):
@@ -79,6 +67,7 @@ def test_the_request_is_the_one_that_openais_own_client_sends(serve, monkeypatch
         )
     ours, theirs = server.received
     assert (ours.path, ours.body) == (theirs.path, theirs.body)
+    assert ours.headers["x-stainless-lang"] == "python"
     for header in ("authorization", "content-type", "openai-organization", "openai-project"):
         assert ours.headers[header] == theirs.headers[header]
 
@@ -220,3 +209,96 @@ def test_watsonx_renews_before_expiry_and_stops_on_a_bad_key(serve, monkeypatch,
     iam.script = lambda received: (400, {"errorMessage": "Provided API key could not be found."}, {})
     with pytest.raises(harness.RunStopped, match="unauthorized"):
         run(monkeypatch, serve(), "watsonx", 3, concurrency=1)
+
+
+def test_watsonx_on_premises_signs_in_at_its_own_address(serve, monkeypatch):
+    server = serve(lambda received: {"token": "zen-token-1"} if "authorize" in received.path else "fine")
+    monkeypatch.delenv("WATSONX_IAM_URL")
+    monkeypatch.setattr("harness.models.watsonx._IAM_URL", (cloud := serve()).root)
+    monkeypatch.setenv("WATSONX_PROJECT_ID", "project-1")
+    with pytest.raises(InputError, match="WATSONX_USERNAME"):
+        run(monkeypatch, server, "watsonx")
+    monkeypatch.setenv("WATSONX_USERNAME", "me")
+    assert run(monkeypatch, server, "watsonx").answers() == ["fine"]
+    sign_in, chat = server.received
+    assert (sign_in.path, sign_in.body) == (
+        "/icp4d-api/v1/authorize",
+        {"username": "me", "api_key": "secret-of-watsonx"},
+    )
+    assert chat.headers["authorization"] == "Bearer zen-token-1" and not cloud.received
+
+
+SCHEMA = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
+
+
+@pytest.mark.parametrize("kind", ["openai", "azure", "groq"])
+def test_a_schema_is_strict_or_said_not_to_be(serve, monkeypatch, kind):
+    server = serve(lambda received: '{"a": 1}')
+    assert "strict" not in str(run(monkeypatch, server, kind, task=TASK | {"output_schema": SCHEMA}))
+    assert "without `strict`" in str(
+        run(monkeypatch, server, kind, task=TASK | {"output_schema": SCHEMA | {"required": []}})
+    )
+    closed, optional = (got.body["response_format"]["json_schema"] for got in server.received)
+    assert (closed["strict"], closed["schema"]) == (True, SCHEMA | {"additionalProperties": False})
+    assert "strict" not in optional
+
+
+def test_a_schema_that_is_refused_as_strict_is_still_sent(serve, monkeypatch):
+    refusal = error(400, "Invalid schema for response_format 'answer': 'uniqueItems' is not permitted.")
+    server = serve(lambda received: refusal if b"strict" in received.raw else '{"a": 1}')
+    assert "without `strict`" in str(run(monkeypatch, server, "openai", task=TASK | {"output_schema": SCHEMA}))
+    assert server.received[-1].body["response_format"]["json_schema"]["schema"] == SCHEMA
+
+
+@pytest.mark.parametrize(("written", "status"), [('{"b": 1}', "ok"), ('```json\n{"a": 1}\n```', "cut_off")])
+def test_a_miss_that_groq_reports_counts_against_the_model(serve, monkeypatch, written, status):
+    miss = error(
+        400, "Generated JSON does not match the schema.", code="json_validate_failed", failed_generation=written
+    )
+    (call,) = run(monkeypatch, serve(lambda received: miss), "groq", task=TASK | {"output_schema": SCHEMA}).calls()
+    assert (call.status, call.response, bool(call.passed)) == (status, written, False)
+
+
+def gemini_limit(quota):
+    details = [{"violations": [{"quotaId": f"GenerateRequests{quota}PerProjectPerModel"}]}, {"retryDelay": "0.05s"}]
+    return 429, [{"error": {"code": 429, "status": "RESOURCE_EXHAUSTED", "details": details}}], {}
+
+
+@pytest.mark.parametrize(
+    ("kind", "reply"),
+    [
+        ("anthropic", error(400, "Your credit balance is too low to access the API.")),
+        ("gemini", gemini_limit("PerDay")),
+    ],
+)
+def test_an_empty_account_stops_the_run(serve, monkeypatch, kind, reply):
+    server = serve(lambda received: reply)
+    with pytest.raises(harness.RunStopped, match="quota_exhausted"):
+        run(monkeypatch, server, kind, 16, concurrency=1)
+    assert len(server.received) == 1
+
+
+def test_geminis_wait_is_read_from_the_body(serve, monkeypatch):
+    server = serve(lambda received: "fine" if received.number else gemini_limit("PerMinute"))
+    assert run(monkeypatch, server, "gemini").records[0]["attempts"][0]["waited_s"] == 0.05
+
+
+def test_anthropics_cap_on_temperature_is_reported(serve, monkeypatch):
+    trace = run(monkeypatch, serve(), "anthropic", temperature=[1, 1.5])
+    assert [call.ignored.get("temperature") for call in trace.calls()] == [None, "this provider caps it at 1"]
+
+
+def test_logprobs_that_are_forbidden_are_dropped(serve, monkeypatch):
+    refusal = error(403, "You are not allowed to request logprobs from this model")
+    server = serve(lambda received: refusal if "logprobs" in received.body else "fine")
+    assert run(monkeypatch, server, "openai", 3, task=TASK | {"top_logprobs": 2}).answers() == ["fine"] * 3
+
+
+@pytest.mark.parametrize(
+    ("loaded", "status"), [([], "ok"), ([{"name": "m:1", "context_length": 2048}], "prompt_too_long")]
+)
+def test_ollama_has_only_the_context_that_it_reports(serve, monkeypatch, loaded, status):
+    routes = {"/api/tags": {"models": [{"name": "m:1", "digest": "d"}]}, "/api/ps": {"models": loaded}}
+    long = completion("fine", usage={"prompt_tokens": 10, "completion_tokens": 3000})
+    monkeypatch.setenv("OLLAMA_HOST", serve(lambda received: routes.get(received.path, long)).root)
+    assert harness.run(TASK, "ollama:m:1", 1).records[0]["status"] == status

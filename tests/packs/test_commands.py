@@ -142,6 +142,14 @@ def test_an_alert_is_posted_once_even_if_the_webhook_was_down(watch, serve):
     ]
 
 
+def test_a_teams_workflow_gets_a_card(watch, serve):
+    hook = serve(lambda received: (202, b"", {}))
+    watch(Lender(declines="71"), webhook=f"{hook.root}/workflows/1a/triggers/manual/paths/invoke?sig=s")
+    (attachment,) = hook.received[0].body["attachments"]
+    assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
+    assert attachment["content"]["body"][0]["text"] == "driftlab ALERT: fairness"
+
+
 @pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:2000])])
 def test_a_removed_or_damaged_pack_breaks_the_history(watch, damage):
     alert = watch(Lender(declines="71")).pack.path
