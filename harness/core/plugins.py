@@ -11,7 +11,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from harness.core.model import Client
 from harness.errors import InputError, unknown
 
 PYTHON = "python:"
@@ -41,7 +40,7 @@ def plugin(name: str) -> Any:
     return pkgutil.resolve_name(PLUGINS[name])
 
 
-def users_function(name: str, folder: Path | None = None) -> Callable[..., Any]:
+def users_function(name: str, folder: Path | None = None, also: tuple[type, ...] = ()) -> Callable[..., Any]:
     """What `python:module:function` or `python:file.py:function` names, looking in `folder` or the working one."""
     place, _, attribute = name.removeprefix(PYTHON).rpartition(":")
     if not place or not attribute:
@@ -56,7 +55,7 @@ def users_function(name: str, folder: Path | None = None) -> Callable[..., Any]:
         names = runpy.run_path(str(file), run_name=file.stem) if is_file else vars(pkgutil.resolve_name(f"{place}:"))
     except Exception as error:
         raise InputError(f"{place} could not be imported: {type(error).__name__}: {error}") from error
-    functions = {key: value for key, value in names.items() if callable(value) or isinstance(value, Client)}
+    functions = {key: value for key, value in names.items() if callable(value) or isinstance(value, also)}
     if attribute not in functions:
         raise unknown(f"function of {place}", attribute, functions)
     return functions[attribute]

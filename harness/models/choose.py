@@ -45,7 +45,7 @@ def _recorded(wanted: Wanted) -> Model:
 def _python(wanted: Wanted) -> Model:
     from harness.models.function import FunctionModel
 
-    found = users_function(PYTHON + wanted.which)
+    found = users_function(PYTHON + wanted.which, also=(Client,))
     return _client(found, wanted.access) if isinstance(found, Client) else FunctionModel(found)
 
 

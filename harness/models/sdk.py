@@ -51,7 +51,8 @@ class SdkConnection:
             raise CallError("unauthorized", f"The client sent nothing: {type(error).__name__}: {error}") from None
         check_size(len(response.content))
         sent = [value for name, value in response.request.headers.items() if not _ORDINARY_HEADER.match(name)]
-        secrets = [value.rpartition(" ")[2] for value in sent]
+        # An error's request comes with its key blanked out. `safe_error` knows a token by its shape.
+        secrets = [self.sdk.api_key, *(value.rpartition(" ")[2] for value in sent)]
         return Response(response.status_code, response.headers, response.content.decode(errors="replace"), secrets)
 
     async def aclose(self) -> None:
@@ -78,7 +79,7 @@ def connect(url: str, provider: Provider, access: Access) -> SdkConnection:
     kind = openai.AsyncOpenAI if provider is PROVIDERS["openai"] else _ForAnotherProvider
     timeout = httpx2.Timeout(None, connect=15)  # the runner times the whole call
     # Each request carries its own key. Without a stand-in, the package would send OPENAI_API_KEY.
-    return SdkConnection(kind(api_key="none", base_url=url, http_client=http, timeout=timeout), 1, is_ours=True)
+    return SdkConnection(kind(api_key="-", base_url=url, http_client=http, timeout=timeout), 1, is_ours=True)
 
 
 class ClientModel(RemoteModel):

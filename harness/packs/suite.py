@@ -155,6 +155,8 @@ def _build(content: Spec, folder: Path, rows: Spec, skip: Sequence[str]) -> Suit
     with at("policy"):
         policy = Policy.of(content.get("policy", {}))
     shared = {"temperature": content.get("temperature", 0), "folder": folder}
+    if "extra_body" in content.get("cases", {}):  # it says how to reach the system, whatever is asked
+        shared["extra_body"] = content["cases"]["extra_body"]
     sections, items = _default_sections() | content, []
     for section in SECTIONS:
         if section in sections and section not in skipped:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from harness.errors import InputError
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_TOKEN = re.compile(r"(?<=Bearer )(?![a-z]++\b(?![~+/=-]))[\w.~+/=-]{8,}+|(?<![\w-])eyJ[\w-]++\.[\w.-]++")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _SHORTEST_SECRET = 8  # a placeholder such as "none" is no secret, and hiding it would corrupt answers
 
@@ -23,7 +24,7 @@ def safe_error(text: str, secrets: Iterable[str] = ()) -> str:
     """An error's text, short and without keys."""
     in_environment = (value for name, value in os.environ.items() if _SECRET_NAME.search(name))
     hidden = [*secrets, *(value for value in in_environment if len(value) >= _SHORTEST_SECRET)]
-    return redact(text, hidden, shortest=4)[:600].encode(errors="replace").decode()
+    return _TOKEN.sub("[redacted]", redact(text, hidden, shortest=4))[:600].encode(errors="replace").decode()
 
 
 def is_a_word(value: str) -> bool:

@@ -236,6 +236,14 @@ def test_a_users_client_signs_each_call_itself(serve, monkeypatch, kind):
     assert b"entra-token" not in stored() and b"HTTP 500" in stored()
 
 
+def test_a_users_key_is_hidden_in_errors_too(serve, monkeypatch):
+    monkeypatch.delenv("OPENAI_CUSTOM_HEADERS")
+    server = serve(lambda received: error(400, f"No {received.headers['api-key']} via {received.headers['x-token']}"))
+    place = {"azure_endpoint": server.root, "api_version": "2024-10-21", "default_headers": {"X-Token": "token-123"}}
+    trace = harness.run(TASK, harness.client(openai.AzureOpenAI(api_key="own-key-1", **place), "d"), 1)
+    assert "No [redacted] via [redacted]" in trace.records[0]["error"]
+
+
 def test_a_client_that_cannot_sign_in_stops_the_run(serve):
     def no_token():
         raise RuntimeError("run az login")

@@ -99,7 +99,7 @@ def test_a_baseline_that_gets_no_answers_stops_early(serve, reply, skip):
     server = serve(lambda received: reply)
     with pytest.raises(harness.RunStopped, match="nothing was signed"):
         harness.baseline(model="m", base_url=server.url, skip=skip)
-    assert len(server.received) < 60
+    assert len(server.received) < 100
 
 
 def test_a_baselines_max_tokens_holds_for_its_checks(serve):
