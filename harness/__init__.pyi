@@ -21,7 +21,7 @@ from .ingesting.workflow import ingest as ingest
 from .judging import judge as judge
 from .measuring.comparison import compare as compare
 from .measuring.drift import drift as drift
-from .models.sdk import client as client
+from .models.own_client import client as client
 from .onboarding.diagnosis import doctor as doctor
 from .onboarding.scaffold import init as init
 from .packs import baseline as baseline

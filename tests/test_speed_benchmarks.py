@@ -14,7 +14,7 @@ def test_overhead_counts_every_contenders_calls(capsys, monkeypatch):
     monkeypatch.setattr(overhead, "ONE_CALL_ROUNDS", 1)
     main(["overhead", "--no-peers", "--cases", "1"])
     printed = capsys.readouterr().out
-    for name in ("driftlab", "bare aiohttp loop", "bare openai loop"):
+    for name in ("driftlab, light route", "driftlab, openai route", "bare aiohttp loop", "bare openai loop"):
         row = next(line for line in printed.splitlines() if line.startswith(name))
         assert row.removeprefix(name).split()[0] == "16"
     assert "it imports none" in printed

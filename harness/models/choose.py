@@ -50,7 +50,7 @@ def _python(wanted: Wanted) -> Model:
 
 
 def _client(client: Client, access: Access) -> Model:
-    from harness.models.sdk import ClientModel
+    from harness.models.own_client import ClientModel
 
     return ClientModel(client, access)
 

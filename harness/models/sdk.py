@@ -9,21 +9,12 @@ from typing import Any
 import httpx2
 import openai
 
-from harness.core.model import CallError, Client
-from harness.errors import InputError
+from harness.core.model import CallError
 from harness.models.access import Access
 from harness.models.connection import Response, check_size, no_reply, proxy_for
-from harness.models.providers import ANY_SERVER, PROVIDERS, Provider
-from harness.models.remote import RemoteModel
+from harness.models.providers import PROVIDERS, Provider
 
 _ORDINARY_HEADER = re.compile("host|accept|content-|connection|user-agent|x-stainless-")
-
-
-def client(client: openai.OpenAI | openai.AsyncOpenAI, model: str) -> Client:
-    """A model reached with your own `openai` client, sync or async, and so with its sign-in, proxy and certificates."""
-    if not (isinstance(client, openai.OpenAI | openai.AsyncOpenAI) and isinstance(model, str) and model):
-        raise InputError('Give a client of the openai package and a model\'s name: harness.client(OpenAI(), "NAME").')
-    return Client(client, model)
 
 
 class SdkConnection:
@@ -80,21 +71,3 @@ def connect(url: str, provider: Provider, access: Access) -> SdkConnection:
     timeout = httpx2.Timeout(None, connect=15)  # the runner times the whole call
     # Each request carries its own key. Without a stand-in, the package would send OPENAI_API_KEY.
     return SdkConnection(kind(api_key="-", base_url=url, http_client=http, timeout=timeout), 1, is_ours=True)
-
-
-class ClientModel(RemoteModel):
-    def __init__(self, choice: Client, access: Access) -> None:
-        if access.certificate:
-            raise InputError("Give the certificate to your client's own http_client, not to client_cert.")
-        self.sdk = choice.sdk
-        url = str(self.sdk.base_url.copy_with(userinfo=b"", query=None))
-        is_azure = isinstance(self.sdk, openai.AzureOpenAI | openai.AsyncAzureOpenAI)
-        known = [one for one in PROVIDERS.values() if one.hosted and one.url and url.startswith(one.url)]
-        provider = PROVIDERS["azure"] if is_azure else next(iter(known), ANY_SERVER)
-        super().__init__(str(choice), choice.model, provider, url, None, access)
-        self.identity["endpoint"] = url.rstrip("/")
-        self.headers = access.headers
-        self.url, self.query = "", ""  # the client adds its own address to the route
-
-    async def open(self) -> None:
-        self.connection = SdkConnection(self.sdk, self.concurrency, is_ours=False)

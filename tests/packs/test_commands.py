@@ -112,7 +112,7 @@ def test_from_a_task_and_a_sheet_to_a_pack(serve, small, capsys):
 
 
 def test_a_silent_system_gets_no_baseline(small):
-    with pytest.raises(RunStopped, match="No prompt in cases was answered"):
+    with pytest.raises(RunStopped, match="No prompt in sampling was answered"):
         harness.baseline(small, Lender(hook=lambda request, reply: replace(reply, response="")))
 
 
