@@ -81,7 +81,7 @@ class Silence(Stopper):
         else:
             self.unanswered[section] += 1
 
-    def needs(self, case: CaseKey) -> bool:
+    def needs(self, case: CaseKey, repeat: int) -> bool:
         return not self.has_lasted
 
 
