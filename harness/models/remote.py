@@ -138,14 +138,15 @@ class RemoteModel(Model):
         named = re.findall("|".join((*_OPTIONAL_SETTINGS, *_OTHER_CAP)), message)
         setting = next((name for name in named if name in body and _UNSUPPORTED.search(message)), None)
         is_strict = body.get("response_format", {}).get("json_schema", {}).get("strict")
+        is_about_the_cap = _ABOUT_THE_CAP.search(message)
         if is_strict and (setting == "response_format" or "strict" in message):
             self.sends_strict = False
+        elif self.room and self.token_cap in body and setting not in _OPTIONAL_SETTINGS and is_about_the_cap:
+            self._withhold("max_tokens")  # the room is more than the server has, so let it give what it can
         elif setting in _OTHER_CAP:
             self.token_cap = _OTHER_CAP[setting]
         elif setting:
             self._withhold(setting)
-        elif self.room and self.token_cap in body and _ABOUT_THE_CAP.search(message):
-            self._withhold("max_tokens")  # the room is more than the server has, so let it give what it can
         else:
             return False
         return True

@@ -4,21 +4,22 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgspec
 
-from harness.core.call import OK, SPOILT, Call, CaseKey
+from harness.core.call import OK, SPOILT, Call
 from harness.core.plugins import plugin
 from harness.core.provenance import Provenance
-from harness.core.runner import Plan, Stopper, execute
 from harness.core.scoring import Scoring, Task
-from harness.core.sender import Pacing
 from harness.core.trace import Trace
 from harness.errors import RunStopped
 from harness.hashing import by_name, digest
 from harness.options import check_ranges
 from harness.packs.items import OPENINGS, SECTIONS, Item
+
+if TYPE_CHECKING:
+    from harness.core.runner import Stopper
 
 _KEPT = (
     *("case_id", "round", "status", "error", "prompt", "response", "finish_reason", "temperature", "seed", "logprobs"),
@@ -26,7 +27,6 @@ _KEPT = (
     *("started_at", "latency_s", "model", "digest"),
 )
 _KEPT_IF_ANY = ("answer", "reading", "checks", "tool_calls", "steps", "sources", "completion_id", "cached")
-_MOST_UNANSWERED = 24
 _DIGESTS = ("weights_sha256", "digest", "source_sha256")
 
 
@@ -62,33 +62,12 @@ class Turn(NamedTuple):
     alone: bool = False  # with no other call in flight
 
 
-class Silence(Stopper):
-    """Gives up once a section's first calls have all gone unanswered, since no baseline could be signed."""
-
-    def __init__(self, trace: Path) -> None:
-        earlier = Trace(trace).calls() if trace.is_file() else ()
-        self.answered = {call.case_id.partition("/")[0] for call in earlier if call.status == OK}
-        self.unanswered: Counter[str] = Counter()
-
-    @property
-    def has_lasted(self) -> bool:
-        return any(count >= _MOST_UNANSWERED for name, count in self.unanswered.items() if name not in self.answered)
-
-    def add(self, call: Call) -> None:
-        section = call.case_id.partition("/")[0]
-        if call.status == OK:
-            self.answered.add(section)
-        else:
-            self.unanswered[section] += 1
-
-    def needs(self, case: CaseKey, repeat: int) -> bool:
-        return not self.has_lasted
-
-
 def ask(
-    turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any], stopper: Stopper | None = None
+    turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any], stopper: "Stopper | None" = None
 ) -> list[Asked]:
     """If the run cannot go on, the calls so far come back, and the last of them says why."""
+    from harness.core.runner import Plan, execute  # slow to load, and not needed to verify
+    from harness.core.sender import Pacing
 
     def mixed(*parts: object) -> int:
         return int(digest([seed, *parts])[:7], 16)

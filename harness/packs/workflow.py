@@ -29,7 +29,7 @@ from harness.models.choose import KINDS
 from harness.models.providers import PROVIDERS
 from harness.options import MODEL_OPTIONS, PLACE_OPTIONS, SECRET_OPTIONS, check_ranges
 from harness.packs import signing
-from harness.packs.calls import Asked, Rounds, Silence, Turn, ask, mark_copies
+from harness.packs.calls import Asked, Rounds, Turn, ask, mark_copies
 from harness.packs.documents import Baseline, Pack, load
 from harness.packs.history import History, prefix
 from harness.packs.lanes import claims, compare
@@ -38,6 +38,7 @@ from harness.packs.near_ties import near_ties, screening_turns
 from harness.packs.noise import Noise
 from harness.packs.readings import READ, read_again
 from harness.packs.signing import Content
+from harness.packs.silence import Silence
 from harness.packs.suite import Suite, SuiteChoice, load_suite
 
 _RUNS_NO_CODE = ("local", "recorded", *PROVIDERS)

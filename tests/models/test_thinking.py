@@ -7,6 +7,7 @@ from scripted import completion, error, fit_the_schema
 
 import harness
 from harness.cli import main
+from harness.models.choose import choose_model
 from harness.paths import resource
 
 TASK = {"prompts": ["Hi"], "max_tokens": 20}
@@ -73,8 +74,18 @@ def test_thinking_alone_is_no_opening(serve):
     assert not harness.run(TASK | {"opening_only": True}, "m", 1, base_url=server.url).answers()
 
 
-def test_a_server_with_less_room_gives_what_it_has(serve):
-    refusal = error(400, "'max_tokens' is too large: 4116. This model's maximum context length is 4096 tokens")
+@pytest.mark.parametrize(("template", "cap"), [(b"<think>", 4116), (b"", 20)])
+def test_an_embedded_model_that_can_think_has_room_from_the_start(tmp_path, template, cap):
+    pytest.importorskip("xllamacpp")
+    (weights := tmp_path / "own.gguf").write_bytes(b"GGUF" + template)
+    model, request = choose_model(f"local:{weights}"), {"messages": [{"content": "Hi"}], "max_tokens": 20}
+    model.expect([("a case", request, 0)])
+    assert model.slot_tokens > model.body(request)["max_tokens"] == cap
+
+
+@pytest.mark.parametrize("said", ["is too large for the maximum context length", "cannot be greater than 4000"])
+def test_a_server_with_less_room_gives_what_it_has(serve, said):
+    refusal = error(400, f"'max_tokens' {said}")
     server = serve(lambda received: refusal if received.body.get("max_tokens", 0) > 4000 else thinker()(received))
     assert harness.run(TASK, "m", 4, base_url=server.url).answers() == ["It is $5."] * 4
 
