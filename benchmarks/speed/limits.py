@@ -46,6 +46,8 @@ _EXCESSES = [
     Excess("cases file of 2.1 million rows", f"{_CASES} a.csv", "2,000,000 rows", {"a.csv": _questions(2_100_000)}),
     Excess("report on a file of 600 MB", "report big.json", "500 MB", {"big.json": 600_000_000}),
     Excess("trace line of 70 MB", "drift t.jsonl", "Line 1", {"t.jsonl": lambda: _TRACE_START + "x" * 70_000_000}),
+    Excess("log line of 70 MB", "ingest a.jsonl --output t.jsonl", "64 MB", {"a.jsonl": lambda: "x" * 70_000_000}),
+    Excess("log nested 100,000 deep", "ingest deep.jsonl --output t.jsonl", "nested", {"deep.jsonl": _nested}),
     Excess("task nested 100,000 deep", f"{_RUN} deep.json", "nested", {"deep.json": _nested}),
     Excess("case nested 100,000 deep", f"{_CASES} deep.jsonl", "nest", {"deep.jsonl": _nested}),
     Excess("answer nested 100,000 deep", "harness.graders.grade('[' * 10**5 + ']' * 10**5, {'schema': {}})", "nest"),

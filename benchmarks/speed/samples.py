@@ -3,6 +3,7 @@
 import json
 import random
 import zlib
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from typing import Any
 
@@ -35,6 +36,12 @@ def explanation(number: int) -> str:
         f"The risk is {LEVELS[number % 3]} because of {_REASONS[number % 5]}. Debt of ${number % 9_999_991:,} was "
         f"{number % 601 / 10}% of income on March {1 + number % 28}, 2024, and the score is {500 + number % 350}."
     )
+
+
+def logged_call(number: int, prompt: int, share_of_time: float) -> dict[str, str]:
+    time = datetime(2025, 1, 6, tzinfo=UTC) + timedelta(weeks=26 * share_of_time)
+    answer = f"{LEVELS[number % 3]}, because of {_REASONS[number % 5]}. The score is {500 + prompt % 350}."
+    return {"time": time.isoformat(), "model": "stand-in", "prompt": question(prompt), "response": answer}
 
 
 def json_answer(number: int) -> str:

@@ -1,5 +1,6 @@
 """Every feature at the usual size and at ten times it: growth near 10x is linear."""
 
+import csv
 import json
 import os
 import sys
@@ -90,6 +91,21 @@ def _in_a_notebook(folder: Path, calls: int) -> Measured:
         return {"start a kernel, run, show drift": measure(execute, folder).checked()}
 
 
+def _from_a_log(name: str, prompts: int, folder: Path, calls: int) -> Measured:
+    """Half a year of traffic. It needs about 4 kB of disk a call."""
+    rows = (samples.logged_call(number, number % prompts, number / calls) for number in range(calls))
+    with (folder / name).open("w", encoding="utf-8", newline="") as file:
+        if name.endswith(".csv"):
+            writer = csv.DictWriter(file, samples.logged_call(0, 0, 0))
+            writer.writeheader()
+            writer.writerows(rows)
+        else:
+            file.writelines(json.dumps(row) + "\n" for row in rows)
+    measured = {"ingest": measure([*DRIFTLAB, "ingest", name, "--output", "t.jsonl"], folder).checked()}
+    (folder / "t.jsonl").unlink()
+    return measured
+
+
 def _write_task(folder: Path, calls: int) -> int:
     cases = -(-calls // jobs.REPEATS)
     (folder / "task.json").write_text(json.dumps(samples.credit_task(cases)), encoding="utf-8")
@@ -99,5 +115,7 @@ def _write_task(folder: Path, calls: int) -> int:
 _PARTS: dict[str, tuple[int, str, Callable[[Path, int], Measured]]] = {
     "commands": (100_000, "calls, whole process", _on_the_command_line),
     "notebook": (10_000, "calls over HTTP, whole process with its client", _in_a_notebook),
+    "log": (1_000_000, "calls in JSONL, no prompt twice", partial(_from_a_log, "log.jsonl", 10**9)),
+    "csv-log": (1_000_000, "calls in CSV, to 20 prompts", partial(_from_a_log, "log.csv", 20)),
     **{part: (size, unit, partial(_in_python, part)) for part, (size, unit, _) in jobs.PARTS.items()},
 }

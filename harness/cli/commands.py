@@ -244,14 +244,19 @@ COMMANDS = {
         own=_output("save the result as JSON, for `driftlab report`") | _GENERATOR_SEED,
     ),
     "dataset add": Command(
-        "store a table as a dataset's next version",
+        "store a table, or a trace's prompts, as a dataset's next version",
         "harness.dataset:add",
         _does_a_job,
         {
             "name": Option("lower-case letters, digits, _ and -", "NAME"),
-            "source": Option("CSV, xlsx, JSONL, JSON or Parquet", "FILE"),
+            "source": Option("CSV, xlsx, JSONL, JSON or Parquet; or a trace", "FILE"),
         },
-        own={"seed": Option("the generator's seed", int)},
+        own={
+            "seed": Option("the generator's seed", int),
+            "failing": Option("of a trace, the calls that failed or did not pass", bool),
+            "changed": Option("of a trace, the calls that differ from their case's usual answer before --since", bool),
+            "since": Option("of a trace, only the calls from this date on, such as 2025-01-31", "DATE"),
+        },
     ),
     "dataset check": Command(
         "check a version's quality; rules given here stay with the dataset",

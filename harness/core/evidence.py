@@ -22,6 +22,7 @@ MOST_JSON_BYTES = 500_000_000
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _OPENING_BYTES = 5_000_000
 _TRACE_OPENING = re.compile(rb'{"format": ?\d+, ?"task":')
+_NEXT_RECORD = re.compile(rb"}\s{0,8}\n{")
 _MOST_SHOWN_DIFFERENCES = 5
 
 
@@ -62,7 +63,8 @@ def kind_of(path: Path) -> str | None:
         opening = file.read(_OPENING_BYTES).removeprefix(BYTE_ORDER_MARK).strip()
     if not opening or _TRACE_OPENING.match(opening):
         return "trace"
-    content = _decoded(path) if opening.startswith(b"{") else {}
+    is_one_object = opening.startswith(b"{") and not _NEXT_RECORD.search(opening)  # a log may be too large to load
+    content = _decoded(path) if is_one_object else {}
     if "evaluation_metadata" in content:
         return "audit"
     if content.get("kind") in ("probes", *SIGNED):

@@ -1,11 +1,13 @@
 """Write a trace so that no finished call is lost: append, resume, seal."""
 
 from array import array
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 import orjson
@@ -98,38 +100,51 @@ class Journal:
         """The latest line of each repeat, one case at a time."""
         with self.path.open("rb") as source:
             for case in cases:
-                records = []
-                for offset in self.offsets.get(case, ()):
-                    if offset != _ABSENT:
-                        source.seek(offset)
-                        records.append(orjson.loads(source.readline()))
-                yield records
+                yield list(self._read(source, case))
+
+    def _read(self, source: BinaryIO, case: CaseKey) -> Iterator[Record]:
+        for offset in self.offsets.get(case, ()):
+            if offset != _ABSENT:
+                source.seek(offset)
+                yield orjson.loads(source.readline())
 
     def seal(self, cases: Iterable[CaseKey]) -> None:
-        """Rewrite the trace in the order of `cases`, as a chain of hashes."""
+        """Rewrite the trace in the order of `cases`, as a chain of hashes. A case may be too large to hold."""
         self.file.close()
         previous = ""
-        with replacing(self.path) as scratch, scratch.open("wb") as target:
-            for records in self.records(cases):
-                _mark_departures([record for record in records if record["status"] == OK])
-                for record in records:
+        with replacing(self.path) as scratch, scratch.open("wb") as target, self.path.open("rb") as source:
+            for case in cases:
+                has_repeats = len(self.offsets.get(case, ())) > 1
+                usual = _usual(self._read(source, case)) if has_repeats else None
+                for record in self._read(source, case):
+                    if record["status"] == OK:
+                        _mark_departures(record, usual)
                     previous = link(previous, record, self.saved)
                     record["seal"] = {"calls": self.saved, "hash": previous}
                     target.write(to_json(record, orjson.OPT_APPEND_NEWLINE))
 
 
-def _mark_departures(records: list[Record]) -> None:
-    """Fill in which of one case's answers depart from its commonest facts and decision."""
-    readings = [to_json(record["reading"]) for record in records]
-    distinct = set(readings)
-    stated_in = {one: msgspec.json.decode(one, type=Reading).stated for one in distinct} if len(distinct) > 1 else {}
-    facts = [stated_in.get(reading) for reading in readings]
-    usual_facts = commonest(facts)
-    usual_decision = commonest(record["decision"] for record in records if record["decision"])
-    for record, stated in zip(records, facts, strict=True):
-        flipped = record["decision"] is None or record["decision"] != usual_decision
-        record["compliance_metrics"]["decision_flip"] = bool(record["decision_field"]) and flipped
-        record["compliance_metrics"]["factual_drift"] = stated != usual_facts
+def _usual(records: Iterable[Record]) -> tuple[Any, str | None]:
+    """The commonest facts and decision of one case's answers."""
+    facts, decisions = Counter[Any](), Counter[str]()
+    for record in records:
+        if record["status"] == OK:
+            facts[_stated(to_json(record["reading"]))] += 1
+            decisions.update(filter(None, [record["decision"]]))
+    return commonest(facts.elements()), commonest(decisions.elements())
+
+
+def _mark_departures(record: Record, usual: tuple[Any, str | None] | None) -> None:
+    usual_facts, usual_decision = usual or (None, record["decision"])
+    flipped = record["decision"] is None or record["decision"] != usual_decision
+    drifted = usual is not None and _stated(to_json(record["reading"])) != usual_facts
+    record["compliance_metrics"]["decision_flip"] = bool(record["decision_field"]) and flipped
+    record["compliance_metrics"]["factual_drift"] = drifted
+
+
+@lru_cache(maxsize=256)
+def _stated(reading: bytes) -> Any:
+    return msgspec.json.decode(reading, type=Reading).stated
 
 
 @contextmanager

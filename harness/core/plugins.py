@@ -17,6 +17,8 @@ PYTHON = "python:"
 PLUGINS = {
     "tasks": "harness.tasks.preparing:chosen_tasks",
     "tasks as asked": "harness.tasks.preparing:tasks_as_asked",
+    "tasks for logs": "harness.ingesting.regrading:tasks_for_logs",
+    "regraded import": "harness.ingesting.regrading:regraded",
     "model": "harness.models.choose:choose_model",
     "workers": "harness.models.cluster:workers",
     "scorers": "harness.graders.registry:scorers_for",

@@ -20,6 +20,7 @@ class Provenance:
         self.identities: dict[str, dict[str, Any]] = {}
         self.recorded: dict[str, str] = {}  # model -> the model that was recorded
         self.imported: dict[str, dict[str, None]] = defaultdict(dict)  # model -> the logs that its calls came from
+        self.left_out = 0  # records of those logs that gave no call
         self.served: dict[str, dict[str, None]] = defaultdict(dict)  # model -> what its server called itself
         self.seeds: dict[str, set[int]] = defaultdict(set)
         self.ignored: dict[str, str] = {}
@@ -40,6 +41,7 @@ class Provenance:
             self.recorded[call.model] = str(call.model_identity["name"])
         if call.imported:
             self.imported[call.model][str(call.imported.get("file"))] = None
+            self.left_out += call.imported.get("left_out", 0)
         if call.reported_model or call.system_fingerprint:
             self.served[call.model][f"{call.reported_model or '-'}, build {call.system_fingerprint or '-'}"] = None
         self.seeds[call.model].add(call.seed)
@@ -79,6 +81,14 @@ class Provenance:
     def logs(self) -> list[str]:
         """The files that calls were imported from."""
         return list(dict.fromkeys(file for files in self.imported.values() for file in files))
+
+    @property
+    def importing(self) -> str:
+        """A sentence on where imported calls came from, if there are any."""
+        if not self.imported:
+            return ""
+        without = f", leaving out {counted(self.left_out, 'record')}" if self.left_out else ""
+        return f"Answers were imported from {listed(self.logs, 5)}{without}. driftlab did not see them being given."
 
     @property
     def judging(self) -> str:

@@ -35,7 +35,7 @@ def regrade(
     """Read and score a finished trace's answers by `task`, into a new trace that names the old.
 
     No model is asked, but for a `judge`. The task must send the same prompts. By default it is the built-in one
-    that the trace names.
+    that the trace names. For an imported trace, its cases are matched by id or by question, and it may have none.
     """
     old, path = Trace(trace), Path(output)
     if not is_trace(old.path):
@@ -47,10 +47,14 @@ def regrade(
         raise InputError(f"{output} is the trace to regrade. Choose another --output, so that it is kept.")
     check_output(path, overwrite)
 
-    asked: dict[str, dict[str, None]] = defaultdict(dict)
-    for record in old:
-        asked[record["task"]][record["case_id"]] = None
-    tasks = plugin("tasks as asked")(asked, task, cases=cases, corpus=corpus, database=database)
+    choices = {"cases": cases, "corpus": corpus, "database": database}
+    if next(old.calls()).imported:
+        tasks = plugin("tasks for logs")(old.calls(), task, **choices)
+    else:
+        asked: dict[str, dict[str, None]] = defaultdict(dict)
+        for record in old:
+            asked[record["task"]][record["case_id"]] = None
+        tasks = plugin("tasks as asked")(asked, task, **choices)
     origin = {"file": old.path.name, "seal": seal.evidence[0]}
     reader = choose_judge(judge, judge_options, stored_judgements(old.path))
     check_rubrics(reader, tasks.values())
@@ -61,6 +65,10 @@ def regrade(
 
 def _regraded(call: Call, task: Task, origin: dict[str, str], judge: Judge) -> Call:
     score = task.scoring[call.case_id]
+    judge = judge if judge.name else NO_JUDGE
+    call = structs.replace(call, task_version=task.version, task_hash=task.hash, regraded_from=origin)
+    if call.imported:
+        return plugin("regraded import")(call, score, judge)
     request = score.case.request(call.temperature, call.repeat, False)
     if score.case.prompt_hash != call.prompt_hash or digest(request.get("episode")) != digest(
         call.request.get("episode")
@@ -71,7 +79,4 @@ def _regraded(call: Call, task: Task, origin: dict[str, str], judge: Judge) -> C
         )
     if call.status == OK:
         call.status, call.error = status_of(call, score.case.settings.get("opening_only", False))
-    return score(
-        structs.replace(call, task_version=task.version, task_hash=task.hash, regraded_from=origin),
-        judge if judge.name else NO_JUDGE,
-    )
+    return score(call, judge)

@@ -5,10 +5,14 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from harness.core.evidence import Source
+from harness.core.trace import Trace, is_trace
+from harness.dataset.from_trace import cases_from
 from harness.dataset.quality import assess
 from harness.dataset.results import Log, Promotion, Quality
 from harness.dataset.store import Folder, Version, digest, names
@@ -24,8 +28,11 @@ class NotPromoted(InputError):
 
 def add(
     name: str,
-    source: str | Path | Iterable[Mapping[str, Any]],
+    source: Source | Iterable[Mapping[str, Any]],
     *,
+    failing: bool = False,
+    changed: bool = False,
+    since: str | date | None = None,
     parent: str | Version | None = None,
     generator: str | None = None,
     seed: int | None = None,
@@ -34,9 +41,22 @@ def add(
 ) -> Version:
     """Store a table file, rows or a DataFrame as the next version. Adding the same thing again gives the same version.
 
-    `parent` may be in another dataset, and defaults to the version before.
+    A trace gives one case for each distinct prompt, with personal data masked: of all its calls, or of those that are
+    `failing` or `changed`, from the date `since` on. `parent` may be in another dataset, and defaults
+    to the version before.
     """
     folder = Folder(Path(store), name)
+    file = Path(source) if isinstance(source, str | PathLike) else None
+    if file and is_trace(file) and file.stat().st_size:
+        seal = Trace(file).verify()
+        if not seal.passed:
+            raise InputError(f"{file.name} cannot be added. {seal.reason}")
+        source = cases_from(Trace(file), failing, changed, since)
+        kinds = " or ".join(kind for kind, is_chosen in (("failing", failing), ("changed", changed)) if is_chosen)
+        generator = generator or f"{kinds or 'all'} calls" + (f" since {since}" if since else "")
+        run = run or seal.evidence[0]
+    elif failing or changed or since:
+        raise InputError("--failing, --changed and --since choose the calls of a trace. Ingest a log first.")
     rows = _rows(source)
     made = {"sha256": digest(rows), "generator": generator, "seed": seed, "run": None if run is None else str(run)}
     parent = load(parent, store=store).ref if parent else None
@@ -52,7 +72,7 @@ def add(
         origin = {
             "size": len(rows),
             "added": _now(),
-            "source": Path(source).name if isinstance(source, str | Path) else None,
+            "source": file.name if file else None,
             "parent": parent or (latest.ref if latest else None),
         }
         folder.write(f"v{number}.json", made | origin)  # Written last: until then the version does not exist.

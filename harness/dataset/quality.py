@@ -68,7 +68,9 @@ def _layout(rows: Rows, rules: Rules) -> _Layout:
     expected = [name for name in names if name.startswith("expected")]
     if kind == "cases":
         needed = [name for name in (row_id, *_PROMPTS) if name in names]
-        inputs = [name for name in names if name not in ("id", *expected) and not name.endswith("_id")]
+        inputs = [
+            name for name in names if name not in ("id", "meta", "settings", *expected) and not name.endswith("_id")
+        ]
     else:
         needed, inputs = ["input_id", "prompt"], [name for name in ("prompt",) if name in names]
     return _Layout(kind, cells, row_id, list(dict.fromkeys([*needed, *rules.required])), inputs, expected)

@@ -118,6 +118,11 @@ class Gate(Evidence):
         recordings = (pair for scan in self.scans for pair in scan.provenance.recorded.items())
         return list(dict.fromkeys(name for model, name in recordings if model in models))
 
+    @property
+    def imported(self) -> list[str]:
+        """The logs that answers were imported from."""
+        return list(dict.fromkeys(log for scan in self.scans for log in scan.provenance.logs))
+
     @cached_property
     def trace_checks(self) -> list[Check]:
         checks = []
@@ -132,8 +137,11 @@ class Gate(Evidence):
                 checks.append(Check("live", FAILED, f"{replayed}. Run it live, or pass --allow-recorded."))
         elif any(case.drift.copies for case in self.cases):
             checks.append(Check("live", NOT_ASSESSED, "Some answers came from a cache, and not from the model."))
-        elif self.cases:
+        elif self.cases and not self.imported:
             checks.append(Check("live", PASSED, "No answer was replayed from a recording."))
+        checks += [
+            Check("imported", WARNING, one.provenance.importing) for one in self.scans if one.provenance.imported
+        ]
         return checks + self._judge_checks() + self._temperature_checks()
 
     def _judge_checks(self) -> list[Check]:
@@ -187,6 +195,7 @@ class Gate(Evidence):
     @property
     def headline(self) -> str:
         verdict = "Passed" if self.passed else self.result.status.capitalize()
+        verdict = f"{verdict}, on imported answers" if self.imported else verdict
         return f"{verdict}, on recorded answers" if self.recorded else verdict
 
     @property
@@ -220,6 +229,7 @@ class Gate(Evidence):
         needs = {
             "seal": "finished and unaltered",
             "live": "live or recorded" if self.thresholds.allow_recorded else "live answers",
+            "imported": "a log's own word",
             "judge": "named, if there was one",
             "settings": "applied as asked",
             "against": f"no worse, within {self.thresholds.margin * 100:g} points",
@@ -281,6 +291,7 @@ class Gate(Evidence):
             "verdict": self.headline,
             "reason": self.reason,
             "recorded": bool(self.recorded),
+            "imported": bool(self.imported),
             "thresholds": asdict(self.thresholds),
             "against": self.against and self.against.to_dict(),
             "accuracy": [accuracy.to_dict() for accuracy in self.accuracies if accuracy.graded],

@@ -2,16 +2,18 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import isfinite
-from typing import Any
+from sys import intern
+from typing import Any, NamedTuple
 
 from msgspec import structs
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.core.call import MOST_ANSWER_CHARACTERS, OK, Call, Reply, Step, ToolCall, status_of
+from harness.core.call import MOST_ANSWER_CHARACTERS, Call, Reply, Step, ToolCall, status_of
+from harness.core.judge import NO_JUDGE, Judge
 from harness.core.reading import LOG
-from harness.core.scoring import LOGGED, with_decision, with_verdicts
+from harness.core.scoring import LOGGED, Scoring, with_decision, with_verdicts
 from harness.errors import InputError
 from harness.graders.meaning import is_label, scoring_for
 from harness.hashing import as_text, digest, text_sha256
@@ -63,19 +65,28 @@ class Layout:
         return tuple(dict.fromkeys([*known, expected.casefold()] if expected else known))
 
 
+class Logged(NamedTuple):
+    """What a log says of a call, beside its words."""
+
+    decision: str | None  # None if the log keeps none
+    has_bare_path: bool  # it lists the tools by name alone, and calling none is a path too
+    checks: list[Check]
+
+
 def call_of(row: Row, layout: Layout, times: TimeColumn | None) -> tuple[Call, list[str]]:
     """The call, and what could not be read of it."""
     reply, error, time = reply_in(row.get("response"))
     chat = _chat(row, reply)
     call = _described(row, reply, chat)
-    call.model = cell(row, "model") or reply.reported_model or layout.model or "unnamed"
+    call.model = intern(cell(row, "model") or reply.reported_model or layout.model or "unnamed")
     call.model_identity = {"name": call.model}
     if layout.has_tools and not call.all_tool_calls:
         call.tool_calls = [ToolCall(name) for name in _tool_names(row)]
     call.status, call.error = _status(row, layout, reply, error)
     call.response = call.response[:MOST_ANSWER_CHARACTERS]
     call.response_hash = text_sha256(call.response)
-    call = _scored(call, row, layout)
+    expected = _expected(row)
+    call = scored(call, scoring_for(expected, call.prompt, layout.labels(expected)), _logged(row, layout, call))
 
     doubts = []
     if chat.ends_unanswered and "response" not in row:
@@ -114,13 +125,15 @@ def _described(row: Row, reply: Reply, chat: Chat) -> Call:
     call = Call(**reply.reply_fields())
     call.finish_reason = cell(row, "finish_reason") or reply.finish_reason
     call.reported_model = cell(row, "reported_model") or reply.reported_model or cell(row, "model") or None
-    call.task = cell(row, "task") or "log"
+    call.task = intern(cell(row, "task") or "log")  # one copy, since every case's key holds it
     call.repeat = whole(row.get("repeat")) or 0
     call.cached = row.get("cached") is True
     call.prompt_tokens = whole(row.get("prompt_tokens")) or reply.prompt_tokens
     call.completion_tokens = whole(row.get("completion_tokens")) or reply.completion_tokens
     call.latency_s = _number(row.get("latency_s")) or (_number(row.get("latency_ms")) or 0) / 1000
     call.meta = {name: row[name] for name in ("request_id", "target") if row.get(name)}
+    sources = opened(row.get("sources")) or []
+    call.sources = sources if isinstance(sources, list) else [sources]
     call.request = {"messages": chat.request}
     if cell(row, "temperature"):
         call.temperature = call.request["temperature"] = _temperature(row["temperature"])
@@ -134,7 +147,8 @@ def _described(row: Row, reply: Reply, chat: Chat) -> Call:
     call.case_id = cell(row, "case_id")
     if not call.case_id and call.prompt:
         call.case_id = digest([chat.request, turns, call.prompt])[:16]
-        if any(tool.result is None for tool in reply.tool_calls) and not reply.response:
+        stopped_for_tools = not reply.response or "tool" in (call.finish_reason or "")
+        if stopped_for_tools and any(tool.result is None for tool in reply.tool_calls):
             call.case_id += f" step {len(reply.steps) + 1}"  # it waits for a tool, and is no repeat of the answer
     return call
 
@@ -151,28 +165,36 @@ def _status(row: Row, layout: Layout, reply: Reply, error: str | None) -> tuple[
     return status_of(Reply(response=answer, finish_reason=cell(row, "finish_reason") or reply.finish_reason))
 
 
-def _scored(call: Call, row: Row, layout: Layout) -> Call:
-    expected = _expected(row)
-    scoring = scoring_for(expected, call.prompt, layout.labels(expected))
-    call = scoring(call)
-    if call.status != OK or call.reading is None:
+def scored(call: Call, scoring: Scoring, logged: Logged, judge: Judge = NO_JUDGE) -> Call:
+    """As the spine reads and scores it, with what the log adds."""
+    call = scoring(call, judge)
+    if call.reading is None:
         return call
     reading, checks = call.reading, call.checks
-    if layout.has_tools and not any(tool.arguments for tool in call.all_tool_calls):
+    if logged.has_bare_path:
         reading = structs.replace(reading, path=reading.path or (), arguments=())
-    if layout.has_decisions:
-        call.decision_field = "decision"
-        reading = with_decision(reading, _decision(cell(row, "decision"), scoring.case.labels))
-        reading = call.reading = structs.replace(reading, reader=LOG)
-        checks = scoring.checks(call)
+    if logged.decision is not None:
+        reading = with_decision(reading, _decision(logged.decision, scoring.case.labels))
+        reading = structs.replace(reading, reader=LOG)
+        call = structs.replace(call, reading=reading, decision=reading.decision, decision_field="decision")
+        checks = scoring.checks(call, judge)
+    if any(tool.result is None for tool in call.all_tool_calls):  # then the log does not show that they were sound
+        checks = tuple(check for check in checks if not (check.name == "tool_calls" and check.passed))
+    is_graded = any(check.accuracy for check in checks)
+    own = [replace(check, accuracy=False) if is_graded else check for check in logged.checks]
+    return with_verdicts(call, reading, (*checks, *own))
+
+
+def _logged(row: Row, layout: Layout, call: Call) -> Logged:
     grades = dict(row.get("grades") or {})
     if cell(row, "passed"):
         grades["logged"] = row["passed"]
     elif layout.status_is_a_grade and cell(row, "status").lower() in _STATUS_GRADES:
         grades["logged"] = row["status"]
-    own = [_check(name, grade, cell(row, "why"), accuracy=not expected) for name, grade in grades.items()]
-    rules = [_check(name, grade, "", accuracy=False) for name, grade in (row.get("rules") or {}).items()]
-    return with_verdicts(call, reading, (*checks, *own, *rules))
+    checks = [_check(name, grade, cell(row, "why"), accuracy=True) for name, grade in grades.items()]
+    checks += [_check(name, grade, "", accuracy=False) for name, grade in row.get("rules", {}).items()]
+    has_bare_path = layout.has_tools and not any(tool.arguments for tool in call.all_tool_calls)
+    return Logged(cell(row, "decision") if layout.has_decisions else None, has_bare_path, checks)
 
 
 def _check(name: str, grade: Any, why: str, accuracy: bool) -> Check:
@@ -186,13 +208,12 @@ def _check(name: str, grade: Any, why: str, accuracy: bool) -> Check:
 def _decision(text: str, labels: tuple[str, ...]) -> str | None:
     """A column of decisions may hold one that no case expects."""
     read = read_decision(text, "decision", labels) if labels else None
-    return (read or text.strip("*`.! ")).casefold() or None
+    return read or text.strip("*`.! ").casefold() or None
 
 
 def _tool_names(row: Row) -> list[str]:
-    return [
-        as_text(first(opened(one), "function.name", "name") or one) for one in cell_list(row.get("tool_names") or [])
-    ]
+    tools = cell_list(row.get("tool_names") or [])
+    return [as_text(first(opened(tool), "function.name", "name") or tool) for tool in tools]
 
 
 def _expected(row: Row) -> str:

@@ -26,6 +26,7 @@ NAMES = {
     "prompt": ("question", "input", "query", "user_input"),
     "messages": (),
     "response": ("output", "actual_output", "completion"),
+    "sources": ("retrieval_context", "retrieved_contexts", "contexts", "documents"),
     "decision": (),
     "tool_names": ("tools",),
     "expected": ("expected_output",),

@@ -1,15 +1,14 @@
 """The logs that need no map. Each format is one function, from a record to its rows in our own names."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from harness.hashing import as_text
 from harness.ingesting.chats import first
 from harness.ingesting.records import NotUnderstood, opened
 
 Row = dict[str, Any]
 # The part of the record that --map looks into, and its row.
-Rows = Iterator[tuple[Any, Row | NotUnderstood]]
+Rows = Iterable[tuple[Any, Row | NotUnderstood]]
 BATCH_INPUT, BATCH_OUTPUT = "OpenAI batch input", "OpenAI batch output"
 _ANSWERING = ("chat", "text_completion", "generate_content")
 _PROMPTFOO_ERROR = 2  # its `failureReason`; 1 is a failed assertion
@@ -41,32 +40,36 @@ def _completion(envelope: Row) -> Rows:
 
 def _opentelemetry(export: Row) -> Rows:
     for resource in export["resourceSpans"]:
-        for span in (span for scope in resource.get("scopeSpans", ()) for span in scope.get("spans", ())):
-            found = _otlp_value({"kvlistValue": {"values": span.get("attributes", ())}})
-            row = _picked(
-                {key.removeprefix("gen_ai."): value for key, value in found.items()},
-                model="request.model response.model",
-                reported_model="response.model",
-                temperature="request.temperature",
-                system="system_instructions",
-                prompt="input.messages prompt",
-                response="output.messages completion",
-                prompt_tokens="usage.input_tokens",
-                completion_tokens="usage.output_tokens",
-                error="error.type",
-            )
-            if first(span, "status.code") in _OTLP_ERROR:
-                row["error"] = first(span, "status.message") or row["error"] or "The span ended in an error."
-            started, ended = int(span["startTimeUnixNano"]), int(span["endTimeUnixNano"])
-            reason = first(found.get("gen_ai.response.finish_reasons"), "0")
-            row |= {"time": started, "latency_ms": (ended - started) / 1e6, "finish_reason": reason}
-            if found.get("gen_ai.operation.name") not in _ANSWERING:
-                yield found, NotUnderstood("a span that is not a model's answer")
-            elif row["response"] is None and not row["error"]:
-                yield found, NotUnderstood("a span without its messages; have the instrumentation capture content")
-            else:
-                answers = opened(row["response"])  # one for each choice
-                yield found, row | {"response": answers[:1] if isinstance(answers, list) else answers}
+        for scope in resource.get("scopeSpans", ()):
+            yield from map(_span, scope.get("spans", ()))
+
+
+def _span(span: Row) -> tuple[Row, Row | NotUnderstood]:
+    attributes = _otlp_value({"kvlistValue": {"values": span.get("attributes", ())}})
+    row = _picked(
+        attributes,
+        model="gen_ai.request.model gen_ai.response.model",
+        reported_model="gen_ai.response.model",
+        temperature="gen_ai.request.temperature",
+        system="gen_ai.system_instructions",
+        prompt="gen_ai.input.messages",
+        prompt_tokens="gen_ai.usage.input_tokens",
+        completion_tokens="gen_ai.usage.output_tokens",
+        error="error.type",
+    )
+    if first(span, "status.code") in _OTLP_ERROR:
+        row["error"] = first(span, "status.message") or row["error"] or "The span ended in an error."
+    choices = opened(attributes.get("gen_ai.output.messages"))
+    if attributes.get("gen_ai.operation.name") not in _ANSWERING:
+        return attributes, NotUnderstood("a span that is not a model's answer")
+    if choices is None and not (row["error"] and row["prompt"]):
+        return attributes, NotUnderstood("a span without its messages; have the instrumentation capture them")
+    if not isinstance(choices, list | None):
+        return attributes, NotUnderstood("a span whose messages were cut short, or are not JSON")
+    started, ended = int(span["startTimeUnixNano"]), int(span["endTimeUnixNano"])
+    row["finish_reason"] = first(attributes.get("gen_ai.response.finish_reasons"), "0")
+    row["response"] = choices[:1] if choices else None
+    return attributes, row | {"time": started, "latency_ms": (ended - started) / 1e6}
 
 
 def _otlp_value(value: Row) -> Any:
@@ -81,13 +84,11 @@ def _promptfoo(file: Row) -> Rows:
     providers = first(file, "config.providers")
     settings = {first(one, "label", "id"): one for one in providers} if isinstance(providers, list) else {}
     for result in file["results"]["results"]:
-        model = first(result, "provider.label") or first(result, "provider.id")
-        for part, row in _promptfoo_result(result):
-            temperature = first(settings.get(model), "config.temperature")
-            yield part, row | {"time": first(file, "results.timestamp"), "temperature": temperature}
+        row = _promptfoo_result(result) | {"time": first(file, "results.timestamp")}
+        yield result, row | {"temperature": first(settings.get(row["model"]), "config.temperature")}
 
 
-def _promptfoo_result(result: Row) -> Iterator[tuple[Row, Row]]:
+def _promptfoo_result(result: Row) -> Row:
     row = _picked(
         result,
         prompt="prompt.raw",
@@ -105,7 +106,7 @@ def _promptfoo_result(result: Row) -> Iterator[tuple[Row, Row]]:
         row |= _picked(result, passed="success", why="gradingResult.reason")
     if isinstance(row["response"], list) and first(row, "response.0.function"):
         row["response"] = {"role": "assistant", "tool_calls": row["response"]}
-    yield result, row | {"model": first(result, "provider.label") or first(result, "provider.id")}
+    return row | {"model": first(result, "provider.label") or first(result, "provider.id")}
 
 
 def _inspect(log: Row) -> Rows:
@@ -119,11 +120,11 @@ def _inspect(log: Row) -> Rows:
             error="error.message output.error",
             finish_reason="output.choices.0.stop_reason",
             reported_model="output.model",
-            prompt_tokens="output.usage.input_tokens",
-            completion_tokens="output.usage.output_tokens",
             latency_s="total_time",
             target="target",
         )
+        usage = sample.get("model_usage", {}).get(shared["model"]) or first(sample, "output.usage")
+        row |= _picked(usage, prompt_tokens="input_tokens", completion_tokens="output_tokens")
         row["messages"] = _attached(sample.get("messages"), sample.get("attachments") or {})
         row["grades"] = {name: score["value"] for name, score in (sample.get("scores") or {}).items()}
         if sample.get("limit"):
@@ -145,17 +146,28 @@ def _ibm_audit_trail(line: Row) -> Rows:
     row = {name: line.get(name) for name in ("model", "task", "temperature", "prompt", "response", "latency_ms")}
     verdicts = {name: value for name, value in line["compliance_metrics"].items() if isinstance(value, bool)}
     # The kit's flip and drift flags compare calls, which driftlab does for itself.
-    grades = {name: value for name, value in verdicts.items() if name not in ("decision_flip", "factual_drift")}
-    yield line, row | {"time": as_text(line["timestamp"]), "rules": grades, "error": line.get("error")}
+    rules = {name: value for name, value in verdicts.items() if name not in ("decision_flip", "factual_drift")}
+    rules = {"schema" if name == "schema_valid" else name: value for name, value in rules.items()}
+    yield line, row | {"time": line["timestamp"], "rules": rules, "error": line.get("error")}
+
+
+def _ibm_runner(line: Row) -> Rows:
+    row = _picked(line, time="ts", temperature="temp", case_id="prompt_id", response="output", latency_s="latency")
+    rules = {"schema": not line["schema_violation"]} if "schema_violation" in line else {}
+    yield (
+        line,
+        row | _picked(line, task="task", model="model", prompt="prompt", passed="decision_ok") | {"rules": rules},
+    )
 
 
 FORMATS = {
     BATCH_INPUT: Format(("custom_id", "url", "body"), _batch_input),
-    BATCH_OUTPUT: Format(("custom_id", "id", "response", "error"), _batch_output),
+    BATCH_OUTPUT: Format(("custom_id", "id", "response"), _batch_output),
     "OpenTelemetry spans": Format(("resourceSpans",), _opentelemetry),
     "promptfoo results": Format(("results.results", "results.version"), _promptfoo),
-    "promptfoo result lines": Format(("promptIdx", "testIdx", "provider"), _promptfoo_result),
+    "promptfoo lines": Format(("promptIdx", "testIdx", "provider"), lambda line: [(line, _promptfoo_result(line))]),
     "Inspect log": Format(("eval.task", "samples"), _inspect),
     "IBM audit trail": Format(("compliance_metrics", "response_hash", "timestamp"), _ibm_audit_trail),
+    "IBM runner trace": Format(("ts", "ts_end", "temp", "prompt_id", "output"), _ibm_runner),
     "chat completions": Format(("choices", "object"), _completion),
 }

@@ -91,7 +91,7 @@ class Log:
             self.format = _format_of(record) or self.format
         if self.format != TABLE:
             return FORMATS[self.format].rows(record)
-        return iter([(record, by_column_names(record, frozenset(self.paths.values())))])
+        return [(record, by_column_names(record, frozenset(self.paths.values())))]
 
     def _why(self, error: Exception) -> str:
         return str(error) if isinstance(error, NotUnderstood) else f"not of the shape expected ({self.format})"
@@ -169,4 +169,11 @@ def calls_of(logs: Sequence[Log]) -> Iterator[Call]:
         raise InputError("A batch's input holds no answers. Give its output file too.")
     answered: set[str] = set()
     for log in sorted(logs, key=lambda log: log.format == BATCH_INPUT):
-        yield from log.calls(requests, answered)
+        calls = log.calls(requests, answered)
+        held = next(calls, None)
+        for call in calls:
+            yield held or call
+            held = call
+        if held and held.imported:  # a file's last call says how many of its records were left out
+            held.imported["left_out"] = log.left_out.counts.total()
+            yield held

@@ -3,8 +3,8 @@
 import csv
 import json
 import re
+import sys
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -43,7 +43,7 @@ def records_of(path: Path) -> Iterator[tuple[str, Any]]:
         with path.open("rb") as file:
             head = file.read(_HEAD_BYTES)
     suffix = path.suffix.lower()
-    if suffix == ".eval":
+    if suffix == ".eval" and head:
         return _inspect_archive(path)
     is_binary = not head or head.startswith((b"PK\x03\x04", b"PAR1", b"\x1f\x8b"))
     if not is_binary:
@@ -150,7 +150,7 @@ def _large_csv(path: Path, encoding: str) -> Iterator[tuple[str, Any]]:
 def _inspect_archive(path: Path) -> Iterator[tuple[str, Any]]:
     """Each sample, as a JSON log of that one sample."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with _zip_file(path) as archive:
             members = {member.filename: member for member in archive.infolist()}  # a sample that was retried is twice
             room = MOST_LINE_BYTES + MOST_PACKING * path.stat().st_size
             sizes = [member.file_size for member in members.values()]
@@ -162,8 +162,23 @@ def _inspect_archive(path: Path) -> Iterator[tuple[str, Any]]:
                 if name.startswith("samples/") and name.endswith(".json"):
                     sample = _decoded_or_why_not(_unpacked(archive, member))
                     yield name, sample if isinstance(sample, NotUnderstood) else header | {"samples": [sample]}
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, EOFError, RuntimeError, NotUnderstood):
-        raise InputError(f"{path.name} is not an Inspect log, or it is damaged.") from None
+    except (InputError, ImportError):
+        raise
+    except Exception as error:  # each way of packing has errors of its own
+        raise InputError(f"{path.name} is not an Inspect log, or it is damaged ({error!r:.80}).") from None
+
+
+def _zip_file(path: Path) -> zipfile.ZipFile:
+    """Inspect packs with Zstandard, which Python reads from 3.14 on."""
+    with zipfile.ZipFile(path) as archive:
+        methods = {member.compress_type for member in archive.infolist()}
+    if methods - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, _ZSTANDARD}:  # the others unpack without limit
+        raise ValueError("it is packed in a way that Inspect does not use")
+    if _ZSTANDARD in methods and sys.version_info < (3, 14):
+        from backports.zstd import zipfile as newer
+
+        return newer.ZipFile(path)
+    return zipfile.ZipFile(path)
 
 
 def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

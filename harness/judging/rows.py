@@ -23,9 +23,17 @@ MOST_CHARACTERS = 2_000_000
 MOST_ANSWER_SENTENCES = 500
 _COLUMNS = ("question", "documents", "response")
 _OTHER_NAMES = {
-    "question": ("query", "user_input"),
-    "documents": ("retrieved_documents", "retrieved_contexts", "contexts", "context", "document", "passages"),
-    "response": ("llm_response", "answer"),
+    "question": ("query", "user_input", "input"),
+    "documents": (
+        "retrieved_documents",
+        "retrieved_contexts",
+        "retrieval_context",
+        "contexts",
+        "context",
+        "document",
+        "passages",
+    ),
+    "response": ("llm_response", "answer", "actual_output"),
     **{f"{name}_score": (name, f"context_{name}", f"ground_truth_{name}") for name in MEASURES},
 }
 _ALIASES = {other: ours for ours, others in _OTHER_NAMES.items() for other in others}

@@ -248,6 +248,8 @@ def _split(case: CaseDrift) -> str | None:
 
 
 def shown_temperature(case: CaseDrift) -> str:
+    if case.key.temperature is None:
+        return "a temperature that the log does not give"
     if case.temperature_applied:
         return f"temperature {case.key.temperature:g}"
     return f"its own temperature ({case.key.temperature:g} was not applied)"
@@ -270,7 +272,7 @@ def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Dri
             raise scan.damage
         scans.append(scan)
         notes += [f"{model}: replayed from a recording of {name}." for model, name in scan.provenance.recorded.items()]
-        notes += [f"Imported from {listed(scan.provenance.logs, 5)}."] if scan.provenance.imported else []
+        notes += [scan.provenance.importing] if scan.provenance.imported else []
         notes += [f"{setting}: {why}." for setting, why in scan.provenance.ignored.items()]
         notes += filter(None, (scan.provenance.voting, scan.provenance.judging))
         if not scan.seal.passed:

@@ -41,6 +41,8 @@ def _origins(source: Any) -> Iterator[str]:
     """Kinds that few labs use are told by their attributes, so that the others need not import them."""
     if isinstance(source, str):
         yield source
+    elif isinstance(source, Trace) and source.summary["imported"]:
+        yield from (f"a log of {model}" for model in source.summary["models"])
     elif isinstance(source, Trace):
         yield from (_origin(model, about["recorded"]) for model, about in source.summary["models"].items())
     elif isinstance(source, Drift):
@@ -48,7 +50,9 @@ def _origins(source: Any) -> Iterator[str]:
             is_logged = key.prompt_hash is None
             yield f"a log of {key.model}" if is_logged else _origin(key.model, key.model.startswith("recorded:"))
     elif hasattr(source, "columns"):  # a frame of calls
-        yield from map(_origin, source["model"], source["recorded"])
+        logs = source.get("imported", [None] * len(source))
+        for model, recorded, log in zip(source["model"], source["recorded"], logs, strict=True):
+            yield f"a log of {model}" if isinstance(log, dict) else _origin(model, recorded)
     elif hasattr(source, "metadata"):  # an audit
         judge = source.metadata["model"]
         yield _origin(judge, source.recorded) if judge else "rules, with no model"

@@ -124,6 +124,8 @@ def _outline(
     headline = "Passed" if result.passed else result.status.capitalize()
     if any(getattr(source, "recorded", False) for source in (verdict, *(other.shown for other in others))):
         headline += ", on recorded answers"
+    if verdict is not None and verdict.imported:
+        headline += ", on imported answers"
     found = opening.findings(verdict, others)
     reason = masked(opening.reason(found, verdict))
     sides = [] if verdict is None else models.sides(verdict)

@@ -38,12 +38,13 @@ def configuration(verdict: Gate) -> Iterator[Part]:
 
 def _model(model: str, case: CaseVerdict, provenance: Provenance) -> Iterator[tuple[str, object]]:
     set_up = case.set_up
-    yield (
-        "answers",
-        "replayed from a recording" if model in provenance.recorded else "cached" if case.drift.copies else "live",
-    )
+    how = "replayed from a recording" if model in provenance.recorded else "cached" if case.drift.copies else "live"
+    yield "answers", f"imported from {set_up.imported.get('format')}" if set_up.imported else how
     yield from set_up.model_identity.items()
     yield "temperature", case.drift.key.temperature if case.drift.temperature_applied else "the model's own"
+    yield from (("server reported", served) for served in list(provenance.served[model])[: _MOST_VALUES + 1])
+    if set_up.imported:  # a log says nothing of the rest
+        return
     yield "seed of first repeat", set_up.seed if set_up.was_applied("seed") else None
     yield "seeds in all", len(provenance.seeds[model]) if set_up.was_applied("seed") else None
     yield "calls a case", case.drift.calls
@@ -51,7 +52,6 @@ def _model(model: str, case: CaseVerdict, provenance: Provenance) -> Iterator[tu
     yield from ((name, "on" if on else "off") for name, on in set_up.engine.items())
     for name, why in set_up.ignored.items():
         yield f"note on {name}" if set_up.was_applied(name) else f"{name} had no effect", why
-    yield from (("server reported", served) for served in list(provenance.served[model])[: _MOST_VALUES + 1])
 
 
 def _task(set_up: Call) -> Iterator[tuple[str, object]]:
@@ -97,6 +97,8 @@ def _usage(provenance: Provenance) -> str:
 
 
 def period(runs: list[Provenance]) -> str:
+    if not any(run.ended for run in runs):
+        return "at times that are not known"
     began, ended = (
         datetime.fromtimestamp(min(max(0, moment), _LAST_SECOND), UTC)
         for moment in (min(run.began for run in runs), max(run.ended for run in runs))

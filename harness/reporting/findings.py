@@ -191,6 +191,8 @@ def limits(verdict: Gate | None) -> Iterator[str]:
     if verdict is None:
         yield "No trace was given, so the drift gate was not applied."
         return
+    if verdict.imported:
+        yield "Imported answers are as their log gave them. The seal shows only that they have not changed since."
     if verdict.recorded:
         yield "Recorded answers show how the model answered when it was recorded, not how it answers now."
     if fewest := min(filter(None, (len(case.drift.answers) for case in verdict.cases)), default=0):

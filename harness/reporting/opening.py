@@ -62,8 +62,11 @@ def facts(verdict: Gate | None, others: Sequence[Exhibit]) -> Iterator[tuple[str
     if verdict is not None and verdict.cases:
         drifts = [case.drift for case in verdict.cases]
         recorded = {model for scan in verdict.scans for model in scan.provenance.recorded}
-        live = listed(dict.fromkeys(drift.key.model for drift in drifts if drift.key.model not in recorded))
+        imported = dict.fromkeys(model for scan in verdict.scans for model in scan.provenance.imported)
+        asked = (case.drift.key.model for case in verdict.cases if not case.set_up.imported)
+        live = listed(dict.fromkeys(model for model in asked if model not in recorded))
         sources = {"Live, from": live, "Replayed from a recording of": listed(verdict.recorded)}
+        sources[f"Imported from {listed(verdict.imported, 5)}, of"] = listed(imported)
         answered, calls = sum(len(drift.answers) for drift in drifts), sum(drift.calls for drift in drifts)
         yield "Task", listed(dict.fromkeys(drift.key.task for drift in drifts))
         yield "Answers", ". ".join(f"{how} {models}" for how, models in sources.items() if models)

@@ -55,18 +55,21 @@ def chosen_tasks(
 
 def tasks_as_asked(asked: Mapping[str, Collection[str]], task: Any, **choices: Any) -> dict[str, Task]:
     """For each task's name in a trace, and the ids of its cases there, the task to grade them by."""
-    specs = _specs(list(asked) if task is None else task, choices["cases"], choices["corpus"], choices["database"])
-    by_name = {spec["name"]: spec for spec in specs}
-    if len(specs) == len(asked) == 1:
-        by_name = dict.fromkeys(asked, specs[0])
     tasks = {}
-    for name, case_ids in asked.items():
+    for name, spec in specs_for(asked, task, **choices).items():
+        with at(f"task {name!r}"):
+            tasks[name] = prepare_task(spec, select_rows(spec, choices["cases"], None, list(asked[name])), {})
+    return tasks
+
+
+def specs_for(names: Collection[str], task: Any, **choices: Any) -> dict[str, Spec]:
+    """The task that is meant for each task's name in a trace."""
+    specs = _specs(list(names) if task is None else task, choices["cases"], choices["corpus"], choices["database"])
+    by_name = dict.fromkeys(names, specs[0]) if len(specs) == len(names) == 1 else {one["name"]: one for one in specs}
+    for name in names:
         if name not in by_name:
             raise unknown("task", name, by_name)
-        with at(f"task {name!r}"):
-            rows = select_rows(by_name[name], choices["cases"], None, list(case_ids))
-            tasks[name] = prepare_task(by_name[name], rows, {})
-    return tasks
+    return {name: by_name[name] for name in names}
 
 
 def _specs(task: Any, cases: Any, corpus: Any, database: Any) -> list[Spec]:

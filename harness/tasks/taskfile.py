@@ -69,29 +69,40 @@ def load_tasks(task: TaskChoice) -> list[Spec]:
     if Path(text).is_file():
         return _read(Path(text))
     if Path(file).is_file():
-        specs = _read(Path(file))
-    elif ".json" in text.lower():
+        return _read(Path(file), name)
+    if ".json" in text.lower():
         raise InputError(f"There is no task file {text}.")
-    else:
-        specs, name = _specs(read_json(resource("prompts", "templates.json")), "task"), text
-    by_name = {spec["name"]: spec for spec in specs}
-    if name not in by_name:
-        raise unknown("task", name, by_name)
-    return [by_name[name]]
+    return _specs(read_json(resource("prompts", "templates.json")), "task", text)
 
 
-def _read(path: Path) -> list[Spec]:
+def _read(path: Path, only: str | None = None) -> list[Spec]:
     with at(path.name):
-        return [{"folder": str(path.resolve().parent)} | spec for spec in _specs(read_json(path), path.stem)]
+        return [{"folder": str(path.resolve().parent)} | spec for spec in _specs(read_json(path), path.stem, only)]
 
 
-def _specs(content: Any, default_name: str) -> list[Spec]:
+def _specs(content: Any, default_name: str, only: str | None = None) -> list[Spec]:
+    """A task that is named is checked alone, so that a mistake in another does not block it."""
     if not isinstance(content, Mapping) or not content:
         raise InputError('Tasks are an object by name, such as {"my_task": {"prompts": [{"question": "..."}]}}.')
-    is_one_task = not all(isinstance(value, Mapping) for value in content.values())
-    specs = []
-    for name, spec in ({content.get("name", default_name): content} if is_one_task else content).items():
-        with at(f"task {name!r}"):
-            check_types(spec, TASK_TYPES)
-        specs.append({key: value for key, value in spec.items() if value is not None} | {"name": name})
+    is_one_task = only not in content and not all(isinstance(value, Mapping) for value in content.values())
+    by_name = {content.get("name", default_name): content} if is_one_task else content
+    if only is not None and only not in by_name:
+        raise unknown("task", only, by_name)
+    specs, faults = [], []
+    for name in by_name if only is None else [only]:
+        try:
+            specs.append(_checked(name, by_name[name]))
+        except InputError as fault:
+            faults.append(str(fault))
+    if faults:
+        others = f" The others can be chosen by name, as in FILE:{specs[0]['name']}." if specs else ""
+        raise InputError(faults[0] + others)
     return specs
+
+
+def _checked(name: str, spec: Any) -> Spec:
+    with at(f"task {name!r}"):
+        if not isinstance(spec, Mapping):
+            raise InputError('It must be an object, such as {"prompts": [{"question": "..."}]}.')
+        check_types(spec, TASK_TYPES)
+    return {key: value for key, value in spec.items() if value is not None} | {"name": name}
