@@ -114,7 +114,7 @@ def test_a_conversation_is_asked_again_as_it_was_and_masked_throughout(ingested)
     messages += [{"role": "user", "content": f"Freeze {CARD}"}, messages[-1]]
     version = dataset.add("chat", ingested([{"case_id": "jo@example.com", "messages": messages}]))
     assert "jo@" not in json.dumps(version.rows) and CARD not in json.dumps(version.rows)
-    (call,) = harness.run({"version": 1}, lambda messages: "Done.", 1, cases=version.path).calls()
+    (call,) = harness.run({"version": 1}, lambda prompt, messages: "Done.", 1, cases=version.path).calls()
     assert [message["role"] for message in call.request["messages"]] == ["system", "user"]
     assert (len(call.answers), call.prompt) == (2, "Freeze [card ****1111]")
 
