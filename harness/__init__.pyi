@@ -15,6 +15,7 @@ from .core.trace import Trace as Trace
 from .core.voting import vote as vote
 from .errors import InputError as InputError
 from .errors import RunStopped as RunStopped
+from .explaining import explain as explain
 from .gating import assert_gate as assert_gate
 from .gating import gate as gate
 from .ingesting.workflow import ingest as ingest

@@ -183,6 +183,12 @@ COMMANDS = {
         _files("traces; each is judged on its own, and all must pass"),
         THRESHOLDS,
     ),
+    "explain": Command(
+        "say why answers drift, and what each remedy would give and cost",
+        "harness:explain",
+        _exits_by(lambda explanation: explanation.intact),
+        _files("traces; runs of the same cases under other settings serve as experiments"),
+    ),
     "compare": Command(
         "set models or providers side by side",
         "harness:compare",

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import comb, floor, log, sqrt
+from random import Random
 from statistics import NormalDist, fmean
 from typing import TypeVar
 
@@ -13,6 +14,9 @@ _Z = 1.959964
 _MOST_K = 100
 ALPHA = 0.05
 _FLIPS = 20_000
+_ENOUGH_AS_LARGE, _MOST_SHUFFLES_AT_ONCE = 5, 4000
+_MOST_ROWS, _MOST_ROWS_A_TABLE = 2000, 128  # they bound the time that shuffling takes
+Columns = tuple[Sequence[Hashable], Sequence[Hashable]]
 
 
 @dataclass(frozen=True)
@@ -164,3 +168,83 @@ def fisher_p_value(hits: int, tries: int, other_hits: int, other_tries: int) -> 
         weights[down - 1] = weights[down] * down * (spare + down) // ((tries - down + 1) * (both - down + 1))
         down -= 1
     return sum(weight for count, weight in weights.items() if count >= hits) / sum(weights.values())
+
+
+def chance_of_at_least(needed: int, draws: int, hits: int, pool: int, put_back: bool) -> float:
+    """That so many of the draws from a pool are hits: the binomial tail, or else the hypergeometric."""
+    counts, misses = range(needed, draws + 1), pool - hits
+    if put_back:
+        return sum(comb(draws, k) * hits**k * misses ** (draws - k) for k in counts) / pool**draws
+    return sum(comb(hits, k) * comb(misses, draws - k) for k in counts) / comb(pool, draws)
+
+
+def _equal_pairs(values: Iterable[Hashable]) -> int:
+    return sum(comb(count, 2) for count in Counter(values).values())
+
+
+def pair_agreement(values: Sequence[Hashable]) -> float:
+    """The chance that two of the values are equal."""
+    return _equal_pairs(values) / comb(len(values), 2) if len(values) > 1 else 1
+
+
+class Association:
+    """Do two columns go together? Mantel's permutation test, in which rows are shuffled only within their table.
+
+    The statistic is the number of pairs of rows that are equal in both columns, each over its table's size.
+    """
+
+    def __init__(self, tables: Iterable[Columns]) -> None:
+        self.tables: list[tuple[tuple[int, ...], tuple[int, ...]]] = []
+        room, generator = _MOST_ROWS, Random(0)
+        for first, second in tables:
+            rows = generator.sample(range(len(first)), min(len(first), _MOST_ROWS_A_TABLE))
+            self.tables.append((_numbered(first[row] for row in rows), _numbered(second[row] for row in rows)))
+            room -= len(rows)
+            if room <= 0:
+                break
+
+    @cached_property
+    def _pairs(self) -> list[tuple[int, int, int, int]]:
+        """Of each table: its rows, and the pairs that are equal in the first column, in the second, and in both."""
+        columns = ((first, second, zip(first, second, strict=True)) for first, second in self.tables)
+        return [(len(one), _equal_pairs(one), _equal_pairs(other), _equal_pairs(both)) for one, other, both in columns]
+
+    @property
+    def agreement(self) -> tuple[float, float]:
+        """The share of pairs that are equal in the second column: of those equal in the first, and of the rest."""
+        _, first, second, both = map(sum, zip(*self._pairs, strict=True))
+        others = sum(comb(rows, 2) for rows, *_ in self._pairs) - first
+        return both / max(1, first), (second - both) / max(1, others)
+
+    @property
+    def excess(self) -> float:
+        """The statistic, less what chance would give."""
+        return sum((both - first * second / comb(rows, 2)) / rows for rows, first, second, both in self._pairs)
+
+    def p_value(self, level: float) -> float:
+        """It shuffles often enough to fall below `level`, but gives up once it cannot (Besag and Clifford)."""
+        as_large = shuffles = 0
+        while as_large < _ENOUGH_AS_LARGE and shuffles * level < _ENOUGH_AS_LARGE:
+            more = min(100 + 3 * shuffles, _MOST_SHUFFLES_AT_ONCE)
+            as_large += self._as_large(more, seed=shuffles)
+            shuffles += more
+        return (as_large + 1) / (shuffles + 1)
+
+    def _as_large(self, shuffles: int, seed: int) -> int:
+        import numpy as np
+
+        generator = np.random.Generator(np.random.PCG64(seed))
+        gains = np.zeros(shuffles)
+        for columns, (rows, *_, both) in zip(self.tables, self._pairs, strict=True):
+            first, second = (np.array(column, np.int16) for column in columns)
+            joint = np.sort(generator.permuted(np.tile(first, (shuffles, 1)), axis=1) * rows + second)
+            places = np.arange(rows, dtype=np.int16)
+            # Once sorted, a row is equal to those between it and the start of its run.
+            starts = np.maximum.accumulate(np.where(np.diff(joint, prepend=-1) != 0, places, 0), axis=1)
+            gains += ((places - starts).sum(axis=1) - both) / rows
+        return int((gains >= -1e-9).sum())
+
+
+def _numbered(values: Iterable[Hashable]) -> tuple[int, ...]:
+    numbers: dict[Hashable, int] = {}
+    return tuple(numbers.setdefault(value, len(numbers)) for value in values)

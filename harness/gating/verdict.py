@@ -284,6 +284,8 @@ class Gate(Evidence):
         wrong = any(check.status == FAILED for check in self._by_check.get("accuracy", ()))
         if wrong and not self.thresholds.pools_accuracy and any(len(one.graded) > 1 for one in self.accuracies):
             blocks.append("Accuracy was judged case by case. To let some cases be wrong, give --min-overall-accuracy.")
+        if not self.passed and any(len(case.drift.groups) > 1 for case in self.cases):
+            blocks.append("To learn why answers differ, and what would contain it, run driftlab explain on the trace.")
         return blocks
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,0 +1,89 @@
+"""Causes that leave a mark on each call: do the answers follow the backend, the passages or a tool's result?"""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from statistics import median
+from typing import NamedTuple
+
+from harness.core.stats import Association, Columns
+from harness.explaining.observed import LEVELS, Cell, Clue, Seen, Suspect, grouped
+
+FALSE_ALARMS = 0.01  # shared equally by the causes, and then by each cause's tests
+_MOST_PASSAGES = 12
+
+
+class Finding(NamedTuple):
+    suspect: Suspect
+    level: str
+    association: Association
+    p_value: float  # multiplied by the number of tests
+
+
+def add_passage_clues(cell: Cell) -> None:
+    """No two calls may share all their passages, and yet one passage may decide the answer."""
+    times = Counter(passage for call in cell for passage in set(call.passages))
+    varying = sorted((one for one in times if times[one] < len(cell)), key=lambda one: (-times[one], one))
+    for number, passage in enumerate(varying[:_MOST_PASSAGES], 1):
+        suspect = Suspect("retrieval", f"a passage that comes and goes (number {number} by frequency)")
+        for call in cell:
+            call.clues[suspect] = Clue(passage in call.passages)
+
+
+def associations(cells: Sequence[Cell]) -> dict[tuple[Suspect, str], Association]:
+    """For each suspect and level, from the cells in which both vary. The rest say nothing either way."""
+    tables: dict[tuple[Suspect, str], list[Columns]] = defaultdict(list)
+    for cell in cells:
+        by_suspect = defaultdict(list)
+        for call in cell:
+            for suspect, clue in call.clues.items():
+                by_suspect[suspect, clue.given].append(call)
+        for (suspect, _), calls in by_suspect.items():
+            values = _classes([call.clues[suspect].value for call in calls])
+            for level, answers in _answers(calls) if _is_telling(values) else ():
+                tables[suspect, level].append((values, answers))
+    return {key: Association(columns) for key, columns in tables.items()}
+
+
+def _answers(calls: Cell) -> Iterator[tuple[str, Sequence[Hashable]]]:
+    for level in (*LEVELS, "size"):
+        answers = _classes([call.said[level] for call in calls])
+        if _is_telling(answers):
+            yield level, answers
+
+
+def _classes(values: list[Hashable]) -> Sequence[Hashable]:
+    """Numbers that seldom recur, such as live prices, become high or low."""
+    numbers = [value for value in values if isinstance(value, float)]
+    if len(numbers) < len(values) or 2 * len(set(numbers)) <= len(numbers):
+        return values
+    middle = median(numbers)
+    return [number > middle for number in numbers]
+
+
+def _is_telling(values: Sequence[Hashable]) -> bool:
+    return 1 < len(set(values)) < len(values)
+
+
+def strongest(cells: Sequence[Cell]) -> Finding | None:
+    """The suspect that the answers follow most closely, of those that they follow beyond chance (Bonferroni)."""
+    tests: dict[Hashable, tuple[Suspect, str, Association]] = {}
+    for (suspect, level), association in associations(cells).items():
+        tests.setdefault(
+            (suspect.cause, *association.tables), (suspect, level, association)
+        )  # the same test counts once
+    by_cause = Counter(suspect.cause for suspect, *_ in tests.values())
+    for suspect, level, association in sorted(tests.values(), key=lambda test: -test[2].excess):
+        correction = len(by_cause) * by_cause[suspect.cause]
+        p_value = association.p_value(FALSE_ALARMS / correction) * correction
+        if p_value <= FALSE_ALARMS:
+            return Finding(suspect, level, association, p_value)
+    return None
+
+
+def split_by(suspect: Suspect, cells: Sequence[Cell]) -> list[Cell]:
+    """With this suspect held still, another is named only for what it adds."""
+
+    def value(call: Seen) -> Hashable:
+        return call.clues.get(suspect)
+
+    return [part for cell in cells for part in grouped(cell, value).values() if len(part) > 1]
