@@ -17,11 +17,12 @@ from harness.core.scoring import LOGGED, Scoring, with_decision, with_verdicts
 from harness.errors import InputError
 from harness.graders.meaning import is_label, scoring_for
 from harness.hashing import as_text, digest, text_sha256
-from harness.ingesting.chats import Chat, Turn, chat_of, first, reply_in, turns_of, whole
+from harness.ingesting.chats import Chat, Turn, chat_of, first, reply_in, tool_call_in, turns_of, whole
 from harness.ingesting.formats import Row
 from harness.ingesting.records import MISSHAPEN, opened
 from harness.ingesting.times import TimeColumn
 from harness.tables import cell_list
+from harness.tables.cells import is_blank
 from harness.text.answers import read_decision
 from harness.text.keys import safe_error
 
@@ -81,7 +82,7 @@ def call_of(row: Row, layout: Layout, times: TimeColumn | None) -> tuple[Call, l
     call.model = intern(cell(row, "model") or reply.reported_model or layout.model or "unnamed")
     call.model_identity = {"name": call.model}
     if layout.has_tools and not call.all_tool_calls:
-        call.tool_calls = [ToolCall(name) for name in _tool_names(row)]
+        call.tool_calls = _listed_tools(row)
     call.status, call.error = _status(row, layout, reply, error)
     call.response = call.response[:MOST_ANSWER_CHARACTERS]
     call.response_hash = text_sha256(call.response)
@@ -111,10 +112,10 @@ def _chat(row: Row, reply: Reply) -> Chat:
         turns = [Turn("user", cell(row, "prompt"), [])]
     if system := opened(row.get("system")):
         turns = turns_of([{"role": "system", "content": system if first(system, "0.type") else row["system"]}]) + turns
-    is_transcript = "response" not in row or (turns and turns[-1].role == "assistant")
+    is_transcript = "response" not in row or bool(turns and turns[-1].role == "assistant" and turns[-1].text)
     chat = chat_of(turns, is_request=not is_transcript)
     reply.steps = chat.steps
-    if chat.last and ("response" not in row or (is_transcript and chat.last.text.strip() == reply.response)):
+    if chat.last and is_transcript and reply.response in ("", chat.last.text.strip()):
         reply.response, reply.tool_calls = chat.last.text, chat.last.tool_calls
     elif chat.last:
         reply.steps.append(Step(chat.last.text, chat.last.tool_calls))
@@ -135,7 +136,7 @@ def _described(row: Row, reply: Reply, chat: Chat) -> Call:
     sources = opened(row.get("sources")) or []
     call.sources = sources if isinstance(sources, list) else [sources]
     call.request = {"messages": chat.request}
-    if cell(row, "temperature"):
+    if not is_blank(cell(row, "temperature")):
         call.temperature = call.request["temperature"] = _temperature(row["temperature"])
 
     turns = [step.next_turn for step in reply.steps if step.next_turn is not None]
@@ -211,9 +212,11 @@ def _decision(text: str, labels: tuple[str, ...]) -> str | None:
     return read or text.strip("*`.! ").casefold() or None
 
 
-def _tool_names(row: Row) -> list[str]:
-    tools = cell_list(row.get("tool_names") or [])
-    return [as_text(first(opened(tool), "function.name", "name") or tool) for tool in tools]
+def _listed_tools(row: Row) -> list[ToolCall]:
+    """A request's `tools` are those on offer, which nobody need have called."""
+    tools = map(opened, cell_list(row.get("tool_names") or []))
+    called = [tool for tool in tools if not first(tool, "function.parameters", "input_schema", "description")]
+    return [tool_call_in(tool) if isinstance(tool, dict) else ToolCall(as_text(tool)) for tool in called]
 
 
 def _expected(row: Row) -> str:

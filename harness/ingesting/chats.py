@@ -62,7 +62,7 @@ def turns_of(messages: Any) -> list[Turn]:
         texts, tool_calls = [], []
         for kind, part in _parts(message, role):
             if kind in _CALLS:
-                tool_calls.append(_tool_call(part))
+                tool_calls.append(tool_call_in(part))
                 waiting[tool_calls[-1].id] = tool_calls[-1]
             elif kind in _RESULTS:
                 _give_result(part, waiting)
@@ -90,10 +90,10 @@ def _parts(message: Message, role: str) -> Iterator[tuple[str, Message]]:
         yield "tool_call", entry
 
 
-def _tool_call(entry: Message) -> ToolCall:
+def tool_call_in(entry: Message) -> ToolCall:
     name = first(entry, "function.name", "name", "custom.name") or entry["function"]
     arguments = opened(first(entry, "function.arguments", "arguments", "input", "args", "custom.input") or {})
-    return ToolCall(as_text(name), arguments, id=as_text(first(entry, "call_id", "id")) or None)
+    return ToolCall(as_text(name), arguments, entry.get("result"), id=as_text(first(entry, "call_id", "id")) or None)
 
 
 def _give_result(part: Message, waiting: dict[str | None, ToolCall]) -> None:

@@ -28,7 +28,7 @@ NAMES = {
     "response": ("output", "actual_output", "completion"),
     "sources": ("retrieval_context", "retrieved_contexts", "contexts", "documents"),
     "decision": (),
-    "tool_names": ("tools",),
+    "tool_names": ("tool_calls", "tools"),
     "expected": ("expected_output",),
     "expected_decision": (),
     "passed": (),

@@ -80,7 +80,9 @@ class Log:
                         continue
                     self.example = self.example or part
                     kept = {name: value for name, value in row.items() if name not in self.paths}
-                    yield within, kept | by_map(part, self.paths)
+                    cells = kept | by_map(part, self.paths)
+                    # pandas writes NaN for no value, and only that differs from itself.
+                    yield within, {name: value if value == value else None for name, value in cells.items()}
             except MISSHAPEN as error:
                 left_out.add(self._why(error), place)
 
@@ -109,6 +111,8 @@ class Log:
             elif self.format == TABLE and row.keys().isdisjoint((*ANSWERS, "error", "status", "prompt", "case_id")):
                 self.left_out.add("it has neither a question nor an answer", place)
                 continue
+            if "response" in self.names:  # or an earlier reply in its messages would pass for the answer
+                row.setdefault("response", None)
             try:
                 with at(f"{self.path.name}, {place}"):
                     call, doubts = call_of(row, self.layouts[cell(row, "task")], self.times)

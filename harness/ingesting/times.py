@@ -60,7 +60,8 @@ class TimeColumn:
         with suppress(ValueError, ArithmeticError, LookupError, OSError):
             if _NUMBER.fullmatch(text) and not _PACKED.fullmatch(text):
                 number = float(text.replace(",", "."))
-                readings = [(number - _SPREADSHEET_EPOCH) * 86_400, number, number / 1e3, number / 1e6, number / 1e9]
+                as_days = round((number - _SPREADSHEET_EPOCH) * 86_400, 3)
+                readings = [as_days, number, number / 1e3, number / 1e6, number / 1e9]
             else:
                 readings = [self._moment(text).timestamp()] if len(text) <= _LONGEST else []
             return next((round(one, 6) for one in readings if _EARLIEST <= one < _LATEST), None)

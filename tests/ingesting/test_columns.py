@@ -122,6 +122,7 @@ def test_an_answer_in_json_is_no_envelope(ingested, answer):
         {"response": "Bad gateway", "status_code": 502},
         {"response": "$5", "error": "Timed out", "passed": True},
         {"response": None},
+        {"response": float("nan"), "temperature": float("nan")},
         {"messages": [{"role": "user", "content": "Fee?"}]},
     ],
 )
@@ -169,6 +170,23 @@ def test_messages_become_steps(ingested, asks, answers):
     (call,) = ingested([{"messages": messages}]).calls()
     assert (call.prompt, call.answers, call.reading.arguments) == ("Fee?", ["Hello.", "$5."], ('fee({"a":1})',))
     assert call.all_tool_calls[0].result == "5"
+
+
+def test_an_earlier_reply_is_not_the_missing_answer(ingested):
+    history = [{"role": role, "content": "Hello."} for role in ("user", "assistant", "user")]
+    trace = ingested([{"messages": history, "response": "$5"}, {"messages": history}])
+    assert [(call.status, call.repeat) for call in trace.calls()] == [("ok", 0), ("empty", 1)]
+
+
+def test_a_column_of_tools_holds_calls_and_not_offers(ingested):
+    offered = {"type": "function", "function": {"name": "fee", "parameters": {"type": "object"}}}
+    rows = [{"tools": [offered]}, {"tool_calls": [{"name": "fee", "arguments": {"a": 1}}]}, {"tools": "fee; rate"}]
+    readings = [call.reading for call in ingested([row | {"response": "$5"} for row in rows]).calls()]
+    assert [(one.path, one.arguments) for one in readings] == [
+        ((), ()),
+        (("fee",), ('fee({"a":1})',)),
+        (("fee", "rate"), ()),
+    ]
 
 
 def test_a_logs_own_grade_is_a_check(ingested):
