@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec import structs
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.core.call import MOST_ANSWER_CHARACTERS, Call, Reply, Step, ToolCall, status_of
+from harness.core.call import MOST_ANSWER_CHARACTERS, OK, Call, Reply, Step, ToolCall, status_of
 from harness.core.judge import NO_JUDGE, Judge
 from harness.core.reading import LOG
 from harness.core.scoring import LOGGED, Scoring, with_decision, with_verdicts
@@ -84,6 +84,8 @@ def call_of(row: Row, layout: Layout, times: TimeColumn | None) -> tuple[Call, l
     if layout.has_tools and not call.all_tool_calls:
         call.tool_calls = _listed_tools(row)
     call.status, call.error = _status(row, layout, reply, error)
+    if call.status == OK:
+        call.reported_model = call.reported_model or cell(row, "model") or None
     call.response = call.response[:MOST_ANSWER_CHARACTERS]
     call.response_hash = text_sha256(call.response)
     expected = _expected(row)
@@ -110,9 +112,11 @@ def _chat(row: Row, reply: Reply) -> Chat:
         turns = turns_of(messages)
     else:
         turns = [Turn("user", cell(row, "prompt"), [])]
-    if system := opened(row.get("system")):
-        turns = turns_of([{"role": "system", "content": system if first(system, "0.type") else row["system"]}]) + turns
-    is_transcript = "response" not in row or bool(turns and turns[-1].role == "assistant" and turns[-1].text)
+    if cell(row, "system"):
+        parts = opened(row["system"])
+        turns = turns_of([{"role": "system", "content": parts if first(parts, "0.type") else row["system"]}]) + turns
+    ends_with_an_answer = bool(turns) and turns[-1].role == "assistant" and not turns[-1].tool_calls
+    is_transcript = "response" not in row or ends_with_an_answer
     chat = chat_of(turns, is_request=not is_transcript)
     reply.steps = chat.steps
     if chat.last and is_transcript and reply.response in ("", chat.last.text.strip()):
@@ -125,7 +129,7 @@ def _chat(row: Row, reply: Reply) -> Chat:
 def _described(row: Row, reply: Reply, chat: Chat) -> Call:
     call = Call(**reply.reply_fields())
     call.finish_reason = cell(row, "finish_reason") or reply.finish_reason
-    call.reported_model = cell(row, "reported_model") or reply.reported_model or cell(row, "model") or None
+    call.reported_model = cell(row, "reported_model") or reply.reported_model
     call.task = intern(cell(row, "task") or "log")  # one copy, since every case's key holds it
     call.repeat = whole(row.get("repeat")) or 0
     call.cached = row.get("cached") is True
@@ -172,6 +176,8 @@ def scored(call: Call, scoring: Scoring, logged: Logged, judge: Judge = NO_JUDGE
     if call.reading is None:
         return call
     reading, checks = call.reading, call.checks
+    if not call.response:  # to decide or to act is not to refuse
+        reading = structs.replace(reading, unread=tuple(part for part in reading.unread if part != "refusal"))
     if logged.has_bare_path:
         reading = structs.replace(reading, path=reading.path or (), arguments=())
     if logged.decision is not None:

@@ -168,7 +168,7 @@ def _inspect_archive(path: Path) -> Iterator[tuple[str, Any]]:
         raise InputError(f"{path.name} is not an Inspect log, or it is damaged ({error!r:.80}).") from None
 
 
-def _zip_file(path: Path) -> zipfile.ZipFile:
+def _zip_file(path: Path) -> Any:
     """Inspect packs with Zstandard, which Python reads from 3.14 on."""
     with zipfile.ZipFile(path) as archive:
         methods = {member.compress_type for member in archive.infolist()}

@@ -29,6 +29,12 @@ def test_an_imported_trace_is_never_called_live(ingested):
         assert "live" not in str(shown).lower() and "log" in str(shown)
 
 
+def test_a_log_of_decisions_alone_is_gated_on_them(ingested):
+    rows = [{"case_id": "a", "decision": "approve"}] * 16
+    assert harness.gate(ingested(rows), min_identity=0)
+    assert not harness.gate(ingested([*rows, {"case_id": "a", "decision": "deny"}]), min_identity=0)
+
+
 def test_two_imported_traces_are_compared_and_gated(ingested):
     rows = [{"prompt": f"Case {number}", "response": "a", "passed": True} for number in range(30)]
     ingested(rows).path.rename("old.jsonl")

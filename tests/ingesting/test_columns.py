@@ -122,6 +122,7 @@ def test_an_answer_in_json_is_no_envelope(ingested, answer):
         {"response": "Bad gateway", "status_code": 502},
         {"response": "$5", "error": "Timed out", "passed": True},
         {"response": None},
+        {"response": "", "messages": [{"role": "assistant", "content": "Checking.", "tool_calls": [{"name": "fee"}]}]},
         {"response": float("nan"), "temperature": float("nan")},
         {"messages": [{"role": "user", "content": "Fee?"}]},
     ],
