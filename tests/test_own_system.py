@@ -91,7 +91,9 @@ def test_an_agent(run_both, driftlab):
     assert differences == {"listed": (False, False, False), "clean": (False, True, True), "large": (False, False, True)}
     assert cases["large"]["parts_at"]["second"] == 'check_sanctions({"name":"Diaz"})'
     assert "Differ in arguments: large. Differ in path: clean." in driftlab("compare old.jsonl new.jsonl")[1]
-    assert "did not call check_sanctions" in report(driftlab)
+    page = report(driftlab)
+    assert "did not call check_sanctions" in page and "answer to turn 1: DISMISS" in page
+    assert "all pass is k=1: 75.0%" in page and "first part at step 1" in page and "Changed tool calls" in page
 
 
 def test_a_chat_of_three_turns(run_both, driftlab):
@@ -99,6 +101,7 @@ def test_a_chat_of_three_turns(run_both, driftlab):
     (case,) = run_both(chat, "desk.json --cases chats.csv").values()
     assert case["figures"] and case["parts_at"]["step"] == 2
     assert "answer to turn 2: It is $30." in failures()["wire_fee"]
+    assert re.search(r"Dropped: [^:]*30[^:]* in turn 2", report(driftlab))
 
 
 @pytest.mark.parametrize("sheet", ["forms.csv", "forms.xlsx"])
@@ -110,6 +113,6 @@ def test_a_sheet_of_forms(run_both, driftlab, sheet):
     (model,) = json.loads(driftlab("drift new.jsonl --json")[1])["models"]
     accuracy = {name: rates["accuracy"] for name, rates in model["fields"].items()}
     assert accuracy == {"name": 0.625, "born": 1, "amount": 1, "countries": 1}
-    assert "name accuracy 25.0%" in failures()["first"]
+    assert "name accuracy 25.0%" in failures()["first"] and "Accuracy by field" in report(driftlab)
     assert "100% agree, and are right, in each field" in driftlab("gate new.jsonl --min-fields 1")[1]
     assert driftlab("gate new.jsonl --min-fields 0.25")[0] == 0

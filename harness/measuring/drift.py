@@ -196,7 +196,7 @@ class Drift(Shown):
         if any(model.referred for model in self.models):
             rows.append(["referred to a person", *(model.referred for model in self.models)])
         if any(model.rates["path_agreement"] and model.pass_k for model in self.models):
-            rows.append(["all of k repeats pass", *(_shown_pass_k(model.pass_k) for model in self.models)])
+            rows.append(["all of k repeats pass", *(shown_pass_k(model.pass_k) for model in self.models)])
         if any(model.tier for model in self.models):
             rows.append(["tier", *(model.shown_tier for model in self.models)])
         return Table(["", *(model.label for model in self.models)], rows)
@@ -237,7 +237,7 @@ def where_they_part(case: CaseDrift) -> str:
     return f"The episodes first part at step {number}: {shown}"
 
 
-def _shown_pass_k(chances: list[float] | None) -> str | None:
+def shown_pass_k(chances: list[float] | None) -> str | None:
     shown = [f"k={k}: {percent(chance)}" for k, chance in enumerate(chances or (), 1) if k in (1, 2, 4, 8, 16)]
     return ", ".join(shown) or None
 

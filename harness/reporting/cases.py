@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from harness.checks import FAILED, PASSED, Check
 from harness.core.agreement import spelt
+from harness.core.reading import Reading
 from harness.display import Marked, Table, counted, listed
 from harness.gating.verdict import FAULTS, CaseVerdict, describe
 from harness.graders.evidence import quote
@@ -52,7 +53,7 @@ def distinct_answers(drift: CaseDrift) -> list[tuple[Answer, int]]:
     by_meaning = defaultdict(list)
     for answer, count in Counter(drift.answers).most_common():
         reading = answer.reading
-        meaning = reading.decision, reading.stated, reading.path, reading.refusal, answer.passed
+        meaning = reading.decision, reading.stated, reading.path, reading.arguments, reading.refusal, answer.passed
         by_meaning[meaning].append((answer, count))
     meanings = sorted(by_meaning.values(), key=lambda wordings: -sum(count for _, count in wordings))
     other_wordings = sorted((pair for _, *others in meanings for pair in others), key=lambda pair: -pair[1])
@@ -66,14 +67,20 @@ def changed_facts(usual: Answer, other: Answer) -> list[str]:
 
 
 def _stated(answer: Answer) -> set[str]:
-    facts, fields = answer.reading.stated
-    stated = {spelt(figure) for figure in facts.figures}
-    stated |= {date.replace("--", "month-day ") for date in facts.dates}
-    stated |= {f"citation {name}" for name in facts.citations}
-    stated |= {f"{key} = {value}" for key, value in fields}
+    stated = _in_words(answer.reading)
+    for number, turn in enumerate(answer.reading.turns, 1):
+        stated |= {f"{fact} in turn {number}" for fact in (*_in_words(turn), turn.decision) if fact}
     # A reading respells what it read, and the masker would not know a card number with commas in it.
     personal = [_bare(found.text) for found in find_pii(answer.text or "")]
     return {fact for fact in stated if not any(_overlaps(_bare(fact), one) for one in personal)}
+
+
+def _in_words(reading: Reading) -> set[str]:
+    facts, fields = reading.stated
+    stated = {spelt(figure) for figure in facts.figures}
+    stated |= {date.replace("--", "month-day ") for date in facts.dates}
+    stated |= {f"citation {name}" for name in facts.citations}
+    return stated | {f"{key} = {value}" for key, value in fields if isinstance(value, str)}  # the others are turns
 
 
 def _bare(text: str) -> str:
@@ -85,7 +92,10 @@ def _overlaps(fact: str, personal: str) -> bool:
 
 
 def _shown(answer: Answer) -> str:
-    return "(No majority: referred to a person.)" if answer.referred else masked(answer.text or "")
+    """An episode is shown whole, a step a line."""
+    if answer.referred:
+        return "(No majority: referred to a person.)"
+    return masked("\n".join(answer.steps) or answer.text or "")
 
 
 def answer_row(answer: Answer, usual: Answer) -> tuple[Marked, list[str]]:
@@ -95,7 +105,7 @@ def answer_row(answer: Answer, usual: Answer) -> tuple[Marked, list[str]]:
         notes.append(f"Decision: {answer.reading.decision}")
     if answer.reading.path:
         notes.append(f"Tools: {' > '.join(answer.reading.path)}")
-    if answer.text == usual.text:
+    if (answer.text, answer.steps) == (usual.text, usual.steps):
         return Marked([(text, False)]), notes + checks_in_words(answer.checks)
     changes = diff(_shown(usual), text)
     lacking = [f"\u201c{quote(piece, 80)}\u201d" for piece, changed in changes.first if changed]
@@ -129,7 +139,7 @@ def worst_cases(ranked: Sequence[CaseVerdict]) -> Iterator[Part]:
 
 
 def _is_imperfect(drift: CaseDrift) -> bool:
-    return len(drift.groups) > 1 or any(answer.correct is False for answer in drift.answers)
+    return len(drift.groups) > 1 or bool(drift.parting) or any(answer.correct is False for answer in drift.answers)
 
 
 def _side_by_side(drift: CaseDrift) -> Iterator[Table]:

@@ -10,7 +10,7 @@ from harness.gating.accuracy import MOST_SHOWN_LABELS
 from harness.gating.cases import why
 from harness.gating.verdict import CaseVerdict, Gate
 from harness.graders.evidence import quote
-from harness.measuring.drift import TIER_NOTE, ModelDrift
+from harness.measuring.drift import TIER_NOTE, ModelDrift, shown_pass_k, where_they_part
 from harness.reporting.cases import changed_facts
 from harness.reporting.document import Bar, Chart, Heading, Part
 from harness.reporting.models import Side
@@ -76,6 +76,8 @@ def _in_words(model: ModelDrift) -> str:
     text = f"Cases: {figures['cases']:,}. Calls answered: {figures['answers']:,} of {figures['calls']:,}."
     if distance:
         text += f" On average an answer differs from the commonest in {percent(distance.value)} of its words."
+    if model.pass_k and any(answer.steps for case in model.cases for answer in case.answers):
+        text += f" The chance that k repeats of a case all pass is {shown_pass_k(model.pass_k)}."
     if model.tier:
         return f"{text} Consistency tier {model.shown_tier}."
     return text if model.rates["accuracy"] else f"{text} Accuracy was not measured."
@@ -126,6 +128,10 @@ def faults(cases: Sequence[CaseVerdict], materiality: float) -> Iterator[Part]:
     yield from _departures(cases, "fact_agreement", phrase, "what changed", _changed_facts)
     if moved := [found.count for case in cases if (found := case.drift.rates["material_drift"])]:
         yield f"Answers with a figure added, dropped or moved by over {materiality * 100:g}%: {sum(moved):,.0f}."
+    if any(case.drift.rates["argument_agreement"] for case in cases):
+        yield Heading("Changed tool calls")
+        phrase = "called other tools, in another order or with other arguments than most in their case"
+        yield from _departures(cases, "argument_agreement", phrase, "where", lambda case: where_they_part(case.drift))
     yield Heading("Schema violations")
     yield from _departures(cases, "schema_validity", "do not fit their schema", "example", _schema_fault)
     yield Heading("Failed calls")

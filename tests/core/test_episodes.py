@@ -254,3 +254,13 @@ def test_right_values_come_from_a_sheets_columns():
     assert faults(trace) == {"identity", "facts", "fields", "accuracy"}
     assert (faults(trace, min_fields=0.25), "fields" in faults(trace, min_fields=0.5)) == (set(), True)
     assert "name" in str(harness.gate(trace))
+
+
+def test_a_card_in_a_tools_arguments_is_masked_wherever_steps_are_shown():
+    def app(prompt, repeat):
+        card = ("4111111111111111", "5555555555554444")[repeat % 2]
+        return {"response": "Done.", "tool_calls": [{"name": "block", "arguments": {"card": card}, "result": True}]}
+
+    trace, other = (harness.run({"prompts": ["q"]}, app, repeats) for repeats in (3, 2))
+    shown = [harness.report(trace).html(), *map(str, (harness.gate(trace), harness.compare(trace, other)))]
+    assert "****4444" in shown[0] and not any(digits in text for text in shown for digits in ("411111", "555555"))
