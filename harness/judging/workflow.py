@@ -170,7 +170,7 @@ def _audit(rows: list[Row], scores: list[Record], about: Record, output: Source 
         **about,
         **sample_totals(results),
         "model": request and about["model"],
-        "model_name": request and request["model"],
+        "model_name": request and request["model"].removeprefix("recorded:"),
         "replies": request and ("replayed" if request["recorded"] else "live"),
         "driftlab_version": version("driftlab"),
     }
