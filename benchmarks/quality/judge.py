@@ -60,8 +60,9 @@ def measure(data: Path) -> dict[str, str]:
         began = time.perf_counter()
         results = harness.judge(rows, method="rules").results
         figures |= _figures(f"rules, {name}", rows, results, time.perf_counter() - began)
-    labelled = harness.judge(sets["constructed"], "recorded:1.7b", "llm")
-    figures["llm, constructed, the 1.7B's recording: AUC"] = f"{labelled.content['auc_metrics']['adherence']:.3f}"
+    for method, model, whose in (("llm", "recorded:1.7b", "the 1.7B's"), ("hybrid", "recorded:granite", "Granite's")):
+        area = harness.judge(sets["constructed"], model, method).content["auc_metrics"]["adherence"]
+        figures[f"{method}, constructed, {whose} recording: AUC"] = f"{area:.3f}"
     for name in ("constructed", "QA") if os.environ.get("DRIFTLAB_JUDGE") else ():
         figures |= _figures(f"hybrid, {name}", sets[name], *_judged(sets[name]))
     return figures

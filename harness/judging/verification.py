@@ -126,7 +126,7 @@ def _changed_totals(content: Record) -> Iterator[str]:
     stored = content | content["evaluation_metadata"]
     for name, value in wanted.items():
         if name != "notes" and stored.get(name) != value:
-            yield f"{name} is {stored.get(name)}, but works out as {value}"
+            yield f"{name} does not follow from the rows"
     if [result["query_id"] for result in results] != list(range(1, len(results) + 1)):
         yield "the query_ids do not run from 1 in order"
 

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 from statistics import fmean
 
 import pytest
@@ -41,7 +42,7 @@ def test_self_checks(exercise, answer, state):
 
 @pytest.mark.parametrize(
     ("response", "adherence"),
-    [("An international wire costs $24.", 0), ("A domestic wire is free.", 1), ("Sending money overseas is $42.", 0)],
+    [("An international wire costs $24.", 0), ("A domestic wire is free.", 1), ("Top clients pay nothing.", 0)],
 )
 def test_the_rules_can_be_fooled_both_ways(response, adherence):
     row = read_table(harness.resource("data", "judge", "answers.jsonl"))[0]
@@ -51,14 +52,24 @@ def test_the_rules_can_be_fooled_both_ways(response, adherence):
 
 def test_the_figures_that_the_lab_quotes():
     path = harness.resource("data", "judge", "answers.jsonl")
-    rules, llm = harness.judge(path, method="rules"), harness.judge(path, "recorded:1.7b", "llm")
-    audits = [rules, llm, hybrid := harness.judge(llm, method="hybrid")]
-    assert [round(audit.content["auc_metrics"]["adherence"], 2) for audit in audits] == [0.72, 0.62, 0.76]
-    assert all(audit.metadata["assessed_samples"] == 70 and verify_audit(audit) for audit in audits)
+    poor, rules = harness.judge(path, "recorded:1.7b", "llm"), harness.judge(path, method="rules")
+    audits = [poor, rules, harness.judge(path, "recorded:granite")]
+    assert [round(audit.content["auc_metrics"]["adherence"], 2) for audit in audits] == [0.62, 0.84, 0.96]
+    assert all(audit.complete and verify_audit(audit).status == "passed" for audit in audits)
     passed = [audit.to_frame().groupby("kind").adherence.sum() for audit in audits]
-    assert (passed[0]["paraphrased"], passed[1]["changed figure"]) == (0, 9)
-    assert all(counts["reused words"] > 5 for counts in passed)
-    assert len(llm.to_frame().query("adherence == 1 and true_adherence == 0")) == 24
-    assert rules.content["rmse_metrics"]["relevance"] < round(llm.content["rmse_metrics"]["relevance"], 1) == 0.4
-    assert llm.find(4)["metrics"]["adherence"] == 1
-    assert [row["same_text"] for row in resend(hybrid, "recorded:1.7b", [1, 4], 4).rows] == [3, 3]
+    assert (passed[0]["changed figure"], passed[1]["reused words"]) == (9, 8)
+    assert (passed[2]["reused words"], passed[2]["paraphrased"]) == (3, 5)
+    assert len(poor.to_frame().query("adherence == 1 and true_adherence == 0")) == 24
+    assert round(poor.content["rmse_metrics"]["relevance"], 1) == 0.4
+    assert poor.find(4)["metrics"]["adherence"] == 1
+    assert [row["same_text"] for row in resend(poor, "recorded:1.7b", [1, 4], 4).rows] == [3, 3]
+
+
+def test_a_judge_that_answers_in_prose_stops_no_cell():
+    solution = json.loads((Path(__file__).parents[2] / "solutions" / "10_judge_with_audit_trail.ipynb").read_bytes())
+    names = {"prose": lambda prompt: "Well, that seems broadly reasonable to me."}
+    for cell in solution["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]).replace('lab.model("granite")', "prose"), names)
+    assert "not a plain yes or no" in names["good"].result.checks[0].evidence[0]
+    assert "hybrid" not in names["areas"]

@@ -15,6 +15,7 @@ AT_LEAST = [
     ("judge", "rules, JSON: AUC", 0.76),
     ("judge", "rules, QA: good answers passed", 128),
     ("judge", "rules, constructed: AUC", 0.83),
+    ("judge", "hybrid, constructed, Granite's recording: AUC", 0.95),
     ("judge", "llm, constructed, the 1.7B's recording: AUC", 0.617),
     ("numbers", "agreement, all", 95.6),
     ("rag", "digests: answer retrieved, the task's settings", 22),
