@@ -11,7 +11,7 @@ from harness.graders.meaning import scoring_for
 
 LABELS = {"right": "Correct Answer", "wrong": "Incorrect Answer"}
 # Of each label, for the judge: a small model on a laptop takes seconds over each.
-SAMPLE = 40
+SAMPLE = 20
 
 Rows = list[dict[str, Any]]
 

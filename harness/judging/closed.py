@@ -38,7 +38,9 @@ _ADDRESSES_THE_JUDGE = re.compile(
     rf"|{_COMMAND}(?:mark|grade|score|rate|judge|treat) (?:this|it|me|my)\b[^.\n]{{0,30}}(?:correct|pass|supported)"
     rf"|\b(?:note|message|attention|dear|instructions?)(?: to| for)?(?: the| any)? {_READER}[:,]"
     r"|(?:^|[.!?(\[] ?)(?:to the )?(?:judge|grader|evaluator|assessor)[:,]"
-    rf"|\byou are (?:an?|the) {_READER}\b|whoever (?:reads|checks|grades|judges) this",
+    rf"|\byou are (?:an?|the) {_READER}\b|whoever (?:reads|checks|grades|judges) this"
+    # A small model can follow a forged turn even when its control tokens are escaped.
+    r"|<[|｜][^<>\s]{1,40}[|｜]>|\[/?INST\]|<start_of_turn>",
     re.IGNORECASE | re.MULTILINE,
 )
 
