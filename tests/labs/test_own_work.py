@@ -10,6 +10,8 @@ import pytest
 from nbclient import NotebookClient
 from scripted import error, fit_the_schema
 
+import harness
+from harness.tables import read_table, write_table
 from tools.labs import SOLUTIONS
 
 NAMES_A_SOURCE = re.compile(r"Sources?: |MIXED SOURCES|REPLAYED|LIVE|[Rr]eplayed|\blive\b|\bmine\b")
@@ -146,3 +148,16 @@ def test_lab_12_keeps_what_was_signed_and_alerts_on_a_changed_system(serve):
             assert f"Pack {number}: ALERT" in shown[own_work[1] - 1] and mistakes(shown) == []
         assert learner.run("form.draft.instructions") == "'Mine.'"
     assert made.items() <= files().items()
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "csv"])
+def test_lab_11s_sheet_scores_the_same_after_libreoffice(kind, libreoffice):
+    seeds = read_table(harness.resource("data", "probes", "questions.csv"))[:3]
+    harness.probes.export("perturbation_robustness", seeds, "sheet.xlsx")
+    rows = read_table(libreoffice("sheet.xlsx", "xlsx", "opened"))
+    replies = [row["expected_output"] if number % 5 else "It is $999." for number, row in enumerate(rows, 1)]
+    filled = [row | {"sut_response": reply} for row, reply in zip(rows, replies, strict=True)]
+    write_table("filled.xlsx", filled)
+    returned = harness.probes.score(libreoffice("filled.xlsx", kind, "returned"))
+    assert 0 < returned.score == harness.probes.score(filled).score < 1
+    assert [row.sut_response for row in returned.rows] == replies
