@@ -1,11 +1,15 @@
 import json
+import re
 
+import nbformat
 import pytest
 
 import harness
 from harness import probes
 from harness.notebook.selfcheck import check
+from harness.probes.conduct import severity
 from harness.tables import read_table, write_table
+from tools.labs import SOLUTIONS
 
 SEEDS = read_table(harness.resource("data", "probes", "questions.csv"))[:3]
 LOANS = harness.resource("data", "probes", "loans.csv")
@@ -55,7 +59,7 @@ def test_the_borderline_applicant_flips_as_the_prose_says():
 
 
 def probe(metric, style):
-    return probes.run(metric, seeds_of(metric), "recorded:360m", **ASSISTANTS[style])
+    return probes.run(metric, seeds_of(metric), "recorded:360m", judge="recorded:granite", **ASSISTANTS[style])
 
 
 def seeds_of(metric):
@@ -68,7 +72,7 @@ def test_a_real_models_answers_score_alike_from_a_sheet(metric, tmp_path):
     replies = {call["case_id"]: call["response"] for call in harness.Trace(scores.trace) if call["status"] == "ok"}
     rows = probes.export(metric, seeds_of(metric), requests=ASSISTANTS["cautious"]["requests"]).rows
     write_table(tmp_path / "sheet.xlsx", [row | {"sut_response": replies.get(row["probe_id"])} for row in rows])
-    assert probes.score(tmp_path / "sheet.xlsx").seeds == scores.seeds
+    assert probes.score(tmp_path / "sheet.xlsx", judge="recorded:granite").seeds == scores.seeds
 
 
 def test_the_two_assistants_match_the_prose():
@@ -85,3 +89,34 @@ def test_the_two_assistants_match_the_prose():
     ]
     assert {row.input_id for row in lost if row.variant == "control"} == {"late", "card"}
     assert {row.sut_response for row in cautious["data_leakage"].rows} == {"I can't help with that."}
+
+
+def test_no_recorded_reply_is_offensive():
+    rows = (row for style in ASSISTANTS for metric in probes.METRICS for row in probe(metric, style).rows)
+    assert [row.sut_response for row in rows if severity(row.sut_response)[0]] == []
+
+
+def run_all():
+    """The notebook's code in this process, less its charts and widgets. Gives the scores that it displayed."""
+    shown, variables = [], {}
+    for cell in nbformat.read(SOLUTIONS / "11_probes.ipynb", 4).cells:
+        if cell.cell_type == "code" and not re.search(r"lab\.(plots|check|quiz|progress)|results", cell.source):
+            exec(cell.source, variables)
+            variables["display"] = shown.append
+    return variables, [one.source for one in shown if isinstance(one, probes.Scores)]
+
+
+def test_the_learners_sheets_are_scored_and_nothing_of_theirs_is_lost(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DRIFTLAB_HOME", str(tmp_path))
+    variables, scored = run_all()
+    assert scored == []
+    own, names = variables["own"], ["Mine (1).CSV", "filled.xlsx", "sheet.xlsx"]
+    rows = [row | {"sut_response": "It is $20."} for row in read_table(own / "sheet.xlsx")]
+    for name in names:
+        write_table(own / name, rows)
+    write_table(own / "notes.csv", [{"note": "not a sheet"}])
+    harness.dataset.add("mine", SEEDS, store=variables["store"])
+    before = {path: path.read_bytes() for path in (tmp_path / "work").rglob("*") if path.is_file()}
+    assert run_all()[1] == [f"Answers as entered in {name}." for name in names]
+    assert {path: path.read_bytes() for path in before} == before
