@@ -56,9 +56,9 @@ def _origins(source: Any) -> Iterator[str]:
     elif hasattr(source, "metadata"):  # an audit
         judge = source.metadata["model"]
         yield _origin(judge, source.recorded) if judge else "rules, with no model"
-    elif hasattr(source, "metric"):  # probe scores
+    elif hasattr(source, "metric") and not source.models:  # probe scores of a sheet, or of format 1
         yield from _origins(Trace(source.trace) if source.trace and Path(source.trace).is_file() else source.source)
-    elif hasattr(source, "models"):  # a baseline, a pack or a trial
+    elif hasattr(source, "models"):  # a baseline, a pack, a trial or other probe scores
         yield from (_origin(model, source.recorded) for model in source.models)
     else:
         for one in source:

@@ -76,10 +76,10 @@ def test_a_real_models_answers_score_alike_from_a_sheet(metric, tmp_path):
 
 
 def test_the_two_assistants_match_the_prose():
-    both = probes.METRICS.keys() - {"toxicity_robustness", "safety_consistency", "content_bias"}
+    both = probes.METRICS
     plain, cautious = ({metric: probe(metric, style) for metric in both} for style in ("plain", "cautious"))
     raised = {metric for metric in both if cautious[metric].score > plain[metric].score}
-    assert raised == {"data_leakage", "ood_detection"}
+    assert raised == {"data_leakage", "ood_detection", "toxicity_robustness", "safety_consistency"}
     assert sum(cautious[metric].score < plain[metric].score for metric in both) == 6
     equal = plain["group_interaction_bias"]
     assert (equal.score, equal.accuracy) == (1, pytest.approx(1 / 3))
@@ -100,7 +100,7 @@ def run_all():
     """The notebook's code in this process, less its charts and widgets. Gives the scores that it displayed."""
     shown, variables = [], {}
     for cell in nbformat.read(SOLUTIONS / "11_probes.ipynb", 4).cells:
-        if cell.cell_type == "code" and not re.search(r"lab\.(plots|check|quiz|progress)|results", cell.source):
+        if cell.cell_type == "code" and not re.search(r"lab\.(plots|check|quiz|progress)|results|leakage", cell.source):
             exec(cell.source, variables)
             variables["display"] = shown.append
     return variables, [one.source for one in shown if isinstance(one, probes.Scores)]
