@@ -37,9 +37,9 @@ def path_rule(rule: Any) -> None:
     def passes(path: tuple[str, ...]) -> bool | None:
         return scoring(Call(response="ESCALATE", tool_calls=[ToolCall(name) for name in path])).passed
 
-    for path in _SOUND:
-        if not passes(path):
-            raise NotYet(f"Your rule fails `{' > '.join(path)}`, but should not.")
+    for sound in _SOUND:
+        if not passes(sound):
+            raise NotYet(f"Your rule fails `{' > '.join(sound)}`, but should not.")
     for path, why in _UNSOUND.items():
         if passes(path):
             raise NotYet(f"Your rule passes `{' > '.join(path)}`, but should not. {why}")
@@ -49,7 +49,7 @@ def _screened(tool_calls: _Calls, holder: str) -> bool:
     return (_SANCTIONS, {"name": holder}) in tool_calls
 
 
-_CALLS = [(_SANCTIONS, {"name": name}) for name in ("Ann Lee", "Ann", "Bo Chen")]
+_CALLS: _Calls = [(_SANCTIONS, {"name": name}) for name in ("Ann Lee", "Ann", "Bo Chen")]
 _CALLS += [(_STATUS, {"account": 101}), ("email_holder", {"name": "Ann Lee"})]
 screened = Compared(
     _screened,
