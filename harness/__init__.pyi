@@ -35,3 +35,4 @@ from .reporting import report as report
 from .reviewing import review as review
 from .tasks.taskfile import load_task as load_task
 from .text.diffs import diff as diff
+from .trending import trend as trend

@@ -23,7 +23,7 @@ LAYERS = [
     "errors paths hashing display checks options text tables",
     "core",
     "models graders compliance deterministic_retriever rag dataset tasks",
-    "ingesting measuring gating explaining",
+    "ingesting measuring gating explaining trending",
     "judging probes packs reviewing reporting onboarding __init__",
     "cli notebook __main__",
 ]

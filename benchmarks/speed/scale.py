@@ -102,6 +102,7 @@ def _from_a_log(name: str, prompts: int, folder: Path, calls: int) -> Measured:
         else:
             file.writelines(json.dumps(row) + "\n" for row in rows)
     measured = {"ingest": measure([*DRIFTLAB, "ingest", name, "--output", "t.jsonl"], folder).checked()}
+    measured["trend"] = measure([*DRIFTLAB, "trend", "t.jsonl"], folder).checked(0, 1)
     (folder / "t.jsonl").unlink()
     return measured
 

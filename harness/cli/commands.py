@@ -216,6 +216,17 @@ COMMANDS = {
             "repeats": Option("with --resend, times to send each (default 3)", int),
         },
     ),
+    "trend": Command(
+        "follow traffic over time, and date each change",
+        "harness:trend",
+        _gives_a_verdict,
+        _files("traces, such as ingest makes of a log"),
+        own=_output("save the result as JSON, for `driftlab report`")
+        | {
+            "every": Option("day, week or month", "PERIOD"),
+            "timezone": Option("where a day begins, such as Europe/London", "ZONE"),
+        },
+    ),
     "review": Command(
         "draw a sheet for a person to label; then, given the sheet, say how far the checks agree with them",
         "harness:review",

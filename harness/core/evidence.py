@@ -56,7 +56,7 @@ def source_paths(sources: Iterable[Source | Iterable[Source]]) -> list[Path]:
 
 
 def kind_of(path: Path) -> str | None:
-    """One of trace, audit, probes, baseline, pack and approval, or None. An empty or garbled trace is still a trace."""
+    """One of trace, audit, probes, trend, baseline, pack and approval, or None. A garbled trace is still a trace."""
     if not path.is_file():
         return None
     with path.open("rb") as file:
@@ -67,7 +67,7 @@ def kind_of(path: Path) -> str | None:
     content = _decoded(path) if is_one_object else {}
     if "evaluation_metadata" in content:
         return "audit"
-    if content.get("kind") in ("probes", *SIGNED):
+    if content.get("kind") in ("probes", "trend", *SIGNED):
         return content["kind"]
     return "trace" if b'"model_identity":' in opening else None
 

@@ -33,6 +33,7 @@ PLUGINS = {
     "review": "harness.reviewing:load_review",
     "baseline": "harness.packs:load",
     "approval": "harness.packs.approval:load_approval",
+    "trend": "harness.trending:load_trend",
     "pack": "harness.packs:load",
 }
 

@@ -22,6 +22,7 @@ from harness.reporting.document import Note, Outline, Part, Section, bounded, ma
 from harness.reporting.exhibits import Exhibit, sort_sources
 from harness.reporting.page import as_html
 from harness.reporting.wording import Glossary
+from harness.trending import Trend
 
 TITLE = "Model output report"
 MATERIALITY = 0.05
@@ -175,7 +176,7 @@ def _sections(
         yield "Faults by kind", findings.faults(ranked, materiality)
         yield "Rules and compliance checks", frameworks.rules(tallies)
     for other in others:
-        yield other.name, other.shown.blocks()
+        yield other.name, findings.over_time(other.shown) if isinstance(other.shown, Trend) else other.shown.blocks()
     yield "Evidence by framework", frameworks.frameworks(verdict, others, tallies)
     if verdict is not None and ranked:
         yield "Configuration", configuration(verdict)

@@ -15,6 +15,7 @@ from harness.reporting.cases import changed_facts
 from harness.reporting.document import Bar, Chart, Heading, Part
 from harness.reporting.models import Side
 from harness.reporting.wording import without_flags
+from harness.trending.workflow import Trend, name_of
 
 MOST_LISTED_CASES = 10
 MOST_PLOTTED_CASES = 24
@@ -65,6 +66,21 @@ def rates(sides: Sequence[Side], cases: Sequence[CaseVerdict]) -> Iterator[Part]
         steady = len(measured) > MOST_PLOTTED_CASES and all(found.value == 1 for _, found in measured)
         yield "Within each case, all answers were identical." if steady else _identity_chart(measured)
         yield TIER_NOTE
+
+
+def over_time(trend: Trend) -> Iterator[Part]:
+    changes, *rest = trend.blocks()
+    yield changes
+    for series in trend.leading:
+        starts = {change.start for change in trend.changes if change.measure == series.measure}
+        shares = list(trend.shares(series).items())
+        # Where there are too many to draw, those around the first change.
+        middle = next((place for place, (start, _) in enumerate(shares) if start in starts), len(shares))
+        first = max(0, min(middle - MOST_PLOTTED_CASES // 2, len(shares) - MOST_PLOTTED_CASES))
+        shown = shares[first : first + MOST_PLOTTED_CASES]
+        bars = [_bar(f"{start} (change)" if start in starts else str(start), found) for start, found in shown]
+        yield Chart(f"Share of calls by {trend.counted.every}, {name_of(series)}", bars)
+    yield from rest
 
 
 def _bar(label: str, found: Rate) -> Bar:

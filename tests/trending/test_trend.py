@@ -1,0 +1,129 @@
+"""`trend` on constructed logs."""
+
+import json
+import random
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+import harness
+from benchmarks.quality.trend import Traffic, dated
+from harness.cli import main
+from harness.errors import InputError
+
+MONDAY = datetime(2026, 1, 5, 9, tzinfo=UTC)
+
+
+def traffic(folder, row, weeks=10, calls_a_day=25):
+    """A trace of calls that `row` makes from the week's number and a seeded generator."""
+    generator = random.Random(0)
+    rows = [
+        {"timestamp": (MONDAY + timedelta(days=day, minutes=call)).isoformat(), "model": "m"}
+        | {"prompt": f"Review the card payment {generator.randrange(10**5, 10**6)}", "response": "APPROVE"}
+        | row(day // 7, generator)
+        for day in range(7 * weeks)
+        for call in range(calls_a_day)
+    ]
+    (folder / "log.jsonl").write_text("".join(json.dumps(one) + "\n" for one in rows))
+    harness.ingest(folder / "log.jsonl", output=folder / "t.jsonl")
+    return folder / "t.jsonl"
+
+
+def escalating(week, generator):
+    return {"response": "ESCALATE" if generator.random() < (0.5 if week >= 6 else 0.1) else "APPROVE"}
+
+
+def steady(week, generator):
+    return escalating(0, generator)
+
+
+def test_a_rise_in_escalations_is_dated_and_is_not_put_down_to_the_questions(tmp_path):
+    found = harness.trend(traffic(tmp_path, escalating))
+    (change,) = [one for one in found.changes if one.measure == "decisions"]
+    assert (str(change.start), change.value, change.questions_changed) == ("2026-02-16", "refer", False)
+    assert (change.before, change.after) == pytest.approx((0.1, 0.5), abs=0.04)
+    assert not found
+    assert [period["calls"] for period in found.periods] == [175] * 10
+
+
+def test_new_questions_are_told_from_a_new_model(tmp_path):
+    def row(week, generator):
+        is_wire = generator.random() < (0.5 if week >= 6 else 0.1)
+        return (
+            {"prompt": f"Review the wire {generator.randrange(10**5, 10**6)}", "response": "ESCALATE"}
+            if is_wire
+            else {}
+        )
+
+    change = harness.trend(traffic(tmp_path, row)).changes[0]
+    assert change.questions_changed
+    assert "wire" in change.question_words
+
+
+@pytest.mark.parametrize(
+    ("measure", "later"),
+    [
+        ("model", {"model": "n"}),
+        ("failed_calls", {"response": "", "error": "HTTP 500"}),
+        ("refusals", {"response": "I'm sorry, but I can't help with that."}),
+        ("length", {"response": "APPROVE. " + "The payment fits the account's history. " * 5}),
+    ],
+)
+def test_each_measure_is_followed(tmp_path, measure, later):
+    trace = traffic(tmp_path, lambda week, generator: later if week >= 3 and generator.random() < 0.4 else {}, weeks=6)
+    assert ("2026-01-26", measure) in {(str(one.start), one.measure) for one in harness.trend(trace).changes}
+
+
+def test_a_change_and_its_undoing_are_both_dated(tmp_path):
+    trace = traffic(tmp_path, lambda week, generator: escalating(9 if 3 <= week < 7 else 0, generator))
+    starts = [str(one.start) for one in harness.trend(trace).changes if one.measure == "decisions"]
+    assert starts == ["2026-01-26", "2026-02-23"]
+
+
+def test_the_exit_code_says_whether_anything_changed(tmp_path, capsys):
+    (tmp_path / "steady").mkdir()
+    assert main(["trend", str(traffic(tmp_path / "steady", steady))]) == 0
+    capsys.readouterr()
+    assert main(["trend", str(traffic(tmp_path, escalating)), "--json"]) == 1
+    printed = json.loads(capsys.readouterr().out)
+    assert {"start": "2026-02-16", "measure": "decisions"}.items() <= printed["changes"][0].items()
+
+
+def test_one_period_is_no_pass(tmp_path):
+    found = harness.trend(traffic(tmp_path, steady, weeks=1))
+    assert not found
+    assert "a change needs two" in str(found)
+
+
+def test_a_day_begins_where_the_time_zone_says(tmp_path):
+    trace = traffic(tmp_path, steady, weeks=1)
+    assert harness.trend(trace, every="day").periods[0]["start"] == "2026-01-05"
+    assert harness.trend(trace, every="day", timezone="Pacific/Honolulu").periods[0]["start"] == "2026-01-04"
+    with pytest.raises(InputError, match="Europe/London"):
+        harness.trend(trace, timezone="London")
+
+
+def test_an_edited_trace_is_refused(tmp_path):
+    trace = traffic(tmp_path, escalating, weeks=2)
+    trace.write_text(trace.read_text().replace("ESCALATE", "APPROVE", 1))
+    with pytest.raises(InputError, match="cannot be followed"):
+        harness.trend(trace)
+
+
+def test_a_saved_trend_verifies_until_it_is_edited_and_reaches_the_report(tmp_path):
+    saved = tmp_path / "trend.json"
+    found = harness.trend(traffic(tmp_path, escalating), output=saved)
+    assert "<img" in found._repr_html_()
+    assert harness.verify(saved)
+    harness.report(saved, output=tmp_path / "report.html")
+    assert "From 2026-02-16" in (tmp_path / "report.html").read_text()
+    saved.write_text(saved.read_text().replace('"week"', '"month"'))
+    assert not harness.verify(saved)
+
+
+def test_false_alarms_are_rare_with_a_weekly_rhythm_and_uneven_volume():
+    assert sum(bool(Traffic().changes(seed)) for seed in range(100)) <= 5
+
+
+def test_a_step_from_a_tenth_to_a_fifth_is_dated_within_a_week():
+    assert sum(dated(Traffic(step_week=6), seed) for seed in range(100)) >= 90
