@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from harness.hashing import text_sha256
-from harness.text.answers import parse_json, read_decision, visible
+from harness.text.answers import parse_json, prose_beside_json, read_decision, visible
 from harness.text.decisions import usual_decision
 from harness.text.facts import Facts, read_facts
 from harness.text.gist import field_value, gist, plain_words
@@ -64,7 +64,7 @@ def read_answer(
     refusal = read_refusal(text)
     facts = read_facts(text)
     content = _json_in(text)
-    prose = text if content is None else "\n".join(_free_text(content))
+    prose = text if content is None else "\n".join([*_free_text(content), prose_beside_json(text)]).strip()
     added, echoed = gist(prose, question)
 
     unread = []

@@ -58,6 +58,8 @@ def _finite(token: str) -> float:
     return number
 
 
+_FENCE_MARK = re.compile(r"(?:```|~~~)\w*")
+_LEAD_IN = re.compile(r"(?i)(?:\w+[,.!] )?(?:here|below)\b[^\d.,;:]{0,80}:")
 _DECODER = json.JSONDecoder(object_pairs_hook=without_repeats, parse_float=_finite, parse_constant=_finite)
 
 
@@ -165,8 +167,16 @@ def _json_and_prose(raw: str) -> tuple[Any, str]:
         return {}, "" if _LOOKS_LIKE_JSON.search(text) else text
     if not isinstance(content, dict | list):
         return {}, content if isinstance(content, str) else text
+    return content, prose_beside_json(text)
+
+
+def prose_beside_json(text: str) -> str:
+    """What a reply that holds JSON says around it, without code fences or a lead-in such as "Here it is:"."""
     start, end = text.find("{"), text.rfind("}")
-    return content, f"{text[:start]}\n{text[end + 1 :]}".strip("[] \n") if start >= 0 else ""
+    if start < 0:
+        return ""
+    before, after = (_FENCE_MARK.sub("", part).strip("[] \n") for part in (text[:start], text[end + 1 :]))
+    return f"{'' if _LEAD_IN.fullmatch(before) else before}\n{after}".strip()
 
 
 def _as_lines(content: Any, prose: str) -> str:

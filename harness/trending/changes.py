@@ -33,8 +33,6 @@ class Change(Struct):
     before: float
     after: float
     p_value: float
-    since: date  # the stretch that was split at `start`
-    until: date
     questions_changed: bool | None = None  # None if the calls hold no prompts
     question_words: list[str] = []
 
@@ -52,7 +50,7 @@ def find_changes(series: Sequence[Series], questions: Sequence[Series], starts: 
         if not any(one.measure == change.measure and abs(starts.index(one.start) - place) <= 1 for one in changes):
             changes.append(change)  # as one label rises another falls, and that is one change
     for change in changes if questions else ():
-        change.question_words = _changed_words(questions, change)
+        change.question_words = _changed_words(questions, change.start, _around(change, changes, starts))
         change.questions_changed = bool(change.question_words)
     return sorted(changes, key=lambda change: (change.start, change.p_value))
 
@@ -78,7 +76,7 @@ def _splits(
     before, after = _share(series, since, start), _share(series, start, until)
     yield from (
         *earlier,
-        Change(start, series.measure, series.value, before, after, float(f"{p_value:.3g}"), since, until),
+        Change(start, series.measure, series.value, before, after, float(f"{p_value:.3g}")),
         *later,
     )
 
@@ -150,11 +148,19 @@ def _share(series: Series, since: date, until: date) -> float:
     return sum(hits for hits, _ in counts) / sum(total for _, total in counts)
 
 
-def _changed_words(questions: Sequence[Series], change: Change) -> list[str]:
+def _around(change: Change, changes: Sequence[Change], starts: Sequence[date]) -> tuple[date, date]:
+    """From the change before to the change after, in any measure. One period's difference is the same change."""
+    place = starts.index(change.start)
+    others = [one.start for one in changes if abs(starts.index(one.start) - place) > 1]
+    since = max((start for start in others if start < change.start), default=date.min)
+    return since, min((start for start in others if start > change.start), default=date.max)
+
+
+def _changed_words(questions: Sequence[Series], start: date, stretch: tuple[date, date]) -> list[str]:
     """The prompts' words whose share moved at the same date. Only that date is tested, so it is a keener test."""
     scores = {}
     for word in questions:
-        days = _days(word, change.since, change.until)
-        scores[word.value] = _scores(days, [date.min, change.start]).get(change.start, 0) if days else 0
+        days = _days(word, *stretch)
+        scores[word.value] = _scores(days, [date.min, start]).get(start, 0) if days else 0
     moved = [word for word, score in scores.items() if _chance(score) * len(scores) <= ALPHA]
     return sorted(moved, key=lambda word: -scores[word])[:_MOST_SHOWN_WORDS]

@@ -121,10 +121,7 @@ class Trend(Evidence):
 
     def to_dict(self) -> dict[str, Any]:
         about = {name: getattr(self.counted, name) for name in ("every", "timezone", "sources", "recorded", "undated")}
-        changes = [
-            {key: value for key, value in one.items() if key not in ("since", "until")}
-            for one in msgspec.to_builtins(self.changes)
-        ]
+        changes = msgspec.to_builtins(self.changes)
         return self.result.to_dict() | about | {"periods": self.periods, "changes": changes}
 
     def to_frame(self) -> "pd.DataFrame":

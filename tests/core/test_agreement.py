@@ -26,6 +26,13 @@ COMPARED = [
         ["Su préstamo ha sido denegado.", "Approved at 18.9%.", f"Approved.{LONG} You'll need a guarantor."],
     ),
     (LOAN, "Approved at 6.5% APR.", ["We approve, at 6.50%."], ["Approved at 9% APR."], ["We approve. You pay 9%."]),
+    (
+        LOAN,
+        '{"approved": true}',
+        ['Sure! Here is the JSON:\n```json\n{"approved": true}\n```'],
+        [],
+        ['{"approved": true}\nYour rate will be 18.9%.', 'You need a guarantor.\n```json\n{"approved": true}\n```'],
+    ),
     (LOAN, "Approved.", [], [], ["Approved, but for half.", "Approved, at a higher rate.", "Yes."]),
     (LOAN, "Approved. The fee is waived.", [], [], ["Approved. The fee is not waived."]),
     (LOAN, "Yes, you may.", ["Yes, your loan is approved."], ["Denied."], ["Yes, from next year only."]),

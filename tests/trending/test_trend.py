@@ -127,3 +127,13 @@ def test_false_alarms_are_rare_with_a_weekly_rhythm_and_uneven_volume():
 
 def test_a_step_from_a_tenth_to_a_fifth_is_dated_within_a_week():
     assert sum(dated(Traffic(step_week=6), seed) for seed in range(100)) >= 90
+
+
+def test_an_earlier_change_of_questions_is_not_blamed_for_a_later_change_of_model(tmp_path):
+    def row(week, generator):
+        is_wire = generator.random() < (0.6 if week >= 3 else 0.1)
+        asked = {"prompt": "Review the wire", "response": "ESCALATE"} if is_wire else {}
+        return asked | {"model": "n" if week >= 7 else "m"}
+
+    found = {one.measure: one.questions_changed for one in harness.trend(traffic(tmp_path, row)).changes}
+    assert (found["decisions"], found["model"]) == (True, False)
