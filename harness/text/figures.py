@@ -9,6 +9,7 @@ from harness.text.citations import find_citations
 from harness.text.dates import find_dates
 from harness.text.identifiers import HIDDEN, NOT_QUANTITIES, YEAR, is_identifier
 from harness.text.notation import find_notation
+from harness.text.pii import NUMBERS, find_pii
 from harness.text.spans import Rewritten, replaced
 from harness.text.spelled import spelled_quantities
 
@@ -138,6 +139,7 @@ _PREFIX = re.compile(
 )
 _LONGEST_PREFIX = 16
 _NO_PREFIX = ("= ", "+ ", "× ", "* ", "/ ", ": ", ", ", "\n")  # spares most numbers in working the search
+_DIGIT_GROUPS = re.compile(r"\d\d[^\w,]\d{4}")
 _NUMERIC_ARRAY = re.compile(r"\[[\[\s]{0,99}+-?\d[\d.eE+\-,\s\[\]]*+")
 _AMOUNT_FOLLOWS = re.compile(r"(?:\A|[\n|=:\t]|\b(?:is|was|were|are|of|to|at|be|totall?ed|from|and|or|vs\.?))[ *]*\Z")
 _ROW_GOES_ON = re.compile(r"[ \t]*+(?:[|\r\n]|\Z|[$(]{0,2}\d)")
@@ -176,6 +178,9 @@ def _read_plain(text: str) -> Quantities:
     dates = list(find_dates(shown))
     shown = _hide(shown, [(start, end) for _, start, end in dates])
     shown = _hide(shown, [found.span() for found in NOT_QUANTITIES.finditer(shown)])
+    if _DIGIT_GROUPS.search(shown):
+        # Read as figures, the groups of a card number would be quoted in reasons, where no mask knows them.
+        shown = _hide(shown, [(found.start, found.end) for found in find_pii(text, NUMBERS)])
     spelled = spelled_quantities(shown)
     shown = replaced(shown, [(digits.rjust(end - start, _PADDING), start, end) for digits, start, end in spelled])
     reading = Quantities([], [date for date, _, _ in dates], [name for names, _, _ in citations for name in names])

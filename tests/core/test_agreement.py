@@ -150,3 +150,8 @@ def test_is_it_right(expected, question, right, wrong, not_right):
     grades = {text: Result(scoring.of_text(text).checks).status for text in right + wrong + not_right}
     assert [text for text, grade in grades.items() if grade == "passed"] == right
     assert [grades[text] for text in wrong] == ["failed"] * len(wrong)
+
+
+@pytest.mark.parametrize("number", ["card 4111 1111 1111 1111", "SSN 123 45 6789", "IBAN DE89 3704 0044 0532 0130 00"])
+def test_the_groups_of_a_personal_number_are_not_figures_to_quote(number):
+    assert {value for value, _ in read_answer(f"We took $35 from {number}.").facts.figures} == {35}
