@@ -34,6 +34,12 @@ def test_the_recorded_results_are_what_the_tools_give():
             assert all(getattr(triage, tool.name)(**tool.arguments) == tool.result for tool in call.all_tool_calls)
 
 
+def test_at_temperature_0_every_holder_is_screened_and_four_decisions_are_wrong():
+    calls = list(harness.run("alert_triage", "recorded:granite", 1).calls())
+    assert len(calls) == 20 and all("check_sanctions" in call.path for call in calls)
+    assert sorted(call.decision for call in calls if not call.correct) == ["DISMISS", *["ESCALATE"] * 3]
+
+
 def test_paths_vary_more_than_decisions_and_a_right_decision_skips_the_check():
     trace = sampled()
     figures = harness.drift(trace)
