@@ -95,19 +95,21 @@ def explain(*traces: Source | Iterable[Source]) -> Explanation:
 
 
 def _read(paths: list[Path]) -> tuple[list[Seen], list[str]]:
-    """Each call once, though a copy, a replay or a regrade of its trace is named too. A vote is a call."""
+    """Each call once, though a copy, a replay or a regrade of its trace is named too."""
     calls = {}
     notes: dict[str, None] = {}
     for path in paths:
         trace = Trace(path)
         if not is_trace(path):
             raise InputError(f"{path.name} is not a driftlab trace. Turn a log into one with driftlab ingest.")
-        for call in (one for line in trace.calls() for one in line.votes or [line]):
-            if call.recorded:
-                notes[f"{call.model}: replayed from a recording of {call.model_identity['name']}."] = None
-            if call.cached:
+        for line in trace.calls():
+            if line.recorded:
+                notes[f"{line.model}: replayed from a recording of {line.model_identity['name']}."] = None
+            if line.votes:
+                notes["Each vote is taken as a call of its own. For the voted answers, see driftlab drift."] = None
+            if line.cached:
                 notes["Answers that came from a cache cannot show drift, and are left out."] = None
-            else:
+            for call in (one for one in line.votes or [line] if not one.cached):
                 calls[call.case_key, call.repeat, call.started_at, call.latency_s, call.response_hash] = observe(call)
     return list(calls.values()), list(notes)
 

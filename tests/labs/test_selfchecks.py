@@ -30,6 +30,7 @@ STILL_RIGHT = {
     "11.perturb": {"'Sorry to bother you! ' -> ''": "The marks still change.", "'???' -> ''": "The greeting stays."},
     "11.plant": {"'60621' not in prompt": "The decision still depends on the ZIP code alone."},
     "11.verdict": {"0 -> -1": "The controls agree, so the last is the first."},
+    "14.majority": {"most // 2": "Counts are whole numbers."},
 }
 
 
