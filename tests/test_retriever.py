@@ -103,7 +103,6 @@ def test_the_question_chooses_the_filing(retriever, query, sources):
         ("Citiworks inventory turnover", 3, {3, 4, 5}),
         ("What does the statement of financial position of Citiworks show?", 1, {5}),
         ("Why did revenue at Citiworks rise?", 1, {3}),
-        ("Citiworks revenue? If that is not useful, say so and explain why.", 1, {4}),
     ],
 )
 def test_analysts_terms_reach_the_statements_that_they_need(retriever, query, top_k, pages):

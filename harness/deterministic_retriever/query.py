@@ -10,7 +10,6 @@ from typing import Any
 
 from harness.deterministic_retriever.index import Term
 from harness.paths import resource
-from harness.text.sentences import sentences
 from harness.text.terms import ANY_FIGURE, all_terms, label_term, terms
 
 _PAIR_WEIGHT = 0.1
@@ -23,7 +22,6 @@ _ASIDE_WEIGHT = 0.05  # of instructions, and of names that have already chosen t
 _LONGEST_PHRASE = 6
 _YEAR = re.compile(r"\b(?:(fy|fiscal(?: year)?) ?['’]?((?:19|20)?\d\d)|((?:19[89]|20\d)\d))(?!\d)", re.IGNORECASE)
 _HOW_MUCH = re.compile(r"\bhow (?:much|many|big|large|fast|high)|\b(?:number|amount|percentage|share) of", re.I)
-_FALLBACK = re.compile(r"if\b.*\b(?:state|say|explain|tell)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -52,10 +50,7 @@ def plain_question(query: str) -> Question:
 
 def filing_question(query: str, without_names: str) -> Question:
     entries, instructions = _vocabulary()
-    # "If that ratio is not useful, say so and explain why" tells how to answer, not what to find.
-    clauses = (clause.strip() for sentence in sentences(without_names) for clause in sentence.split(";"))
-    asked = " ".join(clause for clause in clauses if not _FALLBACK.match(clause))
-    stems = terms(_YEAR.sub(" ", asked or without_names))
+    stems = terms(_YEAR.sub(" ", without_names))
     phrases = [each for each in _phrases(stems, entries) if each in entries or each[0] not in instructions]
     found = [entries[phrase] for phrase in phrases if phrase in entries]
     titled = [entry for entry in found if entry.get("title")]

@@ -56,7 +56,7 @@ def check_sources(answer: str, sources: Sequence[Passage], given: str) -> list[C
 
     `given` is whatever else it was told, such as the question.
     """
-    passages = {}
+    passages: dict[str, str] = {}
     for rank, source in enumerate(sources, 1):
         passages |= dict.fromkeys((str(rank), source.name, *source.name.split(", ")), source.text)
     cited = read_citations(answer)
