@@ -93,10 +93,12 @@ def _rules(call: Call) -> dict[str, Any]:
     known: Any = call
     if isinstance(target := call.meta.get("target"), str) and call.imported and not call.expected:
         known = call if call.expected_decision else scoring_for(target.strip()).case
+    # A log's answers are read with the default field, which would clash with the schema of the task that made them.
+    field = {} if known.decision_field in (None, "decision") else {"decision": known.decision_field}
     rules = {
         "expected": {name: rule for name, rule in known.expected.items() if name not in _NOT_IN_A_SHEET},
         "expected_decision": known.expected_decision,
-        "settings": known.labels and {"labels": list(known.labels), "decision": known.decision_field or "decision"},
+        "settings": known.labels and {"labels": list(known.labels), **field},
     }
     return {name: rule for name, rule in rules.items() if rule}
 

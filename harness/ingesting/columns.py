@@ -43,7 +43,7 @@ _HINTS = {
     "case_id": r"(task|case|test|sample|question|example|item)_?id",
     "repeat": r"trial|epoch|attempt|run|replica(te)?|rep",
     "model": r".*model.*|engine|deployment",
-    "prompt": r".*(prompt|question|query|input|request|user_?(text|message)).*",
+    "prompt": r"(?!.*system).*(prompt|question|query|input|request|user_?(text|message)).*",
     "response": r".*(response|answer|reply|output|completion|generat|prediction|assistant|bot).*|text|content|result",
     "decision": r".*(decision|verdict|outcome).*",
     "passed": r"reward|pass|(is_)?correct|success",

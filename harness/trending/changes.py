@@ -67,18 +67,18 @@ def _splits(
     p_value = _chance(tested[start]) * len(tested)
     if p_value > alpha:
         return
-    earlier, later = (
-        list(_splits(series, starts, alpha, since, start)),
-        list(_splits(series, starts, alpha, start, until)),
-    )
+    earlier = list(_splits(series, starts, alpha, since, start))
+    later = list(_splits(series, starts, alpha, start, until))
     since = max([since, *(one.start for one in earlier)])
     until = min([until, *(one.start for one in later)])
-    before, after = _share(series, since, start), _share(series, start, until)
-    yield from (
-        *earlier,
-        Change(start, series.measure, series.value, before, after, float(f"{p_value:.3g}")),
-        *later,
-    )
+    yield from earlier
+    if earlier or later:
+        # Two steps make the likeliest single split fall between them, where nothing changed.
+        yield from _splits(series, starts, alpha, since, until)
+    else:
+        before, after = _share(series, since, start), _share(series, start, until)
+        yield Change(start, series.measure, series.value, before, after, float(f"{p_value:.3g}"))
+    yield from later
 
 
 def _days(series: Series, since: date, until: date) -> list[Day]:

@@ -288,3 +288,8 @@ def test_a_damaged_archive_is_read_or_refused(offset, noise):
     Path("log.eval").write_bytes(data[:offset] + noise + data[offset + len(noise) :])
     with suppress(InputError):
         assert harness.verify(harness.ingest("log.eval", output="trace.jsonl", overwrite=True))
+
+
+def test_a_system_prompt_is_not_suggested_as_the_prompt(ingested):
+    with pytest.raises(InputError, match="prompt=the_query"):
+        ingested([{"the_system_prompt": "Be brief.", "the_query": "Fee?", "the_reply": "$5"}])

@@ -10,6 +10,8 @@ import harness
 from benchmarks.quality.trend import Traffic, dated
 from harness.cli import main
 from harness.errors import InputError
+from harness.trending.changes import find_changes
+from harness.trending.counting import Series
 
 MONDAY = datetime(2026, 1, 5, 9, tzinfo=UTC)
 
@@ -137,3 +139,10 @@ def test_an_earlier_change_of_questions_is_not_blamed_for_a_later_change_of_mode
 
     found = {one.measure: one.questions_changed for one in harness.trend(traffic(tmp_path, row)).changes}
     assert (found["decisions"], found["model"]) == (True, False)
+
+
+def test_no_change_is_found_between_two_steps():
+    days = [MONDAY.date() + timedelta(days=number) for number in range(105)]
+    shares = [0.3] * 35 + [0.48] * 14 + [0.52] * 21 + [0.7] * 35  # the middle's halves are within chance of each other
+    series = Series("decisions", "", {day: (round(25 * share), 25) for day, share in zip(days, shares, strict=True)})
+    assert [one.start for one in find_changes([series], [], days[::7])] == [days[35], days[70]]
