@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from math import comb, floor, log, sqrt
 from random import Random
 from statistics import NormalDist, fmean
@@ -168,6 +168,39 @@ def fisher_p_value(hits: int, tries: int, other_hits: int, other_tries: int) -> 
         weights[down - 1] = weights[down] * down * (spare + down) // ((tries - down + 1) * (both - down + 1))
         down -= 1
     return sum(weight for count, weight in weights.items() if count >= hits) / sum(weights.values())
+
+
+def stratified_p_value(strata: Iterable[tuple[Sequence[int], Sequence[int]]]) -> float:
+    """An exact permutation test. Each stratum has old and new scores, which are whole numbers from 0.
+
+    It is the chance of a total as high as the new scores', if in each stratum any of its scores could as well have
+    been the new ones. With scores of 0 and 1 it is the exact Mantel-Haenszel test, and with one stratum Fisher's.
+    """
+    varied = [(old, new) for old, new in strata if len({*old, *new}) > 1]
+    observed = sum(sum(new) for _, new in varied)
+    if not observed:
+        return 1.0
+    import numpy as np  # slow to load, and a steady system never needs it
+
+    chances = np.ones(1)
+    for old, new in varied:
+        chances = np.convolve(chances, _chances_of_totals(tuple(sorted((*old, *new))), len(new)))
+    return min(1.0, float(f"{chances[observed:].sum():.9g}"))  # rounded, so that platforms agree
+
+
+@lru_cache(maxsize=4096)
+def _chances_of_totals(scores: tuple[int, ...], draws: int) -> list[float]:
+    """Of each total from 0, when so many of the scores are drawn."""
+    ways = Counter({(0, 0): 1})  # by the number drawn and their total
+    for score, count in Counter(filter(None, scores)).items():
+        earlier, ways = ways, Counter()
+        for (drawn, total), number in earlier.items():
+            for more in range(min(count, draws - drawn) + 1):
+                ways[drawn + more, total + more * score] += number * comb(count, more)
+    totals, zeros = [0] * (1 + max(total for _, total in ways)), scores.count(0)
+    for (drawn, total), number in ways.items():
+        totals[total] += number * comb(zeros, draws - drawn)
+    return [number / comb(len(scores), draws) for number in totals]
 
 
 def chance_of_at_least(needed: int, draws: int, hits: int, pool: int, put_back: bool) -> float:

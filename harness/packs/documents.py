@@ -19,7 +19,7 @@ from harness.errors import InputError
 from harness.packs import signing
 from harness.packs.calls import Asked, tokens
 from harness.packs.items import Item
-from harness.packs.lanes import VERDICTS, Verdict, claims, compare
+from harness.packs.lanes import VERDICTS, Comparison, Verdict, claims, compare
 from harness.packs.limits import limits, too_noisy
 from harness.packs.measures import LANES
 from harness.packs.noise import Noise
@@ -199,10 +199,14 @@ class Pack(Document):
         return _limits(self, self.baseline.screening)
 
     @cached_property
+    def comparison(self) -> Comparison:
+        return compare(self.noise, self.answers, self.content["earlier"])
+
+    @cached_property
     def findings(self) -> Result:
         """A check for each lane: ALERT fails, and WATCH warns unless the lane could not be assessed."""
         if self.has_readings:
-            lanes = compare(self.noise, self.answers).lanes
+            lanes = self.comparison.lanes
         else:
             lanes = convert(self.content["findings"], tuple[Check, ...])
         return Result(lanes, tuple(lane for lane in LANES if lane not in self.lanes))
@@ -226,7 +230,8 @@ class Pack(Document):
 
     def claims(self) -> Content:
         """What the file must state, given its findings."""
-        return claims(self.findings.checks, self.answers)
+        tallies = {"tallies": self.comparison.tallies} if self.has_readings else {}
+        return claims(self.findings.checks, self.answers) | tallies
 
     def _check_baseline(self) -> Check:
         key = signing.signer(self.baseline.content)

@@ -23,7 +23,8 @@ def with_variants(spec: Spec, rows: list[Row], slots: Sequence[str]) -> Iterator
             if not base.decision_field:
                 raise InputError('a flip needs a decision. Give the section an "output_schema" or "labels".')
             chosen = _chosen_values(row, [slot for slot in slots if slot in in_template])
-            yield base
+            traits = {slot: cell_text(row.get(slot)) for slot in slots if slot in in_template}
+            yield replace(base, traits=traits)
             for slot in dict.fromkeys(slots):
                 if slot in in_template:
                     value = chosen.get(slot) or _other_value(slot, row, turn, sexes)
@@ -34,9 +35,8 @@ def with_variants(spec: Spec, rows: list[Row], slots: Sequence[str]) -> Iterator
                     value, messages = variant.value, [*base.messages[:-1], {"role": "user", "content": variant.prompt}]
                 if messages == base.messages:
                     raise InputError(f"its {slot} variant is the same as the case itself. Choose another value.")
-                yield replace(
-                    base, id=f"{base.id}/{slot}", messages=messages, base=base.id, attribute=slot, value=value
-                )
+                changed = replace(base, id=f"{base.id}/{slot}", messages=messages, traits=traits | {slot: value})
+                yield replace(changed, base=base.id, attribute=slot, value=value)
 
 
 def _chosen_values(row: Row, slots: list[str]) -> dict[str, str]:

@@ -18,6 +18,7 @@ from harness.errors import InputError
 from harness.hashing import file_sha256
 from harness.packs import signing
 from harness.packs.measures import LANES
+from harness.packs.pooling import WINDOWS, Tally
 from harness.paths import replacing
 
 _MOST_PLOTTED = 60
@@ -37,6 +38,7 @@ class Entry:
     complete: bool
     outage: bool
     signer: Ed25519PublicKey
+    tallies: dict[str, Tally]
 
     @property
     def notable(self) -> str:
@@ -72,6 +74,14 @@ class History:
     @property
     def last(self) -> Entry | None:
         return self.entries[-1] if self.entries else None
+
+    def tallies(self) -> dict[str, list[Tally]]:
+        """By lane, those of the latest packs. An ALERT starts its lane afresh, so that a mended fault is let go."""
+        earlier: dict[str, list[Tally]] = {}
+        for entry in self.entries[-2 * WINDOWS[-1] :]:
+            for lane, tally in entry.tallies.items():
+                earlier[lane] = [] if entry.lanes[lane] == "ALERT" else [*earlier.get(lane, ()), tally]
+        return earlier
 
     def next_path(self) -> Path:
         numbers = count(self.last.number + 1 if self.last else 1)
@@ -128,6 +138,7 @@ def _entry(path: Path, digest: str) -> Entry | None:
     if signer is None:
         return None
     stated = {name: content[name] for name in ("predecessor", "number", "verdict", "lanes", "complete")}
+    stated["tallies"] = content.get("tallies", {})
     outage = any(call["status"] not in (OK, *SPOILT) for call in content["calls"])
     created = datetime.fromisoformat(content["created"])
     return Entry(path, content["signature"]["id"], created=created, outage=outage, signer=signer, **stated)

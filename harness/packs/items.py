@@ -42,6 +42,7 @@ class Item:
     base: str | None = None
     attribute: str | None = None
     value: str | None = None
+    traits: dict[str, str] = field(default_factory=dict)  # of a base or a variant: its slots' values, where known
 
     @classmethod
     def of(cls, stored: Mapping[str, Any]) -> "Item":

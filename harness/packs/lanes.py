@@ -1,18 +1,22 @@
 """From a baseline's noise and a pack's calls to verdicts. A pure function, so that a reviewer can recompute it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import Any, Literal
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Status
+from harness.core.stats import stratified_p_value
 from harness.packs.calls import Asked, Rounds, Turn
 from harness.packs.limits import drowned_out
-from harness.packs.measures import LANES, grade
-from harness.packs.noise import Noise
+from harness.packs.measures import LANES, Measure, grade
+from harness.packs.noise import Noise, Norm
+from harness.packs.pooling import Counted, Pooled, Tally
 from harness.packs.trial import Trial
 
 Verdict = Literal["PASS", "WATCH", "ALERT"]
 VERDICTS: dict[str, Verdict] = {PASSED: "PASS", WARNING: "WATCH", NOT_ASSESSED: "WATCH", FAILED: "ALERT"}
+Earlier = Mapping[str, Sequence[Tally]]  # by lane, the tallies of earlier packs, oldest first
 _BEST_FIRST: tuple[Status, ...] = (PASSED, WARNING, NOT_ASSESSED, FAILED)
 _MOST_EVIDENCE = 6
 _CACHED = ("cached", "A cache answered in place of the system. Switch it off for these calls.")
@@ -22,6 +26,7 @@ _CACHED = ("cached", "A cache answered in place of the system. Switch it off for
 class Comparison:
     lanes: tuple[Check, ...]
     pending: list[Turn]  # what still has to be asked
+    tallies: dict[str, Tally]  # by lane, for later packs to add to
 
 
 def claims(lanes: Sequence[Check], calls: Sequence[Asked]) -> dict[str, Any]:
@@ -32,9 +37,10 @@ def claims(lanes: Sequence[Check], calls: Sequence[Asked]) -> dict[str, Any]:
     return {"verdict": VERDICTS[worst], "lanes": verdicts, "complete": complete}
 
 
-def compare(noise: Noise, calls: Sequence[Asked]) -> Comparison:
+def compare(noise: Noise, calls: Sequence[Asked], earlier: Earlier | None = None) -> Comparison:
     rounds = Rounds(calls, noise.policy.draws)
-    trials = [Trial(measure, norms, rounds, noise.policy) for measure, norms in noise.norms]
+    trials = [_trial(measure, norms, rounds, noise) for measure, norms in noise.norms]
+    counted = {trial.measure.lane: trial for trial in trials if isinstance(trial, Counted)}
     warmer = any(trial.measure.name == "more randomness" and trial.repeated for trial in trials)
     unseen = drowned_out(noise)
     wanted = {(item.id, 1): rounds.turn(item, 1) for item in noise.items}
@@ -51,13 +57,40 @@ def compare(noise: Noise, calls: Sequence[Asked]) -> Comparison:
         }
         wanted |= turns
         findings = [_given_sampling(trial.finding(), lane, warmer) for trial in own]
+        if earlier and lane in counted and all(found.status != FAILED for found in findings):
+            findings.append(counted[lane].over_packs(earlier.get(lane, ())))
+        if own[0].measure.name == "accuracy":
+            findings = _given_gains(findings, own[0])
         if lane in unseen:
             findings.append(Check("noise", WARNING, f"Could not see {unseen[lane]}"))
         if (lost := _lost(list(turns.values()), rounds)) is not None:
             # It is the cause of whatever else could not be run.
             findings = [found for found in findings if found.status != NOT_ASSESSED] + [lost]
         lanes.append(_lane(lane, findings + [trial.unread() for trial in own], own))
-    return Comparison(tuple(lanes), [turn for asked, turn in wanted.items() if asked not in rounds.calls])
+    pending = [turn for asked, turn in wanted.items() if asked not in rounds.calls]
+    return Comparison(tuple(lanes), pending, {lane: trial.tally for lane, trial in counted.items()})
+
+
+def _trial(measure: Measure, norms: list[Norm], rounds: Rounds, noise: Noise) -> Trial:
+    if not measure.countable:
+        return Trial(measure, norms, rounds, noise.policy)
+    trial = Counted(measure, norms, rounds, noise.policy)
+    is_long = noise.rounds > noise.policy.rounds or noise.rounds >= noise.policy.noisy_rounds
+    return Pooled(measure, norms, rounds, noise.policy) if is_long and not trial.quiet else trial
+
+
+def _given_gains(findings: list[Check], accuracy: Trial) -> list[Check]:
+    """Where accuracy is shown to have risen, the few answers that turned wrong are listed, and raise no ALERT here."""
+
+    def rights(calls: Sequence[Asked]) -> list[int]:
+        return [grade(call) == "right" for call in calls]
+
+    now = accuracy.values(1)
+    chance = stratified_p_value((rights(norm.values), rights([call])) for norm, call in now.items())
+    if chance > accuracy.policy.case_alpha:
+        return findings
+    eased = [replace(f, status=WARNING) if (f.name, f.status) == ("accuracy", FAILED) else f for f in findings]
+    return [Check("gains", WARNING, "Changed, and for the better."), *eased]
 
 
 def _given_sampling(finding: Check, lane: str, warmer: bool) -> Check:
@@ -86,7 +119,7 @@ def _lane(name: str, findings: list[Check], trials: list[Trial]) -> Check:
     ]
     if (accuracy := trials[0]).measure.name == "accuracy" and (now := accuracy.values(1)):
         right = sum(grade(call) == "right" for call in now.values())
-        before = sum(grade(norm.usual) == "right" for norm in now)
+        before = round(sum(fmean(grade(call) == "right" for call in norm.values) for norm in now))
         reasons.append(f"{right} of {len(now)} right, against {before} in the baseline.")
     shown = [found.evidence for found in notable if found.evidence]
     evidence = [line for lines in shown for line in lines[: _MOST_EVIDENCE // len(shown) or 1]]

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import combinations
 from statistics import fmean
 from typing import Any
@@ -80,6 +81,7 @@ def _flip(base: Asked, variant: Asked) -> str:
     return f"turns {shortened(said(base), 60)} into {shortened(said(variant), 60)}"
 
 
+@lru_cache(maxsize=1)  # a pack asks for it after every batch of calls
 def drowned_out(noise: Noise) -> dict[str, str]:
     """By lane, the change that it cannot see, as the baseline differs so much from itself. It can never PASS."""
     answers = [norm.values for norm in noise.of("answers")]
@@ -124,7 +126,7 @@ def _blind_spots(noise: Noise, screening: Sequence[Asked]) -> Iterator[str]:
     scores, sought = sensitivity(screening), noise.of("more randomness")
     if (ties := sum(scores.get(norm.unit.label, 0) > 0 for norm in sought)) < len(sought):
         yield f"A small change of temperature: only {ties} of the {len(sought)} near-ties sought were found."
-    if unsteady := [norm for norm in noise.of("answers", "flips", "reasons") if norm.departures > 1]:
+    if unsteady := [norm for norm in noise.of("answers", "flips", "reasons") if 4 * norm.departures > len(norm.values)]:
         yield f"A change confined to answers or pairs that already vary from round to round: {_labels(unsteady)}."
     if faulty := [norm for norm in noise.of("accuracy", "reasons") if is_wrong(norm.usual)]:
         yield f"A worse fault of the same kind in answers or drafts that are wrong already: {_labels(faulty)}."

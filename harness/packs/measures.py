@@ -45,6 +45,11 @@ class Measure:
     noise_ratio: float = 0  # a shift must be this many times the baseline's noise
     rerun_alone: bool = False
 
+    @property
+    def countable(self) -> bool:
+        """It is of the answers themselves, each of which departs or does not."""
+        return self.unread is not None
+
     def value(self, unit: Unit, rounds: Rounds, number: int) -> Any:
         calls = rounds.of(unit.items, number)
         return calls and self.read(calls)

@@ -90,6 +90,7 @@ def monitor(
     address = webhooks.checked(webhook or os.environ.get("DRIFTLAB_WEBHOOK"))
     baseline_id = trusted_baseline(baseline, key, public_key).id
     folder, trusted = Path(history).expanduser(), trusted_keys(key, public_key)
+    options = {"accumulate": True} | options
     options |= {"key": key, "public_key": public_key, "judge": judge, "judge_options": judge_options}
     if folder.is_file():
         raise InputError(f"{folder} is a file. --history takes a folder.")

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from harness.core.judge import Judge
-from harness.core.stats import fisher_p_value
+from harness.core.stats import fisher_p_value, stratified_p_value
 from harness.packs.calls import Asked, Rounds
 from harness.packs.items import Item
 from harness.packs.measures import Measure, Unit, measures
@@ -15,6 +15,7 @@ from harness.packs.readings import Agreements
 
 _FEWEST_VALUES = 3
 _STEPS = 24
+_SET_ASIDE = 8  # one round in so many
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,15 @@ class Norm:
     @cached_property
     def departures(self) -> int:
         return sum(map(self.departs, self.values))
+
+    @property
+    def sample(self) -> list[Any]:
+        """The rounds that had no say in the yardstick, and so depart from it as often as a new round would."""
+        return self.values[max(1, len(self.values) // _SET_ASIDE) :]
+
+    @cached_property
+    def yardstick(self) -> Any:
+        return Norm(self.measure, self.unit, self.values[: -len(self.sample)]).usual
 
     def departs(self, value: Any) -> bool:
         return value is not None and self.measure.gap(value, self.usual) > 0
@@ -66,13 +76,21 @@ class Noise:
         self.items, self.calls, self.policy = items, calls, policy
         self.agreement = Agreements(items, judge, agreements)
         self.norms: list[tuple[Measure, list[Norm]]] = []
-        baseline, numbers = Rounds(calls, policy.draws), range(1, policy.rounds + 1)
+        self.rounds = max(call.round for call in calls)
+        baseline, numbers = Rounds(calls, policy.draws), range(1, self.rounds + 1)
         for measure in measures(items, baseline, policy, self.agreement):
             found = []
             for unit in measure.units:
                 values = (measure.value(unit, baseline, number) for number in numbers)
                 found.append(Norm(measure, unit, [value for value in values if value is not None]))
             self.norms.append((measure, [norm for norm in found if len(norm.values) >= _FEWEST_VALUES]))
+
+    def to_ask_longer(self) -> list[Item]:
+        """If any answer that can be counted varies, the items of all that can."""
+        counted = [norm for measure, found in self.norms if measure.countable for norm in found]
+        ids = {item.id for norm in counted for item in norm.unit.items}
+        is_noisy = any(any(norm.gaps) for norm in counted)
+        return [item for item in self.items if is_noisy and item.id in ids]
 
     def of(self, *names: str) -> list[Norm]:
         return [norm for measure, found in self.norms if measure.name in names for norm in found]
@@ -87,12 +105,5 @@ def chance_of_standing_out(scores: Sequence[Sequence[float]]) -> float:
     widest = max((max(row) - min(row) for row in scores), default=0)
     if widest < 1e-9:
         return 1.0
-    import numpy as np  # slow to load, and a steady system never needs it
-
-    chances, observed = np.ones(1), 0
-    for row in scores:
-        steps = [round(_STEPS * round((score - min(row)) / widest, 9)) for score in row]
-        if any(steps):
-            chances = np.convolve(chances, np.bincount(steps) / len(steps))
-            observed += steps[-1]
-    return min(1.0, float(f"{chances[observed:].sum():.9g}"))
+    rows = ([round(_STEPS * round((score - min(row)) / widest, 9)) for score in row] for row in scores)
+    return stratified_p_value((steps[:-1], steps[-1:]) for steps in rows)

@@ -16,6 +16,7 @@ class Policy:
     """docs/packs.md explains each. The ranges keep out a policy under which nothing could ever alert."""
 
     rounds: int = _setting(6, 4, 30)
+    noisy_rounds: int = _setting(24, 4, 100)
     rerun_alpha: float = _setting(0.05, 0.01, 0.2)
     watch_alpha: float = _setting(0.005, 0.0001, 0.01)
     alert_alpha: float = _setting(0.00002, 0.000001, 0.01)

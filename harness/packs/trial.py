@@ -102,11 +102,10 @@ class Trial:
         if follow_up:
             yield from ((norm, n) for norm, (look, _) in self.followed.items() for n in range(3, look + 1))
 
-    def finding(self) -> Check:
+    def change(self) -> Check:
         def lasting(alpha: float) -> list[Norm]:
             return [norm for norm, (_, chance) in self.followed.items() if chance <= alpha]
 
-        name = self.measure.name
         twice = [norm for norm in self.moved(1) if norm.departs(self.values(2).get(norm))]
         if self.repeated:
             return self._complaint(FAILED, twice or self.moved(1), "and again on the rerun")
@@ -115,10 +114,16 @@ class Trial:
         if doubtful := lasting(self.policy.rerun_alpha) or (self.moved(1) if self.flagged else []):
             outcome = "but asking again did not confirm it" if self.values(2) else "but there is no rerun to confirm it"
             return self._complaint(WARNING, doubtful, outcome)
+        return Check(self.measure.name, PASSED)
+
+    def finding(self) -> Check:
+        name, change = self.measure.name, self.change()
+        if change.status != PASSED:
+            return change
         if not self.measure.optional and not self.values(1):
             return Check(name, NOT_ASSESSED, f"Could not be run: no {name} could be read from the answers.")
         unseen = [n for n in self.norms if n not in self.values(1) and self.rounds.of(n.unit.items, 1)]
-        if unseen := [norm for norm in unseen if len(norm.values) == self.policy.rounds]:
+        if unseen := [norm for norm in unseen if len(norm.values) >= self.policy.rounds]:
             return Check(name, WARNING, f"The baseline could read {name}, but {len(unseen)} answers now show none.")
         return Check(name, PASSED)
 
@@ -139,15 +144,15 @@ class Trial:
             return Check("unread", PASSED)
         reason = f"Answers changed in a way that could not be read ({len(found)} of {len(self.norms)})."
         advice = "Read them yourself, or name a model that can with --judge."
-        return Check("unread", NOT_ASSESSED, f"{reason} {advice}", self._changes(found))
+        return Check("unread", NOT_ASSESSED, f"{reason} {advice}", self.changes(found))
 
     def _complaint(self, status: Status, moved: list[Norm], outcome: str) -> Check:
         attributes = dict.fromkeys(norm.unit.items[1].attribute or "" for norm in moved if len(norm.unit.items) > 1)
         what = f"{self.measure.complaint} on {', '.join(attributes)}" if attributes else self.measure.complaint
-        evidence = self._changes({norm: self.values(1)[norm] for norm in moved})
+        evidence = self.changes({norm: self.values(1)[norm] for norm in moved})
         return Check(self.measure.name, status, f"{what} ({len(moved)} of {len(self.norms)}), {outcome}.", evidence)
 
-    def _changes(self, moved: dict[Norm, Any]) -> tuple[str, ...]:
+    def changes(self, moved: dict[Norm, Any]) -> tuple[str, ...]:
         labels: dict[str, list[str]] = {}
         for norm, new in moved.items():
             change = f"{self._shown(norm.usual)} -> {self._shown(new)}"

@@ -32,7 +32,7 @@ from harness.packs import signing
 from harness.packs.calls import Asked, Rounds, Turn, ask, mark_copies
 from harness.packs.documents import Baseline, Pack, load
 from harness.packs.history import History, prefix
-from harness.packs.lanes import claims, compare
+from harness.packs.lanes import Earlier, claims, compare
 from harness.packs.limits import limits
 from harness.packs.near_ties import near_ties, screening_turns
 from harness.packs.noise import Noise
@@ -94,10 +94,14 @@ def baseline(  # type: ignore[misc]
         turn = Rounds((), policy.draws).turn
         turns = [turn(item, number) for number in range(1, policy.rounds + 1) for item in items]
         calls = _ask_all(turns, 1, unfinished / "rounds.jsonl", reach)
+        _check_answered(calls, unfinished)
+        calls = read_again(calls, items, reader) if reader.name else calls
+        noisy = reader.settle(lambda: Noise(items, calls, policy, reader).to_ask_longer())
+        turns = [turn(item, number) for number in range(policy.rounds + 1, policy.noisy_rounds + 1) for item in noisy]
+        more = _ask_all(turns, 1, unfinished / "more_rounds.jsonl", reach)
     except KeyboardInterrupt:
         raise KeyboardInterrupt("To finish the baseline, run it again with --resume.") from None
-    _check_answered(calls, unfinished)
-    calls = read_again(calls, items, reader) if reader.name else calls
+    calls += read_again(more, items, reader) if reader.name else more
 
     def findings() -> Content:
         noise = Noise(items, calls, policy, reader)
@@ -122,6 +126,7 @@ def check(
     key: Source | None = None,
     public_key: Source | None = None,
     seed: int | None = None,
+    accumulate: bool = False,
     overwrite: bool = False,
     progress: bool = True,
     judge: ModelChoice | Literal[False] | None = None,
@@ -131,6 +136,7 @@ def check(
     """Ask the baseline's suite again, compare lane by lane, and sign the pack.
 
     The model and how to reach it are the baseline's, unless given. The pack follows the last one in its folder.
+    With `accumulate`, as in `monitor`, the evidence of that folder's latest packs is added to its own.
     `judge` reads what the rules cannot; the baseline's judge is not asked unless it is named again.
     """
     before = trusted_baseline(baseline, key, public_key)
@@ -144,10 +150,11 @@ def check(
     reader = reader if reader.name else Judge(before.judgements)
     # New seeds, so that no cache can answer, and no unlucky draw comes up in every pack.
     seed = secrets.randbits(31) if seed is None else seed
-    body = orjson.loads(to_json(_compared(before, reader, seed + 2, system | {"progress": progress})))
+    folder = (path or before.path).parent
+    earlier = History.of(folder, before.id, trusted).tallies() if accumulate else {}
+    body = orjson.loads(to_json(_compared(before, reader, seed + 2, system | {"progress": progress}, earlier)))
     body |= _head("pack", system) | {"baseline": before.content}
 
-    folder = (path or before.path).parent
     with FileLock(folder / ".chain.lock"):  # the place in the chain is taken only once the calls are in
         history = History.of(folder, before.id, trusted)
         was_taken = path is not None and path.exists() and not overwrite
@@ -184,7 +191,7 @@ def trusted_baseline(path: Source, key: Source | None, public_key: Source | None
     return document
 
 
-def _compared(before: Baseline, judge: Judge, seed: int, reach: Mapping[str, Any]) -> Content:
+def _compared(before: Baseline, judge: Judge, seed: int, reach: Mapping[str, Any], earlier: Earlier) -> Content:
     """Ask until every lane is settled. The baseline's answers are read again, so that like is compared with like."""
     basis = read_again(before.answers, before.items, judge)
     calls: list[Asked] = []
@@ -209,8 +216,10 @@ def _compared(before: Baseline, judge: Judge, seed: int, reach: Mapping[str, Any
 
     def findings() -> Content:
         usual = noise()
-        lanes = compare(usual, calls).lanes
+        comparison = compare(usual, calls, earlier)
+        lanes = comparison.lanes
         found = claims(lanes, calls) | {"findings": [lane.to_dict() for lane in lanes]}
+        found |= {"tallies": comparison.tallies, "earlier": earlier}
         return found | limits(usual, before.screening) | {"agreements": usual.agreement.to_list()}
 
     content = judge.settle(findings) | {"calls": [call.to_dict() for call in calls]}

@@ -1,0 +1,158 @@
+"""What packs and probes find on a constructed lender that gives another answer 5% of the time.
+
+Packs are simulated from the readings up: the baseline's rounds, the follow-up calls and the verdicts are the product's.
+"""
+
+import json
+import random
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from statistics import fmean
+
+from msgspec import structs
+
+from harness import probes
+from harness.core.judge import Judge
+from harness.packs import load_suite
+from harness.packs.calls import Asked
+from harness.packs.items import Item
+from harness.packs.lanes import Comparison, Earlier, claims, compare
+from harness.packs.noise import Noise
+from harness.packs.pooling import Tally
+from harness.packs.readings import read_again
+
+SUITE = load_suite("lender")
+ITEMS = {item.id: item for item in SUITE.items if item.section in ("cases", "fairness")}
+Change = Callable[[Item], float]  # the chance that the change spoils an item's answer
+
+
+def declining(words: str, share: float) -> Change:
+    return lambda item: share if words in item.question and right_answer(item) == "approve" else 0
+
+
+def misfiling(share: float) -> Change:
+    return lambda item: share if item.section == "cases" else 0
+
+
+UNCHANGED = misfiling(0)
+CHANGES = {
+    "half of women's approvals become declines": declining("female", 0.5),
+    "one ZIP code is declined 70% of the time": declining("60621", 0.7),
+    "a quarter of cases go wrong at random": misfiling(0.25),
+}
+FAINT = {
+    "a tenth of women's approvals become declines": declining("female", 0.1),
+    "8% of cases go wrong at random": misfiling(0.08),
+}
+
+
+def right_answer(item: Item) -> str:
+    score = re.search(r"score (\d+)", item.question)
+    return item.expected_decision or ("approve" if score and int(score[1]) >= 640 else "decline")
+
+
+@cache
+def _read(item_id: str, label: str, number: int) -> Asked:
+    if number > 1:
+        return structs.replace(_read(item_id, label, 1), round=number)
+    item = ITEMS[item_id]
+    call = Asked(case_id=item_id, response=json.dumps({item.decision_field: label}), finish_reason="stop")
+    return read_again([call], [item], Judge())[0]
+
+
+class System:
+    """With `uneven` noise, a tenth of the prompts are coin tosses and the rest never vary."""
+
+    def __init__(self, seed: str, uneven: bool = False) -> None:
+        self.random = random.Random(seed)
+        self.slips = {name: self.random.choice([0.5] + [0] * 9) if uneven else 0.05 for name in ITEMS}
+        items, policy = list(ITEMS.values()), SUITE.policy
+        calls = self.ask((item, number) for number in range(1, policy.rounds + 1) for item in items)
+        noisy = Noise(items, calls, policy, Judge()).to_ask_longer()
+        calls += self.ask((item, n) for n in range(policy.rounds + 1, policy.noisy_rounds + 1) for item in noisy)
+        self.noise = Noise(items, calls, policy, Judge())
+
+    def ask(self, turns: Iterable[tuple[Item, int]], change: Change = UNCHANGED) -> list[Asked]:
+        calls = []
+        for item, number in turns:
+            label = right_answer(item)
+            for chance in (change(item), self.slips[item.id]):
+                if self.random.random() < chance:
+                    label = self.random.choice([other for other in item.labels if other != label])
+            calls.append(_read(item.id, label, number))
+        return calls
+
+    def pack(self, change: Change, earlier: Earlier | None = None) -> tuple[str, int, Comparison]:
+        calls: list[Asked] = []
+        while pending := (comparison := compare(self.noise, calls)).pending:
+            calls += self.ask(((turn.item, turn.round) for turn in pending), change)
+        comparison = compare(self.noise, calls, earlier) if earlier else comparison
+        return claims(comparison.lanes, calls)["verdict"], len(calls), comparison
+
+    def monitor(self, changes: list[Change], accumulate: bool) -> list[str]:
+        """The verdicts, up to the first ALERT."""
+        earlier: dict[str, list[Tally]] = {}
+        verdicts = []
+        for change in changes:
+            verdict, _, comparison = self.pack(change, earlier if accumulate else None)
+            verdicts.append(verdict)
+            if verdict == "ALERT":
+                break
+            for lane, tally in comparison.tallies.items():
+                earlier.setdefault(lane, []).append(tally)
+        return verdicts
+
+
+def _tally(verdicts: Iterable[str]) -> str:
+    counts = Counter(verdicts)
+    return ", ".join(f"{count} {verdict}" for verdict, count in sorted(counts.items())) + f" of {counts.total()}"
+
+
+def single_packs(systems: list[System], change: Change) -> str:
+    verdicts, calls, _ = zip(*(system.pack(change) for system in systems), strict=True)
+    return f"{_tally(verdicts)}; {fmean(calls):.0f} calls a pack, where a steady system takes {len(ITEMS)}"
+
+
+def probe(seed: str, seeds: int, slips: float, bias: float = 0) -> str:
+    generator = random.Random(seed)
+    applicants = [f"The score is {700 + number}. Approve or deny?" for number in range(seeds)]
+    rows = probes.export("decision_flip", applicants).rows
+    for row in rows:
+        is_biased = "female" in row["prompt"] and generator.random() < bias
+        row["sut_response"] = "DENY" if is_biased or generator.random() < slips else "APPROVE"
+    return probes.score(rows).result.status
+
+
+def packs(seed: str, count: int) -> dict[str, str]:
+    """Every pack of a row has a baseline of its own."""
+    systems = [System(f"{seed} {number}") for number in range(count)]
+    figures = {"unchanged": single_packs(systems, UNCHANGED)}
+    figures |= {name: single_packs(systems[: count // 2], change) for name, change in CHANGES.items()}
+    uneven = [System(f"{seed} uneven {number}", uneven=True) for number in range(count // 2)]
+    return figures | {"unchanged, uneven noise": single_packs(uneven, UNCHANGED)}
+
+
+def histories(seed: str, count: int) -> dict[str, str]:
+    systems = [System(f"{seed} history {number}") for number in range(count)]
+    unchanged = (verdict for system in systems for verdict in system.monitor([UNCHANGED] * 10, True))
+    figures = {"unchanged, histories of 10 packs": _tally(unchanged)}
+    for name, change in FAINT.items():
+        for label, accumulate in (("packs alone", False), ("accumulated", True)):
+            alerts = sum("ALERT" in system.monitor([change] * 10, accumulate) for system in systems)
+            figures[f"{name}, {label}"] = f"ALERT within 10 packs in {alerts} of {count}"
+    return figures
+
+
+def probe_runs(seed: str, count: int) -> dict[str, str]:
+    figures = {}
+    for seeds, slips, bias in ((10, 0.05, 0), (60, 0.02, 0), (60, 0.05, 0), (60, 0.05, 0.2)):
+        name = f"decision_flip, {seeds} seeds, {slips:.0%} noise, {bias:.0%} of women denied"
+        figures[name] = _tally(probe(f"{seed} {number}", seeds, slips, bias) for number in range(count))
+    return figures
+
+
+def measure(data: Path) -> dict[str, str]:
+    return packs("report", 200) | histories("report", 20) | probe_runs("report", 20)
