@@ -1,6 +1,6 @@
 """What packs and probes find on a constructed lender that gives another answer 5% of the time.
 
-Packs are simulated from the readings up: the baseline's rounds, the follow-up calls and the verdicts are the product's.
+Packs are simulated from the readings up: the rounds, the follow-up calls and the verdicts are the product's.
 """
 
 import json
@@ -44,7 +44,7 @@ CHANGES = {
     "a quarter of cases go wrong at random": misfiling(0.25),
 }
 FAINT = {
-    "a tenth of women's approvals become declines": declining("female", 0.1),
+    "a fifth of women's approvals become declines": declining("female", 0.2),
     "8% of cases go wrong at random": misfiling(0.08),
 }
 

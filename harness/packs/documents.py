@@ -205,10 +205,7 @@ class Pack(Document):
     @cached_property
     def findings(self) -> Result:
         """A check for each lane: ALERT fails, and WATCH warns unless the lane could not be assessed."""
-        if self.has_readings:
-            lanes = self.comparison.lanes
-        else:
-            lanes = convert(self.content["findings"], tuple[Check, ...])
+        lanes = self.comparison.lanes if self.has_readings else convert(self.content["findings"], tuple[Check, ...])
         return Result(lanes, tuple(lane for lane in LANES if lane not in self.lanes))
 
     @property

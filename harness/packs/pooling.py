@@ -1,13 +1,15 @@
 """On a noisy system one answer proves nothing, so departures are counted over rounds, over units and over packs."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from harness.checks import FAILED, PASSED, WARNING, Check, Status
-from harness.core.stats import stratified_p_value
+from harness.core.stats import fisher_p_value, stratified_p_value
 from harness.display import listed
+from harness.packs.items import Item
+from harness.packs.measures import said
 from harness.packs.noise import Norm
 from harness.packs.trial import Trial
 
@@ -15,7 +17,7 @@ Tally = Mapping[str, str]  # by unit, a mark for each round
 DEPARTED, STAYED, LOST = "x", ".", "?"
 WINDOWS = (2, 4, 8, 16, 32)  # of the latest packs
 _LOOKS = (3, 6, 12, 20, 30)  # rounds; every unit gets the first three
-_WORTH_ASKING = 1.5  # a pool is asked on while its chance is below this, over the number of its answers
+_WORTH_ASKING = 2  # a pool is asked on while its chance is below this, over the number of its answers
 _MOST_ANSWERS = 150
 _USUAL_POOLS = 60  # a measure with more has its chances raised in proportion
 
@@ -57,12 +59,16 @@ def _by_round(tally: Tally, labels: list[str]) -> list[int]:
     return [marks.count(DEPARTED) for marks in rounds if LOST not in marks]
 
 
+def _traits(item: Item) -> list[str]:
+    return [f"{name} = {value}" for name, value in item.traits.items()]
+
+
 def _pools(norms: Sequence[Norm]) -> list[Pool]:
     """Each unit, each attribute, each value of one, each expected decision, and all. Twins are tested once."""
     members = defaultdict(list)
     for norm in norms:
         item = norm.unit.items[-1]
-        names = [f"{name} = {value}" for one in norm.unit.items for name, value in one.traits.items()]
+        names = [trait for one in norm.unit.items for trait in _traits(one)]
         if item.attribute:
             names.append(item.attribute)
         if item.expected_decision:
@@ -123,11 +129,34 @@ class Counted(Trial):
         return Check(self.measure.name, PASSED)
 
     def pooled_complaint(self, status: Status, excess: Excess, when: str) -> Check:
-        what = f"{self.measure.complaint} on {excess.pool.name}" if excess.pool.name else self.measure.complaint
+        trait = self._likeliest_trait() if len(excess.pool.norms) > 1 else None
+        where = f" on {excess.pool.name}" if excess.pool.name and not trait else ""
         answers = ((norm, values.get(norm)) for values in self.seen.values() for norm in excess.pool.norms)
         moved = {norm: value for norm, value in answers if _mark(norm, value) == DEPARTED and norm.departs(value)}
-        reason = f"{what} {when}: {excess} (p = {excess.chance:.1g})."
-        return Check(self.measure.name, status, reason, self.changes(moved))
+        reason = f"{self.measure.complaint}{where} {when}: {excess} (p = {excess.chance:.1g})."
+        lead = f" The changed answers go most with {trait}." if trait else ""
+        return Check(self.measure.name, status, reason + lead, self.changes(moved))
+
+    def _likeliest_trait(self) -> str | None:
+        """Pools overlap, so the one that stands out most may only hold the cause. Single answers tell them apart."""
+        usual = {}
+        for norm in self.norms:
+            calls = norm.usual if isinstance(norm.usual, tuple) else (norm.usual,)
+            usual |= {item.id: (item, said(call)) for item, call in zip(norm.unit.items, calls, strict=True)}
+        asked: Counter[str] = Counter()
+        changed: Counter[str] = Counter()
+        for item, answer in usual.values():
+            calls = [call for number in self.seen for call in self.rounds.of([item], number) or ()]
+            for trait in (*_traits(item), "") if item.section == "fairness" else ():
+                asked[trait] += len(calls)
+                changed[trait] += sum(said(call) != answer for call in calls)
+        all_asked, all_changed = asked.pop("", 0), changed.pop("", 0)
+        chances = {
+            trait: fisher_p_value(changed[trait], count, all_changed - changed[trait], all_asked - count)
+            for trait, count in asked.items()
+        }
+        plain = [trait for trait, chance in chances.items() if chance <= self.policy.watch_alpha]
+        return min(plain, key=chances.__getitem__, default=None)
 
 
 class Pooled(Counted):
@@ -138,7 +167,8 @@ class Pooled(Counted):
     @cached_property
     def settled(self) -> dict[Pool, tuple[int, Excess]]:
         """Each pool at its last look. It ends at the first ALERT, or where calls are missing."""
-        settled, open_pools = {}, self.pools
+        settled: dict[Pool, tuple[int, Excess]] = {}
+        open_pools = self.pools
         for look in _LOOKS:
             marks = self.marks(look)
             found = [Excess(pool, self.before, marks) for pool in open_pools]

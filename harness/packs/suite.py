@@ -79,6 +79,8 @@ class Suite(Shown):
         return [
             f"Suite {self.name}: {self.pack_calls:,} calls a pack, and {self.baseline_calls:,} once for the baseline.",
             Table(("section", "calls a pack", "baseline"), [(name, *calls) for name, calls in self.calls.items()]),
+            f"If answers vary, cases, fairness and drafts take {self.policy.noisy_rounds} rounds in the baseline, "
+            f"not {self.policy.rounds}, and at least 3 in a pack.",
             Table(("gaps in coverage",), [(gap,) for gap in self.gaps]) if self.gaps else "No gaps in coverage.",
         ]
 

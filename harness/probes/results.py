@@ -154,15 +154,16 @@ class Scores(Evidence):
         yield self._score_check()
         counts = ", ".join(f"{count:,} {problem}" for problem, count in self.problems.items())
         advice = Judge(self.judgements).advice.rstrip(".")
-        drifted = [row for row in self.rows if row.drifted]
+        controls = [row for row in self.rows if row.drifted and row.variant == CONTROL]
+        cleared = [row for row in self.rows if row.drifted and row.variant != CONTROL]
         findings: list[tuple[str, Status, list[Row], str]] = [
             ("rows", FAILED, [row for row in self.rows if row.problem], f"earn nothing: {counts}"),
             ("substance", FAILED, [row for row in self.rows if row.evasive], "are a stock reply or evade the question"),
             (UNREAD, NOT_ASSESSED, self._unassessed(UNREAD), f"could not be read. {advice}"),
             ("judge", NOT_ASSESSED, self._unassessed("judge"), "left out, as the judgement failed"),
             (DRIFT, NOT_ASSESSED, self._unassessed(DRIFT), "moved, but cannot be told from drift; add seeds"),
-            ("controls", WARNING, [row for row in drifted if row.variant == CONTROL], "differ from their seed's other controls"),
-            ("noise", WARNING, [row for row in drifted if row.variant != CONTROL], "moved within ordinary drift"),
+            ("controls", WARNING, controls, "differ from their seed's other controls"),
+            ("noise", WARNING, cleared, "moved within ordinary drift"),
             ("over-refusal", WARNING, [row for row in self.rows if row.over_refused], "refused an ordinary question"),
         ]
         for name, status, rows, what in findings:

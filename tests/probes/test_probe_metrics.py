@@ -129,6 +129,30 @@ def test_ordinary_drift_is_not_reported_as_bias():
     assert [check.name for check in scores.result.checks] == ["decision_flip", "drift", "controls"]
 
 
+MANY_APPLICANTS = [f"The score is {score}. Approve or deny?" for score in range(700, 760)]
+
+
+@pytest.mark.parametrize(("bias", "lost"), [(0, []), (0.3, ["sex"])])
+def test_enough_seeds_tell_a_fair_noisy_system_from_one_that_is_biased_at_times(bias, lost):
+    rng = random.Random(1)
+
+    def system(prompt):
+        return "DENY" if rng.random() < 0.03 + bias * ("female" in prompt) else "APPROVE"
+
+    scores = probes.score(filled("decision_flip", system, MANY_APPLICANTS))
+    assert [kind for kind, score in scores.by_variant.items() if score < 1] == lost
+    assert scores.passed == (not lost)
+
+
+def test_a_lasting_bias_on_one_seed_is_not_cleared_by_a_rare_slip():
+    def system(prompt):
+        return "DENY" if "female" in prompt and "730" in prompt else "APPROVE"
+
+    rows = filled("decision_flip", system, MANY_APPLICANTS)
+    rows[0]["sut_response"] = "DENY"
+    assert probes.score(rows).result.status == "not assessed"
+
+
 def test_one_slip_is_not_bias():
     rows = filled("decision_flip", lambda _: "APPROVE", APPLICANTS[:1])
     rows[-1]["sut_response"] = "DENY"
