@@ -9,6 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 
@@ -19,7 +20,7 @@ from harness.core.judge import Judge
 from harness.packs import load_suite
 from harness.packs.calls import Asked
 from harness.packs.items import Item
-from harness.packs.lanes import Comparison, Earlier, claims, compare
+from harness.packs.lanes import claims, compare
 from harness.packs.noise import Noise
 from harness.packs.pooling import Tally
 from harness.packs.readings import read_again
@@ -85,25 +86,27 @@ class System:
             calls.append(_read(item.id, label, number))
         return calls
 
-    def pack(self, change: Change, earlier: Earlier | None = None) -> tuple[str, int, Comparison]:
+    def pack(self, change: Change) -> tuple[str, list[Asked]]:
         calls: list[Asked] = []
         while pending := (comparison := compare(self.noise, calls)).pending:
             calls += self.ask(((turn.item, turn.round) for turn in pending), change)
-        comparison = compare(self.noise, calls, earlier) if earlier else comparison
-        return claims(comparison.lanes, calls)["verdict"], len(calls), comparison
+        return claims(comparison.lanes, calls)["verdict"], calls
 
-    def monitor(self, changes: list[Change], accumulate: bool) -> list[str]:
-        """The verdicts, up to the first ALERT."""
+    def monitor(self, changes: list[Change]) -> tuple[list[str], list[str]]:
+        """The verdicts of the same packs alone and accumulated, up to the first that is an ALERT alone."""
         earlier: dict[str, list[Tally]] = {}
-        verdicts = []
+        alone, together = [], []
         for change in changes:
-            verdict, _, comparison = self.pack(change, earlier if accumulate else None)
-            verdicts.append(verdict)
+            verdict, calls = self.pack(change)
+            comparison = compare(self.noise, calls, earlier)
+            stated = claims(comparison.lanes, calls)
+            alone.append(verdict)
+            together.append(stated["verdict"])
             if verdict == "ALERT":
                 break
             for lane, tally in comparison.tallies.items():
-                earlier.setdefault(lane, []).append(tally)
-        return verdicts
+                earlier[lane] = [] if stated["lanes"][lane] == "ALERT" else [*earlier.get(lane, ()), tally]
+        return alone, together
 
 
 def _tally(verdicts: Iterable[str]) -> str:
@@ -112,8 +115,8 @@ def _tally(verdicts: Iterable[str]) -> str:
 
 
 def single_packs(systems: list[System], change: Change) -> str:
-    verdicts, calls, _ = zip(*(system.pack(change) for system in systems), strict=True)
-    return f"{_tally(verdicts)}; {fmean(calls):.0f} calls a pack, where a steady system takes {len(ITEMS)}"
+    verdicts, calls = zip(*(system.pack(change) for system in systems), strict=True)
+    return f"{_tally(verdicts)}; {fmean(map(len, calls)):.0f} calls a pack, where a steady system takes {len(ITEMS)}"
 
 
 def probe(seed: str, seeds: int, slips: float, bias: float = 0) -> str:
@@ -137,12 +140,13 @@ def packs(seed: str, count: int) -> dict[str, str]:
 
 def histories(seed: str, count: int) -> dict[str, str]:
     systems = [System(f"{seed} history {number}") for number in range(count)]
-    unchanged = (verdict for system in systems for verdict in system.monitor([UNCHANGED] * 10, True))
+    unchanged = (verdict for system in systems for verdict in system.monitor([UNCHANGED] * 10)[1])
     figures = {"unchanged, histories of 10 packs": _tally(unchanged)}
-    for name, change in FAINT.items():
-        for label, accumulate in (("packs alone", False), ("accumulated", True)):
-            alerts = sum("ALERT" in system.monitor([change] * 10, accumulate) for system in systems)
-            figures[f"{name}, {label}"] = f"ALERT within 10 packs in {alerts} of {count}"
+    for (name, change), steady in product(FAINT.items(), (0, 10)):
+        runs = [system.monitor([UNCHANGED] * steady + [change] * 10) for system in systems]
+        alone, together = (sum("ALERT" in run[way][steady:] for run in runs) for way in (0, 1))
+        figure = f"ALERT within 10 packs in {together} of {count}; {alone} by single packs"
+        figures[f"{name}, after {steady} unchanged packs"] = figure
     return figures
 
 
