@@ -139,10 +139,10 @@ class Counted(Trial):
 
     def _likeliest_trait(self) -> str | None:
         """Pools overlap, so the one that stands out most may only hold the cause. Single answers tell them apart."""
-        usual = {}
+        usual: dict[str, tuple[Item, str]] = {}
         for norm in self.norms:
-            calls = norm.usual if isinstance(norm.usual, tuple) else (norm.usual,)
-            usual |= {item.id: (item, said(call)) for item, call in zip(norm.unit.items, calls, strict=True)}
+            pair = norm.usual if isinstance(norm.usual, tuple) else (norm.usual,)
+            usual |= {item.id: (item, said(call)) for item, call in zip(norm.unit.items, pair, strict=True)}
         asked: Counter[str] = Counter()
         changed: Counter[str] = Counter()
         for item, answer in usual.values():
