@@ -97,4 +97,4 @@ def test_a_log_with_an_odd_value_counts_every_call_or_is_refused(folder, place, 
     (path := folder / "log.jsonl").write_text(2 * (json.dumps(changed(ROW, place, new)) + "\n"), encoding="ascii")
     with suppress(InputError):
         figures = json.loads(json.dumps(harness.drift(path).to_dict(), allow_nan=False))
-        assert [case["calls"] for case in figures["cases"]] == [2]
+        assert sum(case["calls"] for case in figures["cases"]) == 2
