@@ -43,7 +43,7 @@ def find_changes(series: Sequence[Series], questions: Sequence[Series], starts: 
     values = Counter(one.measure for one in varied)
     found: list[Change] = []
     for one in varied:
-        found += _splits(one, starts, ALPHA / len(values) / values[one.measure])
+        found += _changes_in(one, starts, ALPHA / len(values) / values[one.measure])
     changes: list[Change] = []
     for change in sorted(found, key=lambda change: (change.p_value, change.before - change.after)):
         place = starts.index(change.start)
@@ -55,30 +55,30 @@ def find_changes(series: Sequence[Series], questions: Sequence[Series], starts: 
     return sorted(changes, key=lambda change: (change.start, change.p_value))
 
 
-def _splits(
-    series: Series, starts: Sequence[date], alpha: float, since: date = date.min, until: date = date.max
-) -> Iterator[Change]:
-    """The likeliest change, if it is beyond chance, and then those on either side of it."""
+def _changes_in(series: Series, starts: Sequence[date], alpha: float) -> Iterator[Change]:
+    splits = _splits(series, starts, alpha, date.min, date.max)
+    shares = [_share(series, *stretch) for stretch in pairwise([date.min, *splits, date.max])]
+    for (start, p_value), (before, after) in zip(splits.items(), pairwise(shares), strict=True):
+        yield Change(start, series.measure, series.value, before, after, float(f"{p_value:.3g}"))
+
+
+def _splits(series: Series, starts: Sequence[date], alpha: float, since: date, until: date) -> dict[date, float]:
+    """The likeliest change, if it is beyond chance, and those on either side of it: in order, each with its p-value."""
     days = _days(series, since, until)
     tested = _scores(days, starts) if days else {}
     if not tested:
-        return
+        return {}
     start = max(tested, key=tested.__getitem__)
     p_value = _chance(tested[start]) * len(tested)
     if p_value > alpha:
-        return
-    earlier = list(_splits(series, starts, alpha, since, start))
-    later = list(_splits(series, starts, alpha, start, until))
-    since = max([since, *(one.start for one in earlier)])
-    until = min([until, *(one.start for one in later)])
-    yield from earlier
-    if earlier or later:
-        # Two steps make the likeliest single split fall between them, where nothing changed.
-        yield from _splits(series, starts, alpha, since, until)
-    else:
-        before, after = _share(series, since, start), _share(series, start, until)
-        yield Change(start, series.measure, series.value, before, after, float(f"{p_value:.3g}"))
-    yield from later
+        return {}
+    earlier = _splits(series, starts, alpha, since, start)
+    later = _splits(series, starts, alpha, start, until)
+    if not earlier and not later:
+        return {start: p_value}
+    # Two steps make the likeliest single split fall between them, where nothing changed. So look there again.
+    between = _splits(series, starts, alpha, max(earlier, default=since), min(later, default=until))
+    return earlier | between | later
 
 
 def _days(series: Series, since: date, until: date) -> list[Day]:
