@@ -40,6 +40,7 @@ class Case:
     turns: tuple[str, ...] = ()  # what the user says after the model has answered `messages`
     tools: tuple[Tool, ...] = ()
     meta: dict[str, Any] = field(default_factory=dict)
+    shares_seed: bool = False  # with the other cases of its task
 
     @property
     def question(self) -> str:
@@ -63,6 +64,8 @@ class Case:
         seed = self.settings.get("seed", DEFAULT_SEED)
         if temperature and not fixed_seed:
             seed += repeat  # a fixed seed would make sampling look stable
+            if self.shares_seed:
+                seed = own_seed(seed, self.prompt_hash, self._sent_settings.get("episode"))
         return {"messages": self.messages, "temperature": temperature, "seed": seed} | self._sent_settings
 
     @cached_property
@@ -83,6 +86,12 @@ class Case:
             max_steps = self.settings.get("max_steps", DEFAULT_MAX_STEPS)
             sent["episode"] = {"turns": list(self.turns), "max_steps": max_steps, "results": results}
         return sent
+
+
+def own_seed(shared: int, prompt_hash: str, episode: object = None) -> int:
+    """Cases that rolled the same dice would stray together, and intervals over cases would be too narrow."""
+    offset = int(digest([prompt_hash, episode])[:8], 16)
+    return (shared + offset) % 2**31
 
 
 def _without_max_length(schema: Any) -> Any:

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from harness.checks import Check
 from harness.core.call import FORMAT, OK, Call, status_of
-from harness.core.case import Case
+from harness.core.case import Case, own_seed
 from harness.core.reading import RULES, Reading, read_answer
 from harness.core.scoring import QUERY_RESULT, Scoring, with_decision, with_verdicts
 from harness.core.voting import decided
@@ -25,6 +25,13 @@ def upgraded(call: Call) -> Call:
         call.reading = _old_reading(call.response, call.prompt, call.decision, bool(call.decision_field))
         call.checks = _marked(call.checks)
     return call
+
+
+def seeds_served(call: Call) -> list[int]:
+    """The seeds of the requests that a stored call answers. In format 1, sampled cases shared their task's seed."""
+    if call.format < FORMAT and call.temperature:
+        return [call.seed, own_seed(call.seed, call.prompt_hash)]
+    return [call.seed]
 
 
 @lru_cache(maxsize=1024)

@@ -27,7 +27,7 @@ from harness.core.call import (
 from harness.core.case import DEFAULT_SEED, Case
 from harness.core.journal import Journal, open_journal
 from harness.core.model import Model, Request
-from harness.core.rereading import upgraded
+from harness.core.rereading import seeds_served, upgraded
 from harness.core.scoring import Task, with_verdicts
 from harness.core.sender import Outcome, Pacing, Sender
 from harness.core.trace import Trace
@@ -37,7 +37,7 @@ from harness.errors import InputError, RunStopped
 from harness.hashing import text_sha256
 
 # What a replay keeps of its recording, in place of its own.
-_AS_RECORDED = ("started_at", "latency_s", "concurrency", "engine", "ignored", "request")
+_AS_RECORDED = ("started_at", "latency_s", "concurrency", "engine", "ignored", "request", "seed")
 # By case and repeat, the votes of an answer that a stopped run left unsettled.
 Begun = dict[tuple[CaseKey, int], list[Call]]
 
@@ -277,7 +277,7 @@ def _what_changed(call: Call, job: Job | None, plan: Plan) -> str | None:
     if call.most_votes != plan.votes:
         return f"it was run with --votes {call.most_votes}"
     seed = job.case.request(call.temperature, call.repeat * plan.votes, plan.fixed_seed)["seed"]
-    if (call.task_hash, call.seed) != (job.task.hash, seed):
+    if call.task_hash != job.task.hash or seed not in seeds_served(call):
         return f"the task {call.task!r} or its settings have changed"
     if call.model_identity != job.model.identity or call.engine not in (job.model.engine, {}):
         return f"the model {call.model} or its engine settings have changed"

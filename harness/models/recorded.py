@@ -7,6 +7,7 @@ from pathlib import Path
 
 from harness.core.call import STEP_LIMIT, Call, Reply
 from harness.core.model import DEFAULT_CONCURRENCY, CallError, Model, Request
+from harness.core.rereading import seeds_served
 from harness.core.trace import Trace, read_lines
 from harness.errors import InputError, unknown
 from harness.hashing import digest
@@ -97,7 +98,13 @@ def _read(file: Path, *version: int) -> list[tuple[str, Call]]:
     if not (seal := trace.verify()).passed:
         raise InputError(f"{file.name} cannot serve as a recording. {seal.reason}")
     calls = (one for line in read_lines(file) for one in line.call.votes or [line.call])
-    return [(_key(call.prompt_hash, call.request), call) for call in calls]
+    return [(_key(call.prompt_hash, request), call) for call in calls for request in _requests_served(call)]
+
+
+def _requests_served(call: Call) -> list[Request]:
+    if "seed" not in call.request:
+        return [call.request]
+    return [call.request | {"seed": seed} for seed in seeds_served(call)]
 
 
 def _key(prompt_hash: str, request: Request) -> str:

@@ -80,7 +80,8 @@ def ask(
         for draw in range(draws):
             settings = item.settings | {"seed": mixed(number, item.id, draw)}
             meta = {"case_id": item.id, "round": number}
-            case = replace(item.scoring.case, id=f"{item.id} #{number}.{draw}", settings=settings, meta=meta)
+            case_id = f"{item.id} #{number}.{draw}"
+            case = replace(item.scoring.case, id=case_id, settings=settings, meta=meta, shares_seed=False)
             scoring[case.id] = Scoring(case, item.scoring.scorers)
     place = dict(options)
     choice, progress = place.pop("model"), place.pop("progress", True)

@@ -91,6 +91,7 @@ def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels
         id=row["id"],
         messages=messages(spec.get("template"), settings, row),
         settings=settings,
+        shares_seed="seed" in overrides or "seed" not in own,
         expected=expected,
         decision_field=field,
         labels=labels,

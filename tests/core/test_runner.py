@@ -38,7 +38,18 @@ def test_the_grid_covers_models_temperatures_cases_and_repeats(serve):
     task = {"prompts": ["One?", "Two?"]}
     frame = harness.run(task, ["m", "n"], 3, temperature=[0, 0.7], base_url=serve().url).to_frame()
     assert len(frame.drop_duplicates(["model", "temperature", "case_id", "repeat"])) == len(frame) == 24
-    assert frame.groupby("temperature").seed.agg(set).to_dict() == {0: {42}, 0.7: {42, 43, 44}}
+    assert set(frame[frame.temperature == 0].seed) == {42}
+
+
+def test_sampled_cases_roll_dice_of_their_own(serve):
+    task = {"prompts": ["One?", "Two?", {"id": "own", "question": "Three?", "settings": {"seed": 7}}]}
+    server = serve()
+    frame = harness.run(task, "m", 3, temperature=0.7, base_url=server.url).to_frame()
+    assert frame.seed.nunique() == 9
+    assert set(frame.seed) == {request.body["seed"] for request in server.received}
+    assert sorted(frame[frame.case_id == "own"].seed) == [7, 8, 9]
+    again = harness.run({"prompts": ["Two?"]}, "m", 3, temperature=0.7, base_url=server.url).to_frame()
+    assert set(again.seed) == set(frame[frame.prompt == "Two?"].seed)
 
 
 def test_a_fixed_seed_is_kept_when_asked_for(serve):

@@ -15,6 +15,8 @@ from harness.tables import read_table, write_table
 from tools.labs import SOLUTIONS
 
 NAMES_A_SOURCE = re.compile(r"Sources?: |MIXED SOURCES|REPLAYED|LIVE|[Rr]eplayed|\blive\b|\bmine\b")
+# The kernel sends what was printed in batches, so a bar can arrive in one message with the line after it.
+PROGRESS_BAR = re.compile(r"\r *\r|\r[^\r\n]*\|[^\r\n]*|\r")
 # A figure is told by its caption, and nothing is fetched from EDGAR.
 SET_UP = """
 import types, matplotlib.pyplot as plt, harness
@@ -53,8 +55,10 @@ def text_of(cell):
     for output in cell.outputs:
         if output.output_type == "error":
             texts.append("Error: " + "\n".join(output.traceback))
-        elif "\r" not in output.get("text", ""):  # a progress bar
-            texts.append(output.get("text") or output.data["text/plain"])
+        elif output.output_type == "stream":
+            texts.append(PROGRESS_BAR.sub("", output.text))
+        else:
+            texts.append(output.data["text/plain"])
     return "".join(texts)
 
 
