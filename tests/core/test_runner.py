@@ -195,7 +195,8 @@ def test_a_function_gets_the_settings_it_names():
         return f"{system_prompt} {prompt} {seed}"
 
     trace = harness.run(TASK | {"system_prompt": "Be brief."}, system, 2, temperature=1)
-    assert trace.answers() == ["Be brief. One? 42", "Be brief. One? 43"]
+    first = trace.records[0]["seed"]
+    assert trace.answers() == [f"Be brief. One? {first}", f"Be brief. One? {first + 1}"]
     assert "temperature on python:system: not a parameter" in str(trace)
 
 

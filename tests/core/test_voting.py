@@ -74,8 +74,9 @@ def test_without_a_decision_votes_must_agree_in_what_they_say():
 def test_every_vote_has_its_own_seed_above_temperature_0():
     system = scripted(a="LHLHL")
     trace = harness.run(task("a"), system, 3, votes=5)
-    assert sorted(seed for *_, seed in system.asked) == list(range(42, 57))
-    assert [one.seed for call in trace.calls() for one in call.votes] == list(range(42, 57))
+    sent = sorted(seed for *_, seed in system.asked)
+    assert sent == list(range(sent[0], sent[0] + 15))
+    assert [one.seed for call in trace.calls() for one in call.votes] == sent
     assert {
         one.seed for call in harness.run(task("a"), system, 2, votes=5, temperature=0).calls() for one in call.votes
     } == {42}

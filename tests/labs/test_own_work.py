@@ -16,7 +16,7 @@ from tools.labs import SOLUTIONS
 
 NAMES_A_SOURCE = re.compile(r"Sources?: |MIXED SOURCES|REPLAYED|LIVE|[Rr]eplayed|\blive\b|\bmine\b")
 # The kernel sends what was printed in batches, so a bar can arrive in one message with the line after it.
-PROGRESS_BAR = re.compile(r"\r *\r|\r[^\r\n]*\|[^\r\n]*|\r")
+PROGRESS_BAR = re.compile(r"\r[^\r\n]*\d%\|[^\r\n]*\] *|\r *")
 # A figure is told by its caption, and nothing is fetched from EDGAR.
 SET_UP = """
 import types, matplotlib.pyplot as plt, harness
