@@ -140,6 +140,13 @@ def test_an_unfinished_trace_resumes_with_only_the_calls_that_it_lacks():
     assert harness.gate(trace, min_answers=4).passed
 
 
+def test_a_sampled_trace_whose_cases_shared_seeds_resumes():
+    trace = harness.run("task.json", systems.triage, 4, temperature=0.7, output="sampled.jsonl", resume=True)
+    seeds = [record["seed"] for record in trace.records]
+    assert seeds[:5] == [42, 43, 44, 45, 42] and len(set(seeds[5:]) - {42, 43, 44, 45}) == 3
+    assert harness.verify("sampled.jsonl").passed
+
+
 def test_a_trace_serves_as_a_recording():
     trace = harness.run("task.json", "recorded:passing.jsonl", 4, output="replay.jsonl")
     assert trace.answers() == harness.Trace("passing.jsonl").answers()
