@@ -1,5 +1,6 @@
 """The one result type of graders, validators, gates and lanes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Final, Literal
 
@@ -12,6 +13,11 @@ WARNING: Final = "warning"
 FAILED: Final = "failed"
 NOT_ASSESSED: Final = "not assessed"
 WORST_FIRST: tuple[Status, ...] = (FAILED, NOT_ASSESSED, WARNING, PASSED)
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    """Of none at all, it is `not assessed`."""
+    return min(statuses, key=WORST_FIRST.index, default=NOT_ASSESSED)
 
 
 @dataclass(frozen=True)
@@ -68,8 +74,7 @@ class Result(Shown):
     @property
     def status(self) -> Status:
         """The worst status among the checks."""
-        found = {check.status for check in self.checks}
-        return next((status for status in WORST_FIRST if status in found), NOT_ASSESSED)
+        return worst(check.status for check in self.checks)
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -101,6 +101,13 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def first_few(items: Sequence[str], most: int) -> list[str]:
+    """The first few, and then an item that says how many were left out."""
+    if len(items) <= most:
+        return list(items)
+    return [*items[:most], f"and {len(items) - most:,} more"]
+
+
 def listed(items: Iterable[object], most: int = 5) -> str:
     """The first few, and how many were left out."""
     names = list(map(str, items))

@@ -1,5 +1,6 @@
 """The errors that users can fix, and help in fixing them."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -23,6 +24,18 @@ def near_match(name: object, known: Iterable[str]) -> str:
     by_folded = {choice.casefold(): choice for choice in known}
     near = get_close_matches(str(name).casefold(), by_folded, n=1)
     return f" Did you mean {by_folded[near[0]]!r}?" if near else ""
+
+
+def refuse_newer(version: object, known: int, name: str) -> None:
+    """A later format may mean something else by the same fields."""
+    if isinstance(version, int) and version > known:
+        raise InputError(f"{name} was written by a newer driftlab. Upgrade to read it.")
+
+
+def refuse_repeats(kind: str, names: Iterable[object]) -> None:
+    repeated = [repr(name) for name, uses in Counter(names).items() if uses > 1]
+    if repeated:
+        raise InputError(f"More than one {kind} is named {listed(repeated)}. Give each a name of its own.")
 
 
 class RunStopped(RuntimeError):

@@ -1,15 +1,21 @@
 """Where shipped files, settings and caches live."""
 
 import os
+import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache as remembered
+from itertools import count
 from pathlib import Path
 from threading import get_ident
+from typing import Any
 
 import platformdirs
 
 from harness.errors import InputError
+
+Source = str | os.PathLike[str]
 
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -18,6 +24,12 @@ def resource(*parts: str) -> Path:
     """A file or folder under the shipped `prompts/`, `data/`, `labs/` and so on, in a wheel or a checkout."""
     bundled = _PACKAGE / "_bundled"
     return (bundled if bundled.is_dir() else _PACKAGE.parent).joinpath(*parts)
+
+
+@remembered
+def shipped_toml(name: str) -> dict[str, Any]:
+    """The tables of `prompts/NAME.toml`. They are shared, so copy before changing them."""
+    return tomllib.loads(resource("prompts", f"{name}.toml").read_text(encoding="utf-8"))
 
 
 def notebooks(folder: str) -> list[Path]:
@@ -47,6 +59,39 @@ def cache(name: str) -> Path:
     except OSError as error:
         raise InputError(f"Could not make {folder}: {error.strerror}. Set DRIFTLAB_CACHE to another folder.") from None
     return folder
+
+
+def output_path(
+    output: Source,
+    may_exist: bool,
+    suffixes: tuple[str, ...] = (),
+    inputs: Iterable[object] = (),
+    advice: str = "Replace it with --overwrite",
+) -> Path:
+    """Where to write, checked before any work is done. None of the `inputs` that name a file may be replaced."""
+    path = Path(output).expanduser()
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file in it.")
+    read = [Path(one).expanduser().resolve() for one in inputs if isinstance(one, str | os.PathLike)]
+    if path.resolve() in read:
+        raise InputError(f"Writing {path} would replace a file that is being read. Choose another name.")
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"End the name in {' or '.join(suffixes)}, not {path.name!r}.")
+    if path.exists() and not may_exist:
+        raise InputError(f"{path} exists. {advice}, or choose a new name.")
+    return path
+
+
+def numbered(path: Path) -> Iterator[Path]:
+    """The path, then the same with -2, -3 and so on."""
+    yield path
+    for number in count(2):
+        yield path.with_stem(f"{path.stem}-{number}")
+
+
+def unused(path: Path) -> Path:
+    """The first of the `numbered` paths at which there is nothing yet."""
+    return next(one for one in numbered(path) if not one.exists())
 
 
 @contextmanager
