@@ -8,9 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness.core import run as workflow
 from harness.core.model import Model
-from harness.core.runner import Job, Plan, execute
 from harness.core.trace import Trace
 from harness.errors import InputError
 from harness.hashing import digest
@@ -18,6 +16,8 @@ from harness.models.choose import choose_model
 from harness.models.recorded import RecordedModel
 from harness.models.weights import BUILT_IN
 from harness.paths import resource
+from harness.running import run as workflow
+from harness.running.runner import Job, Plan, execute
 
 # recording -> the model that makes it. `python -m tools.ollama` serves the last one.
 SOURCES = {name: f"local:{name}" for name in BUILT_IN} | {"ollama-135m": "ollama:smollm2-135m"}

@@ -1,7 +1,7 @@
 """The trace: one JSON line per call, saved as it finishes and sealed when the run is over."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -132,6 +132,28 @@ class Trace(Evidence):
 
         return pd.DataFrame([record | record["compliance_metrics"] for record in self])
 
+    def scan(self, see: Callable[[Line], None] | None = None) -> Check:
+        """Check the seal, and in the same pass show each line to `see`. A damaged line raises InputError."""
+
+        def seen(line: Line) -> Line:
+            if see:
+                upgraded(line.call)
+                see(line)
+            return line
+
+        lines = map(seen, read_lines(self.path))
+        seal = check_seal(lines)
+        for _ in lines:  # those after a break in the seal
+            pass
+        return seal
+
+    def require_seal(self, to: str, see: Callable[[Line], None] | None = None) -> str:
+        """As `scan`, but it refuses a trace that is unfinished or edited. Gives the seal's hash."""
+        seal = self.scan(see)
+        if not seal.passed:
+            raise InputError(f"{self.path.name} cannot {to}. {seal.reason}")
+        return seal.evidence[0]
+
     def verify(self) -> Check:
         """Whether the trace is finished, and as it was sealed."""
         try:
@@ -174,3 +196,11 @@ class Trace(Evidence):
 
     def blocks(self) -> list[Block]:
         return [str(self._provenance)]
+
+
+def open_trace(source: Source) -> Trace:
+    """For a file that the user names, which may be something else."""
+    trace = Trace(source)
+    if not is_trace(trace.path):
+        raise InputError(f"{trace.path.name} is not a driftlab trace. Turn a log into one with driftlab ingest.")
+    return trace

@@ -6,7 +6,6 @@ from statistics import fmean
 from typing import Any
 
 from harness.core.call import Call, CaseKey
-from harness.core.runner import Stopper
 from harness.core.scoring import Task
 from harness.core.stats import paired_difference
 from harness.display import counted
@@ -18,6 +17,7 @@ from harness.gating.verdict import scan_old
 from harness.measuring.answers import Answer, Failure, outcomes
 from harness.measuring.cases import measure_case
 from harness.measuring.scan import key_of
+from harness.running.runner import Stopper
 
 _MOST_LOOKS = 32
 _FEWEST_CALLS_A_LOOK = 10

@@ -6,9 +6,7 @@ from typing import Any
 
 from harness.core.call import Call
 from harness.core.evidence import Source, kind_of, source_paths
-from harness.core.journal import Journal, open_journal
 from harness.core.provenance import Provenance
-from harness.core.run import check_output
 from harness.core.trace import Trace
 from harness.display import Block, counted
 from harness.errors import InputError, unknown
@@ -16,6 +14,8 @@ from harness.ingesting.columns import checked_map
 from harness.ingesting.logs import Log, calls_of
 from harness.ingesting.times import DAY_FIRST, MONTH_FIRST, TimeColumn
 from harness.paths import replacing
+from harness.running.journal import Journal, open_journal
+from harness.running.run import check_output
 
 _MOST_SKIPPED_REPEATS = 100
 

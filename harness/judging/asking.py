@@ -8,7 +8,6 @@ import msgspec
 from harness.core.call import OK, Call
 from harness.core.judge import Judge, Judgement
 from harness.core.model import ModelChoice
-from harness.core.run import run
 from harness.core.trace import Record, Trace
 from harness.errors import RunStopped
 from harness.judging.hybrid import ask_about
@@ -18,6 +17,7 @@ from harness.judging.rules import read_claims
 from harness.judging.scoring import not_assessed, score_judgements
 from harness.models.choose import choose_model
 from harness.models.function import FunctionModel
+from harness.running.run import run
 
 _CALL_FIELDS = (
     *("status", "error", "finish_reason", "reasoning", "attempts", "ignored", "reported_model", "system_fingerprint"),

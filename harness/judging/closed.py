@@ -14,13 +14,13 @@ from typing import Any
 from harness.core.call import OK, Call
 from harness.core.judge import NO, YES, Judge, Judgement, Question
 from harness.core.model import ModelChoice
-from harness.core.run import run
 from harness.core.trace import read_lines
 from harness.errors import RunStopped, unknown
 from harness.hashing import digest
 from harness.models.choose import choose_model
 from harness.options import MODEL_OPTIONS, PLACE_OPTIONS, check_ranges
 from harness.paths import resource
+from harness.running.run import run
 from harness.text.answers import read_decision
 
 MOST_JUDGED_CHARACTERS = 100_000

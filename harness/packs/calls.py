@@ -19,7 +19,7 @@ from harness.options import check_ranges
 from harness.packs.items import OPENINGS, SECTIONS, Item
 
 if TYPE_CHECKING:
-    from harness.core.runner import Stopper
+    from harness.running.runner import Stopper
 
 _KEPT = (
     *("case_id", "round", "status", "error", "prompt", "response", "finish_reason", "temperature", "seed", "logprobs"),
@@ -66,8 +66,8 @@ def ask(
     turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any], stopper: "Stopper | None" = None
 ) -> list[Asked]:
     """If the run cannot go on, the calls so far come back, and the last of them says why."""
-    from harness.core.runner import Plan, execute  # slow to load, and not needed to verify
-    from harness.core.sender import Pacing
+    from harness.running.runner import Plan, execute  # slow to load, and not needed to verify
+    from harness.running.sender import Pacing
 
     def mixed(*parts: object) -> int:
         return int(digest([seed, *parts])[:7], 16)

@@ -4,8 +4,8 @@ from collections import Counter
 from pathlib import Path
 
 from harness.core.call import OK, Call, CaseKey
-from harness.core.runner import Stopper
 from harness.core.trace import Trace
+from harness.running.runner import Stopper
 
 _MOST_UNANSWERED = 24
 

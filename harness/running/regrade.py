@@ -12,12 +12,12 @@ from harness.core.evidence import Source
 from harness.core.judge import NO_JUDGE, Judge, choose_judge
 from harness.core.model import ModelChoice
 from harness.core.plugins import plugin
-from harness.core.rescoring import check_rubrics, remembering, rescore, stored_judgements
-from harness.core.run import check_output
 from harness.core.scoring import Task
-from harness.core.trace import Trace, is_trace
+from harness.core.trace import Trace, open_trace
 from harness.errors import InputError
 from harness.hashing import digest
+from harness.running.rescoring import check_rubrics, remembering, rescore, stored_judgements
+from harness.running.run import check_output
 
 
 def regrade(
@@ -37,12 +37,8 @@ def regrade(
     No model is asked, but for a `judge`. The task must send the same prompts. By default it is the built-in one
     that the trace names. For an imported trace, its cases are matched by id or by question, and it may have none.
     """
-    old, path = Trace(trace), Path(output)
-    if not is_trace(old.path):
-        raise InputError(f"{old.path.name} is not a driftlab trace.")
-    seal = old.verify()
-    if not seal.passed:  # a new seal would hide the edit
-        raise InputError(f"{old.path.name} cannot be regraded. {seal.reason}")
+    old, path = open_trace(trace), Path(output)
+    seal = old.require_seal("be regraded")  # a new seal would hide an edit
     if path.resolve() == old.path.resolve():
         raise InputError(f"{output} is the trace to regrade. Choose another --output, so that it is kept.")
     check_output(path, overwrite)
@@ -55,7 +51,7 @@ def regrade(
         for record in old:
             asked[record["task"]][record["case_id"]] = None
         tasks = plugin("tasks as asked")(asked, task, **choices)
-    origin = {"file": old.path.name, "seal": seal.evidence[0]}
+    origin = {"file": old.path.name, "seal": seal}
     reader = choose_judge(judge, judge_options, stored_judgements(old.path))
     check_rubrics(reader, tasks.values())
     if reader.name:

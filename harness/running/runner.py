@@ -25,16 +25,17 @@ from harness.core.call import (
     status_of,
 )
 from harness.core.case import DEFAULT_SEED, Case
-from harness.core.journal import Journal, open_journal
 from harness.core.model import Model, Request
 from harness.core.rereading import seeds_served, upgraded
 from harness.core.scoring import Task, with_verdicts
-from harness.core.sender import Outcome, Pacing, Sender
 from harness.core.trace import Trace
-from harness.core.voting import Count, came_back, decided, gathered
+from harness.core.voting import Count, decided
 from harness.display import progress_bar
 from harness.errors import InputError, RunStopped
 from harness.hashing import text_sha256
+from harness.running.journal import Journal, open_journal
+from harness.running.sender import Outcome, Pacing, Sender
+from harness.running.votes import came_back, gathered
 
 # What a replay keeps of its recording, in place of its own.
 _AS_RECORDED = ("started_at", "latency_s", "concurrency", "engine", "ignored", "request", "seed")

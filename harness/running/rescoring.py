@@ -7,12 +7,12 @@ from pathlib import Path
 from harness.checks import Check
 from harness.core.call import Call
 from harness.core.case import Case
-from harness.core.journal import open_journal
 from harness.core.judge import Judge, Judgement
 from harness.core.scoring import Scorer, Scoring, Task
 from harness.core.trace import Trace, read_lines
 from harness.errors import InputError
 from harness.paths import replacing
+from harness.running.journal import open_journal
 
 
 def stored_judgements(path: Path) -> Iterator[Judgement]:

@@ -12,18 +12,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from harness.core.estimate import Estimate, estimate
 from harness.core.evidence import Source
 from harness.core.judge import choose_judge
 from harness.core.model import ModelChoice
 from harness.core.plugins import plugin
-from harness.core.rescoring import check_rubrics, remembering, rescore, stored_judgements
-from harness.core.runner import Plan, Stopper, execute
 from harness.core.scoring import Task
-from harness.core.sender import Pacing, Sender
 from harness.core.trace import Trace
 from harness.errors import InputError, unknown
 from harness.options import PLACE_OPTIONS, check_ranges, several
+from harness.running.estimate import Estimate, estimate
+from harness.running.rescoring import check_rubrics, remembering, rescore, stored_judgements
+from harness.running.runner import Plan, Stopper, execute
+from harness.running.sender import Pacing, Sender
 
 TaskChoice = Source | Mapping[str, Any]
 
