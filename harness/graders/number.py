@@ -120,4 +120,4 @@ def _in_other_units(figure: Figure) -> list[Figure]:
         powers = [0] if "%" in figure.text else [0, 2]
     else:
         powers = [-3, -6, -9, -12] if _HAS_SCALE.search(figure.text) else []
-    return [replace(figure, unit="", value=figure.value.scaleb(power)) for power in powers]
+    return [replace(figure.scaled(power), unit="") for power in powers]

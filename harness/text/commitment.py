@@ -277,10 +277,6 @@ def _results(sentence: _Sentence, figures: list[Figure], text: str) -> list[Figu
     return figures
 
 
-def _as_percentage(ratio: Figure) -> Figure:
-    return replace(ratio, unit=PERCENT, value=ratio.value.scaleb(2), precision=ratio.precision.scaleb(2))
-
-
 def _distinct(figures: list[Figure]) -> list[Figure]:
     """Merge restatements, such as "0.83 or 82.57%", into their most precise form."""
     kept: list[Figure] = []
@@ -289,7 +285,7 @@ def _distinct(figures: list[Figure]) -> list[Figure]:
             finer, coarser = sorted((other, figure), key=lambda f: f.precision.scaleb(-2 * (f.unit == PERCENT)))
             if finer.matches(coarser):
                 is_ratio = coarser.unit == PERCENT and not finer.unit
-                kept[place] = _as_percentage(finer) if is_ratio else finer
+                kept[place] = replace(finer.scaled(2), unit=PERCENT) if is_ratio else finer
                 break
         else:
             kept.append(figure)

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 
 from harness.text.spans import spaced_words
 
-_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+# A pattern for a month's name, whole or cut short, in lower case.
+MONTH_NAME = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
+    r"|nov(?:ember)?|dec(?:ember)?)"
+)
 _QUARTERS = {"first": "1", "second": "2", "third": "3", "fourth": "4"}
 # "may" in lower case is a verb, unless a year follows.
-_MONTH = (
-    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|(?-i:May|MAY)|may(?=,?\s(?:\d\d?(?:st|nd|rd|th)?,?\s)?(?:19|20)\d\d)|june?|july?|aug(?:ust)?"
-    r"|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)\b"
-)
+_VERB_MAY = r"(?-i:may)(?!,?\s(?:\d\d?(?:st|nd|rd|th)?,?\s)?(?:19|20)\d\d)"
+_MONTH = rf"(?!{_VERB_MAY}){MONTH_NAME}\b"
 _DAY = r"(?:3[01]|[12]\d|0?[1-9])"
 _NTH = r"(?:st|nd|rd|th)?"
 _YEAR = r"(?:19|20)\d\d"
@@ -73,5 +76,5 @@ def _spelling(parts: dict[str, str]) -> str:
             month, day = day, month
     if month is None:
         return year
-    number_of_month = int(month) if month.isdigit() else _MONTHS.index(month.casefold()[:3]) + 1
+    number_of_month = int(month) if month.isdigit() else MONTHS.index(month.casefold()[:3]) + 1
     return f"{year or '-'}-{number_of_month:02}" + (f"-{int(day):02}" if day else "")

@@ -13,7 +13,7 @@ from harness.text.citations import find_citations
 from harness.text.direction import worded_signs
 from harness.text.figures import MULTIPLE, PERCENT, Figure, Quantities, read
 from harness.text.identifiers import YEAR
-from harness.text.leaves import written_leaves
+from harness.text.leaves import key_words, written_leaves
 
 Amount = tuple[Decimal, str]
 
@@ -119,7 +119,7 @@ def _amounts(key: str, value: str, figures: list[Figure]) -> list[Amount]:
 
 @lru_cache(maxsize=1024)
 def _sign_of_key(key: str) -> int:
-    phrase = re.sub(r"[._]|(?<=[a-z])(?=[A-Z])", " ", key) + ": $1"
+    phrase = f"{key_words(key)}: $1"
     return next((signs[0] for signs in worded_signs(phrase, read(phrase).figures).values()), 1)
 
 

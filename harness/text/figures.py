@@ -36,6 +36,10 @@ class Figure:
     def is_money(self) -> bool:
         return self.unit not in ("", PERCENT, MULTIPLE)
 
+    def scaled(self, power: int) -> "Figure":
+        """Times ten to the `power`, as under a heading "in millions"."""
+        return replace(self, value=self.value.scaleb(power), precision=self.precision.scaleb(power))
+
     def matches(self, reference: "Figure", tolerance: float | None = None) -> bool:
         """Whether this rounds to `reference` at its precision, or is within the relative `tolerance` of it.
 
@@ -310,5 +314,4 @@ def _as_range(
     if low.end != low_number.end("number") or first > 20 * second or (joint == " or " and second > 20 * first):
         return low, high
     unit = low.unit or high.unit
-    scaled = replace(low, value=low.value.scaleb(power), precision=low.precision.scaleb(power), unit=unit)
-    return scaled, replace(high, unit=unit)
+    return replace(low.scaled(power), unit=unit), replace(high, unit=unit)

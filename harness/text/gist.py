@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from harness.text.dates import MONTH_NAME
 from harness.text.decisions import canonical, label_family
 from harness.text.figures import PERCENT, Figure, read
 from harness.text.leaves import Leaf, leaf_text
@@ -22,7 +23,7 @@ _EXPLAINS = re.compile(r"reason|explan|rational|justif|note|comment|summary|why|
 _SENTENCE = re.compile(r"\w \w+ \w.*[.!]\Z")
 _WORD = re.compile(r"[^\W\d_]+(?:'[a-z]+)?")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+")
-_MONTH = re.compile(r"\b(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*+(?=\.? \d)|(?<=\d)(?:st|nd|rd|th)\b")
+_MONTH = re.compile(rf"\b(?=[A-Z][a-z])(?i:{MONTH_NAME})(?=\.? \d)|(?<=\d)(?:st|nd|rd|th)\b")
 _NEGATION = re.compile(r"not?|never|cannot|without|\w+n't")
 _IRREGULAR = {"frozen": "freeze", "paid": "pay", "sent": "send", "made": "make", "written": "write", "taken": "take"}
 _COURTESY = re.compile(

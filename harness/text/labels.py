@@ -8,6 +8,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 from harness.paths import resource
+from harness.text.leaves import key_words
 
 UNDECLARED = "\0"  # starts the name of a rival that is none of the labels
 
@@ -102,4 +103,4 @@ def usual_labels() -> tuple[str, ...]:
 
 def spaced(key: str) -> str:
     """The words of a JSON key or an XML tag: "risk level" for "riskLevel"."""
-    return " ".join(re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]", " ", key).lower().split())
+    return " ".join(re.sub(r"\W", " ", key_words(key)).lower().split())

@@ -1,10 +1,18 @@
 """The one walk through decoded JSON."""
 
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
 Leaf = str | int | float | bool | None
+
+_KEY_JOINT = re.compile(r"[._]|(?<=[a-z]{2})(?=[A-Z])")
+
+
+def key_words(key: str) -> str:
+    """A dotted, snake_case or camelCase key as words, in their own case. "iPhone" stays one word."""
+    return _KEY_JOINT.sub(" ", key)
 
 
 def leaves(content: Any, key: str = "") -> Iterator[tuple[str, Leaf]]:

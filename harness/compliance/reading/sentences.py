@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from harness.text.leaves import Leaf, leaves
+from harness.text.leaves import Leaf, key_words, leaves
 from harness.text.sentences import sentences
 
 # A full stop before a small letter does not end a sentence, so it is kept, as a semicolon, to end a clause.
@@ -35,7 +35,6 @@ _STAR_BULLET = re.compile(r"^[ \t]*\* ", re.M)
 _INLINE_NUMBER = re.compile(r"(?<=[:;,] )\(?\d[.)] |(?<= )\(?\d\) ")
 _FENCE = re.compile(r"```(?:json|text|markdown)?", re.I)
 _HTML = re.compile(r"</(?:p|b|i|u|a|em|strong|span|div|li|td|h\d)>|<br ?/?>|&(?:#\d+|[a-z]{2,6});", re.I)
-_KEY_BREAK = re.compile(r"_|(?<=[a-z])(?=[A-Z][a-z])")
 _CODE = re.compile(r"[a-z]+(?:[A-Z][a-z]+)+")
 _VERDICT_KEY = re.compile(r"(?:is |loan |application |credit )?(?:(approved?|accepted)|denied|declined|rejected)", re.I)
 _REASONS_KEY = re.compile(r"\b(?:reasons?|factors?)\b", re.I)
@@ -102,11 +101,6 @@ def read_sentences(text: str) -> tuple[Sentence, ...]:
     return tuple(sentence for part in parts for sentence in _split(*part) if any(map(str.isalnum, sentence.text)))
 
 
-def _key_words(key: str) -> str:
-    """snake_case and camelCase as words."""
-    return key.replace("_", " ") if key.islower() else _KEY_BREAK.sub(" ", key)
-
-
 def _parts(text: str) -> Iterator[tuple[str, str, bool]]:
     """Each stretch of text, its JSON key, and whether it is in a list."""
     start, end = (text.find("{"), text.rfind("}") + 1) if "{" in text and text[0] != "[" else (0, len(text))
@@ -118,7 +112,7 @@ def _parts(text: str) -> Iterator[tuple[str, str, bool]]:
         return
     yield text[:start], "", False
     keys = Counter(key for key, _ in values)
-    yield from (_json_part(_key_words(key), value, keys[key] > 1) for key, value in values)
+    yield from (_json_part(key, value, keys[key] > 1) for key, value in values)
     yield text[end:], "", False
 
 
@@ -127,10 +121,10 @@ def _with_repeats(pairs: list[tuple[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _json_part(key: str, value: Leaf, is_repeated: bool) -> tuple[str, str, bool]:
-    parent, _, name = key[-300:].rpartition(".")
+    parent, _, name = map(key_words, key[-300:].rpartition("."))
     if isinstance(value, bool) and (verdict := _VERDICT_KEY.fullmatch(name)):
         return "approved" if value == bool(verdict[1]) else "denied", name, False
-    text = _key_words(value) if isinstance(value, str) and _CODE.fullmatch(value) else value
+    text = key_words(value) if isinstance(value, str) and _CODE.fullmatch(value) else value
     if value and _REASONS_KEY.search(parent):  # In {"reasons": {"age": 74}}, the name is the reason.
         return name if value is True else f"{name}: {text}", parent, True
     return text if isinstance(text, str) else "", name, is_repeated or name.endswith("s")
