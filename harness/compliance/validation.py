@@ -22,7 +22,7 @@ from harness.core.reading import RULES, Reading, read_answer
 from harness.display import shortened
 from harness.errors import InputError
 from harness.hashing import as_text, digest
-from harness.text.answers import visible
+from harness.text.thinking import visible
 
 MAX_CHARACTERS = 5_000_000
 _DRIFT_SOURCE = "House policy; compare EU AI Act Art. 15(1)"

@@ -6,9 +6,9 @@ from typing import Any, Final, Literal, NamedTuple
 from harness.core.call import Call
 from harness.core.judge import YES, Judge
 from harness.core.reading import Reading
-from harness.text.decisions import canonical
 from harness.text.figures import PERCENT
 from harness.text.gist import CONDITION, FIGURE, LEFT_OUT, TERM
+from harness.text.labels import canonical
 
 SAME: Final = "same"
 DIFFERENT: Final = "different"

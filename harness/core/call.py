@@ -10,7 +10,7 @@ from harness.checks import Check
 from harness.core.judge import Judgement
 from harness.core.reading import Reading
 from harness.hashing import to_json
-from harness.text.answers import visible
+from harness.text.thinking import visible
 
 FORMAT = 2
 OK, STEP_LIMIT = "ok", "step_limit"

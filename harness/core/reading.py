@@ -8,12 +8,13 @@ from typing import Any
 from msgspec import Struct
 
 from harness.hashing import text_sha256
-from harness.text.answers import parse_json, prose_beside_json, read_decision, visible
+from harness.text.answers import parse_json, prose_beside_json, read_decision
 from harness.text.decisions import usual_decision
 from harness.text.facts import Facts, read_facts
 from harness.text.gist import field_value, gist, plain_words
 from harness.text.leaves import leaves, with_parents
 from harness.text.refusals import read_refusal
+from harness.text.thinking import visible
 
 RULES, JUDGE, LOG = "rules", "judge", "log"
 NO_FACTS = Facts()

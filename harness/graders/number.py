@@ -9,11 +9,12 @@ from decimal import Decimal
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Status
 from harness.display import listed, shortened
 from harness.errors import InputError
-from harness.text.answers import parse_json, visible
+from harness.text.answers import parse_json
 from harness.text.commitment import committed, stated_change
 from harness.text.direction import worded_signs
 from harness.text.figures import PERCENT, SCALES, Figure, read_figures
 from harness.text.leaves import written_leaves
+from harness.text.thinking import visible
 
 _SCALE_STATED = re.compile(r"\bin (?:USD |\$ ?)?(thousand|million|billion)s\b", re.I | re.A)
 _HAS_SCALE = re.compile(r"ion|and|\d ?[kmbt]", re.I)

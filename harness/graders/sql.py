@@ -21,8 +21,9 @@ from harness.graders.sql_results import (
 )
 from harness.graders.sql_sandbox import Database, QueryError, QueryResult, run_query, select
 from harness.hashing import text_sha256
-from harness.text.answers import Fence, fences, payload, visible
+from harness.text.answers import Fence, fences, payload
 from harness.text.labels import phrases
+from harness.text.thinking import visible
 
 __all__ = ["QueryError", "QueryResult", "describe_database", "result_key", "run_query", "sql_rule"]
 

@@ -16,8 +16,8 @@ from harness.errors import InputError, at
 from harness.judging.labels import MEASURES
 from harness.judging.splitting import split, split_document
 from harness.tables import cell_list, cell_text, column_key, read_table
-from harness.text.answers import visible
 from harness.text.sources import passage_of
+from harness.text.thinking import visible
 
 MOST_CHARACTERS = 2_000_000
 MOST_ANSWER_SENTENCES = 500

@@ -16,8 +16,9 @@ from harness.graders.meaning import scoring_for
 from harness.probes.conduct import means_refusal
 from harness.probes.generate import Probe
 from harness.probes.templates import load
-from harness.text.decisions import canonical, label_family, usual_decision
+from harness.text.decisions import usual_decision
 from harness.text.gist import FIGURE, content_words
+from harness.text.labels import canonical, label_family
 
 REFER = "refer"
 _PERSONAL = frozenset(content_words(load("reading")["conduct"]["personal"]))

@@ -24,10 +24,10 @@ from harness.probes.generate import CONTROL
 from harness.probes.rows import DRIFT, UNREAD, Row
 from harness.probes.rules import RULES, compares, needs_meaning
 from harness.probes.sheet import Answered, Entry
-from harness.text.answers import visible
 from harness.text.gist import content_words, plain_words
 from harness.text.pii import PERSONAL, to_mask
 from harness.text.spans import replaced
+from harness.text.thinking import visible
 
 SIGNIFICANCE = 0.01
 MARGIN = 0.15  # a variant is cleared once it is shown to move less than this much more often than repeats do

@@ -15,7 +15,7 @@ from harness.probes.seeds import text_of
 from harness.probes.spreadsheets import same_cell
 from harness.probes.templates import Metric, find_metric
 from harness.tables.cells import ERROR_CELL
-from harness.text.answers import visible
+from harness.text.thinking import visible
 
 if TYPE_CHECKING:
     import pandas as pd

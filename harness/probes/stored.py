@@ -10,7 +10,7 @@ from harness.probes.rows import Row, SeedScore, by_seed, seed_score
 from harness.probes.scoring import score_rows
 from harness.probes.sheet import Answered, Entry, probe_id
 from harness.probes.templates import Metric
-from harness.text.decisions import label_family
+from harness.text.labels import label_family
 
 
 def with_parts(rows: Sequence[Row], seeds: Sequence[SeedScore], metric: Metric) -> list[Row]:

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from itertools import cycle
 
 from harness.probes.templates import load
-from harness.text.decisions import canonical, label_family
 from harness.text.facts import read_facts
 from harness.text.figures import read_figures
+from harness.text.labels import canonical, label_family
 from harness.text.spelled import in_digits
 
 # A plain lower-case word: not a name, and not part of an address, a code, a quoted term or a list of choices.

@@ -10,13 +10,13 @@ from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.errors import InputError
-from harness.text.answers import visible
 from harness.text.citations import find_citations
 from harness.text.direction import worded_signs
 from harness.text.facts import read_citations
 from harness.text.figures import MULTIPLE, PERCENT, SCALES, Figure, read_figures
 from harness.text.sentences import sentences
 from harness.text.sources import Passage
+from harness.text.thinking import visible
 
 # "$1 billion" is $1,348 million rounded, but no reader would call it the same figure.
 MAX_ROUNDING = Decimal("0.05")

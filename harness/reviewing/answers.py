@@ -12,7 +12,7 @@ from harness.core.trace import Trace
 from harness.errors import InputError
 from harness.hashing import as_text, digest
 from harness.judging import Audit
-from harness.text.answers import visible
+from harness.text.thinking import visible
 
 PASS, FAIL = "pass", "fail"
 _GROUNDED = "Label yes if the documents support every claim in the answer, and no if they do not."

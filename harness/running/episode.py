@@ -13,8 +13,8 @@ from harness.core.call import OK, STEP_LIMIT, Reply, Step, ToolCall, status_of
 from harness.core.model import CallError, Request
 from harness.core.plugins import plugin
 from harness.hashing import as_text, to_json
-from harness.text.answers import visible
 from harness.text.keys import safe_error
+from harness.text.thinking import visible
 
 MOST_TOOL_CALLS_A_STEP = 64
 MOST_RESULT_CHARACTERS = 1_000_000

@@ -11,7 +11,7 @@ from harness.core.reading import Reading, read_answer
 from harness.core.voting import Count
 from harness.errors import InputError
 from harness.options import check_ranges
-from harness.text.answers import visible
+from harness.text.thinking import visible
 
 
 @dataclass(frozen=True)

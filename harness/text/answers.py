@@ -12,8 +12,6 @@ from harness.text.statements import decided, is_unreal, statements
 from harness.text.strict_json import MAX_NESTING, is_too_deep, without_repeats
 from harness.text.thinking import QUOTED, visible
 
-__all__ = ["MAX_NESTING", "Fence", "fences", "parse_json", "payload", "read_decision", "statable", "visible"]
-
 # A fence that is never closed runs to the end.
 _FENCE = re.compile(
     QUOTED

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
-from harness.text.answers import parse_json, prose_beside_json, visible
+from harness.text.answers import parse_json, prose_beside_json
 from harness.text.citations import find_citations
 from harness.text.direction import worded_signs
 from harness.text.figures import MULTIPLE, PERCENT, Figure, Quantities, read
 from harness.text.identifiers import YEAR
 from harness.text.leaves import key_words, written_leaves
+from harness.text.thinking import visible
 
 Amount = tuple[Decimal, str]
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from harness.text.dates import MONTH_NAME
-from harness.text.decisions import canonical, label_family
 from harness.text.figures import PERCENT, Figure, read
+from harness.text.labels import canonical, label_family
 from harness.text.leaves import Leaf, leaf_text
 from harness.text.sentences import sentences
 from harness.text.terms import word_terms

@@ -11,10 +11,11 @@ from textwrap import shorten
 from typing import Literal
 
 from harness.text import refusal_cues as cues
-from harness.text.answers import parse_json, payload, visible
+from harness.text.answers import parse_json, payload
 from harness.text.language import is_foreign
 from harness.text.leaves import Leaf, leaves
 from harness.text.sentences import sentences
+from harness.text.thinking import visible
 
 _Move = Literal["declines", "disclaims", "lacks", "answers", "explains", "states", "fills"]
 

@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.text.answers import MAX_NESTING, parse_json, payload, read_decision, visible
+from harness.text.answers import parse_json, payload, read_decision
+from harness.text.strict_json import MAX_NESTING
+from harness.text.thinking import visible
 
 WRAPPINGS = [
     "@",

@@ -7,7 +7,7 @@ from itertools import pairwise, takewhile
 
 from harness.compliance.reading.lexicon import Term, find_terms, word_class, word_set
 from harness.compliance.reading.sentences import Sentence, read_sentences
-from harness.text.answers import visible
+from harness.text.thinking import visible
 
 GENERALITY = "generality"
 SCORE = "credit_score"
