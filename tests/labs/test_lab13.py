@@ -44,16 +44,18 @@ def test_paths_vary_more_than_decisions_and_a_right_decision_skips_the_check():
     trace = sampled()
     figures = harness.drift(trace)
     assert sum(case.flips > 0 for case in figures.cases) == 2
-    assert sum(case.rates["path_agreement"].value < 1 for case in figures.cases) == 5
-    assert sum(case.same_decision_other_path for case in figures.cases) == 3
+    assert sum(case.rates["path_agreement"].value < 1 for case in figures.cases) == 3
+    assert sum(case.same_decision_other_path for case in figures.cases) == 2
     skipped = [(call.case_id, call.correct) for call in trace.calls() if "check_sanctions" not in call.path]
-    assert sorted(skipped) == [("alert_108", False), *[("alert_135", True)] * 3]
+    assert skipped == [("alert_135", True)]
+    first, second, *_ = (call.path for call in trace.calls() if call.case_id == "alert_101")
+    assert (first.count("largest_deposit"), second.count("largest_deposit")) == (2, 1)
     assert figures.models[0].pass_k[::3] == pytest.approx([23 / 28, 4 / 7])
 
 
 @pytest.mark.parametrize(
     ("thresholds", "failing"),
-    [({"min_paths": 0, "min_rules": 0}, set()), ({}, {"101", "128", "135"}), ({"min_paths": 0}, {"135"})],
+    [({"min_paths": 0, "min_rules": 0}, set()), ({}, {"101", "135"}), ({"min_paths": 0}, {"135"})],
 )
 def test_the_three_gates(thresholds, failing):
     steady = sampled([name for name in CHOSEN if name not in ("alert_108", "alert_123")])
