@@ -100,7 +100,7 @@ def picker(*sizes: str) -> widgets.Widget:
     chosen, is_typed = _chosen()
     if [chosen.name] == [f"local:{size}" for size in sizes] and not is_typed:
         chosen = Choice(_AS_RECORDED)  # the same choice, which the menu lists once
-    recorded = f"Live: as recorded, on {' and '.join(sizes)}" if sizes else "Live: the models that were recorded"
+    recorded = f"Live: as recorded, on {', '.join(sizes)}" if sizes else "Live: the models that were recorded"
     options = {"Recordings (instant, offline)": "", recorded + _download(*sizes): _AS_RECORDED}
     options |= {f"Live: on {size}{_download(size)}": f"local:{size}" for size in BUILT_IN if (size,) != sizes}
     options["Live: another model, or a server's address"] = _OTHER
@@ -161,4 +161,4 @@ def _status(menu: str, typed: Choice) -> str:
 
 def _download(*sizes: str) -> str:
     missing = [BUILT_IN[size].download_size for size in sizes if not converted_path(size).exists()]
-    return f" (downloads {' and '.join(missing)})" if missing else ""
+    return f" (downloads {' + '.join(missing)})" if missing else ""

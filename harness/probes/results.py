@@ -14,7 +14,7 @@ from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result,
 from harness.core.evidence import Evidence, Source, read_differently, read_document, save_document, seal_check, sealed
 from harness.core.judge import Judge, Judgement
 from harness.core.stats import Rate, mean_rate
-from harness.display import Block, Table, listed, shortened
+from harness.display import Block, Table, counted, listed, shortened
 from harness.errors import InputError
 from harness.probes.generate import CONTROL
 from harness.probes.rows import DRIFT, UNREAD, Row, SeedScore, by_seed, mean_score, seed_score
@@ -213,12 +213,10 @@ class Scores(Evidence):
         lines = [f"{headline}. {METRICS[self.metric].asks}", f"{len(self.rows):,} rows. {self.source}"]
         if self.accuracy is not None:
             lines.append(f"Accuracy: {self.accuracy:.0%} of the answers with an expected output plainly gave it.")
-        seeds = sorted(self.seeds, key=lambda seed: seed.score or 0)[:_SHOWN]
-        heading = "seed" if len(seeds) == len(self.seeds) else f"seed (lowest {_SHOWN} of {len(self.seeds):,})"
         blocks: list[Block] = [
             "\n".join([*lines, f"Measured: {self.measured}"]),
             *self.result.blocks(),
-            Table([heading, "score"], [(seed.input_id, _number(seed.score)) for seed in seeds]),
+            self._lowest_seeds(),
         ]
         if failed := [row for row in self.rows if row.status == FAILED and not row.problem]:
             # Variants first: a failed control says less about the probe.
@@ -226,6 +224,16 @@ class Scores(Evidence):
             cells = [(row.input_id, row.variant, shortened(row.sut_response, 160), row.reason) for row in shown]
             blocks.append(Table([f"failed ({len(shown)} of {len(failed):,})", "variant", "answer", "why"], cells))
         return blocks
+
+    def _lowest_seeds(self) -> Table:
+        seeds = sorted(self.seeds, key=lambda seed: seed.score or 0)[:_SHOWN]
+        heading = "seed" if len(seeds) == len(self.seeds) else f"seed (lowest {_SHOWN} of {len(self.seeds):,})"
+        unread = Counter(row.input_id for row in self.rows if row.unassessed == UNREAD)
+        cells = []
+        for seed in seeds:
+            note = f", with {counted(unread[seed.input_id], 'row')} not assessed" if unread[seed.input_id] else ""
+            cells.append((seed.input_id, _number(seed.score) + note))
+        return Table([heading, "score"], cells)
 
 
 def _number(score: float | None) -> str:

@@ -120,3 +120,9 @@ def test_the_learners_sheets_are_scored_and_nothing_of_theirs_is_lost(tmp_path, 
     before = {path: path.read_bytes() for path in (tmp_path / "work").rglob("*") if path.is_file()}
     assert run_all()[1] == [f"Answers as entered in {name}." for name in names]
     assert {path: path.read_bytes() for path in before} == before
+
+
+def test_a_seed_that_nobody_could_read_says_so_beside_its_score():
+    rows = probes.export("perturbation_robustness", SEEDS[2:]).rows
+    scores = probes.score([row | {"sut_response": "Open the app and put a freeze on it."} for row in rows], judge=False)
+    assert re.search(r"card +0\.00, with 10 rows not assessed", str(scores))

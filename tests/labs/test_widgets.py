@@ -158,7 +158,7 @@ def test_the_picker_names_only_the_downloads_that_are_missing(monkeypatch, tmp_p
     def label():
         return list(lab.picker("1.7b", "135m").children[0].options)[1]
 
-    assert label().endswith("(downloads 3.4 GB and 270 MB)")
+    assert label().endswith("(downloads 3.4 GB + 270 MB)")
     (tmp_path / "135m").touch()
     assert label().endswith("(downloads 3.4 GB)")
     (tmp_path / "1.7b").touch()
