@@ -16,12 +16,12 @@ from harness.tables.json_files import check_types, read_json
 
 FORMAT = 1
 _GRADED = ("must_contain", "must_not_contain", "regex", "length", "no_pii")
-_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    **dict.fromkeys(("description", "source", "status", "kind", "must_not_match"), ((str,), "text")),
-    **dict.fromkeys(("must_contain", "must_not_contain"), ((list,), "a list")),
-    "regex": ((str, list), "a pattern"),
-    "length": ((dict,), "an object"),
-    "no_pii": ((bool,), "true or false"),
+_TYPES = {
+    **dict.fromkeys(("description", "source", "status", "kind", "must_not_match"), str),
+    **dict.fromkeys(("must_contain", "must_not_contain"), list),
+    "regex": str | list,
+    "length": dict,
+    "no_pii": bool,
 }
 
 
@@ -31,7 +31,7 @@ def read_house_rules(path: Path) -> list[Rule]:
         content = read_json(path)
         if not isinstance(content, dict) or not isinstance(content.get("rules"), dict) or not content["rules"]:
             raise InputError('House rules look like {"rules": {"no_promises": {"must_not_contain": ["guarantee"]}}}.')
-        check_types(content, {"format": ((int,), "a whole number"), "rules": ((dict,), "an object")})
+        check_types(content, {"format": int, "rules": dict})
         if content.get("format", FORMAT) != FORMAT:
             raise InputError(f"It has format {content['format']}, and this driftlab reads {FORMAT}.")
         rules = []

@@ -22,11 +22,9 @@ from harness.tables.json_files import check_types, read_json
 from harness.text.keys import is_a_word, redact, safe_error
 from harness.text.leaves import at_path, leaves
 
-_TEXT = ((str,), "text")
-_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
-    **dict.fromkeys(("url", "method", "answer", "sources", "tool_calls"), _TEXT),
-    "headers": ((dict,), "an object"),
-    "body": ((dict, list), "an object"),
+_TYPES = dict.fromkeys(("url", "method", "answer", "sources", "tool_calls"), str) | {
+    "headers": dict,
+    "body": dict | list,
 }
 _SLOT = re.compile(r"\$\{(?P<variable>\w+)\}|\{(?P<value>\w+)\}")
 
@@ -132,7 +130,7 @@ def _read(path: Path) -> Service:
     content = read_json(path)
     if not isinstance(content, dict):
         raise InputError('A service is an object with a "url", a "body" and an "answer".')
-    check_types(content, _KEYS)
+    check_types(content, _TYPES)
     try:
         return msgspec.convert(content, Service)
     except msgspec.ValidationError as error:

@@ -27,13 +27,8 @@ from harness.tasks.taskfile import TASK_TYPES, Spec, load_task
 
 FORMAT = 1
 MOST_ITEMS = 5000
-_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "format": ((int,), "a whole number"),
-    "temperature": ((int, float), "a number"),
-    "skip": ((list, tuple), "a list of sections"),
-    **dict.fromkeys(("name", "description"), ((str,), "text")),
-    **dict.fromkeys((*SECTIONS, "policy"), ((dict,), "an object")),
-}
+_TYPES = {"format": int, "name": str, "description": str, "temperature": float, "skip": list, "policy": dict}
+_TYPES |= dict.fromkeys(SECTIONS, dict)
 _FROM_A_TASK = "Name a task and its cases: --suite TASK.json --cases SHEET.xlsx --sample 20."
 
 

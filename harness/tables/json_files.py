@@ -1,13 +1,26 @@
 """A JSON file that a person wrote, such as a task or a service, with the place of any mistake in it."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from harness.errors import InputError, unknown
 from harness.tables.files import read_text
 from harness.text.strict_json import without_repeats
+
+_IN_WORDS = {
+    str: "text",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    dict: "an object",
+    Path: "a path",
+    type: "a pydantic model",
+}
+_AS_GOOD: dict[type, Any] = {float: int | float, list: list | tuple, Path: str | os.PathLike}
 
 
 def read_json(path: Path) -> Any:
@@ -22,10 +35,18 @@ def read_json(path: Path) -> Any:
         raise InputError("The JSON is nested too deeply.") from None
 
 
-def check_types(spec: Mapping[str, Any], types: Mapping[str, tuple[tuple[type, ...], str]]) -> None:
+def check_types(spec: Mapping[str, Any], types: Mapping[str, Any]) -> None:
+    """`types` gives each known key its type, or a union of types. Any value may be None."""
     for key, value in spec.items():
         if key not in types:
             raise unknown("key", key, types)
-        allowed, in_words = types[key]
-        if value is not None and (not isinstance(value, allowed) or isinstance(value, bool) != (bool in allowed)):
+        kinds = get_args(types[key]) or [types[key]]
+        if value is not None and not any(_is_a(kind, value) for kind in kinds):
+            in_words = " or ".join(_IN_WORDS[kind] for kind in kinds)
             raise InputError(f'"{key}" must be {in_words}, not {str(value)[:40]!r}.')
+
+
+def _is_a(kind: type, value: object) -> bool:
+    if isinstance(value, bool):
+        return kind is bool
+    return isinstance(value, _AS_GOOD.get(kind, kind))

@@ -17,10 +17,7 @@ from harness.tasks.fields import Row
 from harness.tasks.rows import select_rows
 from harness.tasks.taskfile import SETTING_TYPES, Spec, load_tasks
 
-_RETRIEVAL_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "corpus": ((str, Path), "a folder"),
-    **dict.fromkeys(("top_k", "chunk_size", "overlap"), ((int,), "a whole number")),
-}
+_RETRIEVAL_TYPES = {"corpus": Path, "top_k": int, "chunk_size": int, "overlap": int}
 
 
 def chosen_tasks(

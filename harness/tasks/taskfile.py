@@ -1,54 +1,49 @@
 """Find and read task files, and name the place of any mistake in them."""
 
-import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from harness.errors import InputError, at, unknown
-from harness.paths import resource
+from harness.paths import Source, resource
 from harness.tables.json_files import check_types, read_json
 
-TaskChoice = str | os.PathLike[str] | Mapping[str, Any]
+TaskChoice = Source | Mapping[str, Any]
 Spec = dict[str, Any]
 
-_TEXT, _WHOLE, _NUMBER = ((str,), "text"), ((int,), "a whole number"), ((int, float), "a number")
-_LIST, _OBJECT = ((list, tuple), "a list"), ((dict,), "an object")
-_PATH = ((str, os.PathLike), "a path")
-
 # What a case may set for itself as well as inherit from its task.
-SETTING_TYPES: dict[str, tuple[tuple[type, ...], str]] = {
-    "system_prompt": _TEXT,
-    "temperature": _NUMBER,
-    "seed": _WHOLE,
-    "max_tokens": _WHOLE,
-    "top_p": _NUMBER,
-    "top_logprobs": _WHOLE,
-    "opening_only": ((bool,), "true or false"),
-    "output_schema": ((dict, type), "a JSON Schema"),
-    "decision": _TEXT,
-    "labels": _LIST,
-    "examples": _LIST,
-    "max_steps": _WHOLE,
-    "extra_body": _OBJECT,
+SETTING_TYPES: dict[str, Any] = {
+    "system_prompt": str,
+    "temperature": float,
+    "seed": int,
+    "max_tokens": int,
+    "top_p": float,
+    "top_logprobs": int,
+    "opening_only": bool,
+    "output_schema": dict | type,
+    "decision": str,
+    "labels": list,
+    "examples": list,
+    "max_steps": int,
+    "extra_body": dict,
 }
 TASK_TYPES = SETTING_TYPES | {
-    "name": _TEXT,
-    "description": _TEXT,
-    "version": ((str, int, float), "text or a number"),
-    "template": _TEXT,
-    "prompts": _LIST,
-    "tools": _LIST,
-    "expected": _OBJECT,
-    "expected_column": _TEXT,
-    "id_column": _TEXT,
-    "label_map": _OBJECT,
-    "max_chars": _OBJECT,
-    "compliance_requirements": _LIST,
-    "compliance_context": _OBJECT,
-    "retrieval": _OBJECT,
-    "database": _PATH,
-    "folder": _PATH,
+    "name": str,
+    "description": str,
+    "version": str | float,
+    "template": str,
+    "prompts": list,
+    "tools": list,
+    "expected": dict,
+    "expected_column": str,
+    "id_column": str,
+    "label_map": dict,
+    "max_chars": dict,
+    "compliance_requirements": list,
+    "compliance_context": dict,
+    "retrieval": dict,
+    "database": Path,
+    "folder": Path,
 }
 
 

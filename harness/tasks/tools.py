@@ -16,11 +16,7 @@ from harness.tasks.taskfile import Spec
 MOST_TURNS = 200
 MOST_TOOLS = 128
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # as providers ask
-_KEYS: dict[str, tuple[tuple[type, ...], str]] = {
-    "name": ((str,), "text"),
-    "description": ((str,), "text"),
-    "parameters": ((dict,), "a JSON Schema"),
-}
+_TYPES = {"name": str, "description": str, "parameters": dict}
 
 
 def task_tools(spec: Spec) -> list[dict[str, Any]]:
@@ -40,7 +36,7 @@ def task_tools(spec: Spec) -> list[dict[str, Any]]:
 def _checked(entry: object, folder: Path) -> dict[str, Any]:
     if not isinstance(entry, dict) or not _NAME.fullmatch(str(entry.get("name", ""))):
         raise InputError('It needs a "name" of letters, digits, _ and -, beside "description" and "parameters".')
-    check_types({key: value for key, value in entry.items() if key not in ("function", "result")}, _KEYS)
+    check_types({key: value for key, value in entry.items() if key not in ("function", "result")}, _TYPES)
     if "function" in entry and "result" in entry:
         raise InputError('Give it a "function" or a fixed "result", not both.')
     entry = entry | {"parameters": entry.get("parameters") or {"type": "object", "properties": {}}}
