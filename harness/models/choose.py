@@ -15,7 +15,7 @@ from harness.models.providers import ANY_SERVER, PROVIDERS
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max", "default")
 
 
-class Wanted(NamedTuple):
+class ModelSpec(NamedTuple):
     """A model written as KIND:WHICH, and the options that say how to reach it."""
 
     name: str
@@ -29,24 +29,24 @@ class Wanted(NamedTuple):
 
 
 # Each imports its module when chosen: the HTTP client alone takes longer to load than a replay takes to run.
-def _local(wanted: Wanted) -> Model:
+def _local(spec: ModelSpec) -> Model:
     from harness.models.local import LocalModel
 
-    which = wanted.which or "1.7b"
-    return LocalModel(f"local:{Path(which).name.lower()}", which, wanted.engine)
+    which = spec.which or "1.7b"
+    return LocalModel(f"local:{Path(which).name.lower()}", which, spec.engine)
 
 
-def _recorded(wanted: Wanted) -> Model:
+def _recorded(spec: ModelSpec) -> Model:
     from harness.models.recorded import RecordedModel
 
-    return RecordedModel(wanted.which, wanted.engine, wanted.concurrency)
+    return RecordedModel(spec.which, spec.engine, spec.concurrency)
 
 
-def _python(wanted: Wanted) -> Model:
+def _python(spec: ModelSpec) -> Model:
     from harness.models.function import FunctionModel
 
-    found = users_function(PYTHON + wanted.which, also=(Client,))
-    return _client(found, wanted.access) if isinstance(found, Client) else FunctionModel(found)
+    found = users_function(PYTHON + spec.which, also=(Client,))
+    return _client(found, spec.access) if isinstance(found, Client) else FunctionModel(found)
 
 
 def _client(client: Client, access: Access) -> Model:
@@ -55,37 +55,37 @@ def _client(client: Client, access: Access) -> Model:
     return ClientModel(client, access)
 
 
-def _service(wanted: Wanted) -> Model:
+def _service(spec: ModelSpec) -> Model:
     from harness.models.service import ServiceModel
 
-    return ServiceModel(wanted.which, wanted.access)
+    return ServiceModel(spec.which, spec.access)
 
 
-def _remote(wanted: Wanted) -> Model:
+def _remote(spec: ModelSpec) -> Model:
     from harness.models.ollama import OllamaModel
     from harness.models.remote import RemoteModel
     from harness.models.watsonx import WatsonxModel
 
-    provider = PROVIDERS.get(wanted.kind, ANY_SERVER)
-    served_as = wanted.name if provider is ANY_SERVER else wanted.which
+    provider = PROVIDERS.get(spec.kind, ANY_SERVER)
+    served_as = spec.name if provider is ANY_SERVER else spec.which
     if not served_as:
-        raise InputError(f"Name the model: {wanted.kind}:NAME.")
-    url = wanted.base_url or provider.address()
-    if wanted.api_key_env:
-        key = os.environ.get(wanted.api_key_env)
+        raise InputError(f"Name the model: {spec.kind}:NAME.")
+    url = spec.base_url or provider.address()
+    if spec.api_key_env:
+        key = os.environ.get(spec.api_key_env)
         if not key:  # the name is not echoed, in case it is the key itself
             raise InputError("--api-key-env takes the name of an environment variable, and that one is not set.")
-    elif wanted.base_url:
+    elif spec.base_url:
         key = None  # a provider's key never follows --base-url
     else:
-        key = provider.key(is_needed=not (wanted.access.headers or wanted.access.certificate))
-    if wanted.base_url:
+        key = provider.key(is_needed=not (spec.access.headers or spec.access.certificate))
+    if spec.base_url:
         provider = replace(provider, hosted=False)
-    model_class = {"ollama": OllamaModel, "watsonx": WatsonxModel}.get(wanted.kind, RemoteModel)
-    return model_class(wanted.name, served_as, provider, url, key, wanted.access)
+    model_class = {"ollama": OllamaModel, "watsonx": WatsonxModel}.get(spec.kind, RemoteModel)
+    return model_class(spec.name, served_as, provider, url, key, spec.access)
 
 
-KINDS: dict[str, Callable[[Wanted], Model]] = {
+KINDS: dict[str, Callable[[ModelSpec], Model]] = {
     "local": _local,
     "recorded": _recorded,
     "python": _python,
@@ -124,7 +124,7 @@ def choose_model(
         if not make:
             advice = "Write KIND:NAME, or give a server with --base-url."
             raise InputError(f"{unknown('kind of model', kind.lower(), KINDS)} {advice}")
-        model = make(Wanted(choice, kind.lower(), which, base_url, api_key_env, engine, concurrency, access))
+        model = make(ModelSpec(choice, kind.lower(), which, base_url, api_key_env, engine, concurrency, access))
     if (header or client_cert or reasoning_effort) and model.access is not access:
         raise InputError(f"--header, --client-cert and --reasoning-effort are for a server, not for {model.name}.")
     if reasoning_effort:

@@ -36,7 +36,9 @@ class OwnSystem(Model):
         return request | {"prompt": prompt, "system_prompt": system_prompt, "repeat": repeat}
 
     def expect(self, calls: Iterable[tuple[str, Request, int]]) -> None:
-        for label, request, _ in calls if "messages" not in self.wanted else ():
+        if "messages" in self.wanted:
+            return
+        for label, request, _ in calls:
             if request.get("episode", {}).get("turns") or ("tools" in request and "tools" in self.wanted):
                 raise InputError(f"{label} has several steps, so {self.name} needs a `messages` parameter to see them.")
 

@@ -1,6 +1,5 @@
 """The user's own system behind any JSON API, as a small file describes it."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -19,7 +18,7 @@ from harness.models.connection import Connection, checked_url
 from harness.models.function import OFFERED, OwnSystem, as_reply
 from harness.models.replies import came_from_cache, failure_status, requested_wait
 from harness.tables.json_files import check_types, read_json
-from harness.text.keys import is_a_word, redact, safe_error
+from harness.text.keys import from_environment, is_a_word, redact, safe_error
 from harness.text.leaves import at_path, leaves
 
 _TYPES = dict.fromkeys(("url", "method", "answer", "sources", "tool_calls"), str) | {
@@ -45,11 +44,12 @@ class ServiceModel(OwnSystem):
             self.service = service = _read(Path(file))
             slots = list(_slots([service.url, service.body]))
             wanted = {slot["value"] for slot in slots if slot["value"]}
-            for name in wanted - {"prompt", *OFFERED}:
-                raise unknown("value", name, ("prompt", *OFFERED))
+            if strays := wanted - {"prompt", *OFFERED}:
+                raise unknown("value", min(strays), ("prompt", *OFFERED))
             if not wanted & {"prompt", "messages"}:
                 raise InputError('The question is never sent. Put "{prompt}" or "{messages}" in the body.')
-            self.variables = _variables([*slots, *_slots(service.headers)])
+            names = [slot["variable"] for slot in [*slots, *_slots(service.headers)] if slot["variable"]]
+            self.variables = from_environment(names)
             self.headers = {name: _SLOT.sub(self._variable, value) for name, value in service.headers.items()}
             if not all(text.isascii() and text.isprintable() for pair in self.headers.items() for text in pair):
                 raise InputError("A header holds a line break or a character that HTTP does not allow.")
@@ -139,13 +139,6 @@ def _read(path: Path) -> Service:
 
 def _slots(content: Any) -> Iterator[re.Match[str]]:
     return (slot for _, leaf in leaves(content) if isinstance(leaf, str) for slot in _SLOT.finditer(leaf))
-
-
-def _variables(slots: list[re.Match[str]]) -> dict[str, str]:
-    variables = {slot["variable"]: os.environ.get(slot["variable"], "").strip() for slot in slots if slot["variable"]}
-    for name in (name for name, value in variables.items() if not value):
-        raise InputError(f"Set the environment variable {name}.")
-    return variables
 
 
 def _is_secret(header: str) -> bool:

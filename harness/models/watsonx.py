@@ -32,9 +32,9 @@ class WatsonxModel(RemoteModel):
         self.token = os.environ.get("WATSONX_TOKEN", "") if own_address and not key else ""
         if not (key or self.token or access.headers):
             raise InputError("Set WATSONX_API_KEY (or WATSONX_TOKEN) and WATSONX_URL.")
-        scopes = [(scope, os.environ.get(f"WATSONX_{scope.upper()}")) for scope in ("project_id", "space_id")]
-        self.scope = dict([(scope, value) for scope, value in scopes if value][:1])
-        if not self.scope:
+        project, space = os.environ.get("WATSONX_PROJECT_ID"), os.environ.get("WATSONX_SPACE_ID")
+        self.scope = {"project_id": project} if project else {"space_id": space}
+        if not (project or space):
             raise InputError("Set WATSONX_PROJECT_ID or WATSONX_SPACE_ID.")
         self.iam_url = os.environ.get("WATSONX_IAM_URL")
         if not self.iam_url and str(urlsplit(self.url).hostname).endswith(".cloud.ibm.com"):
@@ -87,10 +87,8 @@ class WatsonxModel(RemoteModel):
             raise CallError("unauthorized" if status == "rejected" else status, message)
         try:
             grant = json.loads(response.text)
-            self.token, lifetime = (
-                str(grant.get("token") or grant["access_token"]),
-                float(grant.get("expires_in", 3600)),
-            )
+            lifetime = float(grant.get("expires_in", 3600))
+            self.token = str(grant.get("token") or grant["access_token"])
         except (ValueError, LookupError, TypeError, AttributeError):
             raise CallError("bad_reply", "The sign-in's reply holds no token.") from None
         self.secrets.append(self.token)

@@ -45,7 +45,8 @@ def converted_path(which: str) -> Path:
     """Where a built-in model is or will be: in the offline bundle that this kit came in, or else in the cache."""
     checkpoint = BUILT_IN[which]
     name = f"{checkpoint.name}-{checkpoint.revision[:8]}-{checkpoint.quantisation}.gguf"
-    return bundled if (bundled := resource("offline", "models", name)).exists() else cache("models") / name
+    bundled = resource("offline", "models", name)
+    return bundled if bundled.exists() else cache("models") / name
 
 
 def fetch(which: str) -> tuple[Path, dict[str, str]]:
@@ -66,7 +67,8 @@ def fetch(which: str) -> tuple[Path, dict[str, str]]:
 
 
 def _convert_once(which: str) -> Path:
-    if (target := converted_path(which)).exists():
+    target = converted_path(which)
+    if target.exists():
         return target
     with FileLock(target.with_suffix(".lock")):
         if not target.exists():  # or another process has just made it

@@ -1,6 +1,5 @@
 """`doctor`: is this computer ready for the labs?"""
 
-import os
 import shutil
 import sys
 import tempfile
@@ -32,7 +31,8 @@ def doctor(model: str | None = None, **model_options: Any) -> Result:
         _embedded_model(),
         _disk(),
     ]
-    if keyed := [name for name, provider in PROVIDERS.items() if any(map(os.environ.get, provider.key_variables))]:
+    keyed = [name for name, provider in PROVIDERS.items() if provider.key(is_needed=False)]
+    if keyed:
         checks.append(Check("providers", PASSED, f"A key is set for {', '.join(keyed)}. Try one with --model."))
     return Result((*checks, *named))
 

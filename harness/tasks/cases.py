@@ -33,7 +33,8 @@ _NOT_EXTRA = {
 
 def build_cases(spec: Spec, rows: list[Row], overrides: Spec) -> list[Case]:
     """`overrides` are the caller's settings, which beat those of the task and of its cases."""
-    if (column := spec.get("expected_column")) and column_key(column) in placeholders(spec.get("template", "")):
+    column = spec.get("expected_column")
+    if column and column_key(column) in placeholders(spec.get("template", "")):
         raise InputError(f"The template sends {column!r}, which is the right decision. Take it out of the template.")
     right = right_values(spec, rows)
     spellings = labels_among(right)
@@ -44,39 +45,25 @@ def build_cases(spec: Spec, rows: list[Row], overrides: Spec) -> list[Case]:
         with at(f"case {row['id']!r}"):
             spelt = value and spellings[value.casefold()]
             case = _build(spec, cut_to_size(spec, row), overrides, spelt, seen_labels)
-            cases.append(replace(case, tools=case_tools(tools, row)) if tools or row.get("tool_results") else case)
+            if tools or row.get("tool_results"):
+                case = replace(case, tools=case_tools(tools, row))
+            cases.append(case)
     return cases
 
 
 def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels: tuple[str, ...]) -> Case:
-    for key in row:
-        if meant := _misspelt_rule_key(key):
-            raise InputError(f"Unknown key {key!r}. Did you mean {meant!r}?")
-    for key in ("system_prompt", "output_schema"):
-        if key in row:
-            raise InputError(f'A case sets its own "{key}" inside "settings": {{"settings": {{"{key}": ...}}}}.')
-    if isinstance(row.get("tools"), list) and "tools" not in placeholders(spec.get("template", "")):
-        raise InputError('"tools" belong to the task. A case gives its own results for them in "tool_results".')
-    # Settings have an object of their own, so that a column named "temperature" or "decision" stays data.
-    own = object_in(row, "settings")
-    check_types(own, SETTING_TYPES)
-    own = {key: value for key, value in own.items() if value is not None}
+    sent = placeholders(spec.get("template", ""))
+    _refuse_misplaced_keys(row, sent)
+    own = _own_settings(row)
     settings = {key: value for key, value in spec.items() if key in SETTING_TYPES} | own | overrides
-    for key in sorted(_NOT_EXTRA.intersection(settings.get("extra_body") or ())):
-        raise InputError(f'"extra_body" cannot set {key!r}: driftlab sets it, and the trace must show what was sent.')
-    own_rules = object_in(row, "expected") if holds_object(row.get("expected")) else {}
-    fields = right_fields(spec | settings, row)
-    taken = {f"expected_{column_key(name)}" for name in fields}  # a form may have a field named number or reference
-    filled = [column for column in RULE_COLUMNS if row.get(column) not in (None, "") and column not in taken]
-    columns = {RULE_COLUMNS[column]: row[column] for column in filled}
-    expected = _joined(_joined(spec.get("expected", {}), own_rules), columns)
-    if fields:
-        expected = _joined(expected, {"fields": fields})
-    if schema := settings.get("output_schema"):
-        expected = _joined({"schema": schema}, expected)
+    reserved = _NOT_EXTRA.intersection(settings.get("extra_body") or ())
+    if reserved:
+        raise InputError(
+            f'"extra_body" cannot set {min(reserved)!r}: driftlab sets it, and the trace must show what was sent.'
+        )
+    expected = _expected(spec, settings, row)
+    if settings.get("output_schema"):
         settings["output_schema"] = schema_of(settings)
-    if "sql" in expected and "database" in spec:
-        expected = {"database": spec["database"]} | expected
     field, labels = decisions(settings)
     if right and labels:
         check_known({row["id"]: right}, labels)
@@ -84,7 +71,7 @@ def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels
     elif right:  # with no schema to list the possible decisions, the right answers do
         field, labels = field or "decision", seen_labels
     requirements = [*spec.get("compliance_requirements", ()), *cell_list(row.get("compliance_requirements") or [])]
-    turns = [] if "turns" in placeholders(spec.get("template", "")) else case_turns(row)
+    turns = [] if "turns" in sent else case_turns(row)
     if turns and not (row.get("question") or spec.get("template")):
         row = row | {"question": turns.pop(0)}
     return Case(
@@ -104,6 +91,41 @@ def _build(spec: Spec, row: Row, overrides: Spec, right: str | None, seen_labels
     )
 
 
+def _refuse_misplaced_keys(row: Row, sent: list[str]) -> None:
+    for key in row:
+        if meant := _misspelt_rule_key(key):
+            raise InputError(f"Unknown key {key!r}. Did you mean {meant!r}?")
+        if key in ("system_prompt", "output_schema"):
+            raise InputError(f'A case sets its own "{key}" inside "settings": {{"settings": {{"{key}": ...}}}}.')
+    if isinstance(row.get("tools"), list) and "tools" not in sent:
+        raise InputError('"tools" belong to the task. A case gives its own results for them in "tool_results".')
+
+
+def _own_settings(row: Row) -> Spec:
+    """They have an object of their own, so that a column named "temperature" or "decision" stays data."""
+    own = object_in(row, "settings")
+    check_types(own, SETTING_TYPES)
+    return {key: value for key, value in own.items() if value is not None}
+
+
+def _expected(spec: Spec, settings: Spec, row: Row) -> dict[str, Any]:
+    """The rules of the task, of the case and of its columns together."""
+    expected = dict(spec.get("expected", {}))
+    if holds_object(row.get("expected")):
+        expected = _joined(expected, object_in(row, "expected"))
+    fields = right_fields(spec | settings, row)
+    taken = {f"expected_{column_key(name)}" for name in fields}  # a form may have a field named number or reference
+    filled = [column for column in RULE_COLUMNS if row.get(column) not in (None, "") and column not in taken]
+    expected = _joined(expected, {RULE_COLUMNS[column]: row[column] for column in filled})
+    if fields:
+        expected = _joined(expected, {"fields": fields})
+    if schema := settings.get("output_schema"):
+        expected = _joined({"schema": schema}, expected)
+    if "sql" in expected and "database" in spec:
+        expected = {"database": spec["database"]} | expected
+    return expected
+
+
 def _joined(general: dict[str, Any], specific: dict[str, Any]) -> dict[str, Any]:
     """Both sets of rules, so that a case's own ban cannot lift its task's. Only a single value is replaced."""
     joined = general | specific
@@ -114,8 +136,12 @@ def _joined(general: dict[str, Any], specific: dict[str, Any]) -> dict[str, Any]
         elif key == "tools" and all(isinstance(side, dict) for side in sides):
             joined[key] = _joined(*sides)
         elif key in _ADDED_UP and sides[0] != sides[1]:
-            joined[key] = [one for side in sides for one in (side if isinstance(side, list | tuple) else [side])]
+            joined[key] = [*_as_list(sides[0]), *_as_list(sides[1])]
     return joined
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
 
 
 @cache

@@ -8,7 +8,7 @@ from harness.display import listed
 from harness.errors import InputError, at, near_match, unknown
 from harness.hashing import as_text
 from harness.tables import column_key
-from harness.tasks.fields import Row, holds_object, object_in
+from harness.tasks.fields import Row, holds_object
 from harness.tasks.prompts import placeholders
 from harness.tasks.taskfile import Spec
 
@@ -40,7 +40,7 @@ def _enum(schema: dict[str, Any], rules: object) -> list[Any]:
     return rules["enum"] if isinstance(rules, dict) and isinstance(rules.get("enum"), list) else []
 
 
-def right_value(spec: Spec, row: Row, field: str | None = None) -> str | None:
+def _right_value(spec: Spec, row: Row) -> str | None:
     """The row's right decision as it is written, or as the task's `label_map` renames it."""
     given = {key: row[key] for key in _right_columns(spec, row) if row[key] not in (None, "")}
     if len(given) > 1:
@@ -77,17 +77,18 @@ def right_fields(spec: Spec, row: Row) -> dict[str, Any]:
     """A blank cell means that the field should be absent, if the schema lets it be. Otherwise it is not graded."""
     if not any(key.startswith("expected_") for key in row):
         return {}
-    cells = {name: row[column] for column, name in _field_columns(spec).items() if column in row}
-    for column in _field_columns(spec).keys() & row.keys() & set(placeholders(spec.get("template", ""))):
-        raise InputError(f"The template sends {column!r}, which is a right value. Take it out of the template.")
+    columns = {column: name for column, name in _field_columns(spec).items() if column in row}
+    sent = columns.keys() & placeholders(spec.get("template", ""))
+    if sent:
+        raise InputError(f"The template sends {min(sent)!r}, which is a right value. Take it out of the template.")
+    cells = {name: row[column] for column, name in columns.items()}
     blank = [name for name, cell in cells.items() if not as_text(cell).strip()]
     if len(blank) == len(cells):
         return {}
     schema = schema_of(spec)
     needed = [name for name in schema.get("required", ()) if not _may_be_empty(schema["properties"].get(name))]
-    return {
-        name: None if name in blank else cell for name, cell in cells.items() if name not in blank or name not in needed
-    }
+    ungraded = set(blank).intersection(needed)
+    return {name: None if name in blank else cell for name, cell in cells.items() if name not in ungraded}
 
 
 def _may_be_empty(rules: Any) -> bool:
@@ -96,13 +97,13 @@ def _may_be_empty(rules: Any) -> bool:
 
 
 def right_values(spec: Spec, rows: Sequence[Row]) -> list[str | None]:
-    if (column := spec.get("expected_column")) and not any(column_key(column) in row for row in rows):
+    column = spec.get("expected_column")
+    if column and not any(column_key(column) in row for row in rows):
         raise unknown("expected_column", column, rows[0])
-    field, _ = decisions(spec)
     values = []
     for row in rows:
         with at(f"case {row['id']!r}"):
-            values.append(right_value(spec, row, object_in(row, "settings").get("decision", field)))
+            values.append(_right_value(spec, row))
     return values
 
 
@@ -118,10 +119,7 @@ def check_known(right: Mapping[str, str | None], labels: Sequence[str]) -> None:
         if value and value.casefold() not in known:
             strays[value[:80]].append(case_id)
     if strays:
-        found = (
-            f"{value!r} in case {ids[0]!r}" + f" and {len(ids) - 1:,} more" * (len(ids) > 1)
-            for value, ids in strays.items()
-        )
+        found = (f"{value!r} in case {listed(map(repr, ids), 1)}" for value, ids in strays.items())
         hint = near_match(next(iter(strays)), labels)
         raise InputError(
             f"Unknown right decision: {listed(found, 20)}.{hint} Choose from: {listed(labels, 30)}. "

@@ -54,7 +54,9 @@ def _conversation(template: str | None, row: Row) -> tuple[list[tuple[str, str]]
         turns = _turns(row["messages"])
         if not turns:
             raise InputError('"messages" must be a list such as [{"role": "user", "content": "..."}].')
-    if PLACEHOLDER.fullmatch((template or "{question}").strip()) and (in_cell := _turns(row.get(sent[0]))):
+    is_one_cell = PLACEHOLDER.fullmatch((template or "{question}").strip())
+    in_cell = _turns(row.get(sent[0])) if is_one_cell else []
+    if in_cell:
         *earlier, (role, last) = in_cell
         if role != "user":
             raise InputError(f"The messages in {sent[0]} must end with the user's.")
@@ -103,13 +105,16 @@ def _render(template: str | None, row: Row) -> str:
     fields = _template_fields(row)
 
     def fill(match: re.Match[str]) -> str:
-        if (name := column_key(match[1] or match[2])) not in fields:
+        name = column_key(match[1] or match[2])
+        if name not in fields:
             raise unknown("template field", name, fields)
         return as_text(fields[name])
 
-    if not (text := PLACEHOLDER.sub(fill, template)).strip():
+    text = PLACEHOLDER.sub(fill, template)
+    if not text.strip():
         raise InputError("The template gives an empty prompt.")
-    if (named := placeholders(template)) and not any(as_text(fields[name]).strip() for name in named):
+    named = placeholders(template)
+    if named and not any(as_text(fields[name]).strip() for name in named):
         raise InputError(f"It has nothing in {listed(named)}. Fill it in, or remove the row.")
     return text
 
@@ -120,9 +125,12 @@ def cut_to_size(spec: Spec, row: Row) -> Row:
     for field, most in spec.get("max_chars", {}).items():
         if type(most) is not int or most < 1:
             raise InputError(f'"max_chars" gives each field a whole number, such as {{"{field}": 600}}.')
-        if (name := column_key(field)) not in (sent := placeholders(spec.get("template", "{question}"))):
+        name = column_key(field)
+        sent = placeholders(spec.get("template", "{question}"))
+        if name not in sent:
             raise unknown("field in max_chars", field, sent)
-        if len(text := as_text(_template_fields(row).get(name)).strip()) > most:
+        text = as_text(_template_fields(row).get(name)).strip()
+        if len(text) > most:
             words = re.match(r"(.*\S)\s", text[: most + 1], re.DOTALL)
             cut[name] = words[1] if words else text[:most]
     return row | cut

@@ -9,6 +9,7 @@ from typing import Any
 from harness.core.case import DEFAULT_SEED
 from harness.errors import InputError, unknown
 from harness.hashing import as_text, digest
+from harness.paths import Source
 from harness.tables import column_key, read_table
 from harness.tables.columns import MissingColumn
 from harness.tasks.fields import Row
@@ -50,23 +51,29 @@ def by_lot(marks: Sequence[object], seed: int = DEFAULT_SEED) -> list[int]:
 
 def _read(spec: Spec, cases: Any) -> Sequence[object]:
     if isinstance(cases, str | os.PathLike):
-        supplied = {"context"} if "retrieval" in spec else {"schema"} if "database" in spec else set()
-        needed = [name for name in placeholders(spec.get("template", "{question}")) if name not in supplied]
-        # Fields of a JSON row may sit inside its profile, where the reader would not see them.
-        is_json = str(cases).lower().endswith((".json", ".jsonl"))
-        try:
-            return read_table(cases, required=() if is_json else needed)
-        except MissingColumn:
-            # A sheet of conversations has no question.
-            for column in ("turns", "messages") if "template" not in spec else ():
-                with suppress(MissingColumn):
-                    return read_table(cases, required=[column])
-            raise
+        return _read_sheet(spec, cases)
     if cases is not None and not isinstance(cases, list | tuple):
         return read_table(cases)
-    if not (rows := spec.get("prompts") if cases is None else cases):
+    rows = spec.get("prompts") if cases is None else cases
+    if not rows:
         raise InputError('There are no cases. List them under "prompts", or give a file with --cases.')
     return rows
+
+
+def _read_sheet(spec: Spec, file: Source) -> Sequence[object]:
+    if str(file).lower().endswith((".json", ".jsonl")):
+        return read_table(file)  # a row's fields may sit inside its profile, where the reader would not see them
+    supplied = [field for key, field in (("retrieval", "context"), ("database", "schema")) if key in spec]
+    needed = [name for name in placeholders(spec.get("template", "{question}")) if name not in supplied]
+    try:
+        return read_table(file, required=needed)
+    except MissingColumn:
+        if "template" in spec:
+            raise
+        for column in ("turns", "messages"):  # a sheet of conversations has no question
+            with suppress(MissingColumn):
+                return read_table(file, required=[column])
+        raise
 
 
 def _with_ids(given: Sequence[object], id_column: str | None) -> tuple[list[Row], dict[str, object]]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from harness.core.case import Tool
 from harness.core.plugins import PYTHON, plugin, users_function
-from harness.errors import InputError, at, unknown
+from harness.errors import InputError, at, refuse_repeats, unknown
 from harness.tables import cell_list
 from harness.tables.json_files import check_types
 from harness.tasks.fields import Row, object_in
@@ -28,8 +28,7 @@ def task_tools(spec: Spec) -> list[dict[str, Any]]:
     for number, entry in enumerate(entries, 1):
         with at(f"tool {number}"):
             tools.append(_checked(entry, Path(spec.get("folder", ""))))
-    if len({tool["name"] for tool in tools}) < len(tools):
-        raise InputError("Two tools have the same name.")
+    refuse_repeats("tool", [tool["name"] for tool in tools])
     return tools
 
 
@@ -54,8 +53,9 @@ def _function(named: object, folder: Path) -> Callable[..., Any]:
 
 def case_tools(tools: list[dict[str, Any]], row: Row) -> tuple[Tool, ...]:
     results = object_in(row, "tool_results")
-    for name in results.keys() - {tool["name"] for tool in tools}:
-        raise unknown("tool in tool_results", name, (tool["name"] for tool in tools))
+    names = {tool["name"] for tool in tools}
+    if strays := results.keys() - names:
+        raise unknown("tool in tool_results", min(strays), names)
     own = []
     for tool in tools:
         name = tool["name"]

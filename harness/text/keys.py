@@ -32,12 +32,17 @@ def is_a_word(value: str) -> bool:
     return value.isalpha() and len(value) < 15 and (value.islower() or value.istitle())
 
 
-def with_variables(text: str) -> tuple[str, list[str]]:
-    """The text with each ${VARIABLE} filled in from the environment, and those values, which are secrets."""
-    values = {name: os.environ.get(name, "").strip() for name in _VARIABLE.findall(text)}
+def from_environment(names: Iterable[str]) -> dict[str, str]:
+    values = {name: os.environ.get(name, "").strip() for name in names}
     for name, value in values.items():
         if not value:
             raise InputError(f"The environment variable {name} is not set.")
+    return values
+
+
+def with_variables(text: str) -> tuple[str, list[str]]:
+    """The text with each ${VARIABLE} filled in from the environment, and those values, which are secrets."""
+    values = from_environment(_VARIABLE.findall(text))
     if "${" in _VARIABLE.sub("", text):
         raise InputError("Write a variable as ${NAME}, in letters, digits and underscores.")
     return _VARIABLE.sub(lambda found: values[found[1]], text), list(values.values())
