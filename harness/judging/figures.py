@@ -8,9 +8,9 @@ from decimal import Decimal
 from itertools import accumulate
 
 from harness.judging.words import RISE, content_words
-from harness.rag.citations import MAX_ROUNDING, figure_meanings, rounds_to
 from harness.text.direction import worded_signs
 from harness.text.figures import PERCENT, SCALES, Figure, read
+from harness.text.sourced import MAX_ROUNDING, figure_meanings, rounds_to
 from harness.text.spelled import in_digits
 
 _SCALE_WORD = re.compile(r"thousand|million|billion", re.I)

@@ -10,9 +10,9 @@ from harness.judging.figures import FigureIndex, Stated
 from harness.judging.rows import Row
 from harness.judging.splitting import as_json
 from harness.judging.words import FALL, GENERAL, RISE, clauses, content_words, denied_words, is_framing, said
-from harness.rag.citations import is_derived
 from harness.text.figures import PERCENT, Figure
 from harness.text.refusals import is_refusal
+from harness.text.sourced import is_derived
 from harness.text.terms import terms
 
 # A shorter sentence can match, or fail to, by chance.

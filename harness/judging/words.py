@@ -4,7 +4,7 @@ import re
 import tomllib
 
 from harness.paths import resource
-from harness.rag.citations import without_citations
+from harness.text.citations import without_citations
 from harness.text.spelled import in_digits
 from harness.text.terms import STOP_WORDS, all_terms
 

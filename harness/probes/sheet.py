@@ -12,9 +12,9 @@ from harness.errors import InputError
 from harness.hashing import text_sha256
 from harness.probes.generate import CONTROL, Probe
 from harness.probes.seeds import text_of
-from harness.probes.spreadsheets import same_cell
 from harness.probes.templates import Metric, find_metric
 from harness.tables.cells import ERROR_CELL
+from harness.tables.spreadsheets import same_cell
 from harness.text.thinking import visible
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from harness.core.evidence import REVIEW_ID
 from harness.display import Block, Shown, counted
 from harness.errors import InputError
 from harness.paths import shown_path
-from harness.probes.spreadsheets import same_cell
 from harness.reviewing.answers import Answer
 from harness.tables import cell_text, read_table, write_table
+from harness.tables.spreadsheets import same_cell
 
 _YES = "yes y pass passed passes p right correct true t 1 1.0 ok good supported ✓ ✔ ✅ ja oui si sí wahr vrai"
 _NO = "no n fail failed fails f wrong incorrect false 0 0.0 bad unsupported ✗ ✘ ❌ nein non falsch faux"

@@ -27,6 +27,11 @@ def find_citations(text: str) -> Iterator[tuple[list[str], int, int]]:
                 yield cited, found.start(), found.end()
 
 
+def without_citations(text: str) -> str:
+    edges = [0, *(edge for _, start, end in find_citations(text) for edge in (start, end)), len(text)]
+    return " ".join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
 def _introduced(inside: str) -> list[str]:
     if not _INTRODUCTION.match(inside):
         return []

@@ -2,13 +2,12 @@
 
 import re
 
-from harness.tables.cells import ERROR_CELL
+from harness.tables.cells import ERROR_CELL, is_blank
+from harness.text.dates import MONTH_NAME, MONTHS
 from harness.text.figures import read_figures
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
 _DATE_LIKE = re.compile(
-    rf"(?:\d+|{_MONTH})(?:(?:[-/:T ]|, |(?<=[a-z])(?=\d))(?:\d+|{_MONTH}|[ap]m))+|\d+\.\d+\.\d+", re.I
+    rf"(?:\d+|{MONTH_NAME})(?:(?:[-/:T ]|, |(?<=[a-z])(?=\d))(?:\d+|{MONTH_NAME}|[ap]m))+|\d+\.\d+\.\d+", re.I
 )
 _NUMBER_LIKE = re.compile(r"[-+($€£ ]*\d[\d.,]*(?:e[-+]?\d+)?[%)€ ]*", re.I)
 
@@ -18,7 +17,7 @@ def same_cell(exported: str, seen: str) -> bool:
     if exported.casefold().split() == seen.casefold().split():
         return True
     if not seen or ERROR_CELL.fullmatch(seen):
-        return exported.casefold() in ("n/a", "na", "nan", "null", "none")
+        return is_blank(exported)
     if _DATE_LIKE.fullmatch(exported):
         return bool(_DATE_LIKE.fullmatch(seen)) and _numbers(exported) <= _numbers(seen) | _months(seen)
     if _NUMBER_LIKE.fullmatch(exported) and _NUMBER_LIKE.fullmatch(seen):
@@ -34,4 +33,4 @@ def _numbers(date: str) -> set[int]:
 
 
 def _months(date: str) -> set[int]:
-    return {_MONTHS.index(name[:3].lower()) + 1 for name in re.findall(_MONTH, date, re.I)}
+    return {MONTHS.index(name[:3].lower()) + 1 for name in re.findall(MONTH_NAME, date, re.I)}
