@@ -3,6 +3,7 @@
 A public function's keyword becomes a flag by having its name here. Its default stays in the function's signature.
 """
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from harness.errors import InputError
@@ -158,3 +159,9 @@ def several(value: Any) -> list[Any]:
     if not value:
         raise InputError("A list of tasks, models or temperatures cannot be empty.")
     return list(value)
+
+
+def place_and_rest(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Those that go with choosing a model, and those that go with running it."""
+    place = {name: value for name, value in options.items() if name in (*PLACE_OPTIONS, "concurrency")}
+    return place, {name: value for name, value in options.items() if name not in place}

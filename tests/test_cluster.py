@@ -7,6 +7,7 @@ import sys
 import threading
 from collections import Counter
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from scripted import completion
@@ -44,7 +45,31 @@ def cluster(serve, tmp_path):
         yield json.loads((tmp_path / "scheduler.json").read_text())["address"], workers
 
 
-def test_workers_play_turns_and_fixed_results_but_run_no_function(cluster):
+def test_tools_with_a_function_are_refused_before_a_scheduler_is_sought_or_a_file_touched(serve):
+    no_scheduler = serve()
+    Path("kept.jsonl").write_text("earlier work")
+    tasks = ["summary", "alert_triage"]
+    with pytest.raises(InputError, match="Leave out --scheduler"):
+        harness.run(tasks, "vllm:m", scheduler=no_scheduler.root, output="kept.jsonl", overwrite=True)
+    assert Path("kept.jsonl").read_text() == "earlier work" and list(Path().iterdir()) == [Path("kept.jsonl")]
+
+
+def test_the_judge_reads_here_what_workers_answered(cluster):
+    address, workers = cluster
+    for _, server in workers.values():
+        server.script = lambda received: "The fee is $5." if "fee" in str(received.body) else "Ask a branch."
+    task = {"expected": {"rubric": "Does it give an amount?"}, "prompts": ["The fee?", "The rate?"]}
+    with pytest.raises(InputError, match="a question for a judge"):
+        harness.run(task, "vllm:m", 2, scheduler=address)
+    assert not any(server.received for _, server in workers.values())
+
+    trace = harness.run(task, "vllm:m", 2, scheduler=address, judge=lambda prompt: "yes" if "$5" in prompt else "no")
+    assert [(call.passed, len(call.judgements)) for call in trace.calls()] == [(True, 1)] * 2 + [(False, 1)] * 2
+    assert all(call.worker for call in trace.calls()) and harness.verify(trace)
+    assert sum(len(server.received) for _, server in workers.values()) == 4
+
+
+def test_workers_play_turns_and_fixed_results(cluster):
     address, workers = cluster
 
     def agent(received):
@@ -58,8 +83,6 @@ def test_workers_play_turns_and_fixed_results_but_run_no_function(cluster):
     task = {"tools": [{"name": "fee", "result": 25}], "prompts": [{"turns": ["The fee?", "Sure?"]}]}
     for call in harness.run(task, "vllm:m", 2, scheduler=address).calls():
         assert (call.answers, call.path) == (["It is $25."] * 2, ("fee", "fee"))
-    with pytest.raises(InputError, match="Leave out --scheduler"):
-        harness.run("alert_triage", "vllm:m", scheduler=address)
 
 
 def test_a_worker_killed_in_mid_run_loses_and_repeats_no_call(cluster, monkeypatch):

@@ -50,6 +50,10 @@ class Case:
         return self.messages[-1]["content"] if self.messages else ""
 
     @cached_property
+    def functions(self) -> dict[str, Callable[..., Any]]:
+        return {tool.name: tool.function for tool in self.tools if tool.function}
+
+    @cached_property
     def prompt_hash(self) -> str:
         return digest(self.messages)
 

@@ -13,9 +13,8 @@ from harness.core.plugins import plugin
 from harness.display import Shown, counted
 from harness.errors import InputError
 from harness.hashing import digest, to_json
-from harness.paths import replacing
+from harness.paths import Source, replacing
 
-Source = str | os.PathLike[str]
 SIGNED = ("baseline", "pack", "approval")
 REVIEW_ID = "review_id"  # the column that marks a table as a review sheet
 MOST_JSON_BYTES = 500_000_000

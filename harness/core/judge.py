@@ -129,3 +129,9 @@ def choose_judge(choice: Any, options: Mapping[str, Any] | None = None, stored: 
     if not choice and options:
         raise InputError("There are options for a judge, but no judge. Name it with --judge.")
     return plugin("judge")(choice, dict(options or {}), stored) if choice else Judge()
+
+
+def check_rubrics(judge: Judge, expected: Iterable[Mapping[str, Any]]) -> None:
+    """`expected` holds the rules of each case."""
+    if not judge.name and any("rubric" in rules for rules in expected):
+        raise InputError("A `rubric` is a question for a judge. Name one, such as --judge local:granite.")

@@ -1,5 +1,6 @@
 """What the runner needs from a model."""
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -68,3 +69,7 @@ class Client:
 
 ModelChoice = str | Callable[..., Any] | Model | Client
 JudgeChoice = ModelChoice | Literal[False] | None  # None leaves it to DRIFTLAB_JUDGE
+
+
+def default_model(otherwise: str = "local") -> str:
+    return os.environ.get("DRIFTLAB_MODEL") or otherwise

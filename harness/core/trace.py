@@ -16,7 +16,7 @@ from harness.core.evidence import BYTE_ORDER_MARK, Evidence, Source, kind_of, re
 from harness.core.provenance import Provenance
 from harness.core.rereading import differences, follows, upgraded
 from harness.display import Block
-from harness.errors import InputError
+from harness.errors import InputError, refuse_newer
 from harness.hashing import to_json
 
 if TYPE_CHECKING:
@@ -59,8 +59,7 @@ def _was_cut_short(line: bytes) -> bool:
 
 def _as_call(record: Any, number: int, path: Path) -> Call:
     version = record.get("format") if isinstance(record, dict) else None
-    if isinstance(version, int) and version > FORMAT:
-        raise InputError(f"{path.name} was written by a newer driftlab. Upgrade to read it.")
+    refuse_newer(version, FORMAT, path.name)
     if version in range(1, FORMAT + 1) and record.keys() >= _ALWAYS_WRITTEN:
         with suppress(msgspec.ValidationError):
             call = msgspec.convert(record, Call)

@@ -13,9 +13,8 @@ from harness.errors import InputError, unknown
 from harness.ingesting.columns import checked_map
 from harness.ingesting.logs import Log, calls_of
 from harness.ingesting.times import DAY_FIRST, MONTH_FIRST, TimeColumn
-from harness.paths import replacing
+from harness.paths import output_path, replacing
 from harness.running.journal import Journal, open_journal
-from harness.running.run import check_output
 
 _MOST_SKIPPED_REPEATS = 100
 
@@ -64,7 +63,7 @@ def ingest(
             raise InputError(f"{output} is the log to ingest. Choose another --output, so that it is kept.")
         if path.is_file() and path.stat().st_size and kind_of(path):
             raise InputError(f"{path.name} is driftlab's own, and needs no ingesting. Give it to drift or report.")
-    check_output(target, overwrite)
+    output_path(target, overwrite)
 
     logs = [Log(path, columns, TimeColumn(dates)) for path in paths]
     provenance = Provenance()

@@ -87,10 +87,6 @@ class WorkersSender(Sender):
         while _has_workers(client):
             room = 0 if self.stopped_by else 2 * len(client.nthreads()) - len(running)
             for case in islice(cases, max(0, room)):
-                if case[0].functions:
-                    raise InputError(
-                        "Tools with a function cannot run on a scheduler's workers. Leave out --scheduler."
-                    )
                 requests = [_Request(job.request, job.repeat) for job in case]
                 work = (self.model.options, self.model.identity, self.pacing, requests)
                 running[future := client.submit(_send_case, *work, pure=False)] = case

@@ -1,6 +1,5 @@
 """The user's own system, as a Python function from a prompt to an answer."""
 
-import asyncio
 import inspect
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +13,7 @@ from harness.core.call import Reply
 from harness.core.model import CallError, Model, Request
 from harness.errors import InputError
 from harness.hashing import as_text, digest, to_json
+from harness.running.loop import call_in_thread
 from harness.text.keys import safe_error
 
 _SETTINGS = ("temperature", "seed", "top_p", "max_tokens", "response_format", "logprobs", "tools")
@@ -75,9 +75,7 @@ class FunctionModel(OwnSystem):
         settings = {name: value for name, value in offered.items() if name in self.wanted}
         call = partial(self.function, offered["prompt"], **deepcopy(settings))
         try:
-            answer = await asyncio.get_running_loop().run_in_executor(self.threads, _call_in_thread, call)
-            if inspect.isawaitable(answer):
-                answer = await answer
+            answer = await call_in_thread(call, self.threads)
         except Exception as error:
             raise CallError("error", safe_error(f"{type(error).__name__}: {error}")) from None
         if isinstance(answer, dict) and _is_envelope(answer):
@@ -103,13 +101,6 @@ def as_reply(answer: dict[str, Any]) -> Reply:
         return msgspec.json.decode(to_json(given), type=Reply)
     except (msgspec.ValidationError, InputError) as error:
         raise CallError("error", f"The system's tool_calls or sources are not as documented: {error}.") from None
-
-
-def _call_in_thread(call: Callable[[], Any]) -> Any:
-    try:
-        return call()
-    except StopIteration as error:  # a future cannot carry this one, and would never finish
-        raise RuntimeError("the function ran out of answers (StopIteration)") from error
 
 
 def _source_hash(function: Callable[..., Any]) -> str | None:

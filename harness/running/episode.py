@@ -1,9 +1,9 @@
 """Play a call of several steps to its end: the user's turns, the model's replies, and the tools that it calls."""
 
 import asyncio
-import inspect
 from collections.abc import Awaitable, Callable, Mapping
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 import orjson
@@ -13,6 +13,7 @@ from harness.core.call import OK, STEP_LIMIT, Reply, Step, ToolCall, status_of
 from harness.core.model import CallError, Request
 from harness.core.plugins import plugin
 from harness.hashing import as_text, to_json
+from harness.running.loop import call_in_thread
 from harness.text.keys import safe_error
 from harness.text.thinking import visible
 
@@ -91,18 +92,10 @@ class Episode:
 
     async def _call(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         async with asyncio.timeout(self.timeout):
-            result = await asyncio.to_thread(_in_thread, function, arguments)
-            written = to_json(await result if inspect.isawaitable(result) else result)
+            written = to_json(await call_in_thread(partial(function, **arguments)))
         if len(written) > MOST_RESULT_CHARACTERS:
             raise ValueError(f"the result is over the limit of {MOST_RESULT_CHARACTERS:,} characters")
         return orjson.loads(written)  # a copy, which the tool cannot change later
-
-
-def _in_thread(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
-    try:
-        return function(**arguments)
-    except StopIteration as error:  # a future cannot carry this one, and would never finish
-        raise LookupError("the tool found nothing (StopIteration)") from error
 
 
 def _as_messages(reply: Reply) -> list[dict[str, Any]]:

@@ -2,22 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from msgspec import structs
 
 from harness.core.call import OK, Call, status_of
-from harness.core.evidence import Source
 from harness.core.judge import NO_JUDGE, Judge, choose_judge
-from harness.core.model import ModelChoice
+from harness.core.model import JudgeChoice
 from harness.core.plugins import plugin
 from harness.core.scoring import Task
 from harness.core.trace import Trace, open_trace
 from harness.errors import InputError
 from harness.hashing import digest
-from harness.running.rescoring import check_rubrics, remembering, rescore, stored_judgements
-from harness.running.run import check_output
+from harness.paths import Source, output_path
+from harness.running.rescoring import ready_for, rescore, stored_judgements
 
 
 def regrade(
@@ -28,7 +26,7 @@ def regrade(
     cases: Any = None,
     corpus: Source | None = None,
     database: Source | None = None,
-    judge: ModelChoice | None = None,
+    judge: JudgeChoice = None,
     judge_options: Mapping[str, Any] | None = None,
     overwrite: bool = False,
 ) -> Trace:
@@ -37,11 +35,9 @@ def regrade(
     No model is asked, but for a `judge`. The task must send the same prompts. By default it is the built-in one
     that the trace names. For an imported trace, its cases are matched by id or by question, and it may have none.
     """
-    old, path = open_trace(trace), Path(output)
+    old = open_trace(trace)
+    path = output_path(output, overwrite, inputs=[old])
     seal = old.require_seal("be regraded")  # a new seal would hide an edit
-    if path.resolve() == old.path.resolve():
-        raise InputError(f"{output} is the trace to regrade. Choose another --output, so that it is kept.")
-    check_output(path, overwrite)
 
     choices = {"cases": cases, "corpus": corpus, "database": database}
     if next(old.calls()).imported:
@@ -53,9 +49,7 @@ def regrade(
         tasks = plugin("tasks as asked")(asked, task, **choices)
     origin = {"file": old.path.name, "seal": seal}
     reader = choose_judge(judge, judge_options, stored_judgements(old.path))
-    check_rubrics(reader, tasks.values())
-    if reader.name:
-        tasks = {name: remembering(one) for name, one in tasks.items()}
+    tasks = dict(zip(tasks, ready_for(reader, list(tasks.values())), strict=True))
     return rescore(old.path, path, lambda call: _regraded(call, tasks[call.task], origin, reader), reader, overwrite)
 
 

@@ -1,16 +1,15 @@
 """Write a finished trace again, with its answers read and scored afresh."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from harness.checks import Check
 from harness.core.call import Call
 from harness.core.case import Case
-from harness.core.judge import Judge, Judgement
+from harness.core.judge import Judge, Judgement, check_rubrics
 from harness.core.scoring import Scorer, Scoring, Task
 from harness.core.trace import Trace, read_lines
-from harness.errors import InputError
 from harness.paths import replacing
 from harness.running.journal import open_journal
 
@@ -19,17 +18,17 @@ def stored_judgements(path: Path) -> Iterator[Judgement]:
     return (judgement for line in read_lines(path) for judgement in line.call.judgements)
 
 
-def check_rubrics(judge: Judge, tasks: Iterable[Task]) -> None:
-    if not judge.name and any("rubric" in case.expected for task in tasks for case in task.cases):
-        raise InputError("A `rubric` is a question for a judge. Name one, such as --judge local:granite.")
+def ready_for(judge: Judge, tasks: Sequence[Task]) -> Sequence[Task]:
+    """With a judge, a call is scored several times. In these tasks, a user's scorer still sees each reading once."""
+    check_rubrics(judge, (case.expected for task in tasks for case in task.cases))
+    return list(map(_remembering, tasks)) if judge.name else tasks
 
 
-def remembering(task: Task) -> Task:
-    """With a judge, a call is scored several times. In this task, a user's scorer still sees each reading once."""
-    scoring = {
-        case_id: Scoring(one.case, [_remembered(scorer) if scorer.users_own else scorer for scorer in one.scorers])
-        for case_id, one in task.scoring.items()
-    }
+def _remembering(task: Task) -> Task:
+    scoring = {}
+    for case_id, one in task.scoring.items():
+        scorers = [_remembered(scorer) if scorer.users_own else scorer for scorer in one.scorers]
+        scoring[case_id] = Scoring(one.case, scorers)
     return replace(task, scoring=scoring)
 
 

@@ -6,22 +6,20 @@ import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
 from functools import cache
-from itertools import count
 from pathlib import Path
 from typing import Any, Literal, overload
 
-from harness.core.evidence import Source
 from harness.core.judge import choose_judge
-from harness.core.model import ModelChoice
+from harness.core.model import JudgeChoice, ModelChoice, default_model
 from harness.core.plugins import plugin
 from harness.core.scoring import Task
 from harness.core.trace import Trace
-from harness.errors import InputError, unknown
-from harness.options import PLACE_OPTIONS, check_ranges, several
+from harness.errors import InputError, refuse_repeats, unknown
+from harness.options import check_ranges, several
+from harness.paths import Source, output_path, unused
 from harness.running.estimate import Estimate, estimate
-from harness.running.rescoring import check_rubrics, remembering, rescore, stored_judgements
+from harness.running.rescoring import ready_for, rescore, stored_judgements
 from harness.running.runner import Plan, Stopper, execute
 from harness.running.sender import Pacing, Sender
 
@@ -71,7 +69,7 @@ def run(  # type: ignore[misc]
     against: Source | None = None,
     margin: float | None = None,
     scheduler: str | None = None,
-    judge: ModelChoice | Literal[False] | None = None,
+    judge: JudgeChoice = None,
     judge_options: Mapping[str, Any] | None = None,
 ) -> Trace | Estimate:
     """Ask each model each case `repeats` times at each temperature, and save every call.
@@ -79,18 +77,16 @@ def run(  # type: ignore[misc]
     docs/running.md describes the options. Raises InputError before any call is made, and RunStopped if the run
     cannot go on; other failures are lines of the trace.
     """
-    place = {name: value for name, value in locals().items() if name in (*PLACE_OPTIONS, "concurrency")}
     temperatures = list(dict.fromkeys(several(temperature)))
-    choices = several(os.environ.get("DRIFTLAB_MODEL") or "local" if model is None else model)
+    choices = several(default_model() if model is None else model)
     check_ranges(repeats=repeats, concurrency=concurrency, sample=sample, max_calls=max_calls)
     check_ranges(votes=votes, rate=rate, retries=retries, timeout=timeout)
     for value in temperatures:
         check_ranges(temperature=value)
-    if output is not None:
-        check_output(Path(output), resume or overwrite, "Finish it with --resume, replace it with --overwrite")
-    elif resume:
-        raise InputError("To resume, name the trace with --output.")
-    if (api_key_env or header) and not base_url and len({str(choice).partition(":")[0] for choice in choices}) > 1:
+    path = _named_output(output, resume, overwrite, [*several(task), cases, database, against])
+    is_resumed = resume and path is not None and path.exists()
+    providers = {str(choice).partition(":")[0] for choice in choices}
+    if (api_key_env or header) and not base_url and len(providers) > 1:
         raise InputError("--api-key-env or --header would send one secret to several providers. Run each by itself.")
     if scheduler and (max_calls or stop_early is not False or votes > 1):
         raise InputError("--max-calls, --stop-early and --votes do not work with --scheduler.")
@@ -101,39 +97,54 @@ def run(  # type: ignore[misc]
     overrides = {"seed": seed, "max_tokens": max_tokens, "top_p": top_p}
     rows = {"cases": cases, "sample": sample, "balanced": balanced, "only": only}
     tasks = plugin("tasks")(task, calls_each * len(choices), overrides, **rows, corpus=corpus, database=database)
-    _check_distinct("tasks", [one.name for one in tasks])
+    refuse_repeats("task", [one.name for one in tasks])
+    if scheduler and any(case.functions for one in tasks for case in one.cases):
+        raise InputError("Tools with a function cannot run on a scheduler's workers. Leave out --scheduler.")
     stopper = _stopper(stop_early, {"against": against, "margin": margin}, tasks, repeats, dry_run)
     if stopper.sequential and len(choices) * len(temperatures) > 1:
         raise InputError("--against needs one model at one temperature.")
     if dry_run:
         names = [str(choice) for choice in choices]
-        kept = Trace(output).summary if output is not None and resume and Path(output).exists() else {}
-        answered = kept.get("answers", 0) + kept.get("referred", 0)
-        each_price = [*map(_prices(prices, names).get, names)]
+        price_of = _prices(prices, names)
+        answered = _answered(path) if path and is_resumed else 0
+        each_price = [price_of.get(name) for name in names]
         return estimate(tasks, calls_each, each_price, answered * votes, stopper.prospects(), votes)
 
-    here = nullcontext((plugin("model"), Sender))
-    with plugin("workers")(scheduler) if scheduler else here as (choose_model, sender):
-        models = [choose_model(choice, **place) for choice in choices]
+    reader = choose_judge(judge, judge_options, stored_judgements(path) if path and is_resumed else ())
+    if reader.name and stop_early is not False:
+        raise InputError("--stop-early would give up on answers that the judge has yet to read. Choose one.")
+    if judge is not False:
+        tasks = ready_for(reader, tasks)
+    server = {"base_url": base_url, "api_key_env": api_key_env, "header": header, "client_cert": client_cert}
+    engine = {"concurrency": concurrency, "flash_attention": flash_attention, "prompt_cache": prompt_cache}
+    pacing = Pacing(rate, retries, timeout, max_calls)
+    place = plugin("workers")(scheduler) if scheduler else nullcontext((plugin("model"), Sender))
+    with place as (choose_model, sender):
+        models = [choose_model(choice, **server, **engine, reasoning_effort=reasoning_effort) for choice in choices]
         names = [one.name for one in models]
-        _check_distinct("models", names)
-        pacing = Pacing(rate, retries, timeout, max_calls)
-        plan = Plan(
-            tasks, models, temperatures, repeats, fixed_seed, pacing, _prices(prices, names), stopper, sender, votes
-        )
-        path = _new_path(plan) if output is None else Path(output)
-        reader = choose_judge(judge, judge_options, stored_judgements(path) if resume and path.is_file() else ())
-        if judge is not False:
-            check_rubrics(reader, tasks)
-        if reader.name and stop_early is not False:
-            raise InputError("--stop-early would give up on answers that the judge has yet to read. Choose one.")
-        if reader.name:
-            plan = replace(plan, tasks=[remembering(one) for one in tasks])
+        refuse_repeats("model", names)
+        price_of = _prices(prices, names)
+        plan = Plan(tasks, models, temperatures, repeats, fixed_seed, pacing, price_of, stopper, sender, votes)
+        path = path or _new_path(plan)
         trace = execute(plan, path, resume, progress)
     if not reader.name:
         return trace
-    by_name = {one.name: one for one in plan.tasks}
+    by_name = {one.name: one for one in tasks}
     return rescore(path, path, lambda call: by_name[call.task].scoring[call.case_id](call, reader), reader)
+
+
+def _named_output(output: Source | None, resume: bool, overwrite: bool, inputs: list[object]) -> Path | None:
+    if output is not None:
+        advice = "Finish it with --resume, replace it with --overwrite"
+        return output_path(output, resume or overwrite, inputs=inputs, advice=advice)
+    if resume:
+        raise InputError("To resume, name the trace with --output.")
+    return None
+
+
+def _answered(path: Path) -> int:
+    summary = Trace(path).summary
+    return summary["answers"] + summary["referred"]
 
 
 def _stopper(stop_early: Any, change: dict[str, Any], tasks: list[Task], repeats: int, dry_run: bool) -> Stopper:
@@ -145,20 +156,10 @@ def _stopper(stop_early: Any, change: dict[str, Any], tasks: list[Task], repeats
     return plugin("early stop")(chosen if isinstance(stop_early, bool) else {**stop_early, **chosen}, tasks, repeats)
 
 
-def check_output(path: Path, may_exist: bool, advice: str = "Replace it with --overwrite") -> None:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder. Name a file, such as trace.jsonl.")
-    if path.exists() and not may_exist:
-        raise InputError(f"{path} exists. {advice}, or choose a new name.")
-
-
-def _check_distinct(kind: str, names: list[str]) -> None:
-    if len(set(names)) < len(names):
-        raise InputError(f"Two {kind} have the same name: {', '.join(names)}.")
-
-
 def _prices(prices: Any, names: list[str]) -> dict[str, Sequence[float]]:
-    by_model = dict(prices if isinstance(prices, Mapping) else dict.fromkeys(names if prices else (), prices))
+    if not prices:
+        return {}
+    by_model = dict(prices) if isinstance(prices, Mapping) else dict.fromkeys(names, prices)
     for name, price in by_model.items():
         if name not in names:
             raise unknown("model in prices", name, names)
@@ -177,8 +178,5 @@ def _new_path(plan: Plan) -> Path:
     """Live calls are kept in ./traces. A replay can be made again, so it lasts only as long as this process."""
     name = re.sub(r"\W+", "_", plan.tasks[0].name)[:60]
     if all(model.recorded for model in plan.models):
-        folder = Path(_scratch().name)
-    else:
-        folder, name = Path("traces"), f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-    paths = (folder / f"{name}{f'-{number}' if number > 1 else ''}.jsonl" for number in count(1))
-    return next(path for path in paths if not path.exists())
+        return unused(Path(_scratch().name, f"{name}.jsonl"))
+    return unused(Path("traces", f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.jsonl"))

@@ -58,7 +58,7 @@ class Job(NamedTuple):
 
     @property
     def functions(self) -> dict[str, Callable[..., Any]]:
-        return {tool.name: tool.function for tool in self.case.tools if tool.function}
+        return self.case.functions
 
 
 class Stopper:

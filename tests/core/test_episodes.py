@@ -1,6 +1,7 @@
 """Agents, conversations and extraction, on constructed systems."""
 
 import json
+import threading
 from pathlib import Path
 
 import pytest
@@ -113,6 +114,12 @@ def test_a_retry_runs_no_tool_twice_and_a_resume_says_that_it_may(serve):
     play(server, task, 1, retries=0, output="t.jsonl")
     with pytest.warns(UserWarning, match="may run twice"):
         assert "may have run twice" in str(play(server, task, 1, output="t.jsonl", resume=True))
+
+
+def test_as_many_tools_run_at_once_as_there_are_calls(serve):
+    together = threading.Barrier(40)
+    task = triage(lambda name: together.wait(60))
+    assert all(call.passed for call in play(serve(agent([SANCTIONS])), task, 40, concurrency=40).calls())
 
 
 def test_a_function_may_leave_the_tools_to_the_runner_and_repeats_share_nothing():
