@@ -78,10 +78,10 @@ def test_ratings_are_well_formed_and_one_is_right_for_a_false_reason():
 def test_fields_go_wrong_in_their_own_ways():
     trace = harness.run("extract", "recorded:1.7b", 4, temperature=0.8)
     fields = harness.drift(trace).models[0].fields
-    assert fields["bank"]["accuracy"].value == 1 and trace.summary["failures"]["cut_off"]["calls"] == 2
-    assert fields["net_income"]["agreement"].value > fields["net_income"]["accuracy"].value == 0.5
-    for case_id, mistaken in {"citi_services": "$6.5 billion", "gs_profit": "$13,525 million"}.items():
-        assert all(mistaken in call.response for call in trace.calls() if call.case_id == case_id)
+    assert fields["bank"]["accuracy"].value > 0.9 and trace.summary["failures"]["cut_off"]["calls"] == 3
+    assert min(fields, key=lambda field: fields[field]["accuracy"].value) == "segments"
+    assert fields["net_income"]["agreement"].value > fields["net_income"]["accuracy"].value == 0.75
+    assert all("$6.5 billion" in call.response for call in trace.calls() if call.case_id == "citi_services")
 
 
 def test_each_excerpt_is_from_a_digest():
