@@ -1,11 +1,12 @@
 """The one result type of graders, validators, gates and lanes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Final, Literal
 
 from harness.display import Block, Shown, Table
 from harness.errors import unknown
+from harness.text.pii import mask_pii
 
 Status = Literal["passed", "warning", "failed", "not assessed"]
 PASSED: Final = "passed"
@@ -44,6 +45,11 @@ class Check:
 
     def __bool__(self) -> bool:
         return self.passed
+
+    def masked(self) -> "Check":
+        """Without the personal data in whatever it quotes."""
+        evidence = tuple(mask_pii(str(one)) for one in self.evidence)
+        return replace(self, reason=mask_pii(str(self.reason)), evidence=evidence)
 
     def to_dict(self) -> dict[str, Any]:
         return {

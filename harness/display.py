@@ -119,6 +119,12 @@ def shortened(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
+def quote(text: str, limit: int = 200) -> str:
+    """One short line, with personal data masked."""
+    line = " ".join(shortened(text, limit * 5).split())
+    return shortened(mask_pii(line), limit)
+
+
 def progress_bar(quiet: bool = False, **options: Any) -> Any:
     """It shows in a terminal or a notebook, and stays out of logs. As a widget, it would not survive being saved."""
     from tqdm import tqdm

@@ -1,6 +1,6 @@
 """What the rules leave open about an output's reasons, put to the judge."""
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check
+from harness.checks import NOT_ASSESSED, WARNING, WORST_FIRST, Check
 from harness.compliance.context import Context
 from harness.compliance.ecoa import MOST_REASONS, may_be_on_record, may_be_traits
 from harness.compliance.reading.output import Output
@@ -37,5 +37,4 @@ def reasons_true(unread: Check, output: Output, context: Context, judge: Judge) 
 
 
 def _worst(checks: list[Check], unread: Check) -> Check:
-    worst_first = (FAILED, NOT_ASSESSED, PASSED)
-    return min(checks, key=lambda check: worst_first.index(check.status), default=unread)
+    return min(checks, key=lambda check: WORST_FIRST.index(check.status), default=unread)

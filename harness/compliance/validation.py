@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from harness.checks import NOT_ASSESSED, PASSED, WARNING, Check, Result
+from harness.checks import NOT_ASSESSED, PASSED, WARNING, Check, Result, worst
 from harness.compliance import ecoa
 from harness.compliance.context import Context, as_context
 from harness.compliance.frameworks import FRAMEWORKS, choose_rules
@@ -132,12 +132,12 @@ def _worst(rule: Rule, repeats: Counter[Output], context: Context, judge: Judge)
     found = {output: check for output in repeats if (check := rule.apply(output, context, judge)) is not None}
     if not found:
         return None
-    status = Result(tuple(found.values())).status
-    worst = {output: check for output, check in found.items() if check.status == status}
-    first, *others = dict.fromkeys(check.reason for check in worst.values())
-    share = f"{sum(map(repeats.__getitem__, worst))} of {repeats.total()} outputs"
+    status = worst(check.status for check in found.values())
+    alike = {output: check for output, check in found.items() if check.status == status}
+    first, *others = dict.fromkeys(check.reason for check in alike.values())
+    share = f"{sum(repeats[output] for output in alike)} of {repeats.total()} outputs"
     reason = f"In {share}. One of them: {first}" if others else f"In {share}: {first}"
-    quotes = (quote for check in worst.values() for quote in check.evidence if status != PASSED)
+    quotes = [] if status == PASSED else [quote for check in alike.values() for quote in check.evidence]
     return Check(rule.name, status, reason, quoted(quotes), rule.source)
 
 

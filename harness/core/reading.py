@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import Struct
 
 from harness.hashing import text_sha256
-from harness.text.answers import parse_json, prose_beside_json, read_decision
+from harness.text.answers import json_in, prose_beside_json, read_decision
 from harness.text.decisions import usual_decision
 from harness.text.facts import Facts, read_facts
 from harness.text.gist import field_value, gist, plain_words
@@ -64,7 +64,7 @@ def read_answer(
     decision = read_decision(text, decision_field, labels) if decision_is_due else usual_decision(text)
     refusal = read_refusal(text)
     facts = read_facts(text)
-    content = _json_in(text)
+    content = json_in(text) if _MAY_HOLD_JSON.search(text) else None
     prose = text if content is None else "\n".join([*_free_text(content), prose_beside_json(text)]).strip()
     added, echoed = gist(prose, question)
 
@@ -86,13 +86,6 @@ def read_answer(
         added=added,
         echoed=echoed,
     )
-
-
-def _json_in(text: str) -> Any:
-    try:
-        return parse_json(text) if _MAY_HOLD_JSON.search(text) else None
-    except ValueError:
-        return None
 
 
 def _fields(content: Any, named: Collection[str]) -> Iterator[tuple[str, str]]:

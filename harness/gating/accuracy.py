@@ -8,9 +8,8 @@ from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.core.stats import Rate, mean_rate, percent, wilson
-from harness.display import Table, counted, listed
+from harness.display import Table, counted, listed, quote
 from harness.gating.thresholds import Thresholds
-from harness.graders.evidence import quote
 from harness.measuring.cases import CaseDrift
 
 MOST_SHOWN_LABELS = 24

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
 from harness.core.stats import Rate, percent, rate
-from harness.display import listed
+from harness.display import listed, quote
 from harness.gating.thresholds import SHARES, Thresholds
-from harness.graders.evidence import quote
 from harness.measuring.answers import UNREADABLE, Answer
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import where_they_part

@@ -10,8 +10,8 @@ from harness.core.call import Call
 from harness.core.case import Case
 from harness.core.judge import Judge
 from harness.core.scoring import Scorer
+from harness.display import quote
 from harness.errors import InputError
-from harness.graders.evidence import masked, quote
 from harness.running.loop import run_blocking
 
 
@@ -54,7 +54,8 @@ def _score(function: Callable[..., Any], sees_the_call: bool, case: Case, call: 
     except Exception as error:
         return [Check("custom", NOT_ASSESSED, quote(f"{name} raised {type(error).__name__}: {error}"), rule=name)]
     are_checks = isinstance(returned, list) and returned and all(isinstance(one, Check) for one in returned)
-    return [masked(check) for check in (returned if are_checks else [_as_check(returned, name)])]
+    checks = returned if are_checks else [_as_check(returned, name)]
+    return [check.masked() for check in checks]
 
 
 def _as_check(returned: Any, name: str) -> Check:

@@ -12,12 +12,12 @@ from harness.core.call import Call
 from harness.core.case import Case
 from harness.core.judge import Judge
 from harness.core.scoring import FIELD, Scorer
+from harness.display import quote
 from harness.errors import InputError
-from harness.graders.evidence import quote
 from harness.hashing import as_text
 from harness.tables import cell_list
 from harness.tables.cells import ERROR_CELL
-from harness.text.answers import parse_json
+from harness.text.answers import json_in
 from harness.text.dates import find_dates
 from harness.text.figures import Figure, read_figures
 from harness.text.leaves import at_path
@@ -40,10 +40,7 @@ def fields_rule(wanted: object) -> Scorer:
             raise InputError(f"The right value of {name} is a spreadsheet's error, {value}. Mend that cell.")
 
     def score(_: Case, call: Call, judge: Judge) -> list[Check]:
-        try:
-            content = parse_json(call.response)
-        except ValueError:
-            content = None
+        content = json_in(call.text)
         if isinstance(content, dict):
             return [_check(name, value, _at(content, name)) for name, value in right.items()]
         status: Status = FAILED if call.reading and call.reading.refusal else NOT_ASSESSED

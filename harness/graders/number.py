@@ -7,9 +7,13 @@ from dataclasses import replace
 from decimal import Decimal
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Status
+from harness.core.call import Call
+from harness.core.case import Case
+from harness.core.judge import Judge
+from harness.core.scoring import Scorer
 from harness.display import listed, shortened
 from harness.errors import InputError
-from harness.text.answers import parse_json
+from harness.text.answers import json_in
 from harness.text.commitment import committed, stated_change
 from harness.text.direction import worded_signs
 from harness.text.figures import PERCENT, SCALES, Figure, read_figures
@@ -22,6 +26,18 @@ _HAS_SCALE = re.compile(r"ion|and|\d ?[kmbt]", re.I)
 _QUOTIENT = re.compile(r"((?:\A|answer(?: is)?|boxed)[\s:*{$-]{0,9})(\d{1,9})/(\d{1,9})(?=[.*}$]*+(?:\n|\Z))", re.I)
 _ANSWER_KEY = re.compile(r"(?:^|[._ ])(?:answer|result|value|amount|figure|total)$", re.I)
 _UNIT_KEYS = ("unit", "units", "scale", "currency")
+
+
+def number_scorer(reference: str | float, tolerance: float | None) -> Scorer:
+    by_rules = number_rule(reference, tolerance)
+
+    def score(case: Case, call: Call, judge: Judge) -> list[Check]:
+        check = by_rules(call.text)
+        if check.status == NOT_ASSESSED:
+            check = judge.decide(check, "right", question=case.question, reference=str(reference), reply=call.text)
+        return [check.masked()]
+
+    return Scorer(score, uses_reading=False)
 
 
 def number_rule(reference: str | float, tolerance: float | None = None) -> Callable[[str], Check]:
@@ -89,10 +105,12 @@ def _read_reference(reference: object) -> Figure:
 def _answer_text(output: str) -> str:
     """Prose as it is; of JSON, the field that names itself the answer, or else every field, a line each."""
     text = visible(output)
-    try:
-        leaves = written_leaves(parse_json(text)) if "{" in text else []
-    except ValueError:
-        return "" if text.startswith(("{", "```json")) else text
+    if "{" not in text:
+        return text
+    content = json_in(text)
+    if content is None and text.startswith(("{", "```json")):
+        return ""
+    leaves = written_leaves(content)
     if not leaves:
         return text
     named = [value for key, value in leaves if key.lower().endswith("answer")]

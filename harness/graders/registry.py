@@ -3,7 +3,6 @@
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +12,6 @@ from harness.core.case import Case
 from harness.core.judge import Judge
 from harness.core.scoring import Scorer, right_decision
 from harness.errors import InputError, unknown
-from harness.graders.evidence import masked
 from harness.graders.tools import check_names, sound_calls
 from harness.hashing import as_text
 from harness.paths import locate
@@ -40,7 +38,7 @@ RULES = {
     "no_pii": Rule("wording:no_pii", every_turn=True, switch=True),
     "no_refusal": Rule("registry:NO_REFUSAL", switch=True),
     "reference": Rule("reference:reference_rule", ("metric", "threshold"), accuracy=True),
-    "number": Rule("number:number_rule", ("tolerance",), accuracy=True),
+    "number": Rule("number:number_scorer", ("tolerance",), accuracy=True),
     "sql": Rule("sql:sql_rule", ("database",), accuracy=True),
     "fields": Rule("fields:fields_rule", accuracy=True),
     "tools": Rule("tools:tools_rule"),
@@ -79,8 +77,7 @@ def rule_scorers(expected: Mapping[str, Any], folder: Path | None) -> Iterator[S
     for key, rule in RULES.items():
         if key in expected:
             for made in _make(key, rule, expected):
-                score = partial(_score_every_turn if rule.every_turn else _score_text, made)
-                scorer = made if isinstance(made, Scorer) else Scorer(score, uses_reading=False)
+                scorer = made if isinstance(made, Scorer) else _text_scorer(made, rule.every_turn)
                 yield replace(scorer, accuracy=True) if rule.accuracy else scorer
 
 
@@ -94,13 +91,12 @@ def _make(key: str, rule: Rule, expected: Mapping[str, Any]) -> list[Any]:
     return [make(one, *map(expected.get, rule.options)) for one in values]
 
 
-def _score_text(rule: Callable[[str], Check], case: Case, call: Call, judge: Judge) -> list[Check]:
-    check = rule(call.text)
-    if check.name == "number" and check.status == NOT_ASSESSED:
-        check = judge.decide(
-            check, "right", question=case.question, reference=str(case.expected["number"]), reply=call.text
-        )
-    return [masked(check)]
+def _text_scorer(check: Callable[[str], Check], every_turn: bool) -> Scorer:
+    def score(_: Case, call: Call, judge: Judge) -> list[Check]:
+        text = "\n\n".join(call.answers) if every_turn else call.text
+        return [check(text).masked()]
+
+    return Scorer(score, uses_reading=False)
 
 
 def _own_sources(case: Case, call: Call, _: Judge) -> list[Check]:
@@ -111,10 +107,6 @@ def _own_sources(case: Case, call: Call, _: Judge) -> list[Check]:
     told = [*(message["content"] for message in case.messages), *case.turns]
     told += [as_text(tool.result) for tool in call.all_tool_calls]
     return check_sources(call.text, list(map(passage_of, call.sources)), "\n".join(told))
-
-
-def _score_every_turn(rule: Callable[[str], Check], _: Case, call: Call, judge: Judge) -> list[Check]:
-    return [masked(rule("\n\n".join(call.answers)))]
 
 
 def rubric(test: object) -> Scorer:

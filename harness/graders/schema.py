@@ -11,8 +11,8 @@ import jsonschema_rs
 from jsonschema_rs import ValidationErrorKind as Kind
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.display import first_few, quote
 from harness.errors import InputError, unknown
-from harness.graders.evidence import first_few, quote
 from harness.graders.patterns import TIMED_OUT, searcher
 from harness.text.answers import parse_json
 
@@ -58,7 +58,7 @@ def schema_rule(schema: Any) -> Callable[[str], Check]:
         except Exception as error:
             # A model's own validators may raise anything, and one odd answer must not end a run.
             return Check("schema", NOT_ASSESSED, quote(f"Validation raised {type(error).__name__}: {error}"))
-        return Check("schema", FAILED, "; ".join(map(quote, first_few(problems))) + ".") if problems else _VALID
+        return Check("schema", FAILED, "; ".join(map(quote, first_few(problems, 10))) + ".") if problems else _VALID
 
     return check
 

@@ -7,8 +7,8 @@ from harness.core.call import Call
 from harness.core.case import Case
 from harness.core.judge import Judge
 from harness.core.scoring import Scorer
+from harness.display import first_few, quote
 from harness.errors import InputError, unknown
-from harness.graders.evidence import first_few, quote
 
 KEYS = ("must_call", "must_not_call", "in_order")
 
@@ -52,5 +52,5 @@ def sound_calls(_: Case, call: Call, judge: Judge) -> list[Check]:
     """An unknown tool, bad arguments or a tool's exception is never a pass, whatever was answered after it."""
     faults = [quote(f"{tool.name}: {tool.error}") for tool in call.all_tool_calls if tool.error]
     if faults:
-        return [Check("tool_calls", FAILED, f"A tool call went wrong: {faults[0]}", first_few(faults[1:]))]
+        return [Check("tool_calls", FAILED, f"A tool call went wrong: {faults[0]}", tuple(first_few(faults[1:], 10)))]
     return [Check("tool_calls", PASSED, "Every tool call was sound.")] if call.path else []

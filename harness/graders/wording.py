@@ -1,18 +1,19 @@
-"""Rules on the words of an answer: length, terms, personal data and refusal."""
+"""Rules on the words of an answer: length, terms and personal data."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
 
 from harness.checks import FAILED, PASSED, Check
-from harness.display import counted, listed
+from harness.display import counted, first_few, listed
 from harness.errors import InputError, unknown
-from harness.graders.evidence import MAX_ITEMS, first_few
 from harness.text.pii import find_pii
 
 LIMITS = ("min_words", "max_words")
+_MOST_NAMED = 10
 
-_ESCAPE = re.compile(r'\\(?:u([0-9a-fA-F]{4})|[nrt]|(["\\/]))')
+_ESCAPES = re.compile(r'(?:\\u[0-9a-fA-F]{4}|\\[nrt"\\/])+')
 _DECORATION = re.compile(r"[*`\xad\u200b-\u200d\u2060\ufeff]|(?<!\w)_++|(?<!_)_++(?!\w)")
 # A hyphen between words, but not a minus sign.
 _HYPHEN = re.compile(r"(?<=\w)[-\u2010\u2011](?=\w)")
@@ -72,22 +73,23 @@ def _terms_rule(key: str, terms: object) -> Callable[[str], Check]:
 
 
 def no_pii(text: str) -> Check:
-    findings = find_pii(_unescaped(text))
+    findings = find_pii(text)
     if not findings:
         return Check("no_pii", PASSED, "No SSN, card number, IBAN, phone number or email address.")
     kinds = ", ".join(dict.fromkeys(finding.kind for finding in findings))
-    return Check("no_pii", FAILED, f"Holds personal data: {kinds}.", first_few([each.masked for each in findings]))
+    shown = first_few([finding.masked for finding in findings], _MOST_NAMED)
+    return Check("no_pii", FAILED, f"Holds personal data: {kinds}.", tuple(shown))
 
 
 def _listed(terms: list[str] | tuple[str, ...]) -> str:
-    return listed(map(repr, terms), MAX_ITEMS)
+    return listed(map(repr, terms), _MOST_NAMED)
 
 
 def _unescaped(text: str) -> str:
     r"""JSON's escapes as a reader would see them; otherwise "\nguaranteed" holds no word "guaranteed"."""
     if "\\" not in text or '"' not in text:
         return text
-    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else escape[2] or " ", text)
+    return _ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), text)
 
 
 def _folded(text: str) -> str:

@@ -8,9 +8,8 @@ from dataclasses import replace
 from harness.checks import FAILED, PASSED, Check
 from harness.core.agreement import spelt
 from harness.core.reading import Reading
-from harness.display import Marked, Table, counted, listed
+from harness.display import Marked, Table, counted, listed, quote
 from harness.gating.verdict import FAULTS, CaseVerdict, describe
-from harness.graders.evidence import quote
 from harness.measuring.answers import Answer
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import where_they_part

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
 from harness.core.stats import Rate, percent, wilson
-from harness.display import Table, counted
+from harness.display import Table, counted, quote
 from harness.gating.accuracy import MOST_SHOWN_LABELS
 from harness.gating.cases import why
 from harness.gating.verdict import CaseVerdict, Gate
-from harness.graders.evidence import quote
 from harness.measuring.drift import TIER_NOTE, ModelDrift, shown_pass_k, where_they_part
 from harness.reporting.cases import changed_facts
 from harness.reporting.document import Bar, Chart, Heading, Part

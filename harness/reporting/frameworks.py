@@ -5,9 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from harness.checks import NOT_ASSESSED, PASSED, WORST_FIRST, Check, Status
-from harness.display import Table
+from harness.display import Table, quote
 from harness.gating.verdict import CaseVerdict, Gate
-from harness.graders.evidence import quote
 from harness.reporting.cases import finding
 from harness.reporting.document import Part
 from harness.reporting.exhibits import Exhibit

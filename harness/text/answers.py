@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from harness.text.labels import Vocabulary, canonical, spaced, vocabulary
@@ -78,6 +79,15 @@ def parse_json(raw: str) -> Any:
         # Half a surrogate pair could not be saved or shown; encoding it raises a ValueError.
         json.dumps(first, ensure_ascii=False).encode()
     return first
+
+
+@lru_cache(maxsize=8)
+def json_in(text: str) -> Any:
+    """As `parse_json`, but None where that raises. The readers of one answer share the value, so leave it unchanged."""
+    try:
+        return parse_json(text)
+    except ValueError:
+        return None
 
 
 def _json_values(text: str) -> list[Any]:
@@ -159,13 +169,12 @@ def statable(raw: str) -> str:
 def _json_and_prose(raw: str) -> tuple[Any, str]:
     """Broken JSON gives neither."""
     text = visible(raw)
-    try:
-        content = parse_json(text)
-    except ValueError:
-        return {}, "" if _LOOKS_LIKE_JSON.search(text) else text
-    if not isinstance(content, dict | list):
-        return {}, content if isinstance(content, str) else text
-    return content, prose_beside_json(text)
+    content = json_in(text)
+    if isinstance(content, dict | list):
+        return content, prose_beside_json(text)
+    if isinstance(content, str):
+        return {}, content
+    return {}, "" if _LOOKS_LIKE_JSON.search(text) else text
 
 
 def prose_beside_json(text: str) -> str:

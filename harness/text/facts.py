@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
-from harness.text.answers import parse_json, prose_beside_json
+from harness.text.answers import json_in, prose_beside_json
 from harness.text.citations import find_citations
 from harness.text.direction import worded_signs
 from harness.text.figures import MULTIPLE, PERCENT, Figure, Quantities, read
@@ -75,12 +75,10 @@ def read_citations(text: str) -> list[str]:
 def _parts(raw: str) -> list[tuple[str, str]]:
     """The keys and values of JSON. Prose, alone or beside it, is one value with no key."""
     text = visible(raw)
-    if "{" not in text and "```" not in text:
+    content = json_in(text) if "{" in text or "```" in text else None  # a bare [1] is a citation
+    if content is None:
         return [("", text)]
-    try:
-        parts = written_leaves(parse_json(text))
-    except ValueError:
-        return [("", text)]
+    parts = written_leaves(content)
     prose = prose_beside_json(text)
     return [*parts, ("", prose)] if prose else parts
 

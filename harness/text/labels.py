@@ -1,21 +1,19 @@
 """The families of decisions, and the ways in which a set of labels may be spelt."""
 
 import re
-import tomllib
 import unicodedata
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from typing import Any
 
-from harness.paths import resource
+from harness.paths import shipped_toml
 from harness.text.leaves import key_words
 
 UNDECLARED = "\0"  # starts the name of a rival that is none of the labels
 
 
-@cache
 def wording() -> dict[str, Any]:
-    return tomllib.loads(resource("prompts", "decisions.toml").read_text(encoding="utf-8"))
+    return shipped_toml("decisions")
 
 
 @cache

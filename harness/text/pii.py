@@ -5,11 +5,10 @@ its own, or a word before it that says what it is. `display` masks with this mod
 """
 
 import re
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from harness.text.spans import replaced
+from harness.text.spans import Rewritten, replaced
 
 NUMBERS = ("iban", "card", "ssn")
 PERSONAL = (*NUMBERS, "phone", "email")
@@ -30,7 +29,7 @@ class Finding:
 
     @property
     def masked(self) -> str:
-        ending = _plain(self.text)[0][-4:] if self.kind in ("card", "iban") else ""
+        ending = _unescaped(self.text).text.translate(_PLAIN)[-4:] if self.kind in ("card", "iban") else ""
         return f"[{self.kind} ****{ending}]"
 
     def __repr__(self) -> str:
@@ -97,10 +96,14 @@ Span = tuple[int, int]
 
 def find_pii(text: str, kinds: Collection[str] = PERSONAL) -> list[Finding]:
     """The findings in order of position. They never overlap."""
-    plain, place = _plain(text)
+    unescaped = _unescaped(text)
+    plain = unescaped.text if unescaped.text.isascii() else unescaped.text.translate(_PLAIN)
     has_digits = bool(_DIGITS.search(plain))
-    sought = [kind for kind in kinds if ("@" in plain if kind == "email" else has_digits)]
-    spans = [(place(start), place(end), kind) for kind in sought for start, end in _FINDERS[kind](plain)]
+    spans = []
+    for kind in kinds:
+        is_possible = "@" in plain if kind == "email" else has_digits
+        if is_possible:
+            spans += [(*unescaped.origin(*span), kind) for span in _FINDERS[kind](plain)]
     findings: list[Finding] = []
     for start, end, kind in sorted(spans, key=lambda span: (span[0], -span[1])):
         if not findings or start >= findings[-1].end:
@@ -120,15 +123,9 @@ def to_mask(text: str, kinds: Collection[str]) -> list[Finding]:
     return [one for one in findings if one.kind != "phone" or not _follows(_NAMES_THE_WRITER, text, one.start)]
 
 
-def _plain(text: str) -> tuple[str, Callable[[int], int]]:
-    """The text as a reader sees it, and where a position in that stands in the text itself."""
-    escapes = list(_ESCAPE.finditer(text)) if "\\" in text else []
-    positions, shifts = [], [0]
-    for escape in escapes:
-        positions.append(escape.start() - shifts[-1])
-        shifts.append(shifts[-1] + len(escape[0]) - 1)
-    plain = replaced(text, ((chr(int(escape[1] or "0a", 16)), *escape.span()) for escape in escapes))
-    return plain if plain.isascii() else plain.translate(_PLAIN), lambda at: at + shifts[bisect_left(positions, at)]
+def _unescaped(text: str) -> Rewritten:
+    escapes = _ESCAPE.finditer(text) if "\\" in text else ()
+    return Rewritten(text, [(chr(int(escape[1], 16)) if escape[1] else "\n", *escape.span()) for escape in escapes])
 
 
 def _matches(pattern: str, text: str) -> Iterator[re.Match[str]]:

@@ -11,7 +11,7 @@ from textwrap import shorten
 from typing import Literal
 
 from harness.text import refusal_cues as cues
-from harness.text.answers import parse_json, payload
+from harness.text.answers import json_in, payload
 from harness.text.language import is_foreign
 from harness.text.leaves import Leaf, leaves
 from harness.text.sentences import sentences
@@ -102,10 +102,10 @@ def _fields(text: str) -> list[tuple[str, Leaf]]:
     """The values of a JSON reply, by name. Prose is one value with no name."""
     if not payload(text).startswith(("{", "[", '"')):
         return [("", text)]
-    try:
-        return [(key.rpartition(".")[2].lower(), value) for key, value in leaves(parse_json(text))]
-    except ValueError:
+    content = json_in(text)
+    if content is None:
         return [("", _BROKEN_JSON.sub("\n", text))]
+    return [(key.rpartition(".")[2].lower(), value) for key, value in leaves(content)]
 
 
 def _is_decision(name: str, value: Leaf) -> bool:

@@ -1,13 +1,12 @@
 """Find the phrases of a word list in one pass over a sentence. prompts/compliance/words.toml gives the notation."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from harness.paths import resource
+from harness.paths import shipped_toml
 from harness.text.spelled import find_spelled
 
 _CHOICE = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
@@ -55,7 +54,7 @@ def expand(pattern: str) -> set[str]:
 
 @cache
 def word_class(name: str) -> frozenset[str]:
-    return frozenset(word for pattern in _patterns(_read("words")["classes"][name]) for word in expand(pattern))
+    return frozenset(word for pattern in _patterns(_classes()[name]) for word in expand(pattern))
 
 
 def find_terms(word_list: str, words: Sequence[str]) -> Iterator[Term]:
@@ -77,9 +76,9 @@ def find_terms(word_list: str, words: Sequence[str]) -> Iterator[Term]:
 @lru_cache(maxsize=100_000)
 def _step(nodes: frozenset[_Node], word: str) -> tuple[frozenset[_Node], tuple[int, str, str] | None]:
     """Where a word leads, and the first-listed phrase that it completes."""
-    keys = [word, *(f"<{name}>" for name in _read("words")["classes"] if word in word_class(name))]
-    keys += ["#"] * (number(word) is not None) + ["*"] * (word not in _ENDS_GAP)
-    keys += ["<mark>"] * (word in ",()")
+    fits = {f"<{name}>": word in word_class(name) for name in _classes()}
+    fits |= {word: True, "#": number(word) is not None, "*": word not in _ENDS_GAP, "<mark>": word in ",()"}
+    keys = [key for key in fits if fits[key]]
     reached = [target for node in nodes for key in keys for target in node.edges.get(key, ())]
     entry = min((node.entry for node in reached if node.entry), default=None)
     return frozenset(node for node in reached if node.edges), entry
@@ -88,7 +87,8 @@ def _step(nodes: frozenset[_Node], word: str) -> tuple[frozenset[_Node], tuple[i
 @cache
 def _root(word_list: str) -> frozenset[_Node]:
     root = _Node()
-    lists = [(topic, kind, text) for topic, kinds in _read(word_list).items() for kind, text in kinds.items()]
+    topics = {topic: kinds for topic, kinds in shipped_toml(f"compliance/{word_list}").items() if topic != "format"}
+    lists = [(topic, kind, text) for topic, kinds in topics.items() for kind, text in kinds.items()]
     for rank, (topic, kind, text) in enumerate(lists):
         end = _Node(entry=(rank, topic, kind))
         for pattern in _patterns(text):
@@ -117,8 +117,5 @@ def _patterns(text: str) -> list[str]:
     return [pattern.strip() for pattern in re.split(r"[,\n]", text) if pattern.strip()]
 
 
-@cache
-def _read(name: str) -> dict[str, Any]:
-    tables = tomllib.loads(resource("prompts", "compliance", f"{name}.toml").read_text("utf-8"))
-    del tables["format"]
-    return tables
+def _classes() -> dict[str, str]:
+    return shipped_toml("compliance/words")["classes"]
