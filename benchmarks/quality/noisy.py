@@ -22,7 +22,7 @@ from harness.packs.calls import Asked
 from harness.packs.items import Item
 from harness.packs.lanes import claims, compare
 from harness.packs.noise import Noise
-from harness.packs.pooling import Tally
+from harness.packs.pooling import Marks
 from harness.packs.readings import read_again
 
 SUITE = load_suite("lender")
@@ -94,7 +94,7 @@ class System:
 
     def monitor(self, changes: list[Change]) -> tuple[list[str], list[str]]:
         """The verdicts of the same packs alone and accumulated, up to the first that is an ALERT alone."""
-        earlier: dict[str, list[Tally]] = {}
+        earlier: dict[str, list[Marks]] = {}
         alone, together = [], []
         for change in changes:
             verdict, calls = self.pack(change)

@@ -32,7 +32,7 @@ PLUGINS = {
     "probes": "harness.probes:load_result",
     "review": "harness.reviewing:load_review",
     "baseline": "harness.packs:load",
-    "approval": "harness.packs.approval:load_approval",
+    "approval": "harness.packs:load",
     "trend": "harness.trending:load_trend",
     "pack": "harness.packs:load",
 }

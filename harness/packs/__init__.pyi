@@ -1,7 +1,7 @@
 from .building import Draft
-from .documents import Baseline, Pack, load, verify_pack
+from .documents import Baseline, Pack, load
 from .monitoring import monitor
 from .suite import load_suite
 from .workflow import baseline, check
 
-__all__ = ["Baseline", "Draft", "Pack", "baseline", "check", "load", "load_suite", "monitor", "verify_pack"]
+__all__ = ["Baseline", "Draft", "Pack", "baseline", "check", "load", "load_suite", "monitor"]

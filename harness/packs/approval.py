@@ -1,8 +1,7 @@
 """`sign`: who decided what, on which exact files, and on what conditions."""
 
 import os
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -10,83 +9,71 @@ from typing import Any, Literal
 import msgspec
 
 from harness.checks import FAILED, PASSED, Check, Result
-from harness.core.evidence import SIGNED, Evidence, Source, kind_of, save_document, verify
+from harness.core.evidence import SIGNED, kind_of, save_document, verify
 from harness.display import Block, Table, counted, listed
 from harness.errors import InputError, unknown
 from harness.hashing import file_sha256
 from harness.packs import signing
+from harness.packs.signed import Signed, heading
+from harness.paths import Source, output_path
 
 DECISIONS = ("approved", "rejected")
 
 
-class SignedFile(msgspec.Struct):
+class Attachment(msgspec.Struct):
     path: str  # from the approval's own folder
     sha256: str
 
 
-class Statement(msgspec.Struct):
+class Ruling(msgspec.Struct):
     by: str
     decision: Literal["approved", "rejected"]
     note: str
     created: str
-    files: list[SignedFile]
+    files: list[Attachment]
 
 
-@dataclass(frozen=True, repr=False)
-class Approval(Evidence):
-    """A signed decision. It is true only if it is genuine, says approved, and its files are as they were."""
+class Approval(Signed):
+    """A signed decision. It is true only if it says approved, and its files are as they were."""
 
     title = "Sign-off"
 
-    path: Path
-    signature: Check
-    statement: Statement | None  # None unless the trusted key signed it
-
-    def __fspath__(self) -> str:
-        return str(self.path)
+    def _check_contents(self) -> Sequence[Check]:
+        self.ruling = msgspec.convert(self.content, Ruling)
+        return ()
 
     @cached_property
     def _states(self) -> dict[str, str]:
-        return {file.path: _state(file, self.path.parent) for file in self.statement.files} if self.statement else {}
+        return {file.path: _state(file, self.path.parent) for file in self.ruling.files}
 
-    @property
-    def verification(self) -> Result:
-        if not self.statement:
-            return Result((self.signature,))
+    def _check_today(self) -> Sequence[Check]:
         changed = [f"{name} is {state}" for name, state in self._states.items() if state != "unchanged"]
         if changed:
-            return Result((self.signature, Check("files", FAILED, f"Files have changed since: {listed(changed)}.")))
-        reason = f"What was signed is unchanged: {counted(len(self._states), 'file')}."
-        return Result((self.signature, Check("files", PASSED, reason)))
+            return [Check("files", FAILED, f"Files have changed since: {listed(changed)}.")]
+        return [Check("files", PASSED, f"What was signed is unchanged: {counted(len(self._states), 'file')}.")]
 
     @property
     def result(self) -> Result:
-        if not self.statement:
-            return self.verification
-        decision = Check("decision", PASSED if self.statement.decision == "approved" else FAILED, self._sentence)
+        decision = Check("decision", PASSED if self.ruling.decision == "approved" else FAILED, self._sentence)
         return Result((decision, *self.verification.checks))
 
     @property
     def _sentence(self) -> str:
-        assert self.statement
-        said = self.statement
-        who = f"{said.decision.capitalize()} by {said.by} on {said.created[:10]}"
-        return f"{who}: {listed(self._states)}. {said.note}".strip()
+        who = f"{self.ruling.decision.capitalize()} by {self.ruling.by} on {self.ruling.created[:10]}"
+        return f"{who}: {listed(self._states)}. {self.ruling.note}".strip()
 
     def to_dict(self) -> dict[str, Any]:
-        stated = msgspec.to_builtins(self.statement) if self.statement else {}
-        return stated | {"file": str(self.path), "verified": self.verification.passed} | self.result.to_dict()
+        return msgspec.to_builtins(self.ruling) | super().to_dict() | self.result.to_dict()
 
     def blocks(self) -> list[Block]:
-        if not self.statement:
-            return ["NOT VERIFIED: nothing in this sign-off can be relied on.", *self.verification.blocks()]
-        rows = [(file.path, self._states[file.path], file.sha256) for file in self.statement.files]
+        rows = [(file.path, self._states[file.path], file.sha256) for file in self.ruling.files]
         opening = self._sentence if self.verification else f"THE FILES HAVE CHANGED since this: {self._sentence}"
-        signer = " ".join((self.signature.reason, *self.signature.evidence))
+        (signature,) = self.checked.checks
+        signer = " ".join((signature.reason, *signature.evidence))
         return [opening, Table(("file", "now", "SHA-256 when signed"), rows), signer]
 
 
-def _state(file: SignedFile, folder: Path) -> str:
+def _state(file: Attachment, folder: Path) -> str:
     """A reviewer may have been sent the files in one flat folder."""
     places = (folder / file.path, folder / Path(file.path).name)
     found = next((place for place in places if place.is_file()), None)
@@ -103,31 +90,29 @@ def sign(
     note: str = "",
     key: Source | None = None,
     overwrite: bool = False,
-) -> Approval:
+) -> Signed:
     """Sign a decision, approved or rejected, on these exact files, with the packs' key.
 
     `note` gives the conditions of an approval, or the reason for a rejection.
     """
-    target, paths = Path(output).expanduser(), list(dict.fromkeys(Path(file).resolve() for file in files))
+    paths = list(dict.fromkeys(Path(file).expanduser().resolve() for file in files))
+    target = output_path(output, overwrite, inputs=paths)
     if decision not in DECISIONS:
         raise unknown("decision", decision, DECISIONS)
     if not paths or not by.strip():
         raise InputError("Name at least one file, and who signs with --by.")
     if decision == "rejected" and not note.strip():
         raise InputError("A rejection needs its reason. Give it with --note.")
-    if target.resolve() in paths:
-        raise InputError(f"{output} is one of the files to sign. Choose another --output.")
     for path in paths:
         _check_signable(path, decision)
 
-    signed = [
-        SignedFile(Path(os.path.relpath(one, target.resolve().parent)).as_posix(), file_sha256(one)) for one in paths
-    ]
-    created = datetime.now(UTC).isoformat(timespec="seconds")
-    statement = {"by": by.strip(), "decision": decision, "note": note.strip(), "created": created}
-    content = {"format": 1, "kind": "approval", **statement, "files": msgspec.to_builtins(signed)}
-    save_document(target, signing.sign(content, signing.private_key(key)), overwrite)
-    return load_approval(target, signing.public_key_path(key))
+    folder = target.resolve().parent
+    attached = [{"path": Path(os.path.relpath(path, folder)).as_posix(), "sha256": file_sha256(path)} for path in paths]
+    ruling = {"by": by.strip(), "decision": decision, "note": note.strip(), "files": attached}
+    private = signing.private_key(key)
+    content = signing.sign(heading("approval") | ruling, private)
+    save_document(target, content, overwrite)
+    return Approval.opened(target, content, signing.public_half(private))
 
 
 def _check_signable(path: Path, decision: str) -> None:
@@ -139,14 +124,3 @@ def _check_signable(path: Path, decision: str) -> None:
         is_genuine = signing.signer(signing.read(path)) is not None if kind in SIGNED else verify(path).passed
         if not is_genuine:
             raise InputError(f"{path.name} is unfinished or was edited, so it cannot be approved. See driftlab verify.")
-
-
-def load_approval(path: Path, public_key: Source | None = None) -> Approval:
-    content = signing.read(path)
-    if content.get("format") != 1:
-        raise InputError(f"{path.name} was written by a newer driftlab. Upgrade to read it.")
-    signature = signing.check_signature(content, signing.trusted_key(public_key))
-    try:
-        return Approval(path, signature, msgspec.convert(content, Statement) if signature.passed else None)
-    except msgspec.ValidationError as error:
-        return Approval(path, Check("signature", FAILED, f"It is signed, but is not a whole sign-off: {error}."), None)

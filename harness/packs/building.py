@@ -15,7 +15,7 @@ from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
 from harness.core.evidence import save_document
 from harness.core.model import ModelChoice
 from harness.errors import InputError, unknown
-from harness.packs.calls import Turn, ask
+from harness.packs.calls import Asking, ask
 from harness.packs.measures import said
 from harness.packs.readings import lacks_decision
 from harness.packs.suite import FORMAT, Suite, load_suite
@@ -47,7 +47,7 @@ _BUILT = ("format", "name", "cases", "fairness", "drafts")
 
 
 @dataclass(frozen=True, repr=False)
-class Trial(Result):
+class TryOut(Result):
     """How the first few cases went, and which `models` answered them."""
 
     models: tuple[str, ...] = ()
@@ -239,12 +239,12 @@ class Draft:
         """Shows its calls and its gaps in coverage. Raises InputError while the choices make no valid suite."""
         return load_suite(self.content())
 
-    def try_out(self, model: ModelChoice, cases: int = 3, **options: Any) -> Trial:
+    def try_out(self, model: ModelChoice, cases: int = 3, **options: Any) -> TryOut:
         """Ask the first few cases once each."""
         items = {item.id: item for item in self.suite().items[: min(cases, len(self.rows))]}
         with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
-            turns = [Turn(1, item) for item in items.values()]
-            made = ask(turns, 1, Path(scratch, "trial.jsonl"), options | {"model": model})
+            askings = [Asking(1, item) for item in items.values()]
+            made = ask(askings, 1, Path(scratch, "trial.jsonl"), options | {"model": model})
         checks = []
         for call in sorted(made, key=lambda call: list(items).index(call.case_id)):
             item = items[call.case_id]
@@ -257,7 +257,7 @@ class Draft:
                 status = NOT_ASSESSED
             checks.append(Check(item.id, status, reason, (item.question,)))
         models = tuple(dict.fromkeys(call.model for call in made))
-        return Trial(tuple(checks), models=models, recorded=any(call.recorded for call in made))
+        return TryOut(tuple(checks), models=models, recorded=any(call.recorded for call in made))
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
         self.suite()

@@ -16,7 +16,7 @@ from harness.core.trace import Trace
 from harness.errors import RunStopped
 from harness.hashing import by_name, digest
 from harness.options import check_ranges
-from harness.packs.items import OPENINGS, SECTIONS, Item
+from harness.packs.items import OPENINGS, SECTIONS, Item, section_of
 
 if TYPE_CHECKING:
     from harness.running.runner import Stopper
@@ -49,11 +49,11 @@ class Asked(Call):
         return self.cached or self.status not in (OK, *SPOILT)
 
     def to_dict(self) -> dict[str, Any]:
-        kept = {name: getattr(self, name) for name in (*_KEPT, *_KEPT_IF_ANY) if name in _KEPT or getattr(self, name)}
-        return msgspec.to_builtins(kept, enc_hook=by_name)
+        names = [*_KEPT, *(name for name in _KEPT_IF_ANY if getattr(self, name))]
+        return msgspec.to_builtins({name: getattr(self, name) for name in names}, enc_hook=by_name)
 
 
-class Turn(NamedTuple):
+class Asking(NamedTuple):
     """One item in one round, asked `draws` times."""
 
     round: int
@@ -62,38 +62,51 @@ class Turn(NamedTuple):
     alone: bool = False  # with no other call in flight
 
 
+def askings_of(items: Sequence[Item], first: int, last: int, draws: int) -> list[Asking]:
+    """The items in each of these rounds."""
+    return [Asking(number, item, item.draws(draws)) for number in range(first, last + 1) for item in items]
+
+
 def ask(
-    turns: Iterable[Turn], seed: int, trace: Path, options: Mapping[str, Any], stopper: "Stopper | None" = None
+    askings: Iterable[Asking], seed: int, trace: Path, options: Mapping[str, Any], stopper: "Stopper | None" = None
 ) -> list[Asked]:
     """If the run cannot go on, the calls so far come back, and the last of them says why."""
     from harness.running.runner import Plan, execute  # slow to load, and not needed to verify
     from harness.running.sender import Pacing
 
-    def mixed(*parts: object) -> int:
-        return int(digest([seed, *parts])[:7], 16)
-
-    # A new order each round lets the baseline meet the batching noise that checks will meet. Sections stay together
-    # for the prompt cache. Every call has its own seed, since a fixed one would hide sampling.
-    ordered = sorted(turns, key=lambda t: (t.round, SECTIONS.index(t.item.section), mixed(t.round, t.item.id)))
-    scoring = {}
-    for number, item, draws, _ in ordered:
-        for draw in range(draws):
-            settings = item.settings | {"seed": mixed(number, item.id, draw)}
-            meta = {"case_id": item.id, "round": number}
-            case_id = f"{item.id} #{number}.{draw}"
-            case = replace(item.scoring.case, id=case_id, settings=settings, meta=meta, shares_seed=False)
-            scoring[case.id] = Scoring(case, item.scoring.scorers)
     place = dict(options)
     choice, progress = place.pop("model"), place.pop("progress", True)
     pace = {name: place.pop(name) for name in ("rate", "retries", "timeout") if name in place}
     check_ranges(concurrency=place.get("concurrency"), **pace)
-    plan = Plan([Task("suite", None, scoring)], [plugin("model")(choice, **place)], [None], 1, pacing=Pacing(**pace))
+    plan = Plan([_task(askings, seed)], [plugin("model")(choice, **place)], [None], 1, pacing=Pacing(**pace))
     try:
         execute(replace(plan, stopper=stopper) if stopper else plan, trace, resume=True, progress=progress)
     except RunStopped:
         if not (trace.is_file() and len(Trace(trace))):
             raise
     return list({call.case_id: _kept(call) for call in Trace(trace).calls()}.values())
+
+
+def _task(askings: Iterable[Asking], seed: int) -> Task:
+    """A case for each call, with its own seed, since a fixed one would hide sampling."""
+
+    def mixed(*parts: object) -> int:
+        return int(digest([seed, *parts])[:7], 16)
+
+    # A new order each round lets the baseline meet the batching noise that checks will meet. Sections stay together
+    # for the prompt cache.
+    def place(asking: Asking) -> tuple[int, int, int]:
+        return asking.round, SECTIONS.index(asking.item.section), mixed(asking.round, asking.item.id)
+
+    scoring = {}
+    for number, item, draws, _ in sorted(askings, key=place):
+        for draw in range(draws):
+            settings = item.settings | {"seed": mixed(number, item.id, draw)}
+            meta = {"case_id": item.id, "round": number}
+            case_id = f"{item.id} #{number}.{draw}"
+            case = replace(item.scoring.case, id=case_id, settings=settings, meta=meta, shares_seed=False)
+            scoring[case.id] = Scoring(case, item.scoring.scorers)
+    return Task("suite", None, scoring)
 
 
 def _kept(call: Call) -> Asked:
@@ -106,7 +119,7 @@ def _kept(call: Call) -> Asked:
     kept.digest = next(filter(None, map(call.model_identity.get, _DIGESTS)), None)
     kept.answer = None if call.text == call.response else call.text
     kept.temperature = call.temperature if call.was_applied("temperature") else None
-    if kept.case_id.partition("/")[0] in OPENINGS:
+    if section_of(kept) in OPENINGS:
         kept.reading = None  # a few tokens say nothing yet
     return kept
 
@@ -114,8 +127,10 @@ def _kept(call: Call) -> Asked:
 def mark_copies(calls: Sequence[Asked], baseline: Sequence[Asked] = ()) -> None:
     """Mark as cached the calls whose completion ids show it. A few ids can be alike by chance."""
     live = [call for call in calls if call.completion_id and not call.recorded]
+    if not live:
+        return
     provenance = Provenance()
-    for call in (*baseline, *live) if live else ():
+    for call in (*baseline, *live):
         provenance.add(Call(case_id=call.case_id, completion_id=call.completion_id))
     asked = Counter(call.case_id for call in (*baseline, *live))
     copied = {case for (*_, case), copies in provenance.copies().items() if 3 * copies >= asked[case]}
@@ -141,17 +156,14 @@ class Rounds:
         self.calls: dict[tuple[str, int], list[Asked]] = defaultdict(list)
         for call in calls:
             self.calls[call.case_id, call.round].append(call)
-        self.lost = {turn for turn, its_calls in self.calls.items() if any(call.is_lost for call in its_calls)}
-
-    def turn(self, item: Item, number: int) -> Turn:
-        return Turn(number, item, self.draws if item.section == "sampling" else 1)
+        self.lost = {asked for asked, its_calls in self.calls.items() if any(call.is_lost for call in its_calls)}
 
     def of(self, items: Sequence[Item], number: int) -> list[Asked] | None:
         """The calls of these items in one round, or None if any is absent or lost."""
         calls: list[Asked] = []
         for item in items:
             found = self.calls.get((item.id, number), ())
-            if len(found) != self.turn(item, number).draws or (item.id, number) in self.lost:
+            if len(found) != item.draws(self.draws) or (item.id, number) in self.lost:
                 return None
             calls += found
         return calls

@@ -4,57 +4,44 @@ All that format 2 shows is worked out from its stored readings. Format 1 stored 
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from msgspec import ValidationError, convert
+from msgspec import convert
 
 from harness.checks import FAILED, PASSED, WARNING, Check, Result
-from harness.core.evidence import Evidence, Source, read_differently
+from harness.core.evidence import read_differently
 from harness.core.judge import Judge, Judgement
 from harness.display import Block, Table, counted
 from harness.errors import InputError
 from harness.packs import signing
+from harness.packs.approval import Approval
 from harness.packs.calls import Asked, tokens
 from harness.packs.items import Item
-from harness.packs.lanes import VERDICTS, Comparison, Verdict, claims, compare
+from harness.packs.lanes import VERDICTS, Assessment, Verdict, claims, compare
 from harness.packs.limits import limits, too_noisy
 from harness.packs.measures import LANES
 from harness.packs.noise import Noise
 from harness.packs.policy import Policy
 from harness.packs.readings import read_again
+from harness.packs.signed import Signed
 from harness.packs.signing import Content
+from harness.paths import Source
 
 
-@dataclass(repr=False)
-class Document(Evidence):
-    """On its own, a file that did not verify: none of its claims is shown."""
+class SuiteRun(Signed):
+    """The calls of one asking of a suite, which a baseline and a pack both hold."""
 
-    title = "Evidence pack"
-
-    path: Path
-    content: Content
-    checked: Result
-
-    @cached_property
-    def verification(self) -> Result:
+    def _check_today(self) -> Sequence[Check]:
         try:
-            return Result((*self.checked.checks, *self._beside_todays_rules()))
+            return self._beside_todays_rules()
         except InputError as error:
-            warning = Check("readings", WARNING, f"Today's rules cannot read its answers again. {error}")
-            return Result((*self.checked.checks, warning))
+            return [Check("readings", WARNING, f"Today's rules cannot read its answers again. {error}")]
 
     def _beside_todays_rules(self) -> Sequence[Check]:
-        return ()
-
-    @property
-    def result(self) -> Result:
-        return self.verification
-
-    def __fspath__(self) -> str:
-        return str(self.path)
+        raise NotImplementedError
 
     @property
     def id(self) -> str:
@@ -79,23 +66,11 @@ class Document(Evidence):
 
     @property
     def models(self) -> list[str]:
-        return list(dict.fromkeys(call.model for call in self.answers)) if self.checked.passed else []
+        return list(dict.fromkeys(call.model for call in self.answers))
 
     @property
     def recorded(self) -> bool:
-        return self.checked.passed and any(call.recorded for call in self.answers)
-
-    def to_dict(self) -> dict[str, Any]:
-        notes = [check.reason for check in self.verification.checks if check.status == WARNING]
-        return {
-            "kind": self.content["kind"],
-            "file": str(self.path),
-            "verified": self.checked.passed,
-            "notes": notes,
-        }
-
-    def blocks(self) -> list[Block]:
-        return [f"NOT VERIFIED: nothing in this {self.content['kind']} can be relied on.", *self.verification.blocks()]
+        return any(call.recorded for call in self.answers)
 
     def _facts(self, calls: list[Asked], *more: tuple[str, str]) -> Table:
         source = "CACHED answers of" if any(call.cached for call in calls) else "LIVE answers of"
@@ -115,8 +90,7 @@ class Document(Evidence):
         return Table((self.content["kind"], self.path.name), [(name, text) for name, text in rows if text])
 
 
-@dataclass(repr=False)
-class Baseline(Document):
+class Baseline(SuiteRun):
     """A signed record of how a system answers a suite, with its known `faults` and its `blind_spots`."""
 
     title = "Baseline"
@@ -149,6 +123,10 @@ class Baseline(Document):
     def blind_spots(self) -> list[str]:
         return self.limits["blind_spots"]
 
+    def _check_contents(self) -> Sequence[Check]:
+        _limit_blocks(self.limits)
+        return ()
+
     def _beside_todays_rules(self) -> Sequence[Check]:
         return read_differently(_differences(self.noise, self.answers)) if self.has_readings else ()
 
@@ -170,15 +148,8 @@ class Baseline(Document):
         return [headline + _caveat(self.limits), facts, *_limit_blocks(self.limits)]
 
 
-@dataclass(repr=False)
-class Pack(Document):
+class Pack(SuiteRun):
     """A signed comparison with a baseline: a `verdict` of PASS, WATCH or ALERT, and one for each of its `lanes`."""
-
-    @classmethod
-    def verified(cls, path: Path, content: Content, signature: Check) -> "Pack":
-        pack = cls(path, content, Result(()))
-        pack.checked = Result((signature, pack._check_baseline(), pack._check_claims()))
-        return pack
 
     @cached_property
     def baseline(self) -> Baseline:
@@ -199,13 +170,13 @@ class Pack(Document):
         return _limits(self, self.baseline.screening)
 
     @cached_property
-    def comparison(self) -> Comparison:
+    def assessment(self) -> Assessment:
         return compare(self.noise, self.answers, self.content["earlier"])
 
     @cached_property
     def findings(self) -> Result:
         """A check for each lane: ALERT fails, and WATCH warns unless the lane could not be assessed."""
-        lanes = self.comparison.lanes if self.has_readings else convert(self.content["findings"], tuple[Check, ...])
+        lanes = self.assessment.lanes if self.has_readings else convert(self.content["findings"], tuple[Check, ...])
         return Result(lanes, tuple(lane for lane in LANES if lane not in self.lanes))
 
     @property
@@ -227,14 +198,17 @@ class Pack(Document):
 
     def claims(self) -> Content:
         """What the file must state, given its findings."""
-        tallies = {"tallies": self.comparison.tallies} if self.has_readings else {}
+        tallies = {"tallies": self.assessment.tallies} if self.has_readings else {}
         return claims(self.findings.checks, self.answers) | tallies
+
+    def _check_contents(self) -> Sequence[Check]:
+        return self._check_baseline(), self._check_claims()
 
     def _check_baseline(self) -> Check:
         key = signing.signer(self.baseline.content)
         if key is None or self.baseline.id != self.content["baseline_id"]:
             return Check("its baseline", FAILED, "The baseline inside the pack was edited, or is not the one it names.")
-        if key.public_bytes_raw().hex() != self.content["signature"]["public_key"]:
+        if key != self.content["signature"]["public_key"]:
             reason = "The baseline is whole, but has another signer. Verify its own file too, and compare the ids."
             return Check("its baseline", WARNING, reason, (f"id {self.baseline.id[:16]}",))
         return Check("its baseline", PASSED, "The baseline inside the pack is whole, and has the same signer.")
@@ -285,32 +259,12 @@ class Pack(Document):
         ]
 
 
-def load(path: Source, public_key: Source | None = None) -> Document:
-    """A Baseline or a Pack if the file verifies against the trusted key. If not, a Document that says why."""
+def load(path: Source, public_key: Source | None = None) -> Signed:
+    """A Baseline, a Pack or a sign-off, if the file verifies against the trusted key. If not, it says why."""
     path = Path(path).expanduser()
     content = signing.read(path)
-    signature = signing.check_signature(content, signing.trusted_key(public_key))
-    if not signature.passed:
-        return Document(path, content, Result((signature,)))
-    try:
-        document: Document
-        if content["kind"] == "pack":
-            document = Pack.verified(path, content, signature)
-        else:
-            document = Baseline(path, content, Result((signature,)))
-            _limit_blocks(document.limits)
-    except (LookupError, TypeError, ValueError, AttributeError, ValidationError) as error:
-        damage = Check("contents", FAILED, f"It is signed, but is not a whole {content['kind']}: {error!r:.200}")
-        return Document(path, content, Result((signature, damage)))
-    return document if document.checked.passed else Document(path, content, document.checked)
-
-
-def verify_pack(path: Source, public_key: Source | None = None) -> Result:
-    """Check a baseline's or a pack's signature, and that its verdicts follow from its stored readings. Works offline.
-
-    It passes when the file is genuine, whether its verdict is PASS or ALERT.
-    """
-    return load(path, public_key).verification
+    kinds: dict[str, type[Signed]] = {"baseline": Baseline, "pack": Pack, "approval": Approval}
+    return kinds[content["kind"]].opened(path, content, signing.trusted_key(public_key))
 
 
 def _differences(noise: Noise, calls: list[Asked]) -> Iterator[str]:

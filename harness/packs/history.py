@@ -1,34 +1,43 @@
-"""The packs of one baseline in a folder: their order, their chain and their picture."""
+"""The packs of one baseline in a folder: their order, their chain and their picture.
 
-from collections.abc import Iterator, Sequence
+A pack is large, so its signature is checked once. What it states then goes, with the SHA-256 of its file, into an index
+that is signed too. A file with any other hash is checked afresh, and an index that does not verify is made again.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+import msgspec
+from cryptography.exceptions import InvalidSignature
 
 from harness.checks import FAILED, PASSED, Check
 from harness.core.call import OK, SPOILT
-from harness.core.evidence import read_document
 from harness.display import counted
 from harness.errors import InputError
 from harness.hashing import file_sha256
 from harness.packs import signing
 from harness.packs.measures import LANES
-from harness.packs.pooling import WINDOWS, Tally
+from harness.packs.pooling import WINDOWS, Marks
 from harness.paths import replacing
 
+_SIGNATURE_BYTES = 64
 _MOST_PLOTTED = 60
 # Shape as well as colour, for readers who cannot tell the colours apart.
 _MARKS = {"PASS": ("o", "#009E73"), "WATCH": ("^", "#E69F00"), "ALERT": ("X", "#D55E00")}
 
 
-@dataclass(frozen=True)
-class Entry:
-    path: Path
+class Link(msgspec.Struct, kw_only=True):
+    """What one pack of the chain states, and how to know its file again."""
+
+    name: str
+    sha256: str
+    modified: int
+    signer: str
     id: str
     predecessor: str
     number: int
@@ -37,8 +46,7 @@ class Entry:
     lanes: dict[str, str]
     complete: bool
     outage: bool
-    signer: Ed25519PublicKey
-    tallies: dict[str, Tally]
+    tallies: dict[str, dict[str, str]] = {}
 
     @property
     def notable(self) -> str:
@@ -47,7 +55,7 @@ class Entry:
         return lanes if self.complete else f"{lanes} (incomplete)"
 
     def to_dict(self) -> dict[str, Any]:
-        names = {"pack": self.path.name, "id": self.id, "number": self.number, "created": self.created.isoformat()}
+        names = {"pack": self.name, "id": self.id, "number": self.number, "created": self.created.isoformat()}
         return {"verdict": self.verdict, "lanes": self.lanes, "complete": self.complete} | names
 
 
@@ -55,29 +63,35 @@ class Entry:
 class History:
     folder: Path
     baseline_id: str
-    entries: list[Entry]  # oldest first
+    entries: list[Link]  # oldest first
     damaged: list[str]
 
     @classmethod
-    def of(cls, folder: Path, baseline_id: str, trusted: Sequence[Ed25519PublicKey | None]) -> "History":
-        entries, damaged = {}, []
-        for path in sorted(folder.glob("*.json")):
+    def of(cls, folder: Path, baseline_id: str, keys: signing.Keys, hash_all: bool = False) -> "History":
+        """Only with `hash_all` is an edit sure to show in the `chain`. Either way, no edited claim is believed."""
+        index = folder / f".{prefix(baseline_id)}index"
+        known = _read_index(index, keys)
+        links, damaged = {}, []
+        for path in sorted(folder.glob("*.[jJ][sS][oO][nN]")):
             if not _names_baseline(path, baseline_id):
                 continue
-            entry = _entry(path, file_sha256(path))
-            if entry and entry.signer in trusted:
-                entries[entry.id] = entry
+            link = _link(path, known.get(path.name), hash_all)
+            if link and link.signer in keys.trusted:
+                links[path.name] = link
             else:
                 damaged.append(path.name)
-        return cls(folder, baseline_id, sorted(entries.values(), key=lambda entry: entry.number), damaged)
+        if links != known:
+            _write_index(index, keys, links)
+        distinct = {link.id: link for link in links.values()}
+        return cls(folder, baseline_id, sorted(distinct.values(), key=lambda link: link.number), damaged)
 
     @property
-    def last(self) -> Entry | None:
+    def last(self) -> Link | None:
         return self.entries[-1] if self.entries else None
 
-    def tallies(self) -> dict[str, list[Tally]]:
+    def tallies(self) -> dict[str, list[Marks]]:
         """By lane, those of the latest packs. An ALERT starts its lane afresh, so that a mended fault is let go."""
-        earlier: dict[str, list[Tally]] = {}
+        earlier: dict[str, list[Marks]] = {}
         for entry in self.entries[-2 * WINDOWS[-1] :]:
             for lane, tally in entry.tallies.items():
                 earlier[lane] = [] if entry.lanes[lane] == "ALERT" else [*earlier.get(lane, ()), tally]
@@ -99,7 +113,7 @@ class History:
         before = self.baseline_id
         for entry in self.entries:
             if entry.predecessor != before:
-                yield f"the predecessor of {entry.path.name} is missing, or has two successors"
+                yield f"the predecessor of {entry.name} is missing, or has two successors"
             before = entry.id
 
     def plot(self, path: Path) -> None:
@@ -127,21 +141,37 @@ class History:
             figure.savefig(scratch, format="png")
 
 
-@lru_cache(maxsize=4096)
-def _entry(path: Path, digest: str) -> Entry | None:
-    """None unless it is as it was signed. A monitor looks at each pack again and again, so it is known by `digest`."""
+def _link(path: Path, known: Link | None, hash_all: bool) -> Link | None:
+    """None unless the pack is as it was signed."""
+    modified = path.stat().st_mtime_ns
+    if known and known.modified == modified and not hash_all:
+        return known
+    sha256 = file_sha256(path)
+    if known and known.sha256 == sha256:
+        return msgspec.structs.replace(known, modified=modified)
+    with suppress(InputError, LookupError, TypeError, msgspec.ValidationError):
+        content = signing.read(path)
+        file = {"name": path.name, "sha256": sha256, "modified": modified}
+        signature = {"signer": signing.signer(content), "id": content["signature"]["id"]}
+        outage = any(call["status"] not in (OK, *SPOILT) for call in content["calls"])
+        return msgspec.convert(content | file | signature | {"outage": outage}, Link)  # no signer, no Link
+    return None
+
+
+def _read_index(path: Path, keys: signing.Keys) -> dict[str, Link]:
     try:
-        content = read_document(path)
-    except InputError:
-        return None
-    signer = signing.signer(content)
-    if signer is None:
-        return None
-    stated = {name: content[name] for name in ("predecessor", "number", "verdict", "lanes", "complete")}
-    stated["tallies"] = content.get("tallies", {})
-    outage = any(call["status"] not in (OK, *SPOILT) for call in content["calls"])
-    created = datetime.fromisoformat(content["created"])
-    return Entry(path, content["signature"]["id"], created=created, outage=outage, signer=signer, **stated)
+        signed = path.read_bytes()
+        signature, body = signed[:_SIGNATURE_BYTES], signed[_SIGNATURE_BYTES:]
+        keys.private.public_key().verify(signature, body)
+        return msgspec.msgpack.decode(body, type=dict[str, Link])
+    except (OSError, InvalidSignature, msgspec.DecodeError):
+        return {}
+
+
+def _write_index(path: Path, keys: signing.Keys, links: dict[str, Link]) -> None:
+    body = msgspec.msgpack.encode(links)
+    with suppress(OSError), replacing(path) as scratch:  # it only saves time
+        scratch.write_bytes(keys.private.sign(body) + body)
 
 
 def prefix(baseline_id: str) -> str:

@@ -67,6 +67,10 @@ class Item:
     def graded(self) -> bool:
         return self.expected_decision is not None or bool(self.rules.keys() - {"schema"})
 
+    def draws(self, of_a_near_tie: int) -> int:
+        """How often it is asked in a round."""
+        return of_a_near_tie if self.section == "sampling" else 1
+
     @cached_property
     def scoring(self) -> Scoring:
         decision = self.decision_field, tuple(self.labels), self.expected_decision
@@ -80,6 +84,10 @@ class Item:
         from harness.compliance.validation import draft_validator
 
         return draft_validator(self.factors).checks(call.response, judge)
+
+
+def section_of(call: Call) -> str:
+    return call.case_id.partition("/")[0]
 
 
 @lru_cache(maxsize=256)

@@ -5,21 +5,24 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from time import sleep
-from typing import Any, Literal
+from typing import Any
 
 from filelock import FileLock, Timeout
 
 from harness.checks import Result
-from harness.core.evidence import Evidence, Source
-from harness.core.model import ModelChoice
+from harness.core.evidence import Evidence
+from harness.core.model import JudgeChoice, ModelChoice
 from harness.display import Block, Table
 from harness.errors import InputError, RunStopped
 from harness.packs import webhooks
 from harness.packs.documents import Pack
 from harness.packs.history import History
-from harness.packs.workflow import check, trusted_baseline, trusted_keys
+from harness.packs.signing import Keys
+from harness.packs.workflow import check, trusted_baseline
+from harness.paths import Source
 
 SOONEST_RETRY = 900  # seconds after an outage
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
@@ -76,7 +79,7 @@ def monitor(
     webhook: str | None = None,
     key: Source | None = None,
     public_key: Source | None = None,
-    judge: ModelChoice | Literal[False] | None = None,
+    judge: JudgeChoice = None,
     judge_options: Mapping[str, Any] | None = None,
     notify: Callable[[Monitored | str], object] = print,
     **options: Any,
@@ -89,7 +92,7 @@ def monitor(
     interval = None if every is None else seconds_in(every)
     address = webhooks.checked(webhook or os.environ.get("DRIFTLAB_WEBHOOK"))
     baseline_id = trusted_baseline(baseline, key, public_key).id
-    folder, trusted = Path(history).expanduser(), trusted_keys(key, public_key)
+    folder, keys = Path(history).expanduser(), Keys.of(key, public_key)
     options = {"accumulate": True} | options
     options |= {"key": key, "public_key": public_key, "judge": judge, "judge_options": judge_options}
     if folder.is_file():
@@ -97,8 +100,7 @@ def monitor(
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
 
-    def read_history() -> History:
-        return History.of(folder, baseline_id, trusted)
+    read_history = partial(History.of, folder, baseline_id, keys)
 
     def run(path: Path) -> Monitored:
         # The marker comes first, so that a crash between the pack and the post cannot lose an alert.
@@ -107,9 +109,10 @@ def monitor(
         pack = check(baseline, model, output=path, **options)
         if address:
             webhooks.marker(pack.path).touch()  # a `check` in this folder may have taken the number
-        after = read_history()
+        after = read_history(hash_all=True)
         posted = webhooks.deliver(after, address) if address else []
-        after.plot(plot := folder / "history.png")
+        plot = folder / "history.png"
+        after.plot(plot)
         return Monitored(pack, after, plot, Result((after.chain(), *posted)))
 
     if interval is None:
@@ -122,7 +125,9 @@ def monitor(
         try:
             with lock:
                 # The schedule is read from the packs, so a restart or a second monitor adds none too early.
-                if not (wait := _wait(before := read_history(), interval)):
+                before = read_history()
+                wait = _wait(before, interval)
+                if not wait:
                     notify(run(before.next_path()))
                     wait = _wait(read_history(), interval)
                 elif address:
@@ -135,7 +140,8 @@ def monitor(
 
 def seconds_in(every: str) -> float:
     found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhd])", str(every).strip().lower())
-    if not found or (seconds := float(found[1]) * _SECONDS[found[2]]) < 1:
+    seconds = float(found[1]) * _SECONDS[found[2]] if found else 0
+    if seconds < 1:
         raise InputError(f"--every takes a time of a second or more, such as 30m, 24h or 7d, not {every!r}.")
     return seconds
 

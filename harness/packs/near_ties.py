@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 from math import exp
+from os.path import commonprefix
 from statistics import fmean
 
-from harness.packs.calls import Asked, Turn
+from harness.packs.calls import Asked, Asking
 from harness.packs.items import Item
 from harness.text.diffs import words
 
@@ -22,26 +23,23 @@ def parting(first: str, second: str) -> float:
     """0 for equal texts, 1 for those that differ from the first word. What follows a parting says nothing more."""
     if first == second:
         return 0.0
-    left, right = words(first), words(second)
-    shared = next((n for n, (a, b) in enumerate(zip(left, right, strict=False)) if a != b), min(len(left), len(right)))
+    shared = len(commonprefix([words(first), words(second)]))
     return max(0.2, 1 - shared / 8)
 
 
 def spread(calls: Sequence[Asked]) -> float:
     """How far repeats of one prompt differ from each other. A new model moves them all alike, so it adds none."""
-    return round(fmean([parting(*pair) for pair in combinations([call.text for call in calls], 2)] or [0]), 4)
+    partings = [parting(first.text, second.text) for first, second in combinations(calls, 2)]
+    return round(fmean(partings or [0]), 4)
 
 
-def screening_turns(candidates: Sequence[Item]) -> list[Turn]:
+def screening_of(candidates: Sequence[Item]) -> list[Asking]:
     def warmer(item: Item) -> Item:
         temperature = min(2, round(item.settings["temperature"] + _WARMER_BY, 3))
         return replace(item, settings=item.settings | {"temperature": temperature, "top_logprobs": 0})
 
-    return [
-        turn
-        for item in candidates
-        for turn in (Turn(_USUAL, item, _DRAWS[_USUAL]), Turn(_WARM, warmer(item), _DRAWS[_WARM]))
-    ]
+    usual = [Asking(_USUAL, item, _DRAWS[_USUAL]) for item in candidates]
+    return usual + [Asking(_WARM, warmer(item), _DRAWS[_WARM]) for item in candidates]
 
 
 def sensitivity(calls: Sequence[Asked]) -> dict[str, float]:
@@ -59,8 +57,10 @@ def sensitivity(calls: Sequence[Asked]) -> dict[str, float]:
 
 def _tie_chance(calls: Sequence[Asked]) -> float:
     """By the logprobs, if there are any, the chance that a faint temperature would change the opening."""
+    if not calls:
+        return 0
     stays = 1.0
-    for token in (calls[0].logprobs or ()) if calls else ():
+    for token in calls[0].logprobs or ():
         logprobs = [logprob for _, logprob in token["top"] if logprob is not None]
         stays /= sum(exp((logprob - max(logprobs)) / _FAINT_TEMPERATURE) for logprob in logprobs) or 1
     return round(1 - stays, 2)

@@ -13,7 +13,7 @@ from harness.packs.measures import said
 from harness.packs.noise import Norm
 from harness.packs.trial import Trial
 
-Tally = Mapping[str, str]  # by unit, a mark for each round
+Marks = Mapping[str, str]  # by unit, a mark for each round
 DEPARTED, STAYED, LOST = "x", ".", "?"
 WINDOWS = (2, 4, 8, 16, 32)  # of the latest packs
 _LOOKS = (3, 6, 12, 20, 30)  # rounds; every unit gets the first three
@@ -23,7 +23,7 @@ _USUAL_POOLS = 60  # a measure with more has its chances raised in proportion
 
 
 @dataclass(frozen=True)
-class Pool:
+class UnitPool:
     """Units that one change could touch together. The pool of all of them has no name."""
 
     name: str
@@ -34,9 +34,9 @@ class Pool:
 class Excess:
     """A pool's departures now, beside those before."""
 
-    pool: Pool
-    before: Tally
-    now: Tally
+    pool: UnitPool
+    before: Marks
+    now: Marks
 
     @cached_property
     def chance(self) -> float:
@@ -46,7 +46,7 @@ class Excess:
             strata[norm.unit.items[0].id].append(norm.unit.label)
         return stratified_p_value([(_by_round(self.before, own), _by_round(self.now, own)) for own in strata.values()])
 
-    def counts(self, tally: Tally) -> tuple[int, int]:
+    def counts(self, tally: Marks) -> tuple[int, int]:
         marks = "".join(tally[norm.unit.label] for norm in self.pool.norms)
         return marks.count(DEPARTED), len(marks) - marks.count(LOST)
 
@@ -54,7 +54,7 @@ class Excess:
         return "{} of {} times, against {} of {} before".format(*self.counts(self.now), *self.counts(self.before))
 
 
-def _by_round(tally: Tally, labels: list[str]) -> list[int]:
+def _by_round(tally: Marks, labels: list[str]) -> list[int]:
     rounds = zip(*(tally[label] for label in labels), strict=True)
     return [marks.count(DEPARTED) for marks in rounds if LOST not in marks]
 
@@ -63,7 +63,7 @@ def _traits(item: Item) -> list[str]:
     return [f"{name} = {value}" for name, value in item.traits.items()]
 
 
-def _pools(norms: Sequence[Norm]) -> list[Pool]:
+def _pools(norms: Sequence[Norm]) -> list[UnitPool]:
     """Each unit, each attribute, each value of one, each expected decision, and all. Twins are tested once."""
     members = defaultdict(list)
     for norm in norms:
@@ -82,34 +82,34 @@ def _pools(norms: Sequence[Norm]) -> list[Pool]:
     for norm in norms:
         item = norm.unit.items[-1]
         pools[norm,] = f"{item.attribute} = {item.value} ({item.base})" if item.attribute else item.id
-    return [Pool(name, own) for own, name in pools.items()]
+    return [UnitPool(name, own) for own, name in pools.items()]
 
 
-class Counted(Trial):
+class CountingTrial(Trial):
     """A measure whose departures can be counted, and so added to those of earlier packs."""
 
     first_rounds = 1  # those in which every unit is asked
 
     @cached_property
-    def pools(self) -> list[Pool]:
+    def pools(self) -> list[UnitPool]:
         return _pools(self.norms)
 
     @cached_property
-    def before(self) -> Tally:
+    def before(self) -> Marks:
         return {norm.unit.label: "".join(_mark(norm, value) for value in norm.sample) for norm in self.norms}
 
-    def marks(self, rounds: int) -> Tally:
+    def marks(self, rounds: int) -> Marks:
         values = [self.values(number) for number in range(1, rounds + 1)]
         return {norm.unit.label: "".join(_mark(norm, seen.get(norm)) for seen in values) for norm in self.norms}
 
     @cached_property
-    def tally(self) -> Tally:
+    def tally(self) -> Marks:
         return self.marks(self.first_rounds)
 
     def corrected(self, excess: Excess) -> float:
         return excess.chance * max(1, len(self.pools) / _USUAL_POOLS)
 
-    def over_packs(self, earlier: Sequence[Tally]) -> Check:
+    def over_packs(self, earlier: Sequence[Marks]) -> Check:
         """The latest packs against the baseline and the packs before them. Only pools that depart today are tested."""
         tallies = [tally for tally in earlier if tally.keys() == self.tally.keys()] + [self.tally]
         sizes = sorted({min(size, len(tallies)) for size in WINDOWS} - {1})
@@ -159,15 +159,15 @@ class Counted(Trial):
         return min(plain, key=chances.__getitem__, default=None)
 
 
-class Pooled(Counted):
+class PoolingTrial(CountingTrial):
     """A measure that was noisy in a long baseline. Pools that stand out are asked on, until they are settled."""
 
     first_rounds = _LOOKS[0]
 
     @cached_property
-    def settled(self) -> dict[Pool, tuple[int, Excess]]:
+    def settled(self) -> dict[UnitPool, tuple[int, Excess]]:
         """Each pool at its last look. It ends at the first ALERT, or where calls are missing."""
-        settled: dict[Pool, tuple[int, Excess]] = {}
+        settled: dict[UnitPool, tuple[int, Excess]] = {}
         open_pools = self.pools
         for look in _LOOKS:
             marks = self.marks(look)
@@ -207,5 +207,5 @@ def _mark(norm: Norm, value: object) -> str:
     return DEPARTED if norm.measure.gap(value, norm.yardstick) else STAYED
 
 
-def _joined(tallies: Sequence[Tally]) -> Tally:
+def _joined(tallies: Sequence[Marks]) -> Marks:
     return {label: "".join(tally[label] for tally in tallies) for label in tallies[0]}

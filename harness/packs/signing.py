@@ -1,4 +1,4 @@
-"""Ed25519 keys, and JSON files signed with them."""
+"""Ed25519 keys, and JSON files signed with them. A public key is passed around in hex, as a file states it."""
 
 import hashlib
 import json
@@ -6,7 +6,7 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
@@ -15,14 +15,14 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from filelock import FileLock
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.core.evidence import SIGNED, Source, read_document, save_document
-from harness.errors import InputError, at
+from harness.core.evidence import SIGNED, read_document, save_document
+from harness.errors import InputError, at, refuse_newer
 from harness.hashing import to_json
-from harness.paths import home, replacing
+from harness.paths import Source, home, replacing
 from harness.tables import read_text
 from harness.tables.json_files import read_json
 
-FORMAT = 2
+FORMATS = {"baseline": 2, "pack": 2, "approval": 1}
 Content = dict[str, Any]
 _PEM = serialization.Encoding.PEM
 
@@ -64,14 +64,32 @@ def _make_key(path: Path) -> None:
             scratch.write_bytes(pem)
 
 
-def trusted_key(public_key: Source | None) -> Ed25519PublicKey | None:
+def public_half(key: Ed25519PrivateKey) -> str:
+    return key.public_key().public_bytes_raw().hex()
+
+
+def trusted_key(public_key: Source | None) -> str | None:
     """The key that a reviewer supplies, else the user's own if there is one. Never the one inside a file."""
     if not public_key and not public_key_path().exists():
         return None
     if re.fullmatch("[0-9a-f]{64}", str(public_key)):  # as a report's command gives it
-        return Ed25519PublicKey.from_public_bytes(bytes.fromhex(str(public_key)))
+        return str(public_key)
     path = Path(public_key).expanduser() if public_key else public_key_path()
-    return _load_key(path, "public", serialization.load_pem_public_key, Ed25519PublicKey)
+    return _load_key(path, "public", serialization.load_pem_public_key, Ed25519PublicKey).public_bytes_raw().hex()
+
+
+class Keys(NamedTuple):
+    """The key that signs the next pack, and the public keys whose packs belong to the same history."""
+
+    private: Ed25519PrivateKey
+    trusted: set[str | None]
+
+    @classmethod
+    def of(cls, key: Source | None, public_key: Source | None) -> "Keys":
+        private = private_key(key)
+        if public_half(private) != trusted_key(public_key_path(key)):
+            raise InputError(f"{public_key_path(key)} does not belong to the signing key. Remove it to renew it.")
+        return cls(private, {public_half(private), trusted_key(public_key or public_key_path(key))})
 
 
 def _load_key(path: Path, half: str, parse: Any, wanted: type) -> Any:
@@ -91,37 +109,37 @@ def _body(content: Content) -> bytes:
     return json.dumps(unsigned, sort_keys=True, separators=(",", ":")).encode()
 
 
-def _signature(body: bytes, key: Ed25519PublicKey, value: bytes) -> dict[str, str]:
-    signer, identifier = key.public_bytes_raw().hex(), hashlib.sha256(body).hexdigest()
-    return {"algorithm": "ed25519", "id": identifier, "public_key": signer, "value": value.hex()}
+def _signature(body: bytes, public_key: str, value: bytes) -> dict[str, str]:
+    identifier = hashlib.sha256(body).hexdigest()
+    return {"algorithm": "ed25519", "id": identifier, "public_key": public_key, "value": value.hex()}
 
 
 def sign(content: Content, key: Ed25519PrivateKey) -> Content:
     """The signature covers everything else, whatever the file's layout. Its `id` names the file in later packs."""
     body = _body(content)
-    return content | {"signature": _signature(body, key.public_key(), key.sign(body))}
+    return content | {"signature": _signature(body, public_half(key), key.sign(body))}
 
 
-def signer(content: Content) -> Ed25519PublicKey | None:
+def signer(content: Content) -> str | None:
     """The key that signed exactly this content, which says nothing of whether to trust it."""
     try:
-        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(content["signature"]["public_key"]))
-        body, value = _body(content), bytes.fromhex(content["signature"]["value"])
-        key.verify(value, body)
+        key, value = (bytes.fromhex(content["signature"][part]) for part in ("public_key", "value"))
+        body = _body(content)
+        Ed25519PublicKey.from_public_bytes(key).verify(value, body)
     except (InvalidSignature, KeyError, TypeError, ValueError):
         return None
-    return key if content["signature"] == _signature(body, key, value) else None
+    return key.hex() if content["signature"] == _signature(body, key.hex(), value) else None
 
 
-def check_signature(content: Content, trusted: Ed25519PublicKey | None) -> Check:
+def check_signature(content: Content, trusted: str | None) -> Check:
     if not (key := signer(content)):
         return Check("signature", FAILED, "The signature does not fit: the file was edited after it was signed.")
-    evidence = (f"signed by {key.public_bytes_raw().hex()[:16]}",)
+    evidence = (f"signed by {key[:16]}",)
     if trusted is None:
         return Check("signature", NOT_ASSESSED, "There is no key to trust. Name one with --public-key.", evidence)
     if key != trusted:
         reason = "Signed by another key than the trusted one. If you trust that signer, name theirs with --public-key."
-        return Check("signature", FAILED, reason, (*evidence, f"trusted {trusted.public_bytes_raw().hex()[:16]}"))
+        return Check("signature", FAILED, reason, (*evidence, f"trusted {trusted[:16]}"))
     return Check("signature", PASSED, "Signed by the trusted key, and not edited since.", evidence)
 
 
@@ -146,6 +164,5 @@ def read(path: Path) -> Content:
             content = read_json(path)
     if not isinstance(content, dict) or content.get("kind") not in SIGNED:
         raise InputError(f"{path.name} is not a baseline or an evidence pack.")
-    if isinstance(content.get("format"), int) and content["format"] > FORMAT:
-        raise InputError(f"{path.name} was written by a newer driftlab. Upgrade to read it.")
+    refuse_newer(content.get("format"), FORMATS[content["kind"]], path.name)
     return content

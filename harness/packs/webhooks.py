@@ -33,13 +33,15 @@ def deliver(history: History, address: str) -> list[Check]:
     """Post each ALERT that is still owed, this run's or an earlier one's."""
     posted = []
     for entry in history.entries:
-        if not marker(entry.path).exists():
+        owed = marker(history.folder / entry.name)
+        if not owed.exists():
             continue
         if entry.verdict == "ALERT":
-            if failure := _post(address, _message(address, f"driftlab ALERT: {entry.notable}") | entry.to_dict()):
+            message = _message(address, f"driftlab ALERT: {entry.notable}") | entry.to_dict()
+            if failure := _post(address, message):
                 return [Check("webhook", FAILED, f"The webhook failed ({failure}). The next run will post again.")]
             posted = [Check("webhook", PASSED, "The webhook accepted the ALERT.")]
-        marker(entry.path).unlink()
+        owed.unlink()
     return posted
 
 

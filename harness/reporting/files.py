@@ -69,4 +69,4 @@ def _trusted_key(public_key: Source | None) -> list[str]:
     from harness.packs.signing import trusted_key
 
     key = trusted_key(public_key)
-    return ["--public-key", key.public_bytes_raw().hex()] if key else []
+    return ["--public-key", key] if key else []

@@ -1,4 +1,5 @@
 import json
+import os
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -12,6 +13,7 @@ import harness
 from harness.cli import main
 from harness.core.model import CallError
 from harness.errors import InputError, RunStopped
+from harness.hashing import file_sha256
 from harness.packs import monitoring, signing
 
 SECRET = "sk-not-a-real-key-123"
@@ -150,13 +152,55 @@ def test_a_teams_workflow_gets_a_card(watch, serve):
     assert attachment["content"]["body"][0]["text"] == "driftlab ALERT: fairness"
 
 
-@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(path.read_bytes()[:2000])])
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:2000])
+
+
+def edit_keeping_size_and_time(path):
+    before = path.stat()
+    path.write_bytes(path.read_bytes().replace(b'"verdict": "ALERT"', b'"verdict": "WATCH"'))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def edit_the_index_too(path):
+    (index,) = path.parent.glob(".*index")
+    genuine = file_sha256(path)
+    edit_keeping_size_and_time(path)
+    assert genuine.encode() in index.read_bytes()
+    index.write_bytes(index.read_bytes().replace(genuine.encode(), file_sha256(path).encode()))
+
+
+def state_a_second_verdict(path):
+    path.write_bytes(b'{"verdict": "PASS",' + path.read_bytes()[1:])
+
+
+@pytest.mark.parametrize(
+    "damage", [Path.unlink, cut_short, edit_keeping_size_and_time, edit_the_index_too, state_a_second_verdict]
+)
 def test_a_removed_or_damaged_pack_breaks_the_history(watch, damage):
     alert = watch(Lender(declines="71")).pack.path
     watch()
     damage(alert)
     after = watch()
     assert (after.verdict, after.result.passed, after.upkeep.checks[0].status) == ("PASS", False, "failed")
+
+
+def test_each_pack_of_a_history_is_read_once_even_if_the_folder_is_restored(watch, monkeypatch):
+    first = watch().pack.path
+    os.utime(first, (0, 0))
+    read, real = [], signing.read
+    monkeypatch.setattr(signing, "read", lambda path: read.append(path) or real(path))
+    later = [watch(), watch()]
+    assert [path for path in read if path.parent == first.parent] == [one.pack.path for one in later]
+    next(first.parent.glob(".*index")).write_bytes(b"")
+    assert all(later) and len(watch().history.entries) == 4
+
+
+def test_a_pack_of_an_untrusted_signer_breaks_the_history_though_their_index_lists_it(watch):
+    watch()
+    theirs = {"key": "theirs.key", "public_key": signing.public_key_path()}
+    assert watch(**theirs)
+    assert "another key" in str(watch().upkeep)
 
 
 def test_runs_never_overlap(watch):
@@ -185,7 +229,7 @@ def test_a_schedule_survives_a_restart_and_a_setback(watch, monkeypatch):
         return harness.check(*arguments, **options)
 
     watch()
-    for name, value in {"monitoring.datetime": Clock, "workflow.datetime": Clock, "monitoring.check": check}.items():
+    for name, value in {"monitoring.datetime": Clock, "signed.datetime": Clock, "monitoring.check": check}.items():
         monkeypatch.setattr(f"harness.packs.{name}", value)
     monkeypatch.setattr(monitoring, "sleep", sleep)
     news = []

@@ -8,7 +8,7 @@ from packs.simulated import Lender
 
 import harness
 from harness.errors import InputError
-from harness.packs import Pack, load, signing, verify_pack
+from harness.packs import Pack, load, signing
 
 
 @pytest.fixture
@@ -38,12 +38,12 @@ def statuses(result):
 
 def test_a_pack_verifies_alone_on_another_computer(alert, monkeypatch, tmp_path):
     public = shutil.copy(signing.public_key_path(), tmp_path / "theirs.pub")
-    Path(tmp_path, "copy.json").write_text(json.dumps(alert.content, indent=3, sort_keys=True), encoding="utf-16")
+    Path(tmp_path, "copy.json").write_text(json.dumps(alert.content, indent=3, sort_keys=True), encoding="utf-8-sig")
     Path("baseline.json").unlink()
     monkeypatch.setenv("DRIFTLAB_HOME", str(tmp_path / "reviewer"))
-    assert verify_pack(tmp_path / "copy.json", public).passed
+    assert harness.verify(tmp_path / "copy.json", public).passed
     assert load(tmp_path / "copy.json", public).verdict == "ALERT"
-    assert statuses(verify_pack(alert)) == {"signature": "not assessed"}
+    assert statuses(harness.verify(alert)) == {"signature": "not assessed"}
     assert not (tmp_path / "reviewer").exists()
 
 
@@ -67,8 +67,8 @@ def test_any_edit_breaks_the_signature(alert, edit):
 
 def test_a_forgery_under_a_new_key_fails_against_the_trusted_one(alert):
     forged = edited(alert, hide_the_bias, key="forger.key", resign=True)
-    assert statuses(verify_pack(forged)) == {"signature": "failed"}
-    assert statuses(verify_pack(forged, "forger.pub"))["its baseline"] == "warning"
+    assert statuses(harness.verify(forged)) == {"signature": "failed"}
+    assert statuses(harness.verify(forged, "forger.pub"))["its baseline"] == "warning"
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_forgery_under_a_new_key_fails_against_the_trusted_one(alert):
     ],
 )
 def test_even_the_keys_owner_cannot_state_what_the_calls_do_not_show(alert, edit, failing):
-    assert statuses(verify_pack(edited(alert, edit, resign=True)))[failing] == "failed"
+    assert statuses(harness.verify(edited(alert, edit, resign=True)))[failing] == "failed"
 
 
 @pytest.mark.parametrize("resign", [False, True])
@@ -117,11 +117,11 @@ def test_the_private_key_is_its_owners_alone():
 
 def test_wrong_files_get_a_message(alert):
     with pytest.raises(InputError, match="not an Ed25519 public key"):
-        verify_pack(alert, signing.key_path())
+        harness.verify(alert, signing.key_path())
     with pytest.raises(InputError, match="is a pack"):
         harness.check(alert, Lender())
     with pytest.raises(InputError, match="newer driftlab"):
-        verify_pack(edited(alert, lambda content: content.update(format=3)))
+        harness.verify(edited(alert, lambda content: content.update(format=3)))
     Path("twice.json").write_bytes(b'{"verdict": "PASS",' + alert.path.read_bytes()[1:])
     with pytest.raises(InputError, match="appears twice"):
-        verify_pack("twice.json")
+        harness.verify("twice.json")
