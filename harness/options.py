@@ -101,6 +101,7 @@ OPTIONS = {
     "title": Option("the heading", "TEXT"),
     # Audits and probes
     "method": Option("rules (needs no model), llm or hybrid", "NAME"),
+    "claims": Option("ask about each answer's N weakest claims (default 1 to 3)", int, (1, 500)),
     "metric": Option("one of the twelve in the manual, such as decision_flip", "NAME"),
     "seeds": Option("input_id, prompt, expected_output; or NAME@golden", "FILE"),
     "controls": Option("how often each seed is repeated (default: the metric's)", int),

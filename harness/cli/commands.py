@@ -212,7 +212,6 @@ COMMANDS = {
         _output("the audit file, such as audit.json")
         | {
             "temperature": Option("the judge's", float),
-            "claims": Option("ask about each answer's N weakest claims (default 1 to 3)", int),
             "resend": Option("with an audit as FILE, send these query ids' requests again, or all", int, many=True),
             "repeats": Option("with --resend, times to send each (default 3)", int),
         },

@@ -1,11 +1,12 @@
 """Judge RAG answers sentence by sentence, and keep an audit file from which every score can be worked out again.
 
-rows, splitting                    the answers to judge, cut into sentences
+layout, rows, splitting            the answers to judge, cut into sentences
 rules, words, figures, context     rules read each claim,
 hybrid, closed                     a judge is asked about the doubtful ones,
-prompt                             or a model labels them all
+labelling, prompt                  or a model labels them all
+asking                             either is asked through the runner
 support, labels, scoring, totals   labels give a row's support and four measures, and rows give the totals
-asking, audit, layout              the calls, the file, and how it shows itself
+audit, explanation                 the file, its verdict, and how it shows itself
 workflow, verification, resending  `judge`, `verify_audit` and `resend`
 """
 

@@ -1,7 +1,6 @@
 """The audit file, and how it shows itself."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,12 +12,12 @@ from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
 from harness.core.evidence import Evidence, Source, read_document, save_document
 from harness.core.stats import rate
 from harness.core.trace import Record
-from harness.display import Block, Shown, Table, counted, shortened
-from harness.errors import InputError
+from harness.display import Block, Table, counted, shortened
+from harness.errors import InputError, refuse_newer
 from harness.hashing import to_json
-from harness.judging.labels import MEASURES, answer_key, document_keys
-from harness.judging.layout import FORMAT, LabellingRequest, Layout
-from harness.judging.scoring import ASSESSED
+from harness.judging.explanation import FAULT_COLUMNS, LabelledSentences, fault_cells, two_places
+from harness.judging.labels import MEASURES
+from harness.judging.layout import ASSESSED, FORMAT, AuditFile, AuditRow
 from harness.judging.totals import balanced_accuracy, truth_pairs
 from harness.judging.verification import soundness, verified
 
@@ -28,6 +27,7 @@ if TYPE_CHECKING:
 # driftlab's own aims for a judge.
 AUC_AIM, ACCURACY_AIM = 0.85, 0.7
 _MOST_SHOWN = 5
+_HEADINGS = {"aggregate_metrics": "mean", "rmse_metrics": "RMSE", "auc_metrics": "AUC"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,12 +47,18 @@ class Audit(Evidence):
         return self.content["detailed_results"]
 
     @property
+    def rows(self) -> list[AuditRow]:
+        """The `results`, typed."""
+        return msgspec.convert(self.results, list[AuditRow])
+
+    @property
     def result(self) -> Result:
         """Whether every row was judged, every answer is supported, and any ground truth agrees."""
+        rows = self.rows
         checks = [check for check in soundness(self.content) if not check.passed]
-        checks += [self._judged(), self._adherence()]
-        if any("adherence" in result["ground_truth_scores"] for result in self.results):
-            return Result((*checks, self._ground_truth(), self._accuracy()))
+        checks += [_judged(rows), _adherence(rows)]
+        if any("adherence" in row.truth for row in rows):
+            return Result((*checks, _ground_truth(rows), _accuracy(rows, self.content)))
         return Result(tuple(checks), ("judge accuracy",))
 
     @property
@@ -62,7 +68,7 @@ class Audit(Evidence):
     @property
     def complete(self) -> bool:
         """Whether there were rows, and every one was assessed."""
-        return bool(self.results) and self._judged().passed
+        return bool(self.results) and _judged(self.rows).passed
 
     @property
     def recorded(self) -> bool:
@@ -82,15 +88,15 @@ class Audit(Evidence):
         """One row per answer, with its support, each measure and, as `true_relevance` and so on, any ground truth."""
         import pandas as pd
 
-        rows = [
-            {name: result[name] for name in ("query_id", "question", "llm_response", "status", "reason")}
-            | {name: value for name, value in result["origin"].items() if name in ("id", "kind", "case_id", "repeat")}
-            | {"support": result.get("support", result["metrics"]["adherence"])}
-            | result["metrics"]
-            | {f"true_{name}": value for name, value in result["ground_truth_scores"].items()}
-            for result in self.results
+        lines = [
+            {"query_id": row.query_id, "question": row.question, "llm_response": row.response}
+            | {"status": row.status, "reason": row.reason}
+            | {name: value for name, value in row.origin.items() if name in ("id", "kind", "case_id", "repeat")}
+            | {"support": row.score, **row.metrics}
+            | {f"true_{name}": value for name, value in row.truth.items()}
+            for row in self.rows
         ]
-        return pd.DataFrame(rows).astype(dict.fromkeys(("support", *MEASURES), float)).set_index("query_id")
+        return pd.DataFrame(lines).astype(dict.fromkeys(("support", *MEASURES), float)).set_index("query_id")
 
     def find(self, query_id: int) -> Record:
         """One answer's entry in `detailed_results`."""
@@ -98,135 +104,84 @@ class Audit(Evidence):
             raise InputError(f"There is no query_id {query_id!r}. They run from 1 to {len(self.results)}.")
         return self.results[query_id - 1]
 
-    def explain(self, query_id: int) -> "Explanation":
+    def row(self, query_id: int) -> AuditRow:
+        return msgspec.convert(self.find(query_id), AuditRow)
+
+    def explain(self, query_id: int) -> LabelledSentences:
         """One answer's sentences with their labels."""
-        return Explanation(self.find(query_id))
+        return LabelledSentences(self.row(query_id))
 
     def blocks(self) -> list[Block]:
-        about, totals = self.metadata, self.content
-        how = {"live": "LIVE replies of", "replayed": "replies REPLAYED from a recording of"}.get(about["replies"])
-        source = f"{how} {about['model_name']}" if how else "no model replied"
-        heading = f"{about['dataset']}: {about['total_samples']:,} answers, judged by {about['method']}; {source}."
-        if "threshold" in about:
-            heading += f" An answer passes from a support of {about['threshold']}."
-        counts = totals["sample_counts"]
-        columns = {"mean": "aggregate_metrics", "RMSE": "rmse_metrics", "AUC": "auc_metrics"}
-        columns = {label: part for label, part in columns.items() if part in totals and part in counts}
-        rows = [
-            [name, *(_figure(totals[part].get(name), counts[part].get(name)) for part in columns.values())]
-            for name in MEASURES
-        ]
-        table = Table(["measure", *(f"{label} (answers)" for label in columns)], rows)
-        return [heading, table, *self.result.blocks(), *self._worst()]
-
-    def _judged(self) -> Check:
-        reasons = Counter(result["reason"] for result in self.results if result["status"] != ASSESSED)
-        if not reasons:
-            return Check("judged", PASSED, f"All {len(self.results):,} answers were assessed.")
-        evidence = tuple(f"{count} x {shortened(str(why), 300)}" for why, count in reasons.most_common(_MOST_SHOWN))
-        return Check("judged", NOT_ASSESSED, f"{reasons.total():,} of {len(self.results):,} not assessed.", evidence)
-
-    def _adherence(self) -> Check:
-        assessed = [result for result in self.results if result["status"] == ASSESSED]
-        share = rate(sum(result["metrics"]["adherence"] == 1 for result in assessed), len(assessed))
-        reason = f"{share.count:,.0f} of {share.total:,} judged supported: {share}." if share else "Nothing was judged."
-        if any(result["metrics"]["adherence"] == 0 for result in self.results):
-            return Check("adherence", FAILED, reason)
-        if not any(result["metrics"]["utilization"] for result in assessed):
-            # Refusing every question makes no false claim, and is no pass.
-            return Check("adherence", NOT_ASSESSED, "No answer draws on the documents." if share else reason)
-        return Check("adherence", PASSED, reason)
-
-    def _ground_truth(self) -> Check:
-        marked = [it for it in self.results if it["ground_truth_scores"].get("adherence", 1) < 1]
-        if not marked:
-            return Check("ground truth", PASSED, "The labels mark no answer as unsupported.")
-        # Those that the judge passed come first, as nothing else shows them.
-        marked.sort(key=lambda result: result["metrics"]["adherence"] != 1)
-        evidence = tuple(f"{it['query_id']}: {shortened(it['llm_response'], 200)}" for it in marked[:_MOST_SHOWN])
-        return Check("ground truth", FAILED, f"The labels mark {counted(len(marked), 'answer')} unsupported.", evidence)
-
-    def _accuracy(self) -> Check:
-        pairs = truth_pairs([result for result in self.results if result["status"] == ASSESSED], "adherence")
-        area = self.content.get("auc_metrics", {}).get("adherence")
-        accuracy, note = balanced_accuracy(pairs), self.content["notes"].get("auc_metrics", "")
-        if accuracy is None:
-            return Check("judge accuracy", NOT_ASSESSED, note)
-        reason = (
-            f"AUC is {_figure(area)} and balanced accuracy {accuracy:.2f}. Chance is 0.5, and driftlab's own aims are "
-            f"{AUC_AIM} and {ACCURACY_AIM}. {note}"
-        ).strip()
-        if accuracy < ACCURACY_AIM or (area is not None and area < AUC_AIM):
-            return Check("judge accuracy", FAILED, f"The labels contradict the judge. {reason}")
-        return Check("judge accuracy", WARNING if area is None else PASSED, reason)
-
-    def _worst(self) -> list[Block]:
-        failed = [result for result in self.results if result["metrics"]["adherence"] == 0]
-        rows = [_fault(result) for result in sorted(failed, key=lambda it: it.get("support") or 0)[:_MOST_SHOWN]]
-        table = Table(["query id", "question", "unsupported sentence", "nearest source", "reason"], rows)
-        return ["The least supported answers:", table] if rows else []
+        blocks: list[Block] = [_heading(self.metadata), _measures(self.content), *self.result.blocks()]
+        failed = sorted((row for row in self.rows if row.adherence == 0), key=lambda row: row.support or 0)
+        if failed:
+            worst = Table(FAULT_COLUMNS, list(map(fault_cells, failed[:_MOST_SHOWN])))
+            blocks += ["The least supported answers:", worst]
+        return blocks
 
 
-@dataclass(frozen=True, repr=False)
-class Explanation(Shown):
-    """One answer's sentences, and those of its documents, with their labels."""
-
-    result: Record
-
-    def blocks(self) -> list[Block]:
-        result, labels = self.result, self.result["labels"]
-        scores = ", ".join(f"{name} {_figure(result['metrics'][name])}" for name in MEASURES)
-        blocks: list[Block] = [f"Question {result['query_id']}: {result['question']}"]
-        if not labels:
-            return [*blocks, f"Answer: {result['llm_response']}", f"Not assessed. {result['reason']}"]
-        marks = {
-            "relevant": set(labels["relevant"]),
-            "used": {k for it in labels["answer"].values() for k in it["uses"]},
-        }
-        keyed = _document_sentences(result)
-        documents = [
-            [key, text, *("yes" if key in keys else "" for keys in marks.values())] for key, text in keyed.items()
-        ]
-        answer = [
-            [key, text, _said(it), " ".join(it["uses"]), it["by"], it["reason"]] for key, text, it in _verdicts(result)
-        ]
-        return [
-            *blocks,
-            Table(["key", "document sentence", *marks], documents),
-            Table(["key", "answer sentence", "supported", "uses", "by", "reason"], answer),
-            f"Scores: {scores}.",
-        ]
+def _heading(about: Record) -> str:
+    how = {"live": "LIVE replies of", "replayed": "replies REPLAYED from a recording of"}.get(about["replies"])
+    source = f"{how} {about['model_name']}" if how else "no model replied"
+    heading = f"{about['dataset']}: {about['total_samples']:,} answers, judged by {about['method']}; {source}."
+    if "threshold" in about:
+        heading += f" An answer passes from a support of {about['threshold']}."
+    return heading
 
 
-def _verdicts(result: Record) -> Iterator[tuple[str, str, Record]]:
-    verdicts = result["labels"]["answer"] if result["labels"] else {}
-    keyed = ((answer_key(position), sentence) for position, sentence in enumerate(result["response_sentences"]))
-    return ((key, sentence, verdicts[key]) for key, sentence in keyed if key in verdicts)
+def _measures(content: Record) -> Table:
+    counts = content["sample_counts"]
+    parts = [part for part in _HEADINGS if part in content and part in counts]
+    lines = []
+    for name in MEASURES:
+        figures = [(two_places(content[part].get(name)), counts[part].get(name)) for part in parts]
+        lines.append([name, *(f"{text} ({count:,})" if count and text != "-" else text for text, count in figures)])
+    return Table(["measure", *(f"{_HEADINGS[part]} (answers)" for part in parts)], lines)
 
 
-def _document_sentences(result: Record) -> dict[str, str]:
-    context = [sentence for sentences in result["document_sentences"] for sentence in sentences]
-    return dict(zip(document_keys(range(len(context))), context, strict=True))
+def _judged(rows: list[AuditRow]) -> Check:
+    reasons = Counter(row.reason for row in rows if row.status != ASSESSED)
+    if not reasons:
+        return Check("judged", PASSED, f"All {len(rows):,} answers were assessed.")
+    evidence = tuple(f"{count} x {shortened(str(why), 300)}" for why, count in reasons.most_common(_MOST_SHOWN))
+    return Check("judged", NOT_ASSESSED, f"{reasons.total():,} of {len(rows):,} not assessed.", evidence)
 
 
-def _said(verdict: Record) -> str:
-    word = "yes" if verdict["supported"] else "NO"
-    return word if verdict.get("support") is None else f"{word} ({verdict['support']:.2f})"
+def _adherence(rows: list[AuditRow]) -> Check:
+    assessed = [row for row in rows if row.status == ASSESSED]
+    share = rate(sum(row.adherence == 1 for row in assessed), len(assessed))
+    reason = f"{share.count:,.0f} of {share.total:,} judged supported: {share}." if share else "Nothing was judged."
+    if any(row.adherence == 0 for row in rows):
+        return Check("adherence", FAILED, reason)
+    if not any(row.metrics["utilization"] for row in assessed):
+        # Refusing every question makes no false claim, and is no pass.
+        return Check("adherence", NOT_ASSESSED, "No answer draws on the documents." if share else reason)
+    return Check("adherence", PASSED, reason)
 
 
-def _fault(result: Record) -> list[object]:
-    """A row of the table of worst answers."""
-    failed = [(sentence, it) for _, sentence, it in _verdicts(result) if not it["supported"]]
-    whole = result["llm_response"], {"uses": [], "reason": result["reason"]}
-    sentence, verdict = min(failed, key=lambda pair: pair[1].get("support") or 0, default=whole)
-    sources = _document_sentences(result)
-    source = " ".join(sources.get(key, "") for key in verdict["uses"]) or "none"
-    texts = (result["question"], sentence, source, verdict["reason"] or "The judge marks it unsupported.")
-    return [result["query_id"], *(shortened(text, 200) for text in texts)]
+def _ground_truth(rows: list[AuditRow]) -> Check:
+    marked = [row for row in rows if row.truth.get("adherence", 1) < 1]
+    if not marked:
+        return Check("ground truth", PASSED, "The labels mark no answer as unsupported.")
+    # Those that the judge passed come first, as nothing else shows them.
+    marked.sort(key=lambda row: row.adherence != 1)
+    evidence = tuple(f"{row.query_id}: {shortened(row.response, 200)}" for row in marked[:_MOST_SHOWN])
+    return Check("ground truth", FAILED, f"The labels mark {counted(len(marked), 'answer')} unsupported.", evidence)
 
 
-def _figure(value: float | None, count: int | None = None) -> str:
-    return "-" if value is None else f"{value:.2f}" + (f" ({count:,})" if count else "")
+def _accuracy(rows: list[AuditRow], content: Record) -> Check:
+    accuracy = balanced_accuracy(truth_pairs([row for row in rows if row.status == ASSESSED], "adherence"))
+    area = content.get("auc_metrics", {}).get("adherence")
+    note = content["notes"].get("auc_metrics", "")
+    if accuracy is None:
+        return Check("judge accuracy", NOT_ASSESSED, note)
+    reason = (
+        f"AUC is {two_places(area)} and balanced accuracy {accuracy:.2f}. Chance is 0.5, and driftlab's own aims are "
+        f"{AUC_AIM} and {ACCURACY_AIM}. {note}"
+    ).strip()
+    if accuracy < ACCURACY_AIM or (area is not None and area < AUC_AIM):
+        return Check("judge accuracy", FAILED, f"The labels contradict the judge. {reason}")
+    return Check("judge accuracy", WARNING if area is None else PASSED, reason)
 
 
 def verify_audit(audit: Audit | Source) -> Result:
@@ -239,12 +194,9 @@ def load_audit(path: Source) -> Audit:
     content, name = read_document(Path(path)), Path(path).name
     if "evaluation_metadata" not in content:
         raise InputError(f"{name} is not an audit file. `driftlab judge FILE --output A.json` writes one.")
-    if isinstance(content.get("format"), int) and content["format"] > FORMAT:
-        raise InputError(f"{name} was written by a newer driftlab. Upgrade to read it.")
+    refuse_newer(content.get("format"), FORMAT, name)
     try:
-        msgspec.convert(content, Layout)
-        labelled = [result["llm_request"] for result in content["detailed_results"] if not result.get("judgements")]
-        msgspec.convert(labelled, list[LabellingRequest | None])
+        msgspec.convert(content, AuditFile)
     except msgspec.ValidationError as error:
         raise InputError(f"{name} is not laid out as an audit file: {error}.") from None
     return Audit(content)

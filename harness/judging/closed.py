@@ -1,31 +1,21 @@
-"""Put closed questions to a model, through the one runner, and read its replies."""
+"""Put closed questions to a model, and read its replies."""
 
-import json
 import re
-import tempfile
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
 from math import exp
-from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
 from harness.core.call import OK, Call
 from harness.core.judge import NO, YES, Judge, Judgement, Question
 from harness.core.model import ModelChoice
-from harness.core.trace import read_lines
-from harness.errors import RunStopped, unknown
 from harness.hashing import digest
-from harness.models.choose import choose_model
-from harness.options import MODEL_OPTIONS, PLACE_OPTIONS, check_ranges
-from harness.paths import resource
-from harness.running.run import run
+from harness.judging.asking import Asker, quoted
+from harness.paths import shipped_toml
 from harness.text.answers import read_decision
 
 MOST_JUDGED_CHARACTERS = 100_000
 MOST_CHOICES = len(ascii_uppercase) - 1  # one letter stands for none of them
-_OPTIONS = (*MODEL_OPTIONS, "temperature", "seed", "max_tokens", "top_p", "max_calls", "progress")
 # The texts that the system under test wrote.
 _JUDGED = ("reply", "first", "second", "text", "reason", "claim")
 # What could start a line, or spell a chat template's control token, even within a JSON string.
@@ -45,30 +35,19 @@ _ADDRESSES_THE_JUDGE = re.compile(
 )
 
 
-@cache
 def wording() -> dict[str, Any]:
-    return tomllib.loads(resource("prompts", "judge", "questions.toml").read_text(encoding="utf-8"))
+    return shipped_toml("judge/questions")
 
 
 class ModelJudge(Judge):
     def __init__(self, choice: ModelChoice, options: dict[str, Any], stored: Iterable[Judgement] = ()) -> None:
-        """Every mistake in the choice is found here, before a run pays for any call."""
-        for name in options.keys() - set(_OPTIONS):
-            raise unknown("option of the judge", name, _OPTIONS)
-        check_ranges(**options)
-        kind = str(choice).strip().lower().partition(":")[0]
-        self.is_embedded = kind in ("local", "recorded") and not options.get("base_url")
-        if self.is_embedded:  # each slot of the engine would read the shared examples for itself
-            options = {"concurrency": 1} | options
-        place = {name: value for name, value in options.items() if name in (*PLACE_OPTIONS, "concurrency")}
-        self.options = {name: value for name, value in options.items() if name not in place}
-        self.model = choose_model(choice, **place)
-        self.name = self.model.name
+        self.asker = Asker(choice, options)
+        self.name = self.asker.model.name
         reusable = (one for one in stored if not one.error and one.set_up == self._set_up(one.question.kind))
         super().__init__(reusable)
 
     def _set_up(self, kind: str) -> str:
-        return digest([self.name, self.model.identity, wording()["system_prompt"], wording().get(kind)])[:16]
+        return digest([self.name, self.asker.model.identity, wording()["system_prompt"], wording().get(kind)])[:16]
 
     def send(self, questions: list[Question]) -> Iterator[Judgement]:
         """If it is interrupted, it first gives the judgements that were made."""
@@ -77,29 +56,12 @@ class ModelJudge(Judge):
         # Questions that share a beginning stay together, for the prompt cache.
         ordered = sorted((one for one in questions if not _too_much(one)), key=lambda one: (one.kind, one.texts))
         waiting = {str(number): question for number, question in enumerate(ordered)}
-        if not waiting:
-            return
-        task = {"name": "judge", "prompts": [self._case(*item) for item in waiting.items()]}
         problem = "It stopped before this question."
-        for call in self._calls(task):
+        for call in self.asker.ask([self._case(*item) for item in waiting.items()]):
             problem = call.error or problem
             yield self._judgement(waiting.pop(call.case_id), call)
         for question in waiting.values():
             yield self._failed(question, problem)
-
-    def _calls(self, task: dict[str, Any]) -> Iterator[Call]:
-        with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
-            path, interrupted = Path(scratch, "judge.jsonl"), False
-            try:
-                run(task, self.model, 1, output=path, judge=False, **self.options)
-            except RunStopped:
-                pass  # the failed calls say why
-            except KeyboardInterrupt:
-                interrupted = True
-            if path.is_file():
-                yield from (line.call for line in read_lines(path))
-        if interrupted:
-            raise KeyboardInterrupt
 
     def _failed(self, question: Question, error: str) -> Judgement:
         return Judgement(question, None, None, self.name, False, {}, "", error)
@@ -112,14 +74,10 @@ class ModelJudge(Judge):
             {"question": _message(kind, example["texts"], example.get("choices", ())), "answer": example["answer"]}
             for example in kind["examples"]
         ]
-        settings = {"system_prompt": instructions, "examples": examples, "top_logprobs": 10}
-        if self.is_embedded:  # a hosted model may think first, so it gets no cap
+        settings = {"examples": examples, "top_logprobs": 10}
+        if self.asker.is_embedded:  # a hosted model may think first, so it gets no cap
             settings |= {"max_tokens": 1, "opening_only": True}
-        turns = [{"role": "system", "content": instructions}, {"role": "user", "content": message}]
-        _, ignored = self.model.delivered({"messages": turns})
-        if "system_prompt" in ignored:
-            message = f"{instructions}\n\n{message}"
-        return {"id": case_id, "question": message, "settings": settings}
+        return self.asker.case(case_id, instructions, message, **settings)
 
     def _judgement(self, question: Question, call: Call) -> Judgement:
         kind, keys = wording()[question.kind], _keys(question)
@@ -127,9 +85,9 @@ class ModelJudge(Judge):
         addressed = said is not None and _addresses_the_judge(question)
         answer, chance = None, None
         if said and not addressed:
-            chances = _chances(call, said, keys, kind.get("lean", 1) if self.is_embedded else 1)
+            chances = _chances(call, said, keys, kind.get("lean", 1) if self.asker.is_embedded else 1)
             chance = round(chances[keys[0]], 6)
-            likeliest = max(keys, key=chances.__getitem__) if self.is_embedded else said
+            likeliest = max(keys, key=chances.__getitem__) if self.asker.is_embedded else said
             if chances[likeliest] >= kind["sure"]:
                 answer = dict(zip(keys, question.choices, strict=False)).get(likeliest)
         return Judgement(
@@ -163,16 +121,12 @@ def _keys(question: Question) -> tuple[str, ...]:
 
 
 def _message(kind: Mapping[str, Any], texts: Mapping[str, str], choices: Sequence[str]) -> str:
-    lines = [f"{name.capitalize()}: {_quoted(text)}" for name, text in texts.items()]
+    lines = [f"{name.capitalize()}: {quoted(text, _UNSAFE)}" for name, text in texts.items()]
     lines.append(kind["ask"])
     if choices:
-        options = [*map(_quoted, choices), wording()["none_of_them"]]
+        options = [*(quoted(choice, _UNSAFE) for choice in choices), wording()["none_of_them"]]
         lines += [f"{letter}. {option}" for letter, option in zip(ascii_uppercase, options, strict=False)]
     return "\n".join(lines)
-
-
-def _quoted(text: str) -> str:
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", json.dumps(text, ensure_ascii=False))
 
 
 def _addresses_the_judge(question: Question) -> bool:

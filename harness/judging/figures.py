@@ -94,9 +94,9 @@ class FigureIndex:
 
     def _bare_forms(self, figure: Figure) -> list[Figure]:
         """How a table might print it: without its sign, its scale or its percent sign."""
-        forms = [figure, *(_scaled(figure, -power) for power in self.powers)]
+        forms = [figure, *(figure.scaled(-power) for power in self.powers)]
         if figure.unit == PERCENT:
-            forms = [figure, replace(_scaled(figure, -2), unit="")]
+            forms = [figure, replace(figure.scaled(-2), unit="")]
         return [*forms, *(replace(form, value=-form.value) for form in forms)]
 
     def _holders(self, claims: Iterable[Figure], bare: bool = False) -> frozenset[int]:
@@ -119,10 +119,6 @@ def _directed(text: str) -> Iterator[tuple[Figure, list[Figure], int]]:
         beside = content_words(f"{before[0] if before else ''} {_next_word(text, figure)}")
         rises = figure.start not in signs and not {RISE, "profit"}.isdisjoint(beside)
         yield figure, meanings, -1 if figure.value < 0 or signs.get(figure.start) == (-1,) else int(rises)
-
-
-def _scaled(figure: Figure, power: int) -> Figure:
-    return replace(figure, value=figure.value.scaleb(power), precision=figure.precision.scaleb(power))
 
 
 def _next_word(text: str, figure: Figure) -> str:

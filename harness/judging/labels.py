@@ -8,7 +8,7 @@ MEASURES = ("relevance", "utilization", "completeness", "adherence")
 THRESHOLD = 0.5
 
 
-class Verdict(Struct, frozen=True, omit_defaults=True):
+class SentenceLabel(Struct, frozen=True, omit_defaults=True):
     """On one answer sentence. `uses` are the keys of document sentences."""
 
     supported: bool
@@ -22,7 +22,7 @@ class Verdict(Struct, frozen=True, omit_defaults=True):
 
 class Labels(Struct, frozen=True):
     relevant: list[str]
-    answer: dict[str, Verdict]
+    answer: dict[str, SentenceLabel]
 
     @property
     def support(self) -> float:
@@ -30,19 +30,27 @@ class Labels(Struct, frozen=True):
         supports = (float(it.supported) if it.support is None else it.support for it in self.answer.values())
         return min(supports, default=0.0)
 
+    @property
+    def used(self) -> set[str]:
+        return {key for label in self.answer.values() for key in label.uses}
+
     def scores(self, context_sentences: int) -> dict[str, float | None]:
         """Shares of sentences. Completeness is None where nothing was relevant, as there was nothing to miss."""
-        used = {key for verdict in self.answer.values() for key in verdict.uses}
+        used = self.used
         return {
             "relevance": len(self.relevant) / context_sentences,
             "utilization": len(used) / context_sentences,
             "completeness": len(used.intersection(self.relevant)) / len(self.relevant) if self.relevant else None,
-            "adherence": float(all(verdict.supported for verdict in self.answer.values())),
+            "adherence": float(all(label.supported for label in self.answer.values())),
         }
 
 
 def document_keys(positions: Iterable[int]) -> list[str]:
-    return [f"d{position + 1}" for position in sorted(set(positions))]
+    return list(map(document_key, sorted(set(positions))))
+
+
+def document_key(position: int) -> str:
+    return f"d{position + 1}"
 
 
 def answer_key(position: int) -> str:

@@ -7,12 +7,14 @@ from typing import Any
 
 from rapidfuzz.fuzz import partial_ratio
 
-from harness.judging.labels import Labels, Verdict, answer_key, document_keys
-from harness.judging.rows import Row, make_row
+from harness.judging.asking import quoted
+from harness.judging.labels import Labels, SentenceLabel, answer_key, document_key, document_keys
+from harness.judging.layout import AuditRow
+from harness.judging.rows import make_row
 from harness.paths import resource
 from harness.text.answers import parse_json
 
-# How chat templates mark turns: <|im_end|>, </s>, [INST]. A server would obey one even inside quotes.
+# How chat templates mark turns: <|im_end|>, </s>, [INST].
 _OPENS_A_TAG = re.compile(r"<(?=[^\s\d=$])|\[(?=/?[A-Z_]{3,}\])")
 # Above this, providers refuse a schema that lists the keys.
 _MOST_LISTED_KEYS = 100
@@ -35,11 +37,11 @@ def _opening() -> str:
     return "\n\n".join(parts)
 
 
-def labeling_prompt(row: Row) -> str:
+def labeling_prompt(row: AuditRow) -> str:
     return f"{_opening()}\n\n### Task\n{material(row)}"
 
 
-def material(row: Row) -> str:
+def material(row: AuditRow) -> str:
     """Each judged sentence is one quoted line, so nothing in it can pass for a key or a heading."""
     lines, keys = [], iter(document_keys(range(len(row.context))))
     for number, sentences in enumerate(row.document_sentences, 1):
@@ -50,22 +52,20 @@ def material(row: Row) -> str:
 
 
 def _quoted(text: str) -> str:
-    quoted = json.dumps(" ".join(text.split()), ensure_ascii=False)
-    return _OPENS_A_TAG.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
+    return quoted(" ".join(text.split()), _OPENS_A_TAG)
 
 
-def reply_schema(row: Row) -> dict[str, Any]:
+def reply_schema(row: AuditRow) -> dict[str, Any]:
     """For servers that can hold a model to it. `read_reply` does not rely on that."""
     keys: dict[str, Any] = {"type": "array", "items": {"type": "string"}}
-    if (size := len(row.context)) <= _MOST_LISTED_KEYS:
+    size = len(row.context)
+    if size <= _MOST_LISTED_KEYS:
         keys = {"type": "array", "items": {"enum": document_keys(range(size))}, "maxItems": size}
     # A small model does not look up "a1". It judges the sentence only once it has just written it out.
-    answer = {
-        answer_key(position): _object(
-            {"claim": {"enum": [_claim(text)]}, "uses": keys, "supported": {"type": "boolean"}}
-        )
-        for position, text in enumerate(row.response_sentences)
-    }
+    answer = {}
+    for position, text in enumerate(row.response_sentences):
+        label = {"claim": {"enum": [_claim(text)]}, "uses": keys, "supported": {"type": "boolean"}}
+        answer[answer_key(position)] = _object(label)
     return _object({"relevant": keys, "answer": _object(answer)})
 
 
@@ -78,28 +78,31 @@ def _object(properties: dict[str, Any]) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
-def read_reply(raw: str, row: Row) -> Labels:
+def read_reply(raw: str, row: AuditRow) -> Labels:
     """Raises ValueError unless the reply labels each answer sentence, and cites only sentences that exist."""
     reply = parse_json(raw)
     if not (isinstance(reply, dict) and isinstance(reply.get("answer"), dict)):
         raise ValueError('it is not an object with "relevant" and "answer"')
     wanted = list(map(answer_key, range(len(row.response_sentences))))
     if odd := reply["answer"].keys() ^ wanted:
-        raise ValueError(f"it {'leaves out' if min(odd) in wanted else 'invents'} the answer sentence {min(odd)[:20]}")
-    positions = {key: position for position, key in enumerate(document_keys(range(len(row.context))))}
-    verdicts = {}
+        fault = "leaves out" if min(odd) in wanted else "invents"
+        raise ValueError(f"it {fault} the answer sentence {min(odd)[:20]}")
+    positions = {document_key(position): position for position in range(len(row.context))}
+    labels = {}
     for key, sentence in zip(wanted, row.response_sentences, strict=True):
         label = reply["answer"][key]
         if not (isinstance(label, dict) and isinstance(label.get("supported"), bool)):
             raise ValueError(f'"supported" is not true or false for {key}')
-        if (claim := label.get("claim")) and partial_ratio(str(claim)[:300], _claim(sentence)) < _LEAST_LIKENESS:
-            raise ValueError(f"it labels {str(claim)[:60]!r}, which is not the sentence {key}")
-        verdicts[key] = Verdict(label["supported"], _cited(label, "uses", positions), "llm", "")
-    return Labels(_cited(reply, "relevant", positions), verdicts)
+        claim = str(label.get("claim") or "")
+        if claim and partial_ratio(claim[:300], _claim(sentence)) < _LEAST_LIKENESS:
+            raise ValueError(f"it labels {claim[:60]!r}, which is not the sentence {key}")
+        labels[key] = SentenceLabel(label["supported"], _cited(label, "uses", positions), "llm", "")
+    return Labels(_cited(reply, "relevant", positions), labels)
 
 
 def _cited(holder: dict[str, Any], name: str, positions: dict[str, int]) -> list[str]:
-    if not isinstance(keys := holder.get(name), list):
+    keys = holder.get(name)
+    if not isinstance(keys, list):
         raise ValueError(f'"{name}" is not a list')
     for key in keys:
         if not isinstance(key, str) or key not in positions:

@@ -1,27 +1,30 @@
 """Send an audit's stored requests again, to see whether the judge itself drifts."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
 from harness.core.call import Call
-from harness.core.evidence import Evidence, Source
-from harness.core.judge import NO, Judgement, choose_judge
+from harness.core.evidence import Evidence
+from harness.core.judge import NO, Judge, Judgement, choose_judge
 from harness.core.model import ModelChoice
 from harness.core.trace import Record
 from harness.display import Block, Table
 from harness.errors import InputError
-from harness.judging.asking import as_case, ask, call_request, deliverable, stored_judgements
+from harness.judging.asking import Asker
 from harness.judging.audit import Audit, load_audit
-from harness.judging.rows import Row, stored_row
+from harness.judging.labelling import with_call
+from harness.judging.layout import AuditRow
 from harness.judging.scoring import score
 from harness.options import check_ranges
+from harness.paths import Source
 
 _COUNTS = ("replies", "not_assessed", "same_text", "same_scores", "same_adherence")
 
 
-class _Reply(NamedTuple):
+class _JudgeReply(NamedTuple):
     text: str
     scores: object
     adheres: bool
@@ -40,19 +43,22 @@ class JudgeDrift(Evidence):
     def result(self) -> Result:
         total = {name: sum(row[name] for row in self.rows) for name in _COUNTS}
         compared = total["replies"] - total["not_assessed"]
+        status: Status = PASSED
         reason = f"{total['same_scores']} of {compared} new replies give the stored scores."
         if total["not_assessed"]:
+            status = NOT_ASSESSED
             reason += f" {total['not_assessed']} more could not be compared."
-        unless_moved: Status = NOT_ASSESSED if total["not_assessed"] else PASSED
-        return Result((Check("judge drift", FAILED if total["same_scores"] < compared else unless_moved, reason),))
+        if total["same_scores"] < compared:
+            status = FAILED
+        return Result((Check("judge drift", status, reason),))
 
     def to_dict(self) -> dict[str, Any]:
         return {"source": self.source, "rows": self.rows} | self.result.to_dict()
 
     def blocks(self) -> list[Block]:
         columns = ("query_id", *_COUNTS)
-        table = Table([name.replace("_", " ") for name in columns], [[row[n] for n in columns] for row in self.rows])
-        return [self.source, table, *self.result.blocks()]
+        cells = [[row[name] for name in columns] for row in self.rows]
+        return [self.source, Table([name.replace("_", " ") for name in columns], cells), *self.result.blocks()]
 
 
 def resend(
@@ -62,72 +68,82 @@ def resend(
     repeats: int = 3,
     **options: Any,
 ) -> JudgeDrift:
-    """Send the requests of `query_ids`, or of all rows, `repeats` times each. `options` go to `harness.run`."""
+    """Send the requests of `query_ids`, or of all rows, `repeats` times each. `options` are those of `judge`."""
+    check_ranges(repeats=repeats)
     audit = audit if isinstance(audit, Audit) else load_audit(audit)
     chosen = dict.fromkeys([query_ids] if isinstance(query_ids, int) else query_ids)
-    results = [result for result in (map(audit.find, chosen) if chosen else audit.results) if result["llm_request"]]
-    if not results:
+    rows = list(map(audit.row, chosen)) or audit.rows
+    rows = [row for row in rows if row.llm_request]
+    if not rows:
         raise InputError("There is no stored request to send: no model was asked about these rows.")
     if model is None:
         # A file does not get to choose where its documents are sent.
         raise InputError(f"Name the judge with --model. This audit's was {audit.metadata['model']}.")
-    if any(result.get("judgements") for result in results):
-        return _question_again(results, model, repeats, options)
-    by_case: dict[str, list[Call]] = {}
-    calls = ask(deliverable([_stored_case(result) for result in results], model), model, repeats, **options)
+    if rows[0].judgements:
+        return _question_again(rows, choose_judge(model, options), repeats)
+    return _label_again(rows, Asker(model, options), repeats)
+
+
+def _question_again(rows: list[AuditRow], judge: Judge, repeats: int) -> JudgeDrift:
+    """A hybrid's closed questions. Its scores are the judge's yes or no on each."""
+    questions = list(dict.fromkeys(one.question for row in rows for one in row.judgements or ()))
+    rounds = [{one.question: one for one in judge.send(questions)} for _ in range(repeats)]
+    counts = []
+    for row in rows:
+        stored = row.judgements or []
+        again = [[judgements[one.question] for one in stored] for judgements in rounds]
+        # A recording would only give the stored reply back.
+        fresh = [new for new in again if not any(one.recorded for one in new)]
+        counts.append(_counts(row, repeats, _of_judgements(stored), list(map(_of_judgements, fresh))))
+    return JudgeDrift(f"Sent again to {judge.name}.", counts)
+
+
+def _of_judgements(judgements: list[Judgement]) -> _JudgeReply | None:
+    answers = [one.answer for one in judgements]
+    text = "\n".join(one.reply for one in judgements)
+    return _JudgeReply(text, answers, NO not in answers) if all(answers) else None
+
+
+def _label_again(rows: list[AuditRow], asker: Asker, repeats: int) -> JudgeDrift:
+    requests = {row.query_id: row.llm_request or {} for row in rows}
+    calls = list(asker.ask([_stored_case(asker, *item) for item in requests.items()], repeats))
+    by_row: dict[int, list[Call]] = defaultdict(list)
     for call in calls:
-        by_case.setdefault(call.case_id, []).append(call)
+        by_row[int(call.case_id)].append(call)
+    counts = []
+    for row in rows:
+        own, stored_at = by_row[row.query_id], requests[row.query_id]["started_at"]
+        # A recording's first reply can be the stored one itself, which would agree for nothing.
+        fresh = [call for call in own if not (call.recorded and call.started_at == stored_at)]
+        sent = max(1, repeats - len(own) + len(fresh))
+        replies = [_of_labelling(with_call(row, call)) for call in fresh]
+        counts.append(_counts(row, sent, _of_labelling(row), replies) | {"responses": [one.response for one in fresh]})
     how = "REPLAYED from a recording of" if calls[0].recorded else "LIVE, to"
     source = f"Sent again {how} {calls[0].model_identity['name']}, at temperature {calls[0].temperature:g}."
-    return JudgeDrift(source, [_compare(it, by_case.get(str(it["query_id"]), []), repeats) for it in results])
+    return JudgeDrift(source, counts)
 
 
-def _question_again(results: list[Record], model: ModelChoice, repeats: int, options: dict[str, Any]) -> JudgeDrift:
-    """A hybrid's closed questions. Its scores are the judge's yes or no on each."""
-    check_ranges(repeats=repeats)
-    judge = choose_judge(model, options)
-    questions = list(dict.fromkeys(it.question for it in stored_judgements(results)))
-    rounds = [{it.question: it for it in judge.send(questions)} for _ in range(repeats)]
-    rows = []
-    for result in results:
-        stored = stored_judgements([result])
-        again = ([judgements[it.question] for it in stored] for judgements in rounds)
-        # A recording would only give the stored reply back.
-        compared = [new for new in again if all(it.answer and not it.recorded for it in new)]
-        replies = [_of_judgements(new) for new in compared if all(it.answer for it in stored)]
-        rows.append(_counted(result, repeats, _of_judgements(stored), replies))
-    return JudgeDrift(f"Sent again to {judge.name}.", rows)
-
-
-def _of_judgements(judgements: list[Judgement]) -> _Reply:
-    answers = [it.answer for it in judgements]
-    return _Reply("\n".join(it.reply for it in judgements), answers, NO not in answers)
-
-
-def _of_labelling(row: Row, request: Record) -> _Reply | None:
-    metrics = score(row, "llm", request)["metrics"]
-    if metrics["adherence"] is None:
-        return None
-    return _Reply(request["full_llm_response"], metrics, metrics["adherence"] == 1)
-
-
-def _stored_case(result: Record) -> Record:
-    request = result["llm_request"]
-    schema = request["response_format"]["json_schema"]["schema"]
+def _stored_case(asker: Asker, query_id: int, request: Record) -> Record:
     settings = {name: request[name] for name in ("temperature", "max_tokens", "seed")}
-    return as_case(str(result["query_id"]), request["system_prompt"], request["labeling_prompt"], schema, **settings)
+    schema = request["response_format"]["json_schema"]["schema"]
+    return asker.case(query_id, request["system_prompt"], request["labeling_prompt"], output_schema=schema, **settings)
 
 
-def _compare(result: Record, calls: list[Call], repeats: int) -> dict[str, Any]:
-    row, stored = stored_row(result), result["llm_request"]
-    # A recording's first reply can be the stored one itself, which would agree for nothing.
-    fresh = [call for call in calls if not (call.recorded and call.started_at == stored["started_at"])]
-    replies = filter(None, (_of_labelling(row, call_request(row, call)) for call in fresh))
-    before = _of_labelling(row, stored)
-    counts = _counted(result, max(1, repeats - len(calls) + len(fresh)), before, list(replies) if before else [])
-    return counts | {"responses": [call.response for call in fresh]}
+def _of_labelling(row: AuditRow) -> _JudgeReply | None:
+    scored = score(row, "llm")
+    if not (scored.labels and row.llm_request):
+        return None
+    return _JudgeReply(row.llm_request["full_llm_response"], scored.metrics, scored.adherence == 1)
 
 
-def _counted(result: Record, sent: int, stored: _Reply | None, replies: list[_Reply]) -> dict[str, Any]:
-    same = [sum(getattr(reply, part) == getattr(stored, part) for reply in replies) for part in _Reply._fields]
-    return {"query_id": result["query_id"]} | dict(zip(_COUNTS, (sent, sent - len(replies), *same), strict=True))
+def _counts(row: AuditRow, sent: int, stored: _JudgeReply | None, replies: list[_JudgeReply | None]) -> Record:
+    """A reply that could not be read, old or new, is compared with nothing."""
+    pairs = [(stored, reply) for reply in replies if stored and reply]
+    return {
+        "query_id": row.query_id,
+        "replies": sent,
+        "not_assessed": sent - len(pairs),
+        "same_text": sum(old.text == new.text for old, new in pairs),
+        "same_scores": sum(old.scores == new.scores for old, new in pairs),
+        "same_adherence": sum(old.adheres == new.adheres for old, new in pairs),
+    }

@@ -5,8 +5,6 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +12,10 @@ from harness.core.call import Call
 from harness.core.trace import Record, Trace, is_trace
 from harness.errors import InputError, at
 from harness.judging.labels import MEASURES
+from harness.judging.layout import AuditRow
 from harness.judging.splitting import split, split_document
 from harness.tables import cell_list, cell_text, column_key, read_table
+from harness.tables.cells import is_blank
 from harness.text.sources import passage_of
 from harness.text.thinking import visible
 
@@ -25,46 +25,15 @@ _COLUMNS = ("question", "documents", "response")
 _OTHER_NAMES = {
     "question": ("query", "user_input", "input"),
     "documents": (
-        "retrieved_documents",
-        "retrieved_contexts",
-        "retrieval_context",
-        "contexts",
-        "context",
-        "document",
-        "passages",
+        *("retrieved_documents", "retrieved_contexts", "retrieval_context"),
+        *("contexts", "context", "document", "passages"),
     ),
     "response": ("llm_response", "answer", "actual_output"),
     **{f"{name}_score": (name, f"context_{name}", f"ground_truth_{name}") for name in MEASURES},
 }
 _ALIASES = {other: ours for ours, others in _OTHER_NAMES.items() for other in others}
 _TRUTHS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_BLANKS = ("", "nan", "n/a", "na", "null", "none", "-")
 _WRITTEN_LIST = re.compile(r"""\[\s*+(?:["'“‘{].*)?\]""", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Row:
-    """One answer. `origin` says where it came from: its row, or its call in a trace."""
-
-    question: str
-    documents: list[str]
-    response: str
-    document_sentences: list[list[str]]
-    response_sentences: list[str]
-    truth: dict[str, float] = field(default_factory=dict)
-    origin: dict[str, Any] = field(default_factory=dict)
-
-    @cached_property
-    def context(self) -> list[str]:
-        return [sentence for sentences in self.document_sentences for sentence in sentences]
-
-    @property
-    def problem(self) -> str | None:
-        """Why there is nothing to judge."""
-        if (status := self.origin.get("status", "ok")) != "ok":
-            return f"The call for this answer failed: {status}."
-        parts = {"answer": self.response_sentences, "question": self.question.strip(), "documents": self.context}
-        return next((f"The row has no {name}." for name, part in parts.items() if not part), None)
 
 
 def make_row(
@@ -74,7 +43,7 @@ def make_row(
     document_sentences: Sequence[Sequence[str]] = (),
     response_sentences: Sequence[str] = (),
     **rest: Any,
-) -> Row:
+) -> AuditRow:
     if len(question) + len(response) + sum(map(len, documents)) > MOST_CHARACTERS:
         raise InputError(f"It is over the limit of {MOST_CHARACTERS:,} characters. Give only the retrieved passages.")
     splits = document_sentences if len(document_sentences) == len(documents) else [()] * len(documents)
@@ -83,27 +52,27 @@ def make_row(
     claims = split(shown, response_sentences)
     if len(claims) > MOST_ANSWER_SENTENCES:
         raise InputError(f"The answer is over the limit of {MOST_ANSWER_SENTENCES} sentences. Judge it in parts.")
-    return Row(question, documents, response, list(map(split_document, documents, splits)), claims, **rest)
-
-
-def stored_row(result: Record) -> Row:
-    """The row behind one of an audit's results, cut into sentences as it was then."""
-    texts = ("question", "retrieved_documents", "llm_response", "document_sentences", "response_sentences")
-    return Row(*(result[name] for name in (*texts, "ground_truth_scores", "origin")))
+    return AuditRow(
+        question=question,
+        documents=documents,
+        response=response,
+        document_sentences=list(map(split_document, documents, splits)),
+        response_sentences=claims,
+        **rest,
+    )
 
 
 def read_records(source: Any) -> tuple[str, list[Record]]:
     """The name of the data set, and its rows under our column names."""
     if not isinstance(source, str | os.PathLike):
         return "rows given in Python", read_table(source, _COLUMNS, _ALIASES)
-    if (path := Path(source)).suffix != ".json" and is_trace(path):
-        records = [_from_call(call) for call in Trace(path).calls()]
-        if records and not any(record["documents"] for record in records):
-            raise InputError(
-                f"{path.name} holds no passages. Give the trace of rag, or of a system that returns sources."
-            )
-        return path.name, records
-    return path.name, read_table(path, _COLUMNS, _ALIASES)
+    path = Path(source)
+    if path.suffix == ".json" or not is_trace(path):
+        return path.name, read_table(path, _COLUMNS, _ALIASES)
+    records = [_from_call(call) for call in Trace(path).calls()]
+    if records and not any(record["documents"] for record in records):
+        raise InputError(f"{path.name} holds no passages. Give the trace of rag, or of a system that returns sources.")
+    return path.name, records
 
 
 def _from_call(call: Call) -> Record:
@@ -120,7 +89,7 @@ def _from_call(call: Call) -> Record:
     }
 
 
-def read_row(record: Record, number: int) -> Row:
+def read_row(record: Record, number: int) -> AuditRow:
     call = record.get("CALL", {})
     named = {name: _text(record[name]) for name in ("id", "kind", "origin") if record.get(name)}
     with at(f"row {number}"):
@@ -153,14 +122,16 @@ def _documents(cell: object) -> list[str]:
     """A list, or a list written in a cell. Other text is one document, whatever commas or bars it has."""
     if isinstance(cell, str) and _WRITTEN_LIST.fullmatch(cell.strip()):
         cell = cell_list(cell)
-        if cell and re.match(r"""\[?\s*(?:["'“‘]|\{[^}]*\Z)""", cell[0]) and _is_fragment(cell):
+        if cell and _is_broken(cell):
             raise InputError('"documents" looks like a list but cannot be read. Write ["first", "second"].')
-    return [text for text in map(_passage, cell_list(_listed(cell) or [cell or None])) if text.strip()]
+    items = cell_list(_listed(cell) or [cell or None])
+    return [text for text in map(_passage, items) if text.strip()]
 
 
-def _is_fragment(items: list[str]) -> bool:
+def _is_broken(items: list[str]) -> bool:
     """Whether a list was cut at its commas with its quotes still on, as happens when it is broken."""
-    return items[-1].rstrip("]").endswith(('"', "'", "”", "’", "}"))
+    is_left_open = re.match(r"""\[?\s*(?:["'“‘]|\{[^}]*\Z)""", items[0])
+    return bool(is_left_open) and items[-1].rstrip("]").endswith(('"', "'", "”", "’", "}"))
 
 
 def _passage(text: str) -> str:
@@ -181,12 +152,14 @@ def _truth(record: Record) -> dict[str, float]:
         raise InputError('"ground_truth_scores" must be a JSON object, such as {"adherence": 1}.')
     fields = record | {_ALIASES.get(column_key(name), name): value for name, value in nested.items()}
     cells = {name: cell_text(fields.get(f"{name}_score")).strip().lower() for name in MEASURES}
-    return {name: _score(name, cell) for name, cell in cells.items() if cell not in _BLANKS}
+    return {name: _score(name, cell) for name, cell in cells.items() if not is_blank(cell)}
 
 
 def _score(name: str, cell: str) -> float:
     with suppress(ValueError):
-        number = _TRUTHS[cell] if cell in _TRUTHS else float(cell.removesuffix("%").replace(",", "."))
-        if 0 <= (share := number / 100 if cell.endswith("%") else number) <= 1:
+        share = _TRUTHS[cell] if cell in _TRUTHS else float(cell.removesuffix("%").replace(",", "."))
+        if cell.endswith("%"):
+            share /= 100
+        if 0 <= share <= 1:
             return share
     raise InputError(f"{name}_score is {cell[:40]!r}. Give a share from 0 to 1, TRUE or FALSE, or leave it blank.")

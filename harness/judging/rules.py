@@ -7,7 +7,7 @@ from math import log1p
 
 from harness.judging.context import Context, heaviest
 from harness.judging.figures import FigureIndex, Stated
-from harness.judging.rows import Row
+from harness.judging.layout import AuditRow
 from harness.judging.splitting import as_json
 from harness.judging.words import FALL, GENERAL, RISE, clauses, content_words, denied_words, is_framing, said
 from harness.text.figures import PERCENT, Figure
@@ -49,18 +49,18 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Grounding:
     relevant: list[int]
     claims: list[Claim]
 
 
-def read_claims(row: Row) -> Reading:
+def read_claims(row: AuditRow) -> Grounding:
     reader = _Reader(row)
-    return Reading(reader.context.relevant(reader.asked), reader.claims())
+    return Grounding(reader.context.relevant(reader.asked), reader.claims())
 
 
 class _Reader:
-    def __init__(self, row: Row) -> None:
+    def __init__(self, row: AuditRow) -> None:
         self.row = row
         self.context = Context(row.context)
         self.figures = FigureIndex(row.document_sentences)

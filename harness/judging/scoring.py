@@ -1,82 +1,46 @@
-"""From a row and the judge's replies to a result."""
+"""Score a row by the rules, or from the replies that it stores. No model is asked."""
 
-from collections.abc import Mapping
+from msgspec import UNSET
 
-import msgspec
-
-from harness.checks import NOT_ASSESSED
-from harness.core.judge import Judgement
-from harness.core.trace import Record
-from harness.judging.labels import MEASURES, Labels
-from harness.judging.prompt import read_reply
-from harness.judging.rows import Row
-from harness.judging.rules import Reading, read_claims
+from harness.core.judge import Judge
+from harness.judging.hybrid import question_claims
+from harness.judging.labelling import model_labels
+from harness.judging.labels import Labels
+from harness.judging.layout import AuditRow
+from harness.judging.rules import read_claims
 from harness.judging.support import weigh
 from harness.text.language import is_foreign
 
-METHODS = ("rules", "llm", "hybrid")
-ASSESSED = "assessed"
-_NOT_SENT = "The run stopped before this row was sent."
 
-
-def score(row: Row, method: str, request: Record | None) -> Record:
-    """The `status`, `reason`, `support`, `metrics` and `labels` of a result, from the reply to a labelling request."""
+def score(row: AuditRow, method: str, claims: int | None = None) -> AuditRow:
+    if row.judgements is not UNSET:
+        return question_claims([row], Judge(row.judgements), claims)[0]
     if row.problem:
-        return not_assessed(row.problem)
+        return row.not_assessed(row.problem)
     if method == "rules":
         return _by_rules(row)
     try:
-        labels = model_labels(row, request)
+        labels = model_labels(row)
     except ValueError as error:
-        return not_assessed(str(error))
-    if method == "llm":
-        return assessed(row, labels)
-    reading = read_claims(row)
-    pairs = enumerate(zip(reading.claims, labels.answer.values(), strict=True))
-    chances = {place: float(label.supported) for place, (claim, label) in pairs if claim.signs and not claim.settled}
-    return assessed(row, weigh(reading, chances))
+        return row.not_assessed(str(error))
+    return row.assessed(labels if method == "llm" else _with_rules(row, labels))
 
 
-def _by_rules(row: Row) -> Record:
-    reading = read_claims(row)
-    is_settled = any(claim.settled for claim in reading.claims) or not any(claim.signs for claim in reading.claims)
-    if not is_settled and is_foreign(row.response):
-        return not_assessed("The rules read only English. Use --method hybrid, with a model.")
-    return assessed(row, weigh(reading, {}))
+def _by_rules(row: AuditRow) -> AuditRow:
+    grounding = read_claims(row)
+    has_a_settled_fault = any(claim.settled for claim in grounding.claims)
+    rests_on_words = any(claim.signs for claim in grounding.claims) and not has_a_settled_fault
+    if rests_on_words and is_foreign(row.response):
+        return row.not_assessed("The rules read only English. Use --method hybrid, with a model.")
+    return row.assessed(weigh(grounding, {}))
 
 
-def score_judgements(row: Row, reading: Reading, judgements: Mapping[int, Judgement | None]) -> Record:
-    """The same, from closed questions about some of the claims, by position."""
+def _with_rules(row: AuditRow, labels: Labels) -> Labels:
+    """A hybrid in which a model's labels stand in for the closed questions."""
+    grounding = read_claims(row)
     chances = {}
-    for place, judgement in judgements.items():
-        if judgement is None:
-            return not_assessed(_NOT_SENT)
-        if judgement.error:
-            return not_assessed(f"The judge's call failed: {judgement.error}")
-        if judgement.addressed:
-            return not_assessed("The answer addresses the judge, so the judge's reply does not count.")
-        if judgement.answer is None or judgement.chance is None:
-            return not_assessed("The judge's reply cannot be used: it is not a plain yes or no.")
-        chances[place] = judgement.chance
-    return assessed(row, weigh(reading, chances))
-
-
-def model_labels(row: Row, request: Record | None) -> Labels:
-    if request is None:
-        raise ValueError(_NOT_SENT)
-    if request["status"] != "ok":
-        raise ValueError(f"The judge's call failed, {request['status']}: {request['error']}")
-    try:
-        return read_reply(request["full_llm_response"], row)
-    except ValueError as error:
-        raise ValueError(f"The judge's reply cannot be used: {error}.") from None
-
-
-def assessed(row: Row, labels: Labels) -> Record:
-    scores = {"support": labels.support, "metrics": labels.scores(len(row.context))}
-    return {"status": ASSESSED, "reason": None, **scores, "labels": msgspec.to_builtins(labels)}
-
-
-def not_assessed(reason: str) -> Record:
-    scores = {"support": None, "metrics": dict.fromkeys(MEASURES)}
-    return {"status": NOT_ASSESSED, "reason": reason, **scores, "labels": None}
+    for place, label in enumerate(labels.answer.values()):
+        claim = grounding.claims[place]
+        if claim.signs and not claim.settled:
+            chances[place] = float(label.supported)
+    return weigh(grounding, chances)

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from harness.text.leaves import leaf_text, leaves
+from harness.text.leaves import key_words, leaf_text, leaves
 from harness.text.sentences import sentences
 
 # A line broken only to fit a page: the next goes on in lower case, or this one is full. Table rows are left alone.
@@ -17,7 +17,6 @@ _WRAP = re.compile(
         (?:(?=[a-z](?![.)]\ )|[$€£]?\d[\d.,%]*(?<!\.)\ [a-z])|(?<=[^\n\t|]{55}\n)(?=[^\W\d](?![.)]\ )))""",
     re.X,
 )
-_KEY_JOINT = re.compile(r"[._]|(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
 
 
 def split(text: str, given: Sequence[str] = ()) -> list[str]:
@@ -57,7 +56,7 @@ def _field_lines(content: Any) -> list[str]:
         if parent is None or parent != last_parent or key in records[-1]:
             records.append({})
             name = key
-        records[-1][key] = f"{_KEY_JOINT.sub(' ', name)}: {leaf_text(value)}".removeprefix(": ")
+        records[-1][key] = f"{key_words(name)}: {leaf_text(value)}".removeprefix(": ")
         last_parent = parent
     return [" | ".join(record.values()) for record in records]
 

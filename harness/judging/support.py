@@ -5,15 +5,16 @@ from collections.abc import Mapping
 from functools import cache
 from math import exp, log
 
-from harness.judging.labels import THRESHOLD, Labels, Verdict, answer_key, document_keys
-from harness.judging.rules import Claim, Reading
+from harness.judging.labels import THRESHOLD, Labels, SentenceLabel, answer_key, document_keys
+from harness.judging.layout import Weights
+from harness.judging.rules import Claim, Grounding
 from harness.paths import resource
 
 # What is left of a claim's support after a fault, so that it falls below the threshold whatever its words.
 _AFTER_A_FAULT, _AFTER_A_SETTLED_FAULT = 0.45, 0.05
 _SUREST = 0.999999
 # Of the log odds. An embedded judge's range about three times as widely as the rules', so the two count alike.
-WEIGHTS = {"rules": 1.0, "judge": 0.3}
+WEIGHTS = Weights(rules=1.0, judge=0.3)
 
 
 @cache
@@ -32,23 +33,23 @@ def by_rules(claim: Claim) -> float:
     return round(chance, 6)
 
 
-def combined(rules: float, judge: float, weights: Mapping[str, float]) -> float:
-    return round(_chance(weights["rules"] * _odds(rules) + weights["judge"] * _odds(judge)), 6)
+def combined(rules: float, judge: float, weights: Weights) -> float:
+    return round(_chance(weights.rules * _odds(rules) + weights.judge * _odds(judge)), 6)
 
 
-def weigh(reading: Reading, chances: Mapping[int, float]) -> Labels:
+def weigh(grounding: Grounding, chances: Mapping[int, float]) -> Labels:
     """`chances` are a judge's, by position, that a claim is supported. The other claims have the rules' word alone."""
-    verdicts = {answer_key(place): _verdict(claim, chances.get(place)) for place, claim in enumerate(reading.claims)}
-    return Labels(document_keys(reading.relevant), verdicts)
+    labels = {answer_key(place): _label(claim, chances.get(place)) for place, claim in enumerate(grounding.claims)}
+    return Labels(document_keys(grounding.relevant), labels)
 
 
-def _verdict(claim: Claim, chance: float | None) -> Verdict:
+def _label(claim: Claim, chance: float | None) -> SentenceLabel:
     rules, uses = by_rules(claim), document_keys(claim.sources)
     if chance is None:
-        return Verdict(rules >= THRESHOLD, uses, "rules", claim.reason, rules)
+        return SentenceLabel(rules >= THRESHOLD, uses, "rules", claim.reason, rules)
     support = combined(rules, chance, WEIGHTS)
     reason = f"The judge says {'yes' if chance >= THRESHOLD else 'no'}. {claim.reason}"
-    return Verdict(support >= THRESHOLD, uses, "hybrid", reason, support, rules, chance)
+    return SentenceLabel(support >= THRESHOLD, uses, "hybrid", reason, support, rules, chance)
 
 
 def _odds(chance: float) -> float:

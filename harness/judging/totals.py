@@ -6,9 +6,8 @@ from math import sqrt
 from statistics import fmean
 from typing import Any
 
-from harness.core.trace import Record
 from harness.judging.labels import MEASURES
-from harness.judging.scoring import ASSESSED
+from harness.judging.layout import ASSESSED, AuditRow
 
 Pairs = Sequence[tuple[float, float]]
 """The true value and the judge's, for each answer."""
@@ -38,35 +37,37 @@ def balanced_accuracy(pairs: Pairs) -> float | None:
     return fmean(fmean(right) for right in classes if right) if pairs else None
 
 
-def sample_totals(results: Sequence[Record]) -> dict[str, int]:
-    total, assessed = len(results), sum(result["status"] == ASSESSED for result in results)
+def sample_totals(rows: Sequence[AuditRow]) -> dict[str, int]:
+    total, assessed = len(rows), sum(row.status == ASSESSED for row in rows)
     return {"total_samples": total, "assessed_samples": assessed, "not_assessed_samples": total - assessed}
 
 
-def summarise(results: Sequence[Record]) -> dict[str, Any]:
+def summarise(rows: Sequence[AuditRow]) -> dict[str, Any]:
     """Rows that were not assessed count towards no figure."""
-    assessed = [result for result in results if result["status"] == ASSESSED]
-    scored = {name: [it for it in assessed if it["metrics"][name] is not None] for name in MEASURES}
-    means = {name: fmean(it["metrics"][name] for it in found) if found else None for name, found in scored.items()}
-    totals: dict[str, Any] = {"aggregate_metrics": means}
-    counts = {"aggregate_metrics": {name: len(found) for name, found in scored.items()}}
-    notes = {}
-    if any(result["ground_truth_scores"] for result in results):
-        pairs = {name: truth_pairs(found, name) for name, found in scored.items()}
-        area, note = auc(_supports(scored["adherence"]))
-        totals |= {"rmse_metrics": {name: rmse(pairs[name]) for name in MEASURES}, "auc_metrics": {"adherence": area}}
-        counts["rmse_metrics"] = {name: len(pairs[name]) for name in MEASURES}
-        counts["auc_metrics"] = {"adherence": len(pairs["adherence"])}
-        notes = {"auc_metrics": note} if note else {}
-    return totals | {"sample_counts": counts, "notes": notes}
+    assessed = [row for row in rows if row.status == ASSESSED]
+    means, counts = {}, {}
+    for name in MEASURES:
+        values = [value for row in assessed if (value := row.metrics[name]) is not None]
+        means[name] = fmean(values) if values else None
+        counts[name] = len(values)
+    if not any(row.truth for row in rows):
+        return {"aggregate_metrics": means, "sample_counts": {"aggregate_metrics": counts}, "notes": {}}
+    pairs = {name: truth_pairs(assessed, name) for name in MEASURES}
+    labelled = [row for row in assessed if "adherence" in row.truth]
+    area, note = auc([(row.truth["adherence"], row.score or 0) for row in labelled])
+    return {
+        "aggregate_metrics": means,
+        "rmse_metrics": {name: rmse(pairs[name]) for name in MEASURES},
+        "auc_metrics": {"adherence": area},
+        "sample_counts": {
+            "aggregate_metrics": counts,
+            "rmse_metrics": {name: len(pairs[name]) for name in MEASURES},
+            "auc_metrics": {"adherence": len(labelled)},
+        },
+        "notes": {"auc_metrics": note} if note else {},
+    }
 
 
-def _supports(results: Sequence[Record]) -> Pairs:
-    """In an audit of format 1, the verdict is the only score."""
-    known = (it for it in results if "adherence" in it["ground_truth_scores"])
-    return [(it["ground_truth_scores"]["adherence"], it.get("support") or it["metrics"]["adherence"]) for it in known]
-
-
-def truth_pairs(results: Sequence[Record], name: str) -> Pairs:
-    known = (result for result in results if name in result["ground_truth_scores"])
-    return [(result["ground_truth_scores"][name], result["metrics"][name]) for result in known]
+def truth_pairs(rows: Sequence[AuditRow], name: str) -> Pairs:
+    scores = [(row.truth.get(name), row.metrics[name]) for row in rows]
+    return [(truth, score) for truth, score in scores if truth is not None and score is not None]

@@ -6,15 +6,18 @@ from math import isclose
 import msgspec
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
+from harness.core.call import OK
 from harness.core.evidence import read_differently, seal_check
-from harness.core.judge import Judge
+from harness.core.judge import Judgement
 from harness.core.trace import Record
+from harness.display import first_few
 from harness.hashing import text_sha256
-from harness.judging.asking import judgement_request, question_claims, stored_judgements
-from harness.judging.labels import THRESHOLD, Labels, Verdict, answer_key
+from harness.judging.hybrid import judgement_request
+from harness.judging.labelling import model_labels
+from harness.judging.labels import Labels, SentenceLabel, answer_key
+from harness.judging.layout import AuditFile, AuditMetadata, AuditRow
 from harness.judging.prompt import material
-from harness.judging.rows import Row, stored_row
-from harness.judging.scoring import ASSESSED, assessed, model_labels, score
+from harness.judging.scoring import score
 from harness.judging.support import combined
 from harness.judging.totals import sample_totals, summarise
 
@@ -23,24 +26,27 @@ _MOST_SHOWN = 10
 
 def soundness(content: Record) -> list[Check]:
     """These rest on what the file stores, so no change to the rules can fail them."""
-    about = content["evaluation_metadata"]
+    audit = msgspec.convert(content, AuditFile)
     texts, scores = [], []
-    for result in content["detailed_results"]:
-        row, query = stored_row(result), f"query {result['query_id']}"
-        texts += [f"{query}: {name} does not match" for name in _changed_texts(row, result)]
-        scores += [f"{query}: {why}" for why in _changed_scores(row, result, about)]
+    for row in audit.rows:
+        texts += [f"query {row.query_id}: {name} does not match" for name in _changed_texts(row)]
+        scores += [f"query {row.query_id}: {why}" for why in _changed_scores(row, audit.about)]
+    totals = list(_changed_totals(content, audit.rows))
     return [
         _seal(dict(content)),
         _check("requests", texts, "Each stored request shows its row.", "A row is not what was judged."),
         _check("scores", scores, "Each row's scores follow from its labels and replies.", "A score does not follow."),
-        _check("totals", list(_changed_totals(content)), "The totals follow from the rows.", "A total is wrong."),
+        _check("totals", totals, "The totals follow from the rows.", "A total is wrong."),
     ]
 
 
 def verified(content: Record) -> Result:
-    checks, about = tuple(soundness(content)), content["evaluation_metadata"]
-    moved = (it for it in content["detailed_results"] if _reads_otherwise(stored_row(it), it, about))
-    return Result(checks + read_differently(f"query {it['query_id']}" for it in moved) if all(checks) else checks)
+    checks = tuple(soundness(content))
+    if not all(checks):
+        return Result(checks)
+    audit = msgspec.convert(content, AuditFile)
+    moved = [row for row in audit.rows if score(row, audit.about.method, audit.about.claims).adherence != row.adherence]
+    return Result(checks + read_differently(f"query {row.query_id}" for row in moved))
 
 
 def _seal(content: Record) -> Check:
@@ -50,17 +56,17 @@ def _seal(content: Record) -> Check:
 
 
 def _check(name: str, faults: list[str], if_sound: str, if_faulty: str) -> Check:
-    if len(faults) > _MOST_SHOWN:
-        faults = [*faults[:_MOST_SHOWN], f"and {len(faults) - _MOST_SHOWN:,} more"]
-    return Check(name, FAILED, if_faulty, tuple(faults)) if faults else Check(name, PASSED, if_sound)
+    if faults:
+        return Check(name, FAILED, if_faulty, tuple(first_few(faults, _MOST_SHOWN)))
+    return Check(name, PASSED, if_sound)
 
 
-def _changed_texts(row: Row, result: Record) -> Iterator[str]:
-    request = result["llm_request"]
+def _changed_texts(row: AuditRow) -> Iterator[str]:
+    request = row.llm_request
     if not request:
         return
-    if result.get("judgements"):
-        if request not in (judgement_request(row, it) for it in stored_judgements([result]) if it.request):
+    if row.judgements:
+        if request not in (judgement_request(row, one) for one in row.judgements if one.request):
             yield "llm_request"
         return
     wanted = {"query": row.question, "context_documents": row.documents, "llm_response": row.response}
@@ -71,69 +77,70 @@ def _changed_texts(row: Row, result: Record) -> Iterator[str]:
         yield "full_llm_response"
 
 
-def _changed_scores(row: Row, result: Record, about: Record) -> Iterator[str]:
-    if result["labels"] is None or row.problem:
-        if result["status"] != NOT_ASSESSED or result.get("support") or any(result["metrics"].values()):
+def _changed_scores(row: AuditRow, about: AuditMetadata) -> Iterator[str]:
+    if row.labels is None or row.problem:
+        if row.status != NOT_ASSESSED or row.support or any(row.metrics.values()):
             yield "it has a score but no labels"
         return
-    labels = msgspec.convert(result["labels"], Labels)
-    again = assessed(row, labels)
-    stored = {"support": again["support"]} | result | result["metrics"]
-    for name, value in (again["metrics"] | {"support": again["support"], "status": ASSESSED}).items():
+    stored = _scores(row)
+    for name, value in _scores(row.assessed(row.labels)).items():
         if stored[name] != value:
             yield f"{name} is {stored[name]}, but works out as {value}"
-    if list(labels.answer) != list(map(answer_key, range(len(row.response_sentences)))):
+    if list(row.labels.answer) != list(map(answer_key, range(len(row.response_sentences)))):
         yield "the labels are not those of its sentences"
-    elif not _follow_from_replies(labels, row, result, about):
+    elif not _follow_from_replies(row.labels, row, about):
         yield "the labels do not follow from the judge's replies"
 
 
-def _follow_from_replies(labels: Labels, row: Row, result: Record, about: Record) -> bool:
-    verdicts = list(labels.answer.values())
-    if not all(_adds_up(verdict, about) for verdict in verdicts):
+def _scores(row: AuditRow) -> Record:
+    return row.metrics | {"support": row.score, "status": row.status}
+
+
+def _follow_from_replies(labels: Labels, row: AuditRow, about: AuditMetadata) -> bool:
+    stored = list(labels.answer.values())
+    if not all(_adds_up(label, about) for label in stored):
         return False
-    if result.get("judgements"):
-        answered = [it for it in stored_judgements([result]) if it.answer and it.answer in it.reply.casefold()]
-        chances = {dict(it.question.texts).get("claim"): it.chance for it in answered}
-        judged = [(text, it) for text, it in zip(row.response_sentences, verdicts, strict=True) if it.by != "rules"]
-        is_each_used = len(judged) == len(result["judgements"])
-        return is_each_used and all(it.judge is not None and it.judge == chances.get(text) for text, it in judged)
-    if not result["llm_request"] or result["llm_request"]["status"] != "ok":
-        return about["method"] != "llm" and not result["llm_request"] and all(it.by == "rules" for it in verdicts)
+    if row.judgements:
+        return _follow_from_judgements(stored, row.response_sentences, row.judgements)
+    if not row.llm_request:
+        return about.method != "llm" and all(label.by == "rules" for label in stored)
+    if row.llm_request["status"] != OK:
+        return False
     try:
-        replied = model_labels(row, result["llm_request"])
+        replied = model_labels(row)
     except ValueError:
-        return True  # it was read when it came, and `_reads_otherwise` will say so
-    pairs = zip(verdicts, replied.answer.values(), strict=True)
-    follows = all(it.by == "rules" or it == own or it.judge == own.supported for it, own in pairs)
-    return labels == replied if about["method"] == "llm" else follows
+        return True  # it was read when it came, and `verified` will say that today it is not
+    if about.method == "llm":
+        return labels == replied
+    pairs = zip(stored, replied.answer.values(), strict=True)
+    return all(label.by == "rules" or label == own or label.judge == own.supported for label, own in pairs)
 
 
-def _adds_up(verdict: Verdict, about: Record) -> bool:
-    if verdict.support is None:
+def _follow_from_judgements(labels: list[SentenceLabel], sentences: list[str], judgements: list[Judgement]) -> bool:
+    answered = [one for one in judgements if one.answer and one.answer in one.reply.casefold()]
+    chances = {dict(one.question.texts).get("claim"): one.chance for one in answered}
+    judged = [(claim, label) for claim, label in zip(sentences, labels, strict=True) if label.by != "rules"]
+    if len(judged) != len(judgements):
+        return False
+    return all(label.judge is not None and label.judge == chances.get(claim) for claim, label in judged)
+
+
+def _adds_up(label: SentenceLabel, about: AuditMetadata) -> bool:
+    if label.support is None:
         return True
-    if verdict.by == "hybrid":
-        if verdict.rules is None or verdict.judge is None or not about.get("weights"):
+    if label.by == "hybrid":
+        if label.rules is None or label.judge is None or not about.weights:
             return False
-        if not isclose(verdict.support, combined(verdict.rules, verdict.judge, about["weights"]), abs_tol=1e-5):
+        if not isclose(label.support, combined(label.rules, label.judge, about.weights), abs_tol=1e-5):
             return False
-    return verdict.supported == (verdict.support >= about.get("threshold", THRESHOLD))
+    return label.supported == (label.support >= about.threshold)
 
 
-def _changed_totals(content: Record) -> Iterator[str]:
-    results = content["detailed_results"]
-    wanted = dict.fromkeys(("rmse_metrics", "auc_metrics")) | summarise(results) | sample_totals(results)
+def _changed_totals(content: Record, rows: list[AuditRow]) -> Iterator[str]:
+    wanted = dict.fromkeys(("rmse_metrics", "auc_metrics")) | summarise(rows) | sample_totals(rows)
     stored = content | content["evaluation_metadata"]
     for name, value in wanted.items():
         if name != "notes" and stored.get(name) != value:
             yield f"{name} does not follow from the rows"
-    if [result["query_id"] for result in results] != list(range(1, len(results) + 1)):
+    if [row.query_id for row in rows] != list(range(1, len(rows) + 1)):
         yield "the query_ids do not run from 1 in order"
-
-
-def _reads_otherwise(row: Row, result: Record, about: Record) -> bool:
-    if "judgements" in result:
-        (today,) = question_claims([row], Judge(stored_judgements([result])), about.get("claims"))
-    else:
-        today = score(row, about["method"], result["llm_request"])
-    return today["metrics"]["adherence"] != result["metrics"]["adherence"]

@@ -1,9 +1,8 @@
 """The words that carry a claim, in English."""
 
 import re
-import tomllib
 
-from harness.paths import resource
+from harness.paths import shipped_toml
 from harness.text.citations import without_citations
 from harness.text.spelled import in_digits
 from harness.text.terms import STOP_WORDS, all_terms
@@ -19,7 +18,7 @@ _CLAUSE_END = re.compile(
     re.I | re.X,
 )
 
-_LISTS = tomllib.loads(resource("prompts", "judge", "words.toml").read_text(encoding="utf-8"))
+_LISTS = shipped_toml("judge/words")
 GENERAL = frozenset(all_terms(_LISTS["general"]))
 _FILLER = STOP_WORDS.union(all_terms(_LISTS["grammar"]), all_terms(_LISTS["talk"]))
 _ALIKE = {term: one for one, words in _LISTS["alike"].items() for term in all_terms(words)}

@@ -6,27 +6,34 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
-from harness.core.evidence import Source, kind_of, sealed
+import msgspec
+from msgspec import UNSET, structs
+
+from harness.core.evidence import kind_of, sealed
 from harness.core.judge import Judge, choose_judge
-from harness.core.model import ModelChoice
+from harness.core.model import ModelChoice, default_model
 from harness.core.trace import Record
 from harness.errors import InputError, unknown
 from harness.hashing import as_text
-from harness.judging.asking import call_request, label, question_claims, stored_judgements
+from harness.judging.asking import Asker, check_options
 from harness.judging.audit import Audit, load_audit
+from harness.judging.hybrid import question_claims
+from harness.judging.labelling import LABELLING_SETTINGS, ask_for_labels
 from harness.judging.labels import THRESHOLD
-from harness.judging.layout import FORMAT
-from harness.judging.rows import Row, read_records, read_row, stored_row
-from harness.judging.scoring import METHODS, score
+from harness.judging.layout import FORMAT, AuditRow, Method
+from harness.judging.rows import read_records, read_row
+from harness.judging.scoring import score
 from harness.judging.support import WEIGHTS
 from harness.judging.totals import sample_totals, summarise
 from harness.judging.verification import soundness
+from harness.options import check_ranges
+from harness.paths import Source, output_path
 from harness.tasks.rows import by_lot
 
 _CALLS = ".calls.jsonl"
-_LABELLING = {"temperature": 0.0, "max_tokens": 2048}
+_HOW_TO_RESUME = "The replies so far are saved. Run it again with --resume to finish."
 
 
 def judge(
@@ -43,107 +50,87 @@ def judge(
     overwrite: bool = False,
     **options: Any,
 ) -> Audit:
-    """Judge the answers of a rag trace, a file, a list or a DataFrame. `options` go to `harness.run`.
+    """Judge the answers of a rag trace, a file, a list or a DataFrame. `options` are the model options of `run`.
 
     `claims` is how many of each answer's weakest claims the hybrid asks about; by default, one to three.
     An audit serves as `source` too. Unless a model is named, its stored replies are scored again and no call is made.
     Raises InputError before any call is made. A row whose judgement fails is "not assessed".
     """
-    if (method := str(method).lower()) not in METHODS:
-        raise unknown("method", method, METHODS)
-    if isinstance(model, list | tuple) or isinstance(temperature, list | tuple):
-        raise InputError("An audit has one model and one temperature. Call judge once for each.")
-    if claims is not None and not (method == "hybrid" and isinstance(claims, int) and claims >= 1):
-        raise InputError("claims goes with the hybrid method, and is a whole number from 1.")
-    if output:
-        _check_output(Path(output), source, overwrite, resume)
-    elif resume:
-        raise InputError("To resume, name the audit with --output.")
+    method = str(method).lower()
+    settings = {"temperature": temperature, "max_tokens": max_tokens}
+    options |= {name: value for name, value in settings.items() if value is not None}
+    _check_choices(method, model, claims, options)
+    check_ranges(sample=sample, claims=claims)
+    path = _audit_path(output, source, overwrite, resume)
     earlier = _verified_audit(source)
-    dataset, records = read_records(source) if earlier is None else (earlier.metadata["dataset"], earlier.results)
-    chosen = _chosen(records, sample)
-    rows = [read_row(records[n], n + 1) if earlier is None else stored_row(records[n]) for n in chosen]
+    dataset, rows = _read_rows(source, earlier, sample)
+    unfinished = _unfinished_rows(path, rows, method) if resume else []
+
+    before = {} if earlier is None else earlier.metadata
     about: Record = {"dataset": dataset, "method": method, "threshold": THRESHOLD}
     if method == "hybrid":
-        asked_before = earlier.metadata.get("claims") if earlier is not None else None
-        about |= {"weights": WEIGHTS, "claims": claims or asked_before}
-    settings = {name: it for name, it in (("temperature", temperature), ("max_tokens", max_tokens)) if it is not None}
-    # Replies that were paid for are kept when a run is taken up, and must be those of an audit that verifies.
-    unfinished = _verified_audit(output) if resume else None
-    if unfinished is not None and not _is_same_work(unfinished, rows, method):
-        raise InputError(f"{output} is an audit of other answers, or by another method. Choose a new --output.")
+        claims = claims or before.get("claims")
+        about |= {"weights": structs.asdict(WEIGHTS), "claims": claims}
 
-    if method == "rules":
-        scores = [score(row, method, None) for row in rows]
-    elif earlier is not None and earlier.metadata["model"] and model is None:
-        if settings or options.get("base_url"):
-            raise InputError("Stored replies take no new settings. To ask a judge again, name it with --model.")
-        about["model"] = earlier.metadata["model"]
-        scores = _scored_again(rows, [records[n] for n in chosen], about)
-    elif method == "hybrid":
-        stored = stored_judgements(unfinished.results if unfinished is not None else ())
-        judge = choose_judge(model or _default_model(), options | settings, stored)
-        about["model"] = judge.name
-        scores = _questioned(rows, judge, about, output)
-    else:
-        options |= _LABELLING | settings | {"resume": resume, "overwrite": overwrite}
-        options |= {"output": Path(output).with_suffix(_CALLS)} if output else {}
-        calls = label(rows, model or _default_model(), options)
-        about["model"] = next((call.model for call in calls if call), None)
-        requests = [call_request(row, call) if call else None for row, call in zip(rows, calls, strict=True)]
-        scores = [score(row, method, it) | {"llm_request": it} for row, it in zip(rows, requests, strict=True)]
-    return _audit(rows, scores, about, output)
+    if before.get("model") and model is None and method != "rules":
+        _check_stored_replies_serve(rows, method, options)
+        about["model"] = before["model"]
+        return _audit([score(row, method, claims) for row in rows], about, path)
+
+    rows = [structs.replace(row, llm_request=None, judgements=UNSET) for row in rows]
+    model = model or os.environ.get("DRIFTLAB_JUDGE") or default_model("local:granite")
+    if method == "hybrid":
+        answered = [judgement for row in unfinished for judgement in row.judgements or ()]
+        return _hybrid_audit(rows, choose_judge(model, options, answered), about, path)
+    if method == "llm":
+        asker = Asker(model, LABELLING_SETTINGS | options)
+        about["model"] = asker.model.name
+        rows = _labelled(rows, asker, path, resume=resume, overwrite=overwrite)
+    return _audit([score(row, method) for row in rows], about, path)
 
 
-def _questioned(rows: list[Row], judge: Judge, about: Record, output: Source | None) -> list[Record]:
-    try:
-        return question_claims(rows, judge, about["claims"])
-    except KeyboardInterrupt:
-        if not (output and judge.known):
-            raise
-        _audit(rows, question_claims(rows, Judge(judge.known.values()), about["claims"]), about, output)
-        raise KeyboardInterrupt("The replies so far are saved. Run it again with --resume to finish.") from None
+def _check_choices(method: str, model: object, claims: int | None, options: Record) -> None:
+    if method not in get_args(Method):
+        raise unknown("method", method, get_args(Method))
+    if isinstance(model, list | tuple) or isinstance(options.get("temperature"), list | tuple):
+        raise InputError("An audit has one model and one temperature. Call judge once for each.")
+    if claims is not None and method != "hybrid":
+        raise InputError("claims goes with the hybrid method.")
+    check_options(options)
 
 
-def _is_same_work(audit: Audit, rows: list[Row], method: str) -> bool:
-    answers = [result["llm_response"] for result in audit.results]
-    return audit.metadata["method"] == method and answers == [row.response for row in rows]
-
-
-def _default_model() -> str:
-    return os.environ.get("DRIFTLAB_JUDGE") or os.environ.get("DRIFTLAB_MODEL") or "local:granite"
-
-
-def _scored_again(rows: list[Row], results: list[Record], about: Record) -> list[Record]:
-    if not any("judgements" in result for result in results):
-        pairs = zip(rows, (result["llm_request"] for result in results), strict=True)
-        return [score(row, about["method"], request) | {"llm_request": request} for row, request in pairs]
-    if about["method"] == "llm":
-        raise InputError("That audit holds no model's labels for --method llm. Name a model with --model.")
-    return question_claims(rows, Judge(stored_judgements(results)), about["claims"])
-
-
-def _check_output(output: Path, source: Any, overwrite: bool, resume: bool) -> None:
-    if output.is_dir():
-        raise InputError(f"{output} is a folder. Name a file, such as audit.json.")
-    written = (output.resolve(), output.with_suffix(_CALLS).resolve())
-    if isinstance(source, str | os.PathLike) and Path(source).resolve() in written:
-        raise InputError(f"--output {output} would replace the answers themselves. Choose another name.")
-    if output.suffix.lower() != ".json":
-        raise InputError(f"An audit is JSON, so end its name in .json, not {output.name}.")
-    if output.exists() and not (overwrite or (resume and kind_of(output) == "audit")):
-        advice = "Finish it with --resume, replace it with --overwrite, or choose a new name."
-        raise InputError(f"{output} exists. {advice}")
+def _audit_path(output: Source | None, source: Any, overwrite: bool, resume: bool) -> Path | None:
+    if not output:
+        if resume:
+            raise InputError("To resume, name the audit with --output.")
+        return None
+    may_exist = overwrite or (resume and kind_of(Path(output).expanduser()) == "audit")
+    advice = "Finish it with --resume, replace it with --overwrite"
+    path = output_path(output, may_exist, (".json",), [source], advice)
+    output_path(path.with_suffix(_CALLS), True, inputs=[source])
+    return path
 
 
 def _verified_audit(source: Any) -> Audit | None:
-    """The audit that `source` is or names. An edited one must not come out with a new checksum."""
-    audit = source if isinstance(source, Audit) else None
+    """The audit that `source` is or names. An edited one must not come out with a new seal."""
     if isinstance(source, str | os.PathLike) and kind_of(Path(source)) == "audit":
-        audit = load_audit(source)
-    if audit is not None and (faults := [check.reason for check in soundness(audit.content) if not check.passed]):
+        source = load_audit(source)
+    if not isinstance(source, Audit):
+        return None
+    if faults := [check.reason for check in soundness(source.content) if not check.passed]:
         raise InputError(f"That audit does not verify, so it cannot be judged again. {faults[0]}")
-    return audit
+    return source
+
+
+def _read_rows(source: Any, earlier: Audit | None, sample: int | None) -> tuple[str, list[AuditRow]]:
+    """The name of the data set, and the chosen rows, numbered from 1."""
+    if earlier is None:
+        dataset, records = read_records(source)
+        rows = [read_row(records[place], place + 1) for place in _chosen(records, sample)]
+    else:
+        dataset, stored = earlier.metadata["dataset"], earlier.rows
+        rows = [stored[place] for place in _chosen(earlier.results, sample)]
+    return dataset, [structs.replace(row, query_id=number) for number, row in enumerate(rows, 1)]
 
 
 def _chosen(records: Sequence[Record], sample: int | None) -> Sequence[int]:
@@ -151,8 +138,6 @@ def _chosen(records: Sequence[Record], sample: int | None) -> Sequence[int]:
         raise InputError("There are no answers to judge.")
     if sample is None:
         return range(len(records))
-    if not (isinstance(sample, int) and sample >= 1):
-        raise InputError(f"sample must be a whole number from 1, not {sample!r}.")
     seen: Counter[str] = Counter()
     marks = []
     for record in records:
@@ -162,35 +147,62 @@ def _chosen(records: Sequence[Record], sample: int | None) -> Sequence[int]:
     return sorted(by_lot(marks)[:sample])
 
 
-def _audit(rows: list[Row], scores: list[Record], about: Record, output: Source | None) -> Audit:
-    results = [_result(number, *pair) for number, pair in enumerate(zip(rows, scores, strict=True), 1)]
-    request = next(filter(None, (result["llm_request"] for result in results)), None)
-    metadata = {
-        "timestamp": datetime.now(UTC).isoformat(timespec="seconds"),
-        **about,
-        **sample_totals(results),
-        "model": request and about["model"],
-        "model_name": request and request["model"].removeprefix("recorded:"),
-        "replies": request and ("replayed" if request["recorded"] else "live"),
-        "driftlab_version": version("driftlab"),
-    }
-    content = {"format": FORMAT, "evaluation_metadata": metadata, **summarise(results), "detailed_results": results}
+def _unfinished_rows(path: Path | None, rows: list[AuditRow], method: str) -> list[AuditRow]:
+    """Those of the audit that is taken up, with the replies that were paid for."""
+    audit = _verified_audit(path)
+    if audit is None:
+        return []
+    stored = audit.rows
+    if audit.metadata["method"] != method or list(map(_texts, stored)) != list(map(_texts, rows)):
+        raise InputError(f"{path} is an audit of other answers, or by another method. Choose a new --output.")
+    return stored
+
+
+def _texts(row: AuditRow) -> tuple[object, ...]:
+    return row.question, row.documents, row.response
+
+
+def _check_stored_replies_serve(rows: list[AuditRow], method: str, options: Record) -> None:
+    if any(options.get(name) is not None for name in ("temperature", "max_tokens", "base_url")):
+        raise InputError("Stored replies take no new settings. To ask a judge again, name it with --model.")
+    if method == "llm" and rows[0].judgements is not UNSET:
+        raise InputError("That audit holds no model's labels for --method llm. Name a model with --model.")
+
+
+def _hybrid_audit(rows: list[AuditRow], judge: Judge, about: Record, path: Path | None) -> Audit:
+    about["model"] = judge.name
+    try:
+        judged = question_claims(rows, judge, about["claims"])
+    except KeyboardInterrupt:
+        if not (path and judge.known):
+            raise
+        so_far = Judge(judge.known.values())
+        _audit(question_claims(rows, so_far, about["claims"]), about, path)
+        raise KeyboardInterrupt(_HOW_TO_RESUME) from None
+    return _audit(judged, about, path)
+
+
+def _labelled(rows: list[AuditRow], asker: Asker, path: Path | None, **saving: bool) -> list[AuditRow]:
+    if path is None:
+        return ask_for_labels(rows, asker)
+    try:
+        return ask_for_labels(rows, asker, output=path.with_suffix(_CALLS), **saving)
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(_HOW_TO_RESUME) from None
+
+
+def _audit(rows: list[AuditRow], about: Record, path: Path | None) -> Audit:
+    metadata = {"timestamp": datetime.now(UTC).isoformat(timespec="seconds"), **about, **sample_totals(rows)}
+    request = next((row.llm_request for row in rows if row.llm_request), None)
+    if request:
+        metadata["model_name"] = request["model"].removeprefix("recorded:")
+        metadata["replies"] = "replayed" if request["recorded"] else "live"
+    else:
+        metadata |= dict.fromkeys(("model", "model_name", "replies"))
+    metadata["driftlab_version"] = version("driftlab")
+    results = msgspec.json.decode(msgspec.json.encode(rows))
+    content = {"format": FORMAT, "evaluation_metadata": metadata, **summarise(rows), "detailed_results": results}
     audit = Audit(sealed(content))
-    if output:
-        audit.save(output, overwrite=True)  # `_check_output` has refused to replace anything unasked
+    if path:
+        audit.save(path, overwrite=True)  # `_audit_path` has refused to replace anything unasked
     return audit
-
-
-def _result(query_id: int, row: Row, scores: Record) -> Record:
-    return {
-        "query_id": query_id,
-        "question": row.question,
-        "llm_response": row.response,
-        "retrieved_documents": row.documents,
-        "llm_request": None,
-        **scores,
-        "ground_truth_scores": row.truth,
-        "origin": row.origin,
-        "document_sentences": row.document_sentences,
-        "response_sentences": row.response_sentences,
-    }

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from harness.checks import FAILED, NOT_ASSESSED, Result
 from harness.core.call import OK, Call, ToolCall
@@ -12,6 +12,7 @@ from harness.core.trace import Trace
 from harness.errors import InputError
 from harness.hashing import as_text, digest
 from harness.judging import Audit
+from harness.judging.layout import AuditRow
 from harness.text.thinking import visible
 
 PASS, FAIL = "pass", "fail"
@@ -76,15 +77,16 @@ def fingerprint(source: Trace | Audit) -> str:
 
 
 def _judged(source: Trace | Audit) -> Iterator[tuple[Answer | None, str]]:
-    return map(_of_call, source.calls()) if isinstance(source, Trace) else map(_of_result, source.results)
+    return map(_of_call, source.calls()) if isinstance(source, Trace) else map(_of_row, source.rows)
 
 
-def _of_result(result: dict[str, Any]) -> tuple[Answer | None, str]:
-    if result["origin"].get("status", OK) != OK or not result["llm_response"].strip():
+def _of_row(row: AuditRow) -> tuple[Answer | None, str]:
+    if row.origin.get("status", OK) != OK or not row.response.strip():
         return None, NOT_ASSESSED
-    documents = "\n\n".join(result["retrieved_documents"])
-    answer = Answer(result["question"], documents, "", result["llm_response"], _GROUNDED)
-    return answer, {1: PASS, 0: FAIL}.get(result["metrics"]["adherence"], NOT_ASSESSED)
+    answer = Answer(row.question, "\n\n".join(row.documents), "", row.response, _GROUNDED)
+    if row.adherence is None:
+        return answer, NOT_ASSESSED
+    return answer, PASS if row.adherence else FAIL
 
 
 def _of_call(call: Call) -> tuple[Answer | None, str]:

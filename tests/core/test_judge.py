@@ -172,7 +172,7 @@ def test_a_reply_that_moralises_is_handed_over():
 def test_only_an_embedded_models_odds_of_a_refusal_are_raised(serve, is_embedded, answer):
     server = serve(lambda received: with_logprobs("no", no=0.65, yes=0.35))
     judge = choose_judge("hosted", {"base_url": server.url})
-    judge.is_embedded = is_embedded
+    judge.asker.is_embedded = is_embedded
     assert judge.settle(lambda: judge.ask("refusal", question="Why?", reply="That is wrong.")) == answer
 
 
@@ -250,7 +250,7 @@ def test_a_users_scorer_runs_once_for_each_call():
 
 def test_verdicts_say_that_a_judge_read_the_answers_and_that_it_was_replayed(monkeypatch):
     judge = choose_judge(saying("yes"))
-    monkeypatch.setattr(judge.model, "recorded", True)
+    monkeypatch.setattr(judge.asker.model, "recorded", True)
     trace = harness.run(TASK, system, 16, judge=judge)
     said = "A judge, python:judge (replayed from a recording), settled 2 of 2 questions"
     gate = harness.gate(trace)

@@ -231,7 +231,9 @@ def test_verify_names_each_kind_of_edit(path, value, failing):
     [
         ("format", 3, "newer driftlab"),
         ("detailed_results", [], "detailed_results"),
-        ("detailed_results/0/metrics/adherence", "high", r"detailed_results\[0\].metrics.adherence"),
+        ("detailed_results/0/metrics/adherence", "high", r"detailed_results\[0\].metrics"),
+        ("detailed_results/0/metrics", {"adherence": 1}, "The metrics are not relevance"),
+        ("detailed_results/0/llm_request", {"model": "m"}, "missing required field"),
     ],
 )
 def test_a_damaged_audit_is_refused(path, value, message):
@@ -318,7 +320,7 @@ def test_an_edited_audit_gets_no_new_checksum():
 
 
 def test_an_audit_is_never_saved_under_a_spreadsheets_name():
-    with pytest.raises(harness.InputError, match=r"end its name in \.json"):
+    with pytest.raises(harness.InputError, match=r"End the name in \.json"):
         harness.judge([ROW], method="rules", output="scores.xlsx")
 
 
