@@ -59,11 +59,34 @@ def test_every_command_is_a_public_name():
     assert all(getattr(harness, name.split()[0]) for name in (*COMMANDS, *harness.__all__))
 
 
+def test_the_manual_stays_short():
+    pages = [page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md")]
+    assert len(pages) <= 27
+    assert sum(len(page.split()) for page in pages) <= 32_000
+
+
+def leads_somewhere(link, page):
+    name, _, anchor = link.partition("#")
+    target = page.parent / name if name else page
+    if not (anchor and target.exists()):
+        return target.exists()
+    headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+    return anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_every_link_in_or_to_the_manual_leads_somewhere():
+    links = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md"]:
+        links += [(link, page) for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text(encoding="utf-8"))]
+    for file in [*ROOT.glob("harness/**/*.py"), ROOT / "start.py"]:
+        named = re.findall(r"docs/[\w-]+\.md(?:#[\w-]+)?", file.read_text(encoding="utf-8"))
+        links += [(link, ROOT / "README.md") for link in named]
+    assert [link for link, page in links if not leads_somewhere(link, page)] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_examples_run_and_its_links_lead_somewhere(page):
+def test_a_pages_examples_run(page):
     text = page.read_text(encoding="utf-8")
-    links = re.findall(r"\]\((?!http|#)([^)#]+)", text)
-    assert [link for link in links if not (page.parent / link).exists()] == []
     if examples := re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL):
         Path("examples.py").write_text("\n".join(examples), encoding="utf-8")
         finished = subprocess.run([sys.executable, "examples.py"], capture_output=True, text=True)

@@ -3,134 +3,178 @@
 import inspect
 import json
 import re
-import textwrap
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import is_dataclass
 from functools import cached_property
 from types import UnionType
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from msgspec import Struct
 
 import harness
 from harness.cli.commands import COMMANDS
-from harness.cli.parsing import SWITCHED_OFF_TOO, flags_of, help_of
-from harness.core.evidence import Evidence
+from harness.cli.parsing import SWITCHED_OFF_TOO, Command, flags_of, help_of
 from harness.core.stats import Rate
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import ModelDrift
-from harness.options import MODEL_OPTIONS, THRESHOLDS, Option
+from harness.options import MODEL_OPTIONS, SERVER_OPTIONS, THRESHOLDS, Option
 from harness.paths import notebooks
 from tools.labs import ROOT
 
 MARK = "<!-- The rest of this page is written by `python -m tools.reference`. -->"
-# A member is public if it has a docstring, or is one of these.
-_PLAIN_MEMBERS = {"passed", "verdict", "lanes", "result", "checks", "to_frame"}
+_PLAIN_MEMBERS = {"verdict", "lanes", "checks", "to_frame"}
+_OF_EVERY_RESULT = {"passed", "result", "to_dict"}  # the page's opening explains these
+_SECOND_MODELS = ("judge", "paraphraser")
+# The page's opening explains these once: `--judge-base-url` is the judge's `--base-url`.
+_OF_SECOND_MODELS = {f"{role}_{setting}" for role in _SECOND_MODELS for setting in SERVER_OPTIONS}
+_GROUPS = {"model options": MODEL_OPTIONS, "thresholds": THRESHOLDS}
+
+
+class Argument(NamedTuple):
+    spelling: str
+    meaning: str
+
+    def __str__(self) -> str:
+        return f"- `{self.spelling}`: {self.meaning}"
 
 
 def commands() -> Iterator[str]:
-    shared = {"model options": MODEL_OPTIONS, "thresholds": THRESHOLDS}
-    for title, options in shared.items():
-        yield f"## {title.capitalize()}"
-        yield _table([_flag(name, option, None) for name, option in options.items()])
+    """A flag that means the same in several commands is described once, under the common flags."""
+    own_flags = {name: _own_flags(command) for name, command in COMMANDS.items()}
+    uses = Counter(flag for flags in own_flags.values() for flag in flags)
+    common = sorted(flag for flag, count in uses.items() if count > 1)
+    # Two shared meanings of one flag could not be told apart by its name, so those stay with their commands.
+    meanings = Counter(_name(flag) for flag in common)
+    common = [flag for flag in common if meanings[_name(flag)] == 1]
+
     for name, command in COMMANDS.items():
-        flags = {keyword: _flag(keyword, option, default) for keyword, option, default in flags_of(command)}
-        taken = [title for title, options in shared.items() if options.keys() <= flags.keys()]
-        links = " and the ".join(f"[{title}](#{title.replace(' ', '-')})" for title in taken)
-        rows = [(f"{one.value} ..." if one.many else one.value, one.help) for one in command.positionals.values()]
-        rows += [row for keyword, row in flags.items() if not any(keyword in shared[title] for title in taken)]
         yield f"## driftlab {name}"
+        shared = [f"`{_name(flag)}`" for flag in own_flags[name] if flag in common]
+        shared += [f"the [{title}](#{title.replace(' ', '-')})" for title in _groups(command)]
         purpose = f"{command.purpose[0].upper()}{command.purpose[1:]}."
-        yield f"{purpose} It takes the {links}." if links else purpose
-        yield _table(rows)
+        yield f"{purpose} It takes {', '.join(shared)}." if shared else purpose
+        positionals = [Argument(_repeated(str(one.value), one), one.help) for one in command.positionals.values()]
+        yield _lines([*positionals, *(flag for flag in own_flags[name] if flag not in common)])
+
+    yield "## Common flags"
+    yield _lines(common)
+    for title, options in _GROUPS.items():
+        yield f"## {title.capitalize()}"
+        yield _lines(_flag(keyword, option, None) for keyword, option in options.items())
 
 
-def _flag(keyword: str, option: Option, default: Any) -> tuple[str, str]:
+def _groups(command: Command) -> list[str]:
+    keywords = {keyword for keyword, _, _ in flags_of(command)}
+    return [title for title, options in _GROUPS.items() if options.keys() <= keywords]
+
+
+def _own_flags(command: Command) -> list[Argument]:
+    said_elsewhere = _OF_SECOND_MODELS.union(*(_GROUPS[title] for title in _groups(command)))
+    return [_flag(*flag) for flag in flags_of(command) if flag[0] not in said_elsewhere]
+
+
+def _flag(keyword: str, option: Option, default: Any) -> Argument:
     name = keyword.replace("_", "-")
-    if option.value is bool:
-        spelt = f"--{name}, --no-{name}" if keyword in SWITCHED_OFF_TOO else f"--{name}"
+    if keyword in SWITCHED_OFF_TOO:
+        spelling = f"--{name}, --no-{name}"
+    elif option.value is bool:
+        spelling = f"--{name}"
     else:
-        spelt = f"--{name} {option.value if isinstance(option.value, str) else 'N'}"
-    return f"{spelt} ..." if option.many else spelt, help_of(option, default)
+        spelling = f"--{name} {option.value if isinstance(option.value, str) else 'N'}"
+    return Argument(_repeated(spelling, option), help_of(option, default))
 
 
-def _table(rows: list[Any]) -> str:
-    lines = [f"| `{argument}` | {meaning} |" for argument, meaning in rows]
-    return "\n".join(["| Argument | Meaning |", "|---|---|", *lines]) if rows else ""
+def _repeated(spelling: str, option: Option) -> str:
+    return f"{spelling}..." if option.many else spelling
+
+
+def _name(flag: Argument) -> str:
+    return flag.spelling.split()[0].rstrip(",")
+
+
+def _lines(items: Iterable[object]) -> str:
+    return "\n".join(map(str, items))
 
 
 def api() -> Iterator[str]:
-    modules = [name for name in harness.__all__ if inspect.ismodule(getattr(harness, name))]
-    results: dict[type, None] = dict.fromkeys((CaseDrift, ModelDrift, Rate))
-    for module in (harness, *(getattr(harness, name) for name in modules)):
-        if any(inspect.isfunction(getattr(module, name)) for name in module.__all__):
+    members = [getattr(harness, name) for name in harness.__all__]
+    types: set[type] = {CaseDrift, ModelDrift, Rate}
+    for module in (harness, *filter(inspect.ismodule, members)):
+        public = {name: getattr(module, name) for name in module.__all__}
+        functions = {name: thing for name, thing in public.items() if inspect.isfunction(thing)}
+        types.update(filter(inspect.isclass, public.values()))
+        if functions:
             yield f"## {module.__name__}"
-        for name in module.__all__:
-            thing = getattr(module, name)
-            if inspect.isclass(thing):
-                results[thing] = None
-            elif inspect.isfunction(thing):
-                returned = inspect.signature(thing).return_annotation
-                kinds = list(filter(_is_ours, get_args(returned) if isinstance(returned, UnionType) else [returned]))
-                results |= dict.fromkeys(kinds)
-                links = " or ".join(f"[`{kind.__name__}`](#{kind.__name__.lower()})" for kind in kinds)
-                yield f"### {module.__name__}.{name}"
-                yield f"```\n{name}{_parameters(thing)}\n```"
-                yield _purpose(thing) + f"\n\nReturns {links}." * bool(links)
+        for name, function in functions.items():
+            returned = _returned(function)
+            types.update(returned)
+            entry = f"**`{name}`**`{_parameters(function)}`"
+            if returned:
+                entry += " → " + " or ".join(f"`{kind.__name__}`" for kind in returned)
+            yield f"{entry}\\\n{_purpose(function)}"
     yield "## Types"
-    for kind in sorted(results, key=lambda kind: kind.__name__):
-        yield from _type(kind)
+    for kind in sorted(types, key=lambda kind: (kind.__name__, kind.__module__)):
+        yield _type(kind)
 
 
-def _is_ours(kind: object) -> bool:
-    return inspect.isclass(kind) and kind.__module__.startswith("harness")
+def _returned(function: Any) -> list[type]:
+    annotation = inspect.signature(function).return_annotation
+    kinds = get_args(annotation) if isinstance(annotation, UnionType) else [annotation]
+    return [kind for kind in kinds if inspect.isclass(kind) and kind.__module__.startswith("harness")]
 
 
-def _type(kind: type) -> Iterator[str]:
-    yield f"### {kind.__name__}"
+def _type(kind: type) -> str:
+    purpose = _purpose(kind)
     # A dataclass with no docstring is given its signature as one.
-    assert not (purpose := _purpose(kind)).startswith(f"{kind.__name__}("), f"{kind.__name__} has no docstring"
+    assert not purpose.startswith(f"{kind.__name__}("), f"{kind.__name__} has no docstring"
+    entry = f"**`{kind.__name__}`**"
     if not (is_dataclass(kind) or issubclass(kind, Exception | Struct)):
-        yield f"```\n{kind.__name__}{_parameters(kind.__init__)}\n```"
-    yield purpose
-    members = []
-    inherited = {"passed": vars(Evidence)["passed"]} if issubclass(kind, Evidence) else {}
-    for name, member in (inherited | dict(vars(kind))).items():
-        is_shown = inspect.isfunction(member) or isinstance(member, property | cached_property)
-        if is_shown and name[0] != "_" and (member.__doc__ or name in _PLAIN_MEMBERS):
-            called = _parameters(member) if inspect.isfunction(member) else ""
-            said = " ".join((member.__doc__ or "").partition("\n\n")[0].split())
-            members.append(f"- `.{name}{' '.join(called.split())}`" + f": {said}" * bool(said))
-    if members:
-        yield "\n".join(members)
+        entry += f"`{_parameters(kind.__init__)}`"  # type: ignore[misc]
+    members = _lines(_members(kind))
+    return f"{entry}: {purpose}\n\n{members}".rstrip()
+
+
+def _members(kind: type) -> Iterator[str]:
+    """A member is public if it has a docstring, or has one of the plain names."""
+    for name, member in vars(kind).items():
+        if name.startswith("_") or name in _OF_EVERY_RESULT:
+            continue
+        if inspect.isfunction(member):
+            usage = f"- `.{name}{_parameters(member)}`"
+        elif isinstance(member, property | cached_property):
+            usage = f"- `.{name}`"
+        else:
+            continue
+        if member.__doc__:
+            yield f"{usage}: {_purpose(member)}"
+        elif name in _PLAIN_MEMBERS:
+            yield usage
 
 
 def _parameters(function: Any) -> str:
     """Without annotations, which are long and are spelt differently by each release of Python."""
     signature = inspect.signature(function)
     bare = [one.replace(annotation=one.empty) for one in signature.parameters.values() if one.name != "self"]
-    return textwrap.fill(
-        re.sub(r"<built-in function (\w+)>", r"\1", str(inspect.Signature(bare))),
-        104,
-        subsequent_indent="    ",
-        break_on_hyphens=False,
-    )
+    return re.sub(r"<built-in function (\w+)>", r"\1", str(inspect.Signature(bare)))
 
 
 def _purpose(thing: Any) -> str:
+    """The docstring's first paragraph. `help()` has the rest."""
     assert thing.__doc__, f"{thing.__qualname__} has no docstring"
-    return re.sub(r"docs/([\w-]+\.md)", r"[\1](\1)", inspect.cleandoc(thing.__doc__))
+    paragraph = inspect.cleandoc(thing.__doc__).partition("\n\n")[0]
+    return re.sub(r"docs/([\w-]+\.md)", r"[\1](\1)", " ".join(paragraph.split()))
 
 
 def quiz_answers() -> Iterator[str]:
-    rows = ["| Lab | Question | Answer |", "|---|---|---|"]
+    rows = ["| Lab | Right answers, in order |", "|---|---|"]
     for solution in notebooks("solutions"):
         number = solution.name[:2]
-        for question in json.loads(harness.resource("prompts", "quizzes", f"{number}.json").read_bytes()):
-            (right,) = (option["text"] for option in question["options"] if option.get("right"))
-            cells = (text.replace("|", r"\|").replace("$", r"\$") for text in (question["question"], right))
-            rows.append(f"| {number} | {' | '.join(cells)} |")
-    yield "\n".join(rows)
+        quiz = json.loads(harness.resource("prompts", "quizzes", f"{number}.json").read_bytes())
+        answers = [option["text"] for question in quiz for option in question["options"] if option.get("right")]
+        cell = "<br>".join(answers).replace("|", r"\|").replace("$", r"\$")
+        rows.append(f"| {number} | {cell} |")
+    yield _lines(rows)
 
 
 PAGES = {"command-line.md": commands, "api.md": api, "teaching.md": quiz_answers}

@@ -83,7 +83,7 @@ class Attempt(Struct, omit_defaults=True):
 
 
 class Call(Reply):
-    """One line of a trace, which docs/trace.md describes: a `response`, its `reading` and its `checks`."""
+    """One line of a trace, which docs/running.md describes: a `response`, its `reading` and its `checks`."""
 
     format: int = FORMAT
     task: str = ""

@@ -1,4 +1,4 @@
-"""A person labels a sample of answers, blind, and the labels measure the judge or the checks. See docs/review.md.
+"""A person labels a sample of answers, blind, and the labels measure the judge or the checks. See docs/judge.md.
 
 answers      a trace or an audit, as the distinct answers that can be labelled
 sampling     which of them are drawn, and what their labels say of the rest

@@ -1,4 +1,4 @@
-"""Which answers are drawn, and what their labels say of the rest. docs/review.md gives the method."""
+"""Which answers are drawn, and what their labels say of the rest. docs/judge.md gives the method."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
