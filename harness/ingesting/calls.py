@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec import structs
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Status
 from harness.core.call import MOST_ANSWER_CHARACTERS, OK, Call, Reply, Step, ToolCall, status_of
 from harness.core.judge import NO_JUDGE, Judge
 from harness.core.reading import LOG
@@ -17,8 +17,8 @@ from harness.core.scoring import LOGGED, Scoring, with_decision, with_verdicts
 from harness.errors import InputError
 from harness.graders.meaning import is_label, scoring_for
 from harness.hashing import as_text, digest, text_sha256
-from harness.ingesting.chats import Chat, Turn, chat_of, first, reply_in, tool_call_in, turns_of, whole
-from harness.ingesting.formats import Row
+from harness.ingesting.chats import Chat, ChatTurn, chat_of, first, reply_in, tool_call_in, turns_of, whole
+from harness.ingesting.formats import LogRow
 from harness.ingesting.records import MISSHAPEN, opened
 from harness.ingesting.times import TimeColumn
 from harness.tables import cell_list
@@ -31,11 +31,12 @@ _FAILED = re.compile(r"error|fail|timed?.?out|cut.off|truncat|^empty|rate.limit|
 _STATUS_GRADES = {"pass": True, "passed": True, "fail": False, "failed": False}
 _GRADES = _STATUS_GRADES | dict.fromkeys(("true", "yes", "y", "correct", "c", "success"), True)
 _GRADES |= dict.fromkeys(("false", "no", "n", "incorrect", "i", "p", "wrong", "failure"), False)  # P is partly right
-_NO_ERROR = ("", "false", "0", "none", "null", "nan", "n/a", "no", "-", "{}", "[]")
+_STATUS_OF: dict[bool | None, Status] = {True: PASSED, False: FAILED, None: NOT_ASSESSED}
+_NO_ERROR = ("false", "0", "no", "{}", "[]")
 
 
 @dataclass
-class Layout:
+class TaskColumns:
     """What the rows of one task hold. A measure applies only if some row has the value."""
 
     has_decisions: bool = False
@@ -45,7 +46,7 @@ class Layout:
     right_answers: dict[str, bool] = field(default_factory=dict)  # and whether each looks like a label
     model: str = ""  # the first that an envelope names, for a failed call that has none
 
-    def add(self, row: Row) -> None:
+    def add(self, row: LogRow) -> None:
         if not (self.model or cell(row, "model")):
             with suppress(*MISSHAPEN):
                 self.model = reply_in(row.get("response"))[0].reported_model or ""
@@ -74,36 +75,37 @@ class Logged(NamedTuple):
     checks: list[Check]
 
 
-def call_of(row: Row, layout: Layout, times: TimeColumn | None) -> tuple[Call, list[str]]:
+def call_of(row: LogRow, columns: TaskColumns, times: TimeColumn | None) -> tuple[Call, list[str]]:
     """The call, and what could not be read of it."""
     reply, error, time = reply_in(row.get("response"))
     chat = _chat(row, reply)
     call = _described(row, reply, chat)
-    call.model = intern(cell(row, "model") or reply.reported_model or layout.model or "unnamed")
+    call.model = intern(cell(row, "model") or reply.reported_model or columns.model or "unnamed")
     call.model_identity = {"name": call.model}
-    if layout.has_tools and not call.all_tool_calls:
+    if columns.has_tools and not call.all_tool_calls:
         call.tool_calls = _listed_tools(row)
-    call.status, call.error = _status(row, layout, reply, error)
+    call.status, call.error = _status(row, columns, reply, error)
     if call.status == OK:
         call.reported_model = call.reported_model or cell(row, "model") or None
     call.response = call.response[:MOST_ANSWER_CHARACTERS]
     call.response_hash = text_sha256(call.response)
     expected = _expected(row)
-    call = scored(call, scoring_for(expected, call.prompt, layout.labels(expected)), _logged(row, layout, call))
+    call = scored(call, scoring_for(expected, call.prompt, columns.labels(expected)), _logged(row, columns, call))
 
     doubts = []
     if chat.ends_unanswered and "response" not in row:
         doubts.append("the user's last turn has no reply, so the reply before it is the answer")
     if any(check.status == NOT_ASSESSED and check.rule == LOGGED for check in call.checks):
         doubts.append("its grade is neither a pass nor a fail, so it is not assessed")
-    if times and (time := cell(row, "time") or time):
+    time = cell(row, "time") or time
+    if times and time:
         call.started_at = times.seconds(time) or 0.0
         if not call.started_at:
             doubts.append("its time is not understood, so it has none")
     return call, doubts
 
 
-def _chat(row: Row, reply: Reply) -> Chat:
+def _chat(row: LogRow, reply: Reply) -> Chat:
     """Puts any steps into `reply`, and the answer too if only the messages have it."""
     prompt = opened(row.get("prompt"))
     has_messages = bool(cell(row, "messages"))
@@ -111,10 +113,11 @@ def _chat(row: Row, reply: Reply) -> Chat:
         messages = row["messages"] if has_messages else first(prompt, "messages") or prompt
         turns = turns_of(messages)
     else:
-        turns = [Turn("user", cell(row, "prompt"), [])]
+        turns = [ChatTurn("user", cell(row, "prompt"), [])]
     if cell(row, "system"):
         parts = opened(row["system"])
-        turns = turns_of([{"role": "system", "content": parts if first(parts, "0.type") else row["system"]}]) + turns
+        content = parts if first(parts, "0.type") else row["system"]
+        turns = turns_of([{"role": "system", "content": content}]) + turns
     ends_with_an_answer = bool(turns) and turns[-1].role == "assistant" and not turns[-1].tool_calls
     is_transcript = "response" not in row or ends_with_an_answer
     chat = chat_of(turns, is_request=not is_transcript)
@@ -126,7 +129,7 @@ def _chat(row: Row, reply: Reply) -> Chat:
     return chat
 
 
-def _described(row: Row, reply: Reply, chat: Chat) -> Call:
+def _described(row: LogRow, reply: Reply, chat: Chat) -> Call:
     call = Call(**reply.reply_fields())
     call.finish_reason = cell(row, "finish_reason") or reply.finish_reason
     call.reported_model = cell(row, "reported_model") or reply.reported_model
@@ -135,7 +138,7 @@ def _described(row: Row, reply: Reply, chat: Chat) -> Call:
     call.cached = row.get("cached") is True
     call.prompt_tokens = whole(row.get("prompt_tokens")) or reply.prompt_tokens
     call.completion_tokens = whole(row.get("completion_tokens")) or reply.completion_tokens
-    call.latency_s = _number(row.get("latency_s")) or (_number(row.get("latency_ms")) or 0) / 1000
+    call.latency_s = _number(row.get("latency_s", 0)) or (_number(row.get("latency_ms", 0)) or 0) / 1000
     call.meta = {name: row[name] for name in ("request_id", "target") if row.get(name)}
     sources = opened(row.get("sources")) or []
     call.sources = sources if isinstance(sources, list) else [sources]
@@ -158,11 +161,14 @@ def _described(row: Row, reply: Reply, chat: Chat) -> Call:
     return call
 
 
-def _status(row: Row, layout: Layout, reply: Reply, error: str | None) -> tuple[str, str | None]:
+def _status(row: LogRow, columns: TaskColumns, reply: Reply, error: str | None) -> tuple[str, str | None]:
     status, noted = cell(row, "status"), cell(row, "error")
-    if layout.status_is_a_grade and status.lower() in _STATUS_GRADES:
+    if columns.status_is_a_grade and status.lower() in _STATUS_GRADES:
         status = noted = ""  # beside a grade, `error` says why the answer is wrong
-    error = error or (noted if noted.lower() not in _NO_ERROR else None)
+    # "Not available" is a blank in most columns, but here it is what went wrong.
+    says_none = noted.lower() in _NO_ERROR or (is_blank(noted) and "available" not in noted.lower())
+    if not says_none:
+        error = error or noted
     if error or _FAILED.search(status):
         return "error", safe_error(error or f"The log gives the status {status}.")
     # An agent may end by acting, and a log may keep the decision alone.
@@ -192,16 +198,16 @@ def scored(call: Call, scoring: Scoring, logged: Logged, judge: Judge = NO_JUDGE
     return with_verdicts(call, reading, (*checks, *own))
 
 
-def _logged(row: Row, layout: Layout, call: Call) -> Logged:
+def _logged(row: LogRow, columns: TaskColumns, call: Call) -> Logged:
     grades = dict(row.get("grades") or {})
     if cell(row, "passed"):
         grades["logged"] = row["passed"]
-    elif layout.status_is_a_grade and cell(row, "status").lower() in _STATUS_GRADES:
+    elif columns.status_is_a_grade and cell(row, "status").lower() in _STATUS_GRADES:
         grades["logged"] = row["status"]
     checks = [_check(name, grade, cell(row, "why"), accuracy=True) for name, grade in grades.items()]
     checks += [_check(name, grade, "", accuracy=False) for name, grade in row.get("rules", {}).items()]
-    has_bare_path = layout.has_tools and not any(tool.arguments for tool in call.all_tool_calls)
-    return Logged(cell(row, "decision") if layout.has_decisions else None, has_bare_path, checks)
+    has_bare_path = columns.has_tools and not any(tool.arguments for tool in call.all_tool_calls)
+    return Logged(cell(row, "decision") if columns.has_decisions else None, has_bare_path, checks)
 
 
 def _check(name: str, grade: Any, why: str, accuracy: bool) -> Check:
@@ -209,7 +215,7 @@ def _check(name: str, grade: Any, why: str, accuracy: bool) -> Check:
     text, score = as_text(grade).strip(), _number(grade)
     passed = score == 1 if score is not None and 0 <= score <= 1 else _GRADES.get(text.lower())
     reason = f"The log's own grade is {text:.80}. {why}".strip()
-    return Check(name, NOT_ASSESSED if passed is None else PASSED if passed else FAILED, reason, (), LOGGED, accuracy)
+    return Check(name, _STATUS_OF[passed], reason, (), LOGGED, accuracy)
 
 
 def _decision(text: str, labels: tuple[str, ...]) -> str | None:
@@ -218,26 +224,27 @@ def _decision(text: str, labels: tuple[str, ...]) -> str | None:
     return read or text.strip("*`.! ").casefold() or None
 
 
-def _listed_tools(row: Row) -> list[ToolCall]:
+def _listed_tools(row: LogRow) -> list[ToolCall]:
     """A request's `tools` are those on offer, which nobody need have called."""
     tools = map(opened, cell_list(row.get("tool_names") or []))
     called = [tool for tool in tools if not first(tool, "function.parameters", "input_schema", "description")]
     return [tool_call_in(tool) if isinstance(tool, dict) else ToolCall(as_text(tool)) for tool in called]
 
 
-def _expected(row: Row) -> str:
+def _expected(row: LogRow) -> str:
     return cell(row, "expected_decision") or cell(row, "expected")
 
 
-def cell(row: Row, name: str) -> str:
-    return as_text(row.get(name)).strip()
+def cell(row: LogRow, name: str) -> str:
+    return as_text(row[name]).strip() if name in row else ""
 
 
 def _number(value: Any) -> float | None:
-    with suppress(ValueError):
-        if isfinite(number := float(str(value).replace(",", "."))):
-            return number
-    return None
+    try:
+        number = float(str(value).replace(",", "."))
+    except ValueError:
+        return None
+    return number if isfinite(number) else None
 
 
 def _temperature(value: Any) -> float:

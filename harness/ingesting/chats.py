@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 from harness.core.call import Reply, Step, ToolCall
@@ -25,7 +24,7 @@ _BESIDE_AN_ERROR = {"error", "type", "status", "status_code", "request_id", "cod
 _PRINTED = re.compile(r"""\w*(Completion|Response|Message)\((id|content)=|\{'.*'choices': \[""")
 
 
-class Turn(NamedTuple):
+class ChatTurn(NamedTuple):
     role: str
     text: str
     tool_calls: list[ToolCall]
@@ -34,25 +33,30 @@ class Turn(NamedTuple):
 class Chat(NamedTuple):
     request: list[Message]
     steps: list[Step]
-    last: Turn | None  # the model's last reply
+    last: ChatTurn | None  # the model's last reply
     ends_unanswered: bool = False
 
 
 def first(content: Any, *paths: str) -> Any:
     """The value at the first of these dotted paths that has one."""
+    if not isinstance(content, dict | list):
+        return None
     for path in paths:
-        with suppress(LookupError):
-            if (value := at_path(content, path)) is not None:
-                return value
+        try:
+            value = at_path(content, path)
+        except LookupError:
+            continue
+        if value is not None:
+            return value
     return None
 
 
-def turns_of(messages: Any) -> list[Turn]:
+def turns_of(messages: Any) -> list[ChatTurn]:
     """Messages as OpenAI, Anthropic, Gemini, LangChain, Inspect or OpenTelemetry write them."""
     messages = opened(messages)
     if not (isinstance(messages, list) and all(isinstance(one, dict) for one in messages)):
         raise NotUnderstood("its messages are not a list of objects")
-    turns: list[Turn] = []
+    turns: list[ChatTurn] = []
     waiting: dict[str | None, ToolCall] = {}
     for message in messages:
         name = str(first(message, "role", "from", "type")).lower()
@@ -66,10 +70,13 @@ def turns_of(messages: Any) -> list[Turn]:
                 waiting[tool_calls[-1].id] = tool_calls[-1]
             elif kind in _RESULTS:
                 _give_result(part, waiting)
+            elif kind in _TEXTS:
+                texts.append(as_text(first(part, "text", "content", "refusal")))
             elif kind not in _THOUGHTS:
-                texts.append(as_text(first(part, "text", "content", "refusal")) if kind in _TEXTS else f"[{kind}]")
-        if role != "tool" and (texts or tool_calls or role == "assistant") and name not in _THOUGHTS:
-            turns.append(Turn(role, "".join(texts), tool_calls))
+                texts.append(f"[{kind}]")
+        says_something = texts or tool_calls or role == "assistant"
+        if says_something and role != "tool" and name not in _THOUGHTS:
+            turns.append(ChatTurn(role, "".join(texts), tool_calls))
     return turns
 
 
@@ -80,14 +87,19 @@ def _parts(message: Message, role: str) -> Iterator[tuple[str, Message]]:
     elif role == "tool" and "parts" not in message:
         yield "tool_result", message
     elif content:
-        for part in content if isinstance(content, list) else [as_text(content)]:
-            part = {"text": part} if isinstance(part, str) else part
-            if "functionCall" in part or "functionResponse" in part:
-                yield ("tool_call", part["functionCall"]) if "functionCall" in part else ("tool_result", part)
-            else:
-                yield "thinking" if part.get("thought") else part.get("type", "text"), part
+        yield from map(_part, content if isinstance(content, list) else [as_text(content)])
     for entry in message.get("tool_calls") or filter(None, [message.get("function_call")]):
         yield "tool_call", entry
+
+
+def _part(part: Any) -> tuple[str, Message]:
+    if isinstance(part, str):
+        return "text", {"text": part}
+    if "functionCall" in part:
+        return "tool_call", part["functionCall"]
+    if "functionResponse" in part:
+        return "tool_result", part
+    return "thinking" if part.get("thought") else part.get("type", "text"), part
 
 
 def tool_call_in(entry: Message) -> ToolCall:
@@ -104,11 +116,11 @@ def _give_result(part: Message, waiting: dict[str | None, ToolCall]) -> None:
         tool.error = as_text(result if part.get("is_error") else first(part, "error.message", "error")) or None
 
 
-def chat_of(turns: list[Turn], is_request: bool) -> Chat:
+def chat_of(turns: list[ChatTurn], is_request: bool) -> Chat:
     """What was asked, and the model's replies. In a request, replies before the user's last turn were given to it."""
     roles = [turn.role for turn in turns]
-    given = max((at for at, role in enumerate(roles) if role == "user"), default=0) if is_request else 0
-    asked = roles.index("user") if "user" in roles and not is_request else given  # a greeting is no answer
+    by_user = [position for position, role in enumerate(roles) if role == "user"] or [0]
+    asked = by_user[-1] if is_request else by_user[0]  # a greeting is no answer
     start = roles.index("assistant", asked) if "assistant" in roles[asked:] else len(turns)
     request = [{"role": turn.role, "content": turn.text} for turn in turns[:start] if turn.text]
     steps: list[Step] = []
@@ -120,7 +132,7 @@ def chat_of(turns: list[Turn], is_request: bool) -> Chat:
     if not steps:
         return Chat(request, [], None)
     last = steps.pop()
-    return Chat(request, steps, Turn("assistant", last.response, last.tool_calls), last.next_turn is not None)
+    return Chat(request, steps, ChatTurn("assistant", last.response, last.tool_calls), last.next_turn is not None)
 
 
 def reply_in(response: Any) -> tuple[Reply, str | None, Any]:
@@ -138,9 +150,8 @@ def reply_in(response: Any) -> tuple[Reply, str | None, Any]:
         return (reply, error, time) if is_success else (Reply(), f"HTTP {content['status_code']}: {error}", time)
     time = first(content, "created", "created_at")
     is_envelope = _is_envelope(content)
-    if content.get("error") and (
-        is_envelope or (content.keys() <= _BESIDE_AN_ERROR and first(content, "error.message"))
-    ):
+    is_only_an_error = content.keys() <= _BESIDE_AN_ERROR and first(content, "error.message")
+    if content.get("error") and (is_envelope or is_only_an_error):
         return Reply(), as_text(first(content, "error.message", "error")), time
     if not is_envelope:
         return Reply(response=as_text(response).strip()), None, None

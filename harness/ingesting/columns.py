@@ -9,7 +9,7 @@ from functools import lru_cache
 from harness.display import listed, shortened
 from harness.errors import InputError, unknown
 from harness.ingesting.chats import first
-from harness.ingesting.formats import Row
+from harness.ingesting.formats import LogRow
 from harness.ingesting.records import opened
 from harness.tables import column_key
 from harness.text.leaves import at_path, leaves
@@ -53,9 +53,12 @@ _NOT_TEXT = re.compile(r"(id|tokens|hash|ms|time|cost|count)$")
 
 
 def checked_map(given: Mapping[str, str] | Iterable[str] | str | None) -> dict[str, str]:
-    pairs = [f"{name}={path}" for name, path in given.items()] if isinstance(given, Mapping) else given
+    if isinstance(given, Mapping):
+        given = [f"{name}={path}" for name, path in given.items()]
+    if isinstance(given, str):
+        given = [given]
     paths: dict[str, str] = {}
-    for pair in [pairs] if isinstance(pairs, str) else pairs or ():
+    for pair in given or ():
         name, _, path = (part.strip() for part in pair.partition("="))
         if not path:
             raise InputError(f"--map takes NAME=COLUMN, such as response=answer.text, not {pair!r}.")
@@ -66,7 +69,7 @@ def checked_map(given: Mapping[str, str] | Iterable[str] | str | None) -> dict[s
     return paths
 
 
-def by_column_names(record: Row, mapped: frozenset[str]) -> Row:
+def by_column_names(record: LogRow, mapped: frozenset[str]) -> LogRow:
     """A column that the map names has no other meaning."""
     row = {name: record[column] for name, column in _columns(tuple(record), mapped).items()}
     keys = _keys(tuple(record))
@@ -87,24 +90,26 @@ def _columns(columns: tuple[str, ...], mapped: frozenset[str]) -> dict[str, str]
     return {name: column for name, column in found.items() if column is not None}
 
 
-def by_map(record: Row, paths: Mapping[str, str]) -> Row:
+def by_map(record: LogRow, paths: Mapping[str, str]) -> LogRow:
     """What the record has of the map. A path may lead into a cell that holds JSON."""
     row, keys = {}, _keys(tuple(record))
     for name, path in paths.items():
         column, _, rest = path.replace("[", ".[").partition(".")
         with suppress(LookupError):
-            whole = keys.get(column_key(path))
-            row[name] = record[whole] if whole else at_path(opened(record[keys[column_key(column)]]), rest)
+            if whole := keys.get(column_key(path)):
+                row[name] = record[whole]
+            else:
+                row[name] = at_path(opened(record[keys[column_key(column)]]), rest)
     return row
 
 
-def paths_in(record: Row) -> list[str]:
+def paths_in(record: LogRow) -> list[str]:
     """Its columns and dotted paths, the shallowest first."""
     content = {column: opened(cell) for column, cell in record.items()}
     return sorted(dict.fromkeys([*record, *(key for key, _ in leaves(content))]), key=lambda key: key.count("."))
 
 
-def advice(record: Row) -> str:
+def advice(record: LogRow) -> str:
     """What the record has, and a map to try on it."""
     paths, known = paths_in(record), by_column_names(record, frozenset())
     chats = [path.removesuffix(".role") for path in paths if path.endswith(".role")]

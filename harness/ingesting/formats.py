@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from harness.ingesting.chats import first
 from harness.ingesting.records import NotUnderstood, opened
 
-Row = dict[str, Any]
+LogRow = dict[str, Any]
 # The part of the record that --map looks into, and its row.
-Rows = Iterable[tuple[Any, Row | NotUnderstood]]
+LogRows = Iterable[tuple[Any, LogRow | NotUnderstood]]
 BATCH_INPUT, BATCH_OUTPUT = "OpenAI batch input", "OpenAI batch output"
 _ANSWERING = ("chat", "text_completion", "generate_content")
 _PROMPTFOO_ERROR = 2  # its `failureReason`; 1 is a failed assertion
@@ -17,34 +17,34 @@ _OTLP_ERROR = (2, "STATUS_CODE_ERROR")
 
 class Format(NamedTuple):
     paths: tuple[str, ...]  # a record is of this format if it has them all
-    rows: Callable[[Any], Rows]
+    rows: Callable[[Any], LogRows]
 
 
-def _picked(content: Any, **paths: str) -> Row:
+def _picked(content: Any, **paths: str) -> LogRow:
     """A path may have others to fall back on, after a space."""
     return {name: first(content, *choices.split()) for name, choices in paths.items()}
 
 
-def _batch_input(line: Row) -> Rows:
+def _batch_input(line: LogRow) -> LogRows:
     row = _picked(line["body"], prompt="messages input prompt", system="instructions", model="model")
     yield line, row | _picked(line, temperature="body.temperature", request_id="custom_id")
 
 
-def _batch_output(line: Row) -> Rows:
+def _batch_output(line: LogRow) -> LogRows:
     yield line, _picked(line, request_id="custom_id", response="response", error="error.message error")
 
 
-def _completion(envelope: Row) -> Rows:
+def _completion(envelope: LogRow) -> LogRows:
     yield envelope, {"response": envelope}
 
 
-def _opentelemetry(export: Row) -> Rows:
+def _opentelemetry(export: LogRow) -> LogRows:
     for resource in export["resourceSpans"]:
         for scope in resource.get("scopeSpans", ()):
             yield from map(_span, scope.get("spans", ()))
 
 
-def _span(span: Row) -> tuple[Row, Row | NotUnderstood]:
+def _span(span: LogRow) -> tuple[LogRow, LogRow | NotUnderstood]:
     attributes = _otlp_value({"kvlistValue": {"values": span.get("attributes", ())}})
     row = _picked(
         attributes,
@@ -72,7 +72,7 @@ def _span(span: Row) -> tuple[Row, Row | NotUnderstood]:
     return attributes, row | {"time": started, "latency_ms": (ended - started) / 1e6}
 
 
-def _otlp_value(value: Row) -> Any:
+def _otlp_value(value: LogRow) -> Any:
     if "arrayValue" in value:
         return [_otlp_value(one) for one in value["arrayValue"].get("values", ())]
     if "kvlistValue" in value:
@@ -80,7 +80,7 @@ def _otlp_value(value: Row) -> Any:
     return next(iter(value.values()), None)
 
 
-def _promptfoo(file: Row) -> Rows:
+def _promptfoo(file: LogRow) -> LogRows:
     providers = first(file, "config.providers")
     settings = {first(one, "label", "id"): one for one in providers} if isinstance(providers, list) else {}
     for result in file["results"]["results"]:
@@ -88,7 +88,7 @@ def _promptfoo(file: Row) -> Rows:
         yield result, row | {"temperature": first(settings.get(row["model"]), "config.temperature")}
 
 
-def _promptfoo_result(result: Row) -> Row:
+def _promptfoo_result(result: LogRow) -> LogRow:
     row = _picked(
         result,
         prompt="prompt.raw",
@@ -109,7 +109,7 @@ def _promptfoo_result(result: Row) -> Row:
     return row | {"model": first(result, "provider.label") or first(result, "provider.id")}
 
 
-def _inspect(log: Row) -> Rows:
+def _inspect(log: LogRow) -> LogRows:
     shared = _picked(log, task="eval.task", model="eval.model")
     shared |= _picked(log, temperature="plan.config.temperature eval.model_generate_config.temperature")
     for sample in log["samples"]:
@@ -132,7 +132,7 @@ def _inspect(log: Row) -> Rows:
         yield sample, shared | row | {"repeat": sample["epoch"] - 1, "time": row["time"] or first(log, "eval.created")}
 
 
-def _attached(value: Any, attachments: Row) -> Any:
+def _attached(value: Any, attachments: LogRow) -> Any:
     """Inspect stores a long text once, and points to it."""
     if isinstance(value, dict):
         return {key: _attached(member, attachments) for key, member in value.items()}
@@ -142,22 +142,21 @@ def _attached(value: Any, attachments: Row) -> Any:
     return attachments[value.removeprefix("attachment://")] if is_pointer else value
 
 
-def _ibm_audit_trail(line: Row) -> Rows:
-    row = {name: line.get(name) for name in ("model", "task", "temperature", "prompt", "response", "latency_ms")}
+def _ibm_audit_trail(line: LogRow) -> LogRows:
+    names = ("model", "task", "temperature", "prompt", "response", "latency_ms", "error")
+    row = {name: line.get(name) for name in names}
     verdicts = {name: value for name, value in line["compliance_metrics"].items() if isinstance(value, bool)}
     # The kit's flip and drift flags compare calls, which driftlab does for itself.
     rules = {name: value for name, value in verdicts.items() if name not in ("decision_flip", "factual_drift")}
     rules = {"schema" if name == "schema_valid" else name: value for name, value in rules.items()}
-    yield line, row | {"time": line["timestamp"], "rules": rules, "error": line.get("error")}
+    yield line, row | {"time": line["timestamp"], "rules": rules}
 
 
-def _ibm_runner(line: Row) -> Rows:
+def _ibm_runner(line: LogRow) -> LogRows:
     row = _picked(line, time="ts", temperature="temp", case_id="prompt_id", response="output", latency_s="latency")
     rules = {"schema": not line["schema_violation"]} if "schema_violation" in line else {}
-    yield (
-        line,
-        row | _picked(line, task="task", model="model", prompt="prompt", passed="decision_ok") | {"rules": rules},
-    )
+    row |= _picked(line, task="task", model="model", prompt="prompt", passed="decision_ok")
+    yield line, row | {"rules": rules}
 
 
 FORMATS = {

@@ -9,19 +9,19 @@ from typing import Any
 from harness.core.call import Call
 from harness.display import counted
 from harness.errors import InputError, at, near_match
-from harness.hashing import as_text
-from harness.ingesting.calls import Layout, call_of, cell
+from harness.ingesting.calls import TaskColumns, call_of, cell
 from harness.ingesting.columns import ANSWERS, advice, by_column_names, by_map, paths_in
-from harness.ingesting.formats import BATCH_INPUT, BATCH_OUTPUT, FORMATS, Row, Rows
+from harness.ingesting.formats import BATCH_INPUT, BATCH_OUTPUT, FORMATS, LogRow, LogRows
 from harness.ingesting.records import MISSHAPEN, NotUnderstood, records_of
 from harness.ingesting.times import TimeColumn
+from harness.tables.records import wrapping_key
 from harness.text.leaves import at_path
 
 TABLE = "columns"
 _MOST_REASONS = 20
 
 
-class Tally:
+class Reasons:
     """How often each thing happened, and where it first did."""
 
     def __init__(self) -> None:
@@ -33,28 +33,32 @@ class Tally:
         self.counts[what] += 1
         self.places.setdefault(what, place)
 
+    def notes(self, unit: str, fate: str = "") -> Iterator[str]:
+        for what, count in self.counts.items():
+            yield f"{counted(count, unit)}{fate}: {what} (first at {self.places[what]})."
+
     def to_list(self) -> list[dict[str, Any]]:
         return [{"reason": what, "count": count, "first": self.places[what]} for what, count in self.counts.items()]
 
 
-class Log:
+class LogFile:
     """One file. `left_out` counts the records that gave no call, and `doubts` the calls that lack a part."""
 
     def __init__(self, path: Path, paths: Mapping[str, str], times: TimeColumn | None) -> None:
         self.path, self.paths, self.times = path, paths, times
         self.format = TABLE
-        self.example: Row | None = None
+        self.example: LogRow | None = None
         self.names: set[str] = set()
-        self.layouts: dict[str, Layout] = defaultdict(Layout)  # by task
-        self.requests: dict[str, Row] = {}  # of a batch, by id
-        self.left_out, self.doubts = Tally(), Tally()
+        self.columns: dict[str, TaskColumns] = defaultdict(TaskColumns)  # by task
+        self.requests: dict[str, LogRow] = {}  # of a batch, by id
+        self.left_out, self.doubts = Reasons(), Reasons()
         self.count = 0
         self._survey()
 
     def _survey(self) -> None:
-        for place, row in self._rows(Tally()):
+        for place, row in self._rows(Reasons()):
             self.names.update(row)
-            self.layouts[cell(row, "task")].add(row)
+            self.columns[cell(row, "task")].add(row)
             if self.times:
                 self.times.survey(row.get("time"), place)
             if self.format == BATCH_INPUT:
@@ -70,7 +74,7 @@ class Log:
         if self.format == TABLE and self.names.isdisjoint(ANSWERS):
             raise InputError(f"{self.path.name} needs a column named response or decision. {advice(self.example)}")
 
-    def _rows(self, left_out: Tally) -> Iterator[tuple[str, Row]]:
+    def _rows(self, left_out: Reasons) -> Iterator[tuple[str, LogRow]]:
         for place, record in _unwrapped(self.path):
             try:
                 for number, (part, row) in enumerate(self._split(record), 1):
@@ -79,14 +83,17 @@ class Log:
                         left_out.add(str(row), within)
                         continue
                     self.example = self.example or part
-                    kept = {name: value for name, value in row.items() if name not in self.paths}
-                    cells = kept | by_map(part, self.paths)
-                    # pandas writes NaN for no value, and only that differs from itself.
-                    yield within, {name: value if value == value else None for name, value in cells.items()}
+                    yield within, self._mapped(part, row)
             except MISSHAPEN as error:
                 left_out.add(self._why(error), place)
 
-    def _split(self, record: Any) -> Rows:
+    def _mapped(self, part: LogRow, row: LogRow) -> LogRow:
+        if self.paths:
+            row = {name: value for name, value in row.items() if name not in self.paths} | by_map(part, self.paths)
+        # pandas writes NaN for no value, and only that differs from itself.
+        return {name: value if value == value else None for name, value in row.items()}
+
+    def _split(self, record: Any) -> LogRows:
         if not isinstance(record, dict):
             raise record if isinstance(record, NotUnderstood) else NotUnderstood("not a JSON object")
         if self.example is None:
@@ -98,7 +105,7 @@ class Log:
     def _why(self, error: Exception) -> str:
         return str(error) if isinstance(error, NotUnderstood) else f"not of the shape expected ({self.format})"
 
-    def calls(self, requests: Mapping[str, Row], answered: set[str]) -> Iterator[Call]:
+    def calls(self, requests: Mapping[str, LogRow], answered: set[str]) -> Iterator[Call]:
         for place, row in self._rows(self.left_out):
             request_id = cell(row, "request_id")
             if self.format == BATCH_INPUT:
@@ -115,7 +122,7 @@ class Log:
                 row.setdefault("response", None)
             try:
                 with at(f"{self.path.name}, {place}"):
-                    call, doubts = call_of(row, self.layouts[cell(row, "task")], self.times)
+                    call, doubts = call_of(row, self.columns[cell(row, "task")], self.times)
             except InputError:
                 raise
             except MISSHAPEN as error:
@@ -131,15 +138,11 @@ class Log:
             raise InputError(" ".join([f"{self.path.name} holds no calls.", *self.notes()]))
 
     def notes(self) -> list[str]:
-        found = [("record", " left out", self.left_out), ("call", "", self.doubts)]
-        return [
-            f"{self.path.name}: {counted(count, unit)}{fate}: {what} (first at {tally.places[what]})."
-            for unit, fate, tally in found
-            for what, count in tally.counts.items()
-        ]
+        notes = [*self.left_out.notes("record", " left out"), *self.doubts.notes("call")]
+        return [f"{self.path.name}: {note}" for note in notes]
 
 
-def _format_of(record: Row) -> str | None:
+def _format_of(record: LogRow) -> str | None:
     for name, known in FORMATS.items():
         try:
             for path in known.paths:
@@ -151,21 +154,21 @@ def _format_of(record: Row) -> str | None:
 
 
 def _unwrapped(path: Path) -> Iterator[tuple[str, Any]]:
-    """An export may put its one list of rows inside an object."""
     records = records_of(path)
     opening = list(islice(records, 2))
-    if len(opening) == 1 and isinstance(lone := opening[0][1], dict) and not _format_of(lone):
-        lists = [(key, rows) for key, rows in lone.items() if isinstance(rows, list) and rows]
-        tables = [(key, rows) for key, rows in lists if isinstance(rows[0], dict) and "role" not in rows[0]]
-        if len(tables) == 1 and by_column_names(lone, frozenset()).keys().isdisjoint(ANSWERS):
-            key, rows = tables[0]
-            return ((f"item {number} of {as_text(key):.40}", row) for number, row in enumerate(rows, 1))
-    return chain(opening, records)
+    lone = opening[0][1] if len(opening) == 1 else {}
+    key = wrapping_key(lone)
+    if key is None or _format_of(lone):
+        return chain(opening, records)
+    is_one_call = "role" in lone[key][0] or not by_column_names(lone, frozenset()).keys().isdisjoint(ANSWERS)
+    if is_one_call:
+        return iter(opening)
+    return ((f"item {number} of {key:.40}", row) for number, row in enumerate(lone[key], 1))
 
 
-def calls_of(logs: Sequence[Log]) -> Iterator[Call]:
+def calls_of(logs: Sequence[LogFile]) -> Iterator[Call]:
     """A batch's requests come last, since those that have a result are part of that."""
-    requests: dict[str, Row] = {}
+    requests: dict[str, LogRow] = {}
     for log in logs:
         if any(requests.setdefault(name, row) != row for name, row in log.requests.items()):
             raise InputError(f"{log.path.name} reuses another batch's custom_id. Ingest each batch by itself.")
@@ -173,11 +176,11 @@ def calls_of(logs: Sequence[Log]) -> Iterator[Call]:
         raise InputError("A batch's input holds no answers. Give its output file too.")
     answered: set[str] = set()
     for log in sorted(logs, key=lambda log: log.format == BATCH_INPUT):
-        calls = log.calls(requests, answered)
-        held = next(calls, None)
-        for call in calls:
-            yield held or call
-            held = call
-        if held and held.imported:  # a file's last call says how many of its records were left out
-            held.imported["left_out"] = log.left_out.counts.total()
-            yield held
+        last = None
+        for call in log.calls(requests, answered):
+            if last:
+                yield last
+            last = call
+        if last and last.imported:  # a file's last call says how many of its records were left out
+            last.imported["left_out"] = log.left_out.counts.total()
+            yield last

@@ -35,7 +35,8 @@ class TimeColumn:
         self.doubtful = ""
 
     def survey(self, value: Any, place: str) -> None:
-        if isinstance(value, str) and (found := _EITHER_ORDER.search(value[:_LONGEST])):
+        found = isinstance(value, str) and _EITHER_ORDER.search(value[:_LONGEST])
+        if found:
             first, second, example = int(found[1]), int(found[3]), f"{value!r} in {place}"
             if first > 12 >= second:
                 self.proofs.setdefault(DAY_FIRST, example)

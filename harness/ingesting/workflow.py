@@ -11,7 +11,7 @@ from harness.core.trace import Trace
 from harness.display import Block, counted
 from harness.errors import InputError, unknown
 from harness.ingesting.columns import checked_map
-from harness.ingesting.logs import Log, calls_of
+from harness.ingesting.logs import LogFile, calls_of
 from harness.ingesting.times import DAY_FIRST, MONTH_FIRST, TimeColumn
 from harness.paths import output_path, replacing
 from harness.running.journal import Journal, open_journal
@@ -22,7 +22,7 @@ _MOST_SKIPPED_REPEATS = 100
 class Ingested(Trace):
     """A trace that has just been imported. Its `logs` say what each file gave, and what was left out."""
 
-    def __init__(self, path: Path, logs: Sequence[Log], provenance: Provenance) -> None:
+    def __init__(self, path: Path, logs: Sequence[LogFile], provenance: Provenance) -> None:
         super().__init__(path)
         self.logs = logs
         self._provenance = provenance  # so that showing it does not read it all again
@@ -48,7 +48,7 @@ def ingest(
     dates: str | None = None,
     overwrite: bool = False,
 ) -> Ingested:
-    """Turn logs that other tools wrote into one sealed trace, marked as imported.
+    """ChatTurn logs that other tools wrote into one sealed trace, marked as imported.
 
     `map` names the column or dotted path that holds each part, as in `{"case_id": "task_id"}`.
     `dates` is "day-first" or "month-first", for a log whose own dates do not show which.
@@ -65,7 +65,7 @@ def ingest(
             raise InputError(f"{path.name} is driftlab's own, and needs no ingesting. Give it to drift or report.")
     output_path(target, overwrite)
 
-    logs = [Log(path, columns, TimeColumn(dates)) for path in paths]
+    logs = [LogFile(path, columns, TimeColumn(dates)) for path in paths]
     provenance = Provenance()
     with replacing(target, overwrite) as scratch, open_journal(scratch) as journal:
         for call in calls_of(logs):

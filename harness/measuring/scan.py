@@ -74,9 +74,9 @@ def scan_trace(path: Path, keep_set_ups: bool = False) -> Scan:
 
 def scan_log(path: Path) -> tuple[Scan, list[str]]:
     """A log made elsewhere, as `ingest` reads it, with a note on whatever that leaves out."""
-    from harness.ingesting.logs import Log, calls_of
+    from harness.ingesting.logs import LogFile, calls_of
 
-    scan, log = Scan(path), Log(path, {}, times=None)
+    scan, log = Scan(path), LogFile(path, {}, times=None)
     for number, call in enumerate(calls_of([log])):
         scan.provenance.add(call)
         scan.calls[key_of(call)][number] = tuple(outcomes(call))

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 
 from harness.display import listed, shortened
@@ -19,15 +19,16 @@ class MissingColumn(InputError):
 
 def column_key(header: object) -> str:
     """The key that a column gets in a row: "Case ID" and "case-id" are both `case_id`."""
-    return _GAPS.sub("_", unicodedata.normalize("NFC", _INVISIBLE.sub("", str(header)).strip().casefold()))
+    name = _INVISIBLE.sub("", str(header)).strip().casefold()
+    return _GAPS.sub("_", unicodedata.normalize("NFC", name))
 
 
 @dataclass(frozen=True)
-class Wanted:
+class WantedColumns:
     """The columns that a caller needs, and the other names they go by."""
 
-    required: Sequence[str]
-    aliases: Mapping[str, str]
+    required: Sequence[str] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
 
     def keys(self, headers: Iterable[object]) -> list[str]:
         """An alias applies only when the file lacks our own name; of two aliases, the first listed wins."""

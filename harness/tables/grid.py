@@ -1,12 +1,13 @@
 """From the cells of a CSV file or a sheet to rows: which line is the header, and which lines are data."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice, zip_longest
 from typing import NamedTuple
 
 from harness.errors import InputError
 from harness.tables.cells import unguard
-from harness.tables.columns import Wanted, check_distinct
+from harness.tables.columns import WantedColumns, check_distinct
 from harness.tables.files import check_shape
 
 HEADER_SEARCH = 50
@@ -15,7 +16,7 @@ _TOTAL = re.compile(r"(grand )?totals?:?|sum:?", re.IGNORECASE)
 _UNIT = re.compile(r"[-$€£%]|USD|EUR|GBP|(day|month|year)s|\(\D{1,12}\)|\[\D{1,12}\]")
 
 
-class Line(NamedTuple):
+class GridLine(NamedTuple):
     """A row that is not blank, with its line or row number in the file."""
 
     number: int
@@ -31,7 +32,11 @@ class Line(NamedTuple):
         return next(count for count in range(len(self.cells), 0, -1) if self.cells[count - 1].strip())
 
 
-def find_header(lines: Sequence[Line], wanted: Wanted) -> int:
+# The lines below the header. They are read afresh at each call, so that a large file is never held whole.
+Body = Callable[[], Iterator[GridLine]]
+
+
+def find_header(lines: Sequence[GridLine], wanted: WantedColumns) -> int:
     """The position of the header: the first line with the most required names, or else the one below any title."""
     top = lines[:HEADER_SEARCH]
     by_shape = next((position for position in range(1, len(top)) if _follows_title(top, position)), 0)
@@ -39,7 +44,7 @@ def find_header(lines: Sequence[Line], wanted: Wanted) -> int:
     return by_shape if found[by_shape] == max(found) else found.index(max(found))
 
 
-def _follows_title(lines: Sequence[Line], position: int) -> bool:
+def _follows_title(lines: Sequence[GridLine], position: int) -> bool:
     above, header, below = lines[:position], lines[position], lines[position + 1 :]
     names = header.filled
     title_width = max(len(line.filled) for line in above)
@@ -50,9 +55,11 @@ def _follows_title(lines: Sequence[Line], position: int) -> bool:
     if len(names) == title_width:
         return labelled and set_apart
     lacks_index_name = not above[-1].cells[0] and len(above[-1].filled) + 1 == above[-1].reach == len(names)
-    if not set_apart and (lacks_index_name or (len(above[-1].cells) == 1 and _is_split_prose(names))):
+    is_one_column = len(above[-1].cells) == 1 and _is_split_prose(names)
+    if not set_apart and (lacks_index_name or is_one_column):
         return False
-    fits = sum(title_width < line.reach <= len(header.cells) or len(line.cells) == len(header.cells) for line in below)
+    width = len(header.cells)
+    fits = sum(title_width < line.reach <= width or len(line.cells) == width for line in below)
     narrow = labelled or title_width * 2 <= len(names) or (set_apart and title_width == 2)
     return narrow and fits * 2 >= len(below)
 
@@ -63,46 +70,60 @@ def _is_split_prose(cells: Sequence[str]) -> bool:
 
 
 def _could_be_name(cell: str) -> bool:
-    return len(cell) <= 100 and not _NUMBER.fullmatch(cell.strip()) or bool(re.fullmatch(r"(19|20)\d\d", cell))
+    is_year = bool(re.fullmatch(r"(19|20)\d\d", cell))
+    return is_year or (len(cell) <= 100 and not _NUMBER.fullmatch(cell.strip()))
 
 
-def to_rows(header: Line, body: Sequence[Line], wanted: Wanted, where: str, unit: str) -> list[dict[str, str]]:
-    """Rows by column key. A column without a name is dropped when empty, and is otherwise `column_N`."""
+def to_rows(header: GridLine, body: Body, wanted: WantedColumns, where: str, unit: str) -> Iterator[dict[str, str]]:
+    """Rows by column key. Whatever is refused is refused before the first row."""
     if all(_NUMBER.fullmatch(name.strip()) for name in header.filled):
         raise InputError(f"{where}, {unit} {header.number} holds numbers, not column names. Add a header above it.")
-    width = max(len(line.cells) for line in (header, *body))
-    check_shape(len(body), len(body) * width, where)
-    for line in (header, *body):
-        line.cells.extend([""] * (width - len(line.cells)))
-    names = {
-        position: unguard(name) if name.strip() else f"column_{position + 1}"
-        for position, name in enumerate(header.cells)
-        if name.strip() or any(line.cells[position].strip() for line in body)
-    }
+    names, count, last = _survey(header, body, f"{where}, {unit}")
+    width = max(names) + 1
+    check_shape(count, count * width, where)
     keys = wanted.keys(names.values())
     check_distinct(list(names.values()), keys, f"{where}, {unit} {header.number}")
     wanted.check(keys, where)
-    if not body:
+    if not count:
         raise InputError(f"{where} has a header but no rows. Add some below it.")
-    _refuse_strays(header, body, f"{where}, {unit}")
+    if count > 1:
+        first, second = islice(body(), 2)
+        _refuse_totals(last, f"{where}, {unit}")
+        _refuse_units(first, second, f"{where}, {unit}")
     columns = list(zip(keys, names, strict=True))
-    return [
-        {key: unguard(cell) if (cell := cells[position]).startswith("'") else cell for key, position in columns}
-        for _, cells in body
-    ]
+    for _, cells in body():
+        cells += [""] * (width - len(cells))
+        yield {key: unguard(cells[position]) for key, position in columns}
 
 
-def _refuse_strays(header: Line, body: Sequence[Line], where: str) -> None:
-    """Lines that would pass for data without being any."""
-    label, *sums = (cell.strip() for cell in body[-1].filled)
-    if len(body) > 1 and sums and _TOTAL.fullmatch(label) and all(map(_NUMBER.fullmatch, sums)):
-        raise InputError(f"{where} {body[-1].number} looks like a row of totals ({label!r}). Delete or rename it.")
-    if len(body) > 1 and len(body[0].filled) < len(body[1].filled):
-        pairs = [(top.strip(), below.strip()) for top, below in zip(body[0].cells, body[1].cells, strict=True)]
-        over_numbers = all(not re.search(r"\d", top) and _NUMBER.fullmatch(below) for top, below in pairs if top)
-        if over_numbers and any(_UNIT.fullmatch(top) for top, _ in pairs):
-            raise InputError(f"{where} {body[0].number} looks like a row of units ({body[0].filled[0]!r}). Delete it.")
-    if len(header.filled) > 1:
-        for line in body:
-            if line.cells == header.cells:
-                raise InputError(f"{where} {line.number} repeats the header, as when files are joined. Delete it.")
+def _survey(header: GridLine, body: Body, where: str) -> tuple[dict[int, str], int, GridLine]:
+    """The columns' names by position, the number of rows, and the last of them.
+
+    A column without a name is dropped when empty, and is otherwise `column_N`.
+    """
+    names = {position: unguard(name) for position, name in enumerate(header.cells) if name.strip()}
+    first_unnamed = min(set(range(len(header.cells) + 1)) - names.keys())
+    count, line = 0, header
+    for line in body():
+        count += 1
+        if line.cells[0] == header.cells[0] and line.filled == header.filled and len(header.filled) > 1:
+            raise InputError(f"{where} {line.number} repeats the header, as when files are joined. Delete it.")
+        for position in range(first_unnamed, len(line.cells)):
+            if position not in names and line.cells[position].strip():
+                names[position] = f"column_{position + 1}"
+    return dict(sorted(names.items())), count, line
+
+
+def _refuse_totals(last: GridLine, where: str) -> None:
+    label, *sums = (cell.strip() for cell in last.filled)
+    if sums and _TOTAL.fullmatch(label) and all(map(_NUMBER.fullmatch, sums)):
+        raise InputError(f"{where} {last.number} looks like a row of totals ({label!r}). Delete or rename it.")
+
+
+def _refuse_units(first: GridLine, second: GridLine, where: str) -> None:
+    pairs = zip_longest(first.cells, second.cells, fillvalue="")
+    filled = [(top.strip(), below.strip()) for top, below in pairs if top.strip()]
+    is_sparse = len(filled) < len(second.filled)
+    over_numbers = all(not re.search(r"\d", top) and _NUMBER.fullmatch(below) for top, below in filled)
+    if is_sparse and over_numbers and any(_UNIT.fullmatch(top) for top, _ in filled):
+        raise InputError(f"{where} {first.number} looks like a row of units ({first.filled[0]!r}). Delete it.")

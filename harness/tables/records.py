@@ -2,45 +2,57 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
 
 from harness.errors import InputError
 from harness.tables.cells import cell_text, unguard
-from harness.tables.columns import Wanted, check_distinct
+from harness.tables.columns import WantedColumns, check_distinct
 from harness.tables.files import check_shape, check_size
 from harness.text.strict_json import MAX_NESTING, is_too_deep, without_repeats
 
 _NEXT_VALUE = re.compile(r"[^\s\ufeff]")
+_DECODER = json.JSONDecoder(object_pairs_hook=without_repeats)
 
 
-def read_json(text: str, wanted: Wanted, where: str, may_be_wrapped: bool) -> list[dict[str, Any]]:
+def read_json_rows(text: str, wanted: WantedColumns, where: str, may_be_wrapped: bool) -> list[dict[str, Any]]:
     """Rows from an array, from one object a line, or from an object round a single array of rows."""
-    values = list(json_values(text, where))
-    if len(values) == 1 and isinstance(values[0], list):
-        values = values[0]
-    elif len(values) == 1 and isinstance(values[0], dict) and may_be_wrapped:
-        inner = [item for item in values[0].values() if isinstance(item, list) and item and isinstance(item[0], dict)]
-        if len(inner) == 1 and wanted.found(inner[0][0]) >= wanted.found(values[0]):
-            values = inner[0]
-    return _keyed(values, wanted, where)
+    records = json_records(text, where)
+    key = wrapping_key(records[0]) if may_be_wrapped and len(records) == 1 else None
+    if key is not None and wanted.found(records[0][key][0]) >= wanted.found(records[0]):
+        records = records[0][key]
+    return _keyed(records, wanted, where)
 
 
-def json_values(text: str, where: str) -> Iterator[Any]:
-    decoder = json.JSONDecoder(object_pairs_hook=without_repeats)
-    end = rows = 0
+def wrapping_key(record: Any) -> str | None:
+    """An export may put its one list of rows inside an object."""
+    members = record.items() if isinstance(record, dict) else ()
+    keys = [key for key, rows in members if isinstance(rows, list) and rows and isinstance(rows[0], dict)]
+    return keys[0] if len(keys) == 1 else None
+
+
+def json_records(text: str, where: str) -> list[Any]:
+    """The items of an array, or else the values that follow one another."""
+    values: list[Any] = []
+    end = 0
     while start := _NEXT_VALUE.search(text, end):
         try:
-            value, end = decoder.raw_decode(text, start.start())
-            brackets = text.count("[", start.start(), end) + text.count("{", start.start(), end)
-            if brackets > MAX_NESTING and is_too_deep(value):
-                raise RecursionError
+            value, end = json_value(text, start.start())
         except (ValueError, RecursionError) as error:
             raise _broken(text, start.start(), error, where) from None
-        rows += 1
-        check_shape(rows, 0, where)
-        yield value
+        values.append(value)
+        check_shape(len(values), 0, where)
+    return values[0] if len(values) == 1 and isinstance(values[0], list) else values
+
+
+def json_value(text: str, start: int) -> tuple[Any, int]:
+    """The value that starts there, and where it ends. Raises ValueError, or RecursionError past the nesting limit."""
+    value, end = _DECODER.raw_decode(text, start)
+    brackets = text.count("[", start, end) + text.count("{", start, end)
+    if brackets > MAX_NESTING and is_too_deep(value):
+        raise RecursionError
+    return value, end
 
 
 def _broken(text: str, start: int, error: Exception, where: str) -> InputError:
@@ -54,7 +66,7 @@ def _broken(text: str, start: int, error: Exception, where: str) -> InputError:
     return InputError(f"{where}, line {line} ({shown!r}) cannot be read as JSON: {cause}. Mend or remove that record.")
 
 
-def read_parquet(data: bytes, wanted: Wanted, where: str) -> list[dict[str, Any]]:
+def read_parquet(data: bytes, wanted: WantedColumns, where: str) -> list[dict[str, Any]]:
     try:
         import pyarrow
         import pyarrow.parquet
@@ -67,7 +79,8 @@ def read_parquet(data: bytes, wanted: Wanted, where: str) -> list[dict[str, Any]
         about, names = file.metadata, file.schema_arrow.names
         groups = [about.row_group(position) for position in range(about.num_row_groups)]
         check_distinct(names, wanted.keys(names), where)
-        check_shape(about.num_rows, sum(g.column(i).num_values for g in groups for i in range(g.num_columns)), where)
+        columns = [group.column(position) for group in groups for position in range(group.num_columns)]
+        check_shape(about.num_rows, sum(column.num_values for column in columns), where)
         check_size(sum(group.total_byte_size for group in groups), f"{where}, unpacked,")
         size = 0
         for batch in file.iter_batches(batch_size=256, use_threads=False):
@@ -79,7 +92,7 @@ def read_parquet(data: bytes, wanted: Wanted, where: str) -> list[dict[str, Any]
     return _keyed(rows, wanted, where)
 
 
-def read_python(source: Any, wanted: Wanted) -> list[dict[str, Any]]:
+def read_python(source: Any, wanted: WantedColumns) -> list[dict[str, Any]]:
     """Rows from a DataFrame, a list of mappings, or one mapping."""
     where = "The table"
     if hasattr(source, "columns") and hasattr(source, "notna"):
@@ -106,7 +119,7 @@ def _plain(value: Any) -> Any:
     return cell_text(value) if isinstance(value, date) else value
 
 
-def _keyed(records: list[Any], wanted: Wanted, where: str) -> list[dict[str, Any]]:
+def _keyed(records: list[Any], wanted: WantedColumns, where: str) -> list[dict[str, Any]]:
     """Rows by column key. A required column that only some records have is None in the others."""
     check_shape(len(records), 0, where)
     keys_by_names: dict[tuple[str, ...], list[str]] = {}

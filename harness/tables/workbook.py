@@ -11,16 +11,16 @@ from typing import Any
 
 from harness.errors import InputError, unknown
 from harness.tables.cells import cell_text
-from harness.tables.columns import Wanted
+from harness.tables.columns import WantedColumns
 from harness.tables.files import check_shape, check_size
-from harness.tables.grid import HEADER_SEARCH, Line, find_header, to_rows
+from harness.tables.grid import HEADER_SEARCH, GridLine, find_header, to_rows
 
 # How xlsx spells characters that XML cannot hold, such as a carriage return.
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _LITERAL = re.compile(r'"[^"]*"|\\.')
 
 
-def read_workbook(data: bytes, sheet: str | None, wanted: Wanted, where: str) -> list[dict[str, str]]:
+def read_workbook(data: bytes, sheet: str | None, wanted: WantedColumns, where: str) -> list[dict[str, str]]:
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_size(sum(member.file_size for member in archive.infolist()), f"{where}, unpacked,")
@@ -32,17 +32,19 @@ def read_workbook(data: bytes, sheet: str | None, wanted: Wanted, where: str) ->
     except Exception as error:  # openpyxl lets through whatever its zip and XML readers raise.
         raise InputError(f"{where} is damaged or is not an xlsx workbook. Save it again as xlsx or CSV.") from error
     header, *body = lines[find_header(lines, wanted) :]
-    return to_rows(header, body, wanted, f"{where}, sheet {name!r}", "row")
+    return list(to_rows(header, lambda: iter(body), wanted, f"{where}, sheet {name!r}", "row"))
 
 
-def _read_sheet(data: bytes, name: str | None, wanted: Wanted, where: str) -> tuple[str, list[Line]]:
+def _read_sheet(data: bytes, name: str | None, wanted: WantedColumns, where: str) -> tuple[str, list[GridLine]]:
     from openpyxl import load_workbook
 
     with closing(load_workbook(io.BytesIO(data), read_only=True, keep_links=False)) as book:
         if name is None:
             sheets = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
-        elif not (sheets := [sheet for sheet in book.worksheets if sheet.title.casefold() == name.casefold()]):
-            raise unknown("sheet", name, book.sheetnames)
+        else:
+            sheets = [sheet for sheet in book.worksheets if sheet.title.casefold() == name.casefold()]
+            if not sheets:
+                raise unknown("sheet", name, book.sheetnames)
         sheet = _choose(sheets, wanted, where)
         lines, formulas = _lines(sheet, where)
     if formulas:
@@ -54,7 +56,7 @@ def _read_sheet(data: bytes, name: str | None, wanted: Wanted, where: str) -> tu
     return sheet.title, lines
 
 
-def _choose(sheets: list[Any], wanted: Wanted, where: str) -> Any:
+def _choose(sheets: list[Any], wanted: WantedColumns, where: str) -> Any:
     """The sheet with the required columns. Empty sheets and one-column notes give way to a table."""
     if len(sheets) == 1:
         return sheets[0]
@@ -76,25 +78,26 @@ def _choose(sheets: list[Any], wanted: Wanted, where: str) -> Any:
 
 def _lines(
     sheet: Any, where: str, limit: int | None = None, results_due: Set[tuple[int, int]] = frozenset()
-) -> tuple[list[Line], set[tuple[int, int]]]:
+) -> tuple[list[GridLine], set[tuple[int, int]]]:
     """A sheet's rows that are not blank, and the row and column of each formula."""
     sheet.reset_dimensions()  # The size that a sheet declares is often wrong.
-    lines: list[Line] = []
+    lines: list[GridLine] = []
     formulas: set[tuple[int, int]] = set()
     size = 0
     for number, row in enumerate(sheet.iter_rows(), 1):
         size += len(row)
         check_shape(number, size, where)
-        formulas.update((number, column) for column, cell in enumerate(row, 1) if cell.data_type == "f")
-        for column, cell in enumerate(row, 1) if results_due else ():
-            if cell.value is None and cell.data_type != "str" and (number, column) in results_due:
+        for column, cell in enumerate(row, 1):
+            if cell.data_type == "f":
+                formulas.add((number, column))
+            elif cell.value is None and cell.data_type != "str" and (number, column) in results_due:
                 raise InputError(
                     f"{where}, sheet {sheet.title!r}, cell {cell.coordinate} is a formula with no stored value. "
                     "Open the workbook in a spreadsheet and save it. If the cell is meant as text, format it as Text."
                 )
         cells = [_text(cell) for cell in row]
         if any(map(str.strip, cells)):
-            lines.append(Line(number, cells))
+            lines.append(GridLine(number, cells))
         if len(lines) == limit:
             break
     return lines, formulas
@@ -112,4 +115,5 @@ def _text(cell: Any) -> str:
     number = Decimal(f"{value:.15g}")  # Spreadsheets keep 15 digits; the rest is binary noise.
     if "%" in _LITERAL.sub("", shown_as):
         return f"{(number * 100).normalize():f}%"
-    return f"{number:f}".zfill(len(shown_as) if not shown_as.strip("0") else 0)
+    keeps_leading_zeros = not shown_as.strip("0")
+    return f"{number:f}".zfill(len(shown_as)) if keeps_leading_zeros else f"{number:f}"

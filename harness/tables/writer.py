@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,9 @@ from harness.errors import InputError
 from harness.paths import replacing
 from harness.tables.cells import cell_text, guard, unguard
 
-Rows = Sequence[Mapping[str, Any]]
-
 _XLSX_CELL = 32_767
 _XLSX_ROWS = 1_048_575
+_WIDEST = 60
 _NOT_XML = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 
@@ -31,17 +30,17 @@ def write_table(path: str | Path, rows: Iterable[Mapping[str, Any]]) -> None:
         raise InputError(f"Cannot write {path}: {error.strerror}. Close it if a spreadsheet has it open.") from None
 
 
-def _columns(rows: Rows) -> list[str]:
+def _columns(rows: list[Mapping[str, Any]]) -> list[str]:
     return list(dict.fromkeys(name for row in rows for name in row))
 
 
-def _write_jsonl(path: Path, rows: Rows) -> None:
+def _write_jsonl(path: Path, rows: list[Mapping[str, Any]]) -> None:
     # Half an emoji, as in an answer that was cut off, has no UTF-8; its backslash form is valid JSON.
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
         file.writelines(json.dumps(dict(row), ensure_ascii=False, default=cell_text) + "\n" for row in rows)
 
 
-def _write_csv(path: Path, rows: Rows) -> None:
+def _write_csv(path: Path, rows: list[Mapping[str, Any]]) -> None:
     columns = _columns(rows)
     plain = all(name.isidentifier() for name in columns)
     # Excel needs the byte-order mark to see UTF-8. Quotes keep a cell whole where ";" is a separator too.
@@ -51,7 +50,7 @@ def _write_csv(path: Path, rows: Rows) -> None:
         body.writerows([guard(cell_text(row.get(name))) for name in columns] for row in rows)
 
 
-def _write_xlsx(path: Path, rows: Rows) -> None:
+def _write_xlsx(path: Path, rows: list[Mapping[str, Any]]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Alignment, Font
@@ -69,7 +68,8 @@ def _write_xlsx(path: Path, rows: Rows) -> None:
     for position in range(len(columns)):
         lengths = [len(str(values[position])) for values in table[:200]]
         to_fill_in = not any(lengths[1:])
-        sheet.column_dimensions[get_column_letter(position + 1)].width = 60 if to_fill_in else min(max(lengths) + 3, 60)
+        width = _WIDEST if to_fill_in else min(max(lengths) + 3, _WIDEST)
+        sheet.column_dimensions[get_column_letter(position + 1)].width = width
     wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(name="Calibri", size=11, bold=True)
 
     def cell(value: str | float, heading: bool) -> Any:
@@ -92,7 +92,9 @@ def _xlsx_value(value: Any, column: str, row: int) -> str | float:
         return value
     text = cell_text(value)
     # The cell's type rules out a formula. Only text that the reader would take for guarded needs a guard.
-    text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text if unguard(text) == text else guard(text))
+    if unguard(text) != text:
+        text = guard(text)
+    text = _NOT_XML.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
     if len(text) > _XLSX_CELL:
         raise InputError(
             f"Row {row}, column {column!r} is longer than the {_XLSX_CELL:,} characters that an xlsx cell holds. "

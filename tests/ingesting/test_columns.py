@@ -1,6 +1,5 @@
 """Any other log: its columns, messages, envelopes, grades and times."""
 
-import csv
 import json
 import re
 import shlex
@@ -16,7 +15,8 @@ from scripted import completion
 import harness
 from harness import InputError
 from harness.cli import main
-from harness.ingesting import records
+from harness.ingesting.records import records_of
+from harness.tables import files
 from harness.text.leaves import leaves
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -240,12 +240,34 @@ def test_the_whole_column_says_whether_the_day_comes_first(ingested):
         first_month("13/02/2025", "02/13/2025")
 
 
-def test_a_large_csv_file_streams_to_the_same_calls(monkeypatch):
-    with Path("log.csv").open("w", newline="", encoding="utf-8-sig") as file:
-        csv.writer(file, delimiter=";").writerows([["Case ID", "Response"], ["007", 'a;\n"é"'], [], ["007", "'=1"]])
-    whole = harness.drift("log.csv").to_dict()
-    monkeypatch.setattr(records, "MOST_WHOLE_CSV_BYTES", 0)
-    assert harness.drift("log.csv").to_dict() == whole and whole["cases"][0]["answers"] == 2
+def test_a_csv_log_of_any_size_is_read_as_a_table_is(monkeypatch):
+    monkeypatch.setattr(files, "OPENING_BYTES", 50)
+    rows = "007;0,5;'=1\n" * 20_000 + '\n008;0,25;"a;\n""é"""\n'
+    Path("log.csv").write_text(f"Export of March\n\nCase ID;Temperature;Response\n{rows}", encoding="utf-8")
+    _, first = next(records_of(Path("log.csv")))
+    *_, (place, last) = records_of(Path("log.csv"))
+    assert first == {"case_id": "007", "temperature": "0.5", "response": "=1"}
+    assert (place, last) == ("row 20001", {"case_id": "008", "temperature": "0.25", "response": 'a;\n"é"'})
+
+
+@pytest.mark.parametrize("opening", [20, 46, 47])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_accent_at_or_after_the_end_of_the_opening_is_not_garbled(monkeypatch, opening, encoding):
+    monkeypatch.setattr(files, "OPENING_BYTES", opening)
+    Path("log.jsonl").write_text('{"response": "It is five."}\n{"response": "Caf€é"}\n', encoding=encoding)
+    assert harness.ingest("log.jsonl", output="trace.jsonl").answers() == ["It is five.", "Caf€é"]
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "message"),
+    [("MAX_ROWS", 2, "over the limit"), ("MAX_LINE_LENGTH", 5, "a line over"), ("MAX_STREAMED_BYTES", 9, "holds more")],
+)
+@pytest.mark.parametrize(("name", "line"), [("log.jsonl", '{"response": "a"}\n'), ("log.csv", "response\n")])
+def test_a_log_past_a_limit_is_refused(monkeypatch, name, line, limit, value, message):
+    monkeypatch.setattr(files, limit, value)
+    Path(name).write_text(line * 3)
+    with pytest.raises(InputError, match=message):
+        harness.ingest(name, output="trace.jsonl")
 
 
 NAMES = "response prompt messages role content type parts tool_calls function name id choices message usage error "
