@@ -51,11 +51,15 @@ class ModelJudge(Judge):
 
     def send(self, questions: list[Question]) -> Iterator[Judgement]:
         """If it is interrupted, it first gives the judgements that were made."""
-        for question in filter(_too_much, questions):
-            yield self._failed(question, _too_much(question))
+        fitting = []
+        for question in questions:
+            if excess := _too_much(question):
+                yield self._failed(question, excess)
+            else:
+                fitting.append(question)
         # Questions that share a beginning stay together, for the prompt cache.
-        ordered = sorted((one for one in questions if not _too_much(one)), key=lambda one: (one.kind, one.texts))
-        waiting = {str(number): question for number, question in enumerate(ordered)}
+        fitting.sort(key=lambda question: (question.kind, question.texts))
+        waiting = {str(number): question for number, question in enumerate(fitting)}
         problem = "It stopped before this question."
         for call in self.asker.ask([self._case(*item) for item in waiting.items()]):
             problem = call.error or problem
@@ -80,16 +84,9 @@ class ModelJudge(Judge):
         return self.asker.case(case_id, instructions, message, **settings)
 
     def _judgement(self, question: Question, call: Call) -> Judgement:
-        kind, keys = wording()[question.kind], _keys(question)
         said = _said(call.text, question) if call.status == OK else None
         addressed = said is not None and _addresses_the_judge(question)
-        answer, chance = None, None
-        if said and not addressed:
-            chances = _chances(call, said, keys, kind.get("lean", 1) if self.asker.is_embedded else 1)
-            chance = round(chances[keys[0]], 6)
-            likeliest = max(keys, key=chances.__getitem__) if self.asker.is_embedded else said
-            if chances[likeliest] >= kind["sure"]:
-                answer = dict(zip(keys, question.choices, strict=False)).get(likeliest)
+        answer, chance = self._weighed(question, call, said) if said and not addressed else (None, None)
         return Judgement(
             question,
             answer,
@@ -103,10 +100,23 @@ class ModelJudge(Judge):
             set_up=self._set_up(question.kind),
         )
 
+    def _weighed(self, question: Question, call: Call, said: str) -> tuple[str | None, float]:
+        """The answer, if the judge is sure enough of it, and the chance of the first choice."""
+        kind, keys = wording()[question.kind], _keys(question)
+        if self.asker.is_embedded:
+            chances = _chances(call, said, keys, kind.get("lean", 1))
+            said = max(keys, key=chances.__getitem__)
+        else:
+            chances = _chances(call, said, keys)
+        meanings = dict(zip(keys, question.choices, strict=False))  # the last letter is for none of them
+        answer = meanings.get(said) if chances[said] >= kind["sure"] else None
+        return answer, round(chances[keys[0]], 6)
+
 
 def _too_much(question: Question) -> str:
     """Why the question cannot be sent, if so. A text that was cut to fit could pass on what it hides."""
-    if sum(len(text) for _, text in question.texts) > MOST_JUDGED_CHARACTERS:
+    texts = [*dict(question.texts).values(), *question.choices]
+    if sum(map(len, texts)) > MOST_JUDGED_CHARACTERS:
         return f"The text is over the limit of {MOST_JUDGED_CHARACTERS:,} characters."
     return f"It chooses among at most {MOST_CHOICES} labels." if len(question.choices) > MOST_CHOICES else ""
 
@@ -144,18 +154,20 @@ def _said(reply: str, question: Question) -> str | None:
     names = [choice for choice in question.choices if choice.upper() not in keys]
     named = read_decision(reply.removeprefix(f"{by_key}."), None, names) if names else None
     by_name = keys[question.choices.index(named)] if named else None
-    return None if by_key and by_name and by_key != by_name else by_key or by_name
+    if by_key and by_name and by_key != by_name:
+        return None
+    return by_key or by_name
 
 
-def _chances(call: Call, said: str, keys: Sequence[str], lean: float) -> dict[str, float]:
+def _chances(call: Call, said: str, keys: Sequence[str], lean: float = 1) -> dict[str, float]:
     """From the first token's rivals, if that token is the answer. A model with no logprobs is taken at its word."""
     first = call.logprobs[0] if call.logprobs else {}
     key_of = {key.casefold(): key for key in keys}
     weights = dict.fromkeys(keys, 0.0)
-    if key_of.get(first.get("token", "").strip().casefold()) == said:
+    if key_of.get(str(first.get("token")).strip().casefold()) == said:
         for token, logprob in first["top"]:
-            key = key_of.get(token.strip().casefold())
-            if key and logprob is not None:
+            key = key_of.get(str(token).strip().casefold())
+            if key and isinstance(logprob, int | float):
                 weights[key] += exp(min(0, logprob))
     if not weights[said]:
         return {key: float(key == said) for key in keys}

@@ -67,8 +67,9 @@ class FigureIndex:
 
     def stated(self, sentence: str) -> Iterator[Stated]:
         text = _CLOCK.sub(" ", sentence)
-        for time in _times(sentence) if self.times else ():
-            yield Stated(time, frozenset(self.times.get(time, ())), firm=False)
+        if self.times:
+            for time in _times(sentence):
+                yield Stated(time, frozenset(self.times.get(time, ())), firm=False)
         for figure, meanings, direction in _directed(text):
             holders = self._holders(meanings)
             theirs = {it for holder in holders for it in self.directions.get((holder, abs(figure.value)), {0})}
@@ -82,8 +83,10 @@ class FigureIndex:
     def _date(self, date: str) -> Stated:
         year, rest = date[:4], date[5:]
         has_year = year in self.dates
+        holders = self.dates.get(date, set())
         # A table states a day or a quarter apart from its year.
-        holders = self.dates.get(date) or (self.dates.get(rest) if has_year and rest else None) or ()
+        if not holders and has_year and rest:
+            holders = self.dates.get(rest, set())
         has_rival_day = len(date) == len("2024-12-31") and any(len(other) == len(date) for other in self.dates)
         return Stated(date, frozenset(holders), firm=year.isdigit() and (has_rival_day or not has_year))
 
@@ -115,10 +118,13 @@ def _directed(text: str) -> Iterator[tuple[Figure, list[Figure], int]]:
     figures = list(figure_meanings(text))
     signs = worded_signs(text, [figure for figure, _ in figures])
     for figure, meanings in figures:
+        if figure.value < 0 or signs.get(figure.start) == (-1,):
+            yield figure, meanings, -1
+            continue
         before = _LEAD.search(text, max(0, figure.start - 40), figure.start)
         beside = content_words(f"{before[0] if before else ''} {_next_word(text, figure)}")
         rises = figure.start not in signs and not {RISE, "profit"}.isdisjoint(beside)
-        yield figure, meanings, -1 if figure.value < 0 or signs.get(figure.start) == (-1,) else int(rises)
+        yield figure, meanings, int(rises)
 
 
 def _next_word(text: str, figure: Figure) -> str:

@@ -111,6 +111,18 @@ class _LabellingRequest(Struct):
     response_format: dict[str, Any]
 
 
+class _Message(Struct):
+    role: str
+    content: str
+
+
+class _QuestionRequest(Struct):
+    """What is read of a judgement's `request`, if it was sent."""
+
+    messages: Annotated[list[_Message], Meta(min_length=1)]
+    temperature: float
+
+
 class Weights(Struct, frozen=True):
     """Of the rules' and the judge's log odds, in a hybrid."""
 
@@ -141,5 +153,8 @@ class AuditFile(Struct):
     auc_metrics: _Figures = {}
 
     def __post_init__(self) -> None:
-        requests = [row.llm_request for row in self.rows if not row.judgements]
-        msgspec.convert(requests, list[_LabellingRequest | None])
+        for row in self.rows:
+            if row.judgements:
+                msgspec.convert([one.request for one in row.judgements if one.request], list[_QuestionRequest])
+            else:
+                msgspec.convert(row.llm_request, _LabellingRequest | None)

@@ -52,12 +52,13 @@ def _field_lines(content: Any) -> list[str]:
     records: list[dict[str, str]] = []
     last_parent = None
     for key, value in fields:
-        parent, _, name = key.rpartition(".") if counts[key] > 1 else (None, "", key)
-        if parent is None or parent != last_parent or key in records[-1]:
+        parent, _, name = key.rpartition(".")
+        is_in_a_list = counts[key] > 1
+        if not is_in_a_list or parent != last_parent or key in records[-1]:
             records.append({})
             name = key
         records[-1][key] = f"{key_words(name)}: {leaf_text(value)}".removeprefix(": ")
-        last_parent = parent
+        last_parent = parent if is_in_a_list else None
     return [" | ".join(record.values()) for record in records]
 
 

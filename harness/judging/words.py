@@ -1,6 +1,7 @@
 """The words that carry a claim, in English."""
 
 import re
+from functools import lru_cache
 
 from harness.paths import shipped_toml
 from harness.text.citations import without_citations
@@ -52,10 +53,11 @@ def said(sentence: str) -> str:
     return in_digits(_POINTER.sub(" ", without_citations(sentence)))
 
 
-def content_words(text: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def content_words(text: str) -> tuple[str, ...]:
     """Stems, in order. Words that are alike, such as all those for a rise, give one stem."""
     terms = (_ALIKE.get(term, term) for term in all_terms(said(text)))
-    return [term for term in terms if term not in _FILLER and not term[0].isdigit()]
+    return tuple(term for term in terms if term not in _FILLER and not term[0].isdigit())
 
 
 def clauses(sentence: str) -> list[str]:
@@ -65,8 +67,10 @@ def clauses(sentence: str) -> list[str]:
 def denied_words(sentence: str) -> set[str] | None:
     """The word that each negation bears on. None if the sentence has no negation."""
     _, *denials = _NEGATION.split(sentence)
+    if not denials:
+        return None
     following = (content_words(" ".join(denial.split()[:_NEGATION_REACH])) for denial in denials)
-    return {words[0] for words in following if words} if denials else None
+    return {words[0] for words in following if words}
 
 
 def is_framing(sentence: str, unknown_words: int) -> bool:

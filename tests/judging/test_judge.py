@@ -1,18 +1,24 @@
 import json
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from scripted import completion, error
 
 import harness
 from harness.cli import main
+from harness.core.evidence import sealed
+from harness.errors import RunStopped
 from harness.judging import load_audit, resend, verify_audit
-from harness.judging.prompt import material, read_reply, reply_schema
+from harness.judging.prompt import material, read_reply, reply_schema, template
 from harness.judging.rows import make_row
 from harness.judging.support import coefficients
 from harness.judging.totals import auc, rmse
+from harness.running.journal import Journal
 
 ROW = {
     "question": "What does a wire cost?",
@@ -370,3 +376,71 @@ def test_resuming_never_replaces_another_audit():
     harness.judge([ROW], method="rules", output="a.json")
     with pytest.raises(harness.InputError, match="other answers"):
         harness.judge([CHANGED], method="rules", output="a.json", resume=True)
+
+
+def test_resuming_never_replaces_an_audit_of_the_same_answers_on_other_documents():
+    harness.judge([ROW], method="rules", output="a.json")
+    with pytest.raises(harness.InputError, match="other answers"):
+        harness.judge([ROW | {"documents": ["A wire costs €24."]}], method="rules", output="a.json", resume=True)
+
+
+@pytest.mark.parametrize("method", ["rules", "llm", "hybrid"])
+def test_a_mistyped_option_is_refused(method):
+    with pytest.raises(harness.InputError, match="Unknown option"):
+        harness.judge([ROW], saying(reply()), method, ouput="a.json")
+
+
+def test_a_service_that_takes_only_a_prompt_gets_its_instructions(serve):
+    server = serve(lambda received: reply())
+    service = {
+        "url": f"{server.url}/chat/completions",
+        "body": {"q": "{prompt}"},
+        "answer": "choices.0.message.content",
+    }
+    Path("judge.json").write_text(json.dumps(service))
+    assert harness.judge([ROW], "service:judge.json", "llm").complete
+    assert server.received[0].body["q"].startswith(template()["system_prompt"])
+
+
+def test_a_spent_budget_leaves_an_audit_that_resumes():
+    rows = [ROW | {"question": f"Cost {letter}?"} for letter in "abc"]
+    options = {"model": saying(reply()), "method": "llm", "output": "a.json"}
+    assert harness.judge(rows, max_calls=2, **options).metadata["assessed_samples"] == 2
+    assert harness.judge(rows, max_calls=1, resume=True, **options).complete
+
+
+@pytest.mark.parametrize("method", ["llm", "hybrid"])
+def test_a_full_disk_is_not_blamed_on_the_judge(monkeypatch, method):
+    def full(*arguments):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(Journal, "append", full)
+    with pytest.raises(RunStopped, match="No space left"):
+        harness.judge([ROW], saying("yes"), method)
+
+
+def places(content, path=()):
+    yield path
+    if isinstance(content, dict | list):
+        for key in content if isinstance(content, dict) else range(len(content)):
+            yield from places(content[key], (*path, key))
+
+
+ODD_VALUES = st.sampled_from([None, True, -1, 0.5, 7, "", "d9", "hybrid", [], [[]], ["d9"], {}, {"a1": {}}])
+
+
+@pytest.mark.parametrize("model, method", [(None, "rules"), (saying(reply()), "llm"), (saying("yes"), "hybrid")])
+def test_an_audit_with_any_value_changed_is_refused_or_shows(model, method):
+    written = harness.judge([ROW | {"adherence": 1}, CHANGED | {"adherence": 0}], model, method).to_json()
+
+    @settings(max_examples=150)
+    @given(st.sampled_from(list(places(json.loads(written)))[1:]), ODD_VALUES)
+    def check(path, value):
+        content = json.loads(written)
+        reduce(getitem, path[:-1], content)[path[-1]] = value
+        Path("a.json").write_text(json.dumps(sealed(content)))
+        with suppress(harness.InputError):
+            audit = load_audit("a.json")
+            assert audit.verification.checks and repr(audit) and repr(audit.explain(1))
+
+    check()
