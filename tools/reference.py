@@ -18,7 +18,7 @@ from harness.cli.parsing import SWITCHED_OFF_TOO, Command, flags_of, help_of
 from harness.core.stats import Rate
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import ModelDrift
-from harness.options import MODEL_OPTIONS, SERVER_OPTIONS, THRESHOLDS, Option
+from harness.options import MODEL_OPTIONS, OPTIONS, SERVER_OPTIONS, THRESHOLDS, Option
 from harness.paths import notebooks
 from tools.labs import ROOT
 
@@ -43,10 +43,7 @@ def commands() -> Iterator[str]:
     """A flag that means the same in several commands is described once, under the common flags."""
     own_flags = {name: _own_flags(command) for name, command in COMMANDS.items()}
     uses = Counter(flag for flags in own_flags.values() for flag in flags)
-    common = sorted(flag for flag, count in uses.items() if count > 1)
-    # Two shared meanings of one flag could not be told apart by its name, so those stay with their commands.
-    meanings = Counter(_name(flag) for flag in common)
-    common = [flag for flag in common if meanings[_name(flag)] == 1]
+    common = sorted(flag for flag, count in uses.items() if count > 1 and _is_general(flag))
 
     for name, command in COMMANDS.items():
         yield f"## driftlab {name}"
@@ -62,6 +59,12 @@ def commands() -> Iterator[str]:
     for title, options in _GROUPS.items():
         yield f"## {title.capitalize()}"
         yield _lines(_flag(keyword, option, None) for keyword, option in options.items())
+
+
+def _is_general(flag: Argument) -> bool:
+    """Whether it has its usual meaning, and not one that a few commands give it."""
+    usual = OPTIONS.get(_name(flag).removeprefix("--").replace("-", "_"))
+    return usual is not None and flag.meaning.startswith(usual.help)
 
 
 def _groups(command: Command) -> list[str]:
@@ -167,13 +170,13 @@ def _purpose(thing: Any) -> str:
 
 
 def quiz_answers() -> Iterator[str]:
-    rows = ["| Lab | Right answers, in order |", "|---|---|"]
+    rows = ["| Lab | Question | Answer |", "|---|---|---|"]
     for solution in notebooks("solutions"):
         number = solution.name[:2]
-        quiz = json.loads(harness.resource("prompts", "quizzes", f"{number}.json").read_bytes())
-        answers = [option["text"] for question in quiz for option in question["options"] if option.get("right")]
-        cell = "<br>".join(answers).replace("|", r"\|").replace("$", r"\$")
-        rows.append(f"| {number} | {cell} |")
+        for question in json.loads(harness.resource("prompts", "quizzes", f"{number}.json").read_bytes()):
+            (right,) = (option["text"] for option in question["options"] if option.get("right"))
+            cells = (text.replace("|", r"\|").replace("$", r"\$") for text in (question["question"], right))
+            rows.append(f"| {number} | {' | '.join(cells)} |")
     yield _lines(rows)
 
 
