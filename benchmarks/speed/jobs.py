@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,61 @@ def _shown(function: Callable[..., Any], **options: Any) -> Job:
 
 _AFTER_A_RUN = {"drift": _shown(harness.drift), "gate": _shown(harness.gate)}
 _AFTER_A_RUN["report"] = _shown(harness.report, output="python.html")
+
+
+def _lifecycle(calls: int, name: str, answer: Callable[..., str] = samples.drifting_answer, **options: Any) -> Timed:
+    """Shows its result as a notebook would."""
+    task = samples.credit_task(-(-calls // REPEATS))
+    return lambda: harness.run(task, answer, REPEATS, output=name, progress=False, **options)._repr_html_()
+
+
+def resume_half(calls: int) -> Timed:
+    lines = Path("whole.jsonl").read_bytes().splitlines(keepends=True)
+    unsealed = (json.dumps(json.loads(line) | {"seal": None}) + "\n" for line in lines[: len(lines) // 2])
+    Path("half.jsonl").write_text("".join(unsealed), encoding="ascii")
+    return _lifecycle(calls, "half.jsonl", resume=True)
+
+
+def regrade_all(calls: int) -> Timed:
+    return partial(harness.regrade, "whole.jsonl", samples.credit_task(-(-calls // REPEATS)), output="again.jsonl")
+
+
+def run_with_a_judge(calls: int) -> Timed:
+    """One answer in eight is left unread by the rules."""
+
+    def answer(prompt: str, repeat: int) -> str:
+        return f"It is hard to say. {prompt[:20]}" if repeat % 8 == 7 else samples.drifting_answer(prompt, repeat)
+
+    return _lifecycle(calls, "judged.jsonl", answer, judge=lambda _: "A")
+
+
+def run_episodes(calls: int) -> Timed:
+    """Each call is three tool calls and an answer."""
+
+    def agent(prompt: str, messages: list[Any], tools: Any) -> Any:
+        calling = {"tool_calls": [{"name": "history", "arguments": {"page": len(messages)}}]}
+        return calling if len(messages) < 7 else samples.drifting_answer(prompt, 0)
+
+    task = samples.credit_task(-(-calls // REPEATS)) | {"tools": [{"name": "history", "function": dict}]}
+    return partial(_run, task, agent, REPEATS)
+
+
+def vote_often(calls: int) -> Timed:
+    answers = map(samples.json_answer, count())
+    return lambda: [harness.vote(partial(next, answers), 5) for _ in range(calls // 4)]  # each is settled by the 4th
+
+
+_RUNNING: dict[str, Job] = {
+    "run": partial(_lifecycle, name="whole.jsonl"),
+    "dry run": partial(_lifecycle, name="dry.jsonl", dry_run=True),
+    "verify": lambda _: lambda: harness.verify("whole.jsonl")._repr_html_(),
+    "resume the second half": resume_half,
+    "regrade": regrade_all,
+    "run, up to 3 votes each": partial(_lifecycle, name="votes.jsonl", votes=3),
+    "run with a judge": run_with_a_judge,
+    "run episodes": run_episodes,
+    "vote": vote_often,
+}
 
 
 def _one_case(texts: list[str]) -> Timed:
@@ -147,6 +203,7 @@ def probe_rows(metric: str, rows: int) -> Timed:
 # part: (the larger size, what it counts, its jobs in order)
 PARTS: dict[str, tuple[int, str, dict[str, Job]]] = {
     "python": (100_000, "calls of a function", {"run": run_function} | _AFTER_A_RUN),
+    "running": (20_000, "calls of a function", _RUNNING),
     "repeats": (1000, "distinct 200-word answers to one case", {"run": distinct_repeats} | _AFTER_A_RUN),
     "alike": (20_000, "words in each of 16 answers that differ by 1%", {"run": alike_answers} | _AFTER_A_RUN),
     "different": (
