@@ -106,6 +106,8 @@ def test_a_config_file_gives_flags_and_flags_win(capsys):
         ("[gate]\nmin-fact = 0", "Did you mean 'min_facts'"),
         ('[gate]\nallow-recorded = "false"', "Expected `bool`"),
         ("min-facts = 0", "under the table"),
+        ("[gate]\nmin-facts = 0\nmin_facts = 1", "More than one option"),
+        ("[probes]\nmin-score = 0", "under the table"),
         ("[gate", "not valid TOML"),
     ],
 )

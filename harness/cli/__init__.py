@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.cli.commands import COMMANDS, say
-from harness.cli.parsing import keywords_for
+from harness.cli.parsing import is_group, keywords_for
 from harness.display import printable_json
 from harness.errors import InputError, RunStopped, unknown
 
@@ -44,18 +44,14 @@ def _dispatch(arguments: list[str]) -> int:
 
         print(f"driftlab {version('driftlab')}")
         return 0
-    is_group = bool(arguments) and any(name.startswith(f"{arguments[0]} ") for name in COMMANDS)
-    group, rest = (f"{arguments[0]} ", arguments[1:]) if is_group else ("", arguments)
-    if is_group and rest[:1] == ["--json"]:
-        rest = [*rest[1:], "--json"]
-    if not rest:
+    group, rest = "", arguments
+    if arguments and is_group(arguments[0], COMMANDS):
+        group, rest = f"{arguments[0]} ", arguments[1:]
+        if rest[:1] == ["--json"]:  # as in `dataset --json log`
+            rest = [*rest[1:], "--json"]
+    if not rest or rest[0] in ("-h", "--help"):
         print(_usage(group))
-        return 2
-    if rest[0] in ("-h", "--help"):
-        print(_usage(group))
-        if is_group:
-            sys.exit(0)  # as a command's own --help does
-        return 0
+        return 0 if rest else 2
     name = group + rest[0]
     if name not in COMMANDS:
         raise unknown("command", name, COMMANDS)
@@ -67,9 +63,8 @@ def _dispatch(arguments: list[str]) -> int:
 
 def _usage(group: str) -> str:
     listing = "\n".join(f"  {name:<17}{one.purpose}" for name, one in COMMANDS.items() if name.startswith(group))
-    return (
-        f"usage: driftlab COMMAND [options]\n\n{listing}\n\nEach takes --json and --help. See also driftlab --version."
-    )
+    more = "Each takes --json and --help. See also driftlab --version."
+    return f"usage: driftlab COMMAND [options]\n\n{listing}\n\n{more}"
 
 
 def _show(result: Any, as_json: bool) -> None:

@@ -87,9 +87,11 @@ def _usual(reading: Reading) -> str | None:
 def _changed_decision(first: Reading, second: Reading) -> Iterator[Agreement]:
     """A "yes" may or may not be an approval, unless the approval opens with a yes too."""
     usual = {_usual(first), _usual(second)}
-    if len(usual) == 1 or not (usual <= _FOR or usual <= _AGAINST):
+    lean_one_way = len(usual) == 2 and (usual <= _FOR or usual <= _AGAINST)
+    openings = {(one.added or ())[:1] for one in (first, second)}
+    if not lean_one_way:
         yield _changed("decision", first.decision, second.decision)
-    elif {(one.added or ())[:1] for one in (first, second)} not in ({("yes",)}, {("not",)}):
+    elif openings not in ({("yes",)}, {("not",)}):
         yield Agreement(UNREAD, "decision", f"one says {first.decision}, the other {second.decision}")
 
 
@@ -104,8 +106,11 @@ def _changed(part: str, before: object, after: object) -> Agreement:
 def _changed_field(first: Reading, second: Reading) -> Agreement:
     changed = set(_fields(first)) ^ set(_fields(second))
     key, _ = min(changed or first.fields)
-    before, after = (", ".join(value for name, value in one.fields if name == key) for one in (first, second))
-    return Agreement(DIFFERENT, "fields", f"{key}: {before or 'absent'} became {after or 'absent'}")
+    return Agreement(DIFFERENT, "fields", f"{key}: {_value_of(key, first)} became {_value_of(key, second)}")
+
+
+def _value_of(key: str, reading: Reading) -> str:
+    return ", ".join(value for name, value in reading.fields if name == key) or "absent"
 
 
 def _changed_facts(first: Reading, second: Reading, without_quoted: bool) -> Iterator[Agreement]:
@@ -140,15 +145,15 @@ def _has_rate(facts: frozenset[Any]) -> bool:
 
 def _changed_terms(first: Reading, second: Reading) -> Iterator[Agreement]:
     """What the same decision and the same figures can hide: a condition, another offer, figures that swap places."""
-    ours, theirs = ([*(one.added or ()), *one.echoed] for one in (first, second))
+    ours, theirs = _words(first), _words(second)
     dropped, added = set(ours) - set(theirs), set(theirs) - set(ours)
     is_granted = all(one.decision and _usual(one) not in _AGAINST for one in (first, second))
-    names = [{word.partition(TERM)[0] for word in words if TERM in word} for words in (dropped, added)]
+    renamed = _term_names(dropped) & _term_names(added)
     for word in sorted(dropped | added):
         name, _, value = word.partition(TERM)
         if word.startswith(CONDITION) and is_granted:
             yield Agreement(UNREAD, "terms", f"only one may set a condition, with {value!r}")
-        elif name in names[0] & names[1] and not word.startswith(CONDITION):
+        elif name in renamed and not word.startswith(CONDITION):
             yield Agreement(UNREAD, "terms", f"each names another {name}")
     if is_granted and dropped | added == {"not"}:
         yield Agreement(UNREAD, "terms", "one denies something that the other states")
@@ -156,9 +161,21 @@ def _changed_terms(first: Reading, second: Reading) -> Iterator[Agreement]:
         yield Agreement(DIFFERENT, "facts", "the same words go with other figures")
 
 
+def _words(reading: Reading) -> list[str]:
+    return [*(reading.added or ()), *reading.echoed]
+
+
+def _term_names(words: set[str]) -> set[str]:
+    return {word.partition(TERM)[0] for word in words if TERM in word}
+
+
 def _other_figures(ours: Sequence[str], theirs: Sequence[str]) -> bool:
-    frame, other_frame = ([FIGURE if word.startswith(FIGURE) else word for word in one] for one in (ours, theirs))
-    return ours != theirs and frame == other_frame and set(frame) != {FIGURE}
+    frame = _frame(ours)
+    return ours != theirs and frame == _frame(theirs) and set(frame) != {FIGURE}
+
+
+def _frame(words: Sequence[str]) -> list[str]:
+    return [FIGURE if word.startswith(FIGURE) else word for word in words]
 
 
 def spelt(fact: object) -> str:

@@ -11,6 +11,7 @@ from harness.hashing import digest
 
 DEFAULT_SEED = 42
 DEFAULT_MAX_STEPS = 10
+MOST_RESULT_CHARACTERS = 1_000_000
 _SENT_AS_GIVEN = ("max_tokens", "top_p", "extra_body")
 
 
@@ -20,6 +21,10 @@ class Tool(NamedTuple):
     parameters: dict[str, Any]  # a JSON Schema
     function: Callable[..., Any] | None
     result: Any  # what it gives, if it has no function
+
+    def declaration(self) -> dict[str, Any]:
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,13 +83,10 @@ class Case:
         if self.settings.get("top_logprobs"):
             sent |= {"logprobs": True, "top_logprobs": self.settings["top_logprobs"]}
         if self.settings.get("output_schema"):
-            schema = _without_max_length(self.settings["output_schema"])
+            schema = rewritten(self.settings["output_schema"], _without_max_length)
             sent["response_format"] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
         if self.tools:
-            declared = [
-                {"name": one.name, "description": one.description, "parameters": one.parameters} for one in self.tools
-            ]
-            sent["tools"] = [{"type": "function", "function": function} for function in declared]
+            sent["tools"] = [tool.declaration() for tool in self.tools]
         if self.tools or self.turns:  # this part is played by the runner, and not sent
             results = {tool.name: tool.result for tool in self.tools if tool.function is None}
             max_steps = self.settings.get("max_steps", DEFAULT_MAX_STEPS)
@@ -98,9 +100,17 @@ def own_seed(shared: int, prompt_hash: str, episode: object = None) -> int:
     return (shared + offset) % 2**31
 
 
-def _without_max_length(schema: Any) -> Any:
-    """An engine meets maxLength by ending the text in mid-word, and that cut-off answer would pass as valid."""
+def rewritten(schema: Any, change: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
+    """A copy of a JSON Schema, with `change` made to each object in it."""
+    if isinstance(schema, list):
+        return [rewritten(part, change) for part in schema]
     if isinstance(schema, dict):
-        kept = {key: value for key, value in schema.items() if not (key == "maxLength" and isinstance(value, int))}
-        return {key: _without_max_length(value) for key, value in kept.items()}
-    return [_without_max_length(part) for part in schema] if isinstance(schema, list) else schema
+        return change({key: rewritten(part, change) for key, part in schema.items()})
+    return schema
+
+
+def _without_max_length(part: dict[str, Any]) -> dict[str, Any]:
+    """An engine meets maxLength by ending the text in mid-word, and that cut-off answer would pass as valid."""
+    if isinstance(part.get("maxLength"), int):
+        del part["maxLength"]
+    return part

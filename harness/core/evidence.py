@@ -50,8 +50,10 @@ class Evidence(Shown):
 
 def source_paths(sources: Iterable[Source | Iterable[Source]]) -> list[Path]:
     """Each file once, since a file counted twice would agree with itself."""
-    flat = (one for source in sources for one in ([source] if isinstance(source, str | os.PathLike) else source))
-    return list({Path(source).resolve(): Path(source) for source in flat}.values())
+    paths: list[Path] = []
+    for source in sources:
+        paths += [Path(source)] if isinstance(source, str | os.PathLike) else map(Path, source)
+    return list({path.resolve(): path for path in paths}.values())
 
 
 def kind_of(path: Path) -> str | None:
@@ -86,7 +88,9 @@ def load(file: Source, public_key: Source | None = None) -> Evidence:
     path = Path(file)
     if not path.is_file():
         raise InputError(f"{file} is a folder. Name a file in it." if path.is_dir() else f"There is no file {file}.")
-    kind = "review" if is_review_sheet(path) else kind_of(path)
+    kind = kind_of(path)
+    if kind is None and is_review_sheet(path):
+        kind = "review"
     if kind is None:
         raise InputError(
             f"{path.name} is not a trace, a judge audit, a probe result, a review sheet, a baseline or an evidence "
@@ -100,9 +104,10 @@ def verify(file: Source, public_key: Source | None = None) -> Result:
 
     `public_key` is the key that you trust to have signed a pack or baseline; by default, your own.
     """
-    if public_key and (kind_of(Path(file)) not in (None, *SIGNED) or is_review_sheet(Path(file))):
-        raise InputError(f"{Path(file).name} is not a pack, a baseline or a sign-off, so it has no signature to check.")
-    return load(file, public_key).verification
+    path, evidence = Path(file), load(file, public_key)
+    if public_key and kind_of(path) not in SIGNED:
+        raise InputError(f"{path.name} is not a pack, a baseline or a sign-off, so it has no signature to check.")
+    return evidence.verification
 
 
 def read_document(path: Path) -> dict[str, Any]:
@@ -146,5 +151,7 @@ def seal_check(content: dict[str, Any]) -> Check:
 def read_differently(differences: Iterable[str]) -> tuple[Check, ...]:
     """A warning to stand beside a pass, if today's rules would read some of the stored answers otherwise."""
     found = list(dict.fromkeys(differences))
+    if not found:
+        return ()
     reason = f"Today's rules would read {counted(len(found), 'answer')} differently. The stored verdicts are genuine."
-    return (Check("readings", WARNING, reason, tuple(found[:_MOST_SHOWN_DIFFERENCES])),) if found else ()
+    return (Check("readings", WARNING, reason, tuple(found[:_MOST_SHOWN_DIFFERENCES])),)

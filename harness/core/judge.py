@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from msgspec import Struct
@@ -12,7 +13,7 @@ from harness.errors import InputError
 
 T = TypeVar("T")
 YES, NO = "yes", "no"
-NAME_A_JUDGE = "A model named with --judge can read it."
+_NAME_A_JUDGE = "A model named with --judge can read it."
 
 
 class Question(Struct, frozen=True):
@@ -92,33 +93,29 @@ class Judge:
         """Put a yes-or-no question in place of a check that the rules could not assess."""
         judgement = self.judgement(kind, **texts)
         if judgement is None or judgement.answer is None:
-            return Check(
-                unread.name, NOT_ASSESSED, f"{unread.reason} {why_open(judgement)}", unread.evidence, unread.rule
-            )
+            return replace(unread, status=NOT_ASSESSED, reason=f"{unread.reason} {_why_open(judgement)}")
         reason = f"{unread.reason} The judge, {judgement.model}, says {judgement.answer}."
-        return Check(
-            unread.name, PASSED if judgement.answer == passes_on else FAILED, reason, unread.evidence, unread.rule
-        )
+        return replace(unread, status=PASSED if judgement.answer == passes_on else FAILED, reason=reason)
 
     @property
     def advice(self) -> str:
         """What to say of something that is still unread."""
         if self.latest and self.latest.answer is None:
-            return why_open(self.latest)
-        return "The judge could not tell either." if self.is_present else NAME_A_JUDGE
+            return _why_open(self.latest)
+        return "The judge could not tell either." if self.is_present else _NAME_A_JUDGE
 
 
 NO_JUDGE = Judge()
 
 
-def why_open(judgement: Judgement | None) -> str:
+def _why_open(judgement: Judgement | None) -> str:
     if judgement is None:
-        return NAME_A_JUDGE
+        return _NAME_A_JUDGE
     if judgement.addressed:
         return "The text addresses the judge, so its answer does not count."
-    return (
-        f"The judge failed: {judgement.error}" if judgement.error else "The judge is unsure, or gave no plain answer."
-    )
+    if judgement.error:
+        return f"The judge failed: {judgement.error}"
+    return "The judge is unsure, or gave no plain answer."
 
 
 def choose_judge(choice: Any, options: Mapping[str, Any] | None = None, stored: Iterable[Judgement] = ()) -> Judge:

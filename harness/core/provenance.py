@@ -71,7 +71,9 @@ class Provenance:
         """How many of each case's answers came from a cache. An id that other cases have too shows nothing."""
         everywhere = Counter(one for completions in self._completions.values() for one in completions)
         found = self._cached.copy()
-        for case, completions in self._completions.items() if len(everywhere) > 1 else ():
+        if len(everywhere) <= 1:  # a server that gives every reply one id
+            return found
+        for case, completions in self._completions.items():
             fewest = min(_FEWEST_COPIES, len(completions))
             shared = [count for one, count in Counter(completions).items() if fewest <= count == everywhere[one]]
             found[case] = max(found[case], sum(shared) - len(shared))
@@ -132,9 +134,9 @@ class Provenance:
         sources = {model: "CACHED answers of" for model, *_ in copies}
         sources |= dict.fromkeys(self.recorded, "REPLAYED from a recording of")
         sources |= {model: f"IMPORTED from {listed(files, 5)}, answers of" for model, files in self.imported.items()}
-        lines = [
-            f"{model}: {sources.get(model, 'LIVE answers of')} {it['name']}" for model, it in self.identities.items()
-        ]
+        lines = []
+        for model, identity in self.identities.items():
+            lines.append(f"{model}: {sources.get(model, 'LIVE answers of')} {identity['name']}")
         usage = [f"{self.statuses[OK]:,} of {self.statuses.total():,} calls answered"]
         if "prompt_tokens" in self.totals:
             usage.append(f"{self.totals['prompt_tokens']:,} tokens in, {self.totals['completion_tokens']:,} out")

@@ -1,7 +1,7 @@
 """What an answer says. It is read once, here, and the reading is stored with the call."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -65,7 +65,11 @@ def read_answer(
     refusal = read_refusal(text)
     facts = read_facts(text)
     content = json_in(text) if _MAY_HOLD_JSON.search(text) else None
-    prose = text if content is None else "\n".join([*_free_text(content), prose_beside_json(text)]).strip()
+    prose = text
+    fields: list[tuple[str, str]] = []
+    if content is not None:
+        fields, free_text = _fields_and_free_text(content, named_fields)
+        prose = "\n".join([*free_text, prose_beside_json(text)]).strip()
     added, echoed = gist(prose, question)
 
     unread = []
@@ -78,7 +82,7 @@ def read_answer(
         wording=text_sha256(plain_words(text))[:16],
         decision=decision,
         refusal=bool(refusal),
-        fields=() if content is None else tuple(sorted(_fields(content, named_fields))),
+        fields=tuple(sorted(fields)),
         facts=facts,
         path=None if path is None else tuple(path),
         unread=tuple(unread),
@@ -88,17 +92,18 @@ def read_answer(
     )
 
 
-def _fields(content: Any, named: Collection[str]) -> Iterator[tuple[str, str]]:
+def _fields_and_free_text(content: Any, named: Collection[str]) -> tuple[list[tuple[str, str]], list[str]]:
     """Free text is no field, unless the case has a right value for it."""
+    fields, free_text = [], []
     for key, leaf in leaves(content):
-        if (value := field_value(key, leaf)) is not None:
-            yield key, value
-        elif any(whole in named for whole in with_parents(key)):
-            yield key, plain_words(str(leaf))
-
-
-def _free_text(content: Any) -> Iterator[str]:
-    return (str(leaf) for key, leaf in leaves(content) if field_value(key, leaf) is None)
+        value = field_value(key, leaf)
+        if value is not None:
+            fields.append((key, value))
+            continue
+        free_text.append(str(leaf))
+        if any(whole in named for whole in with_parents(key)):
+            fields.append((key, plain_words(str(leaf))))
+    return fields, free_text
 
 
 _facts_of_question = lru_cache(maxsize=256)(read_facts)

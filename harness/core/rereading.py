@@ -73,7 +73,8 @@ def differences(call: Call) -> list[str]:
     stored = {check.name: check.status for check in call.checks}
     moved = [check for check in checks if stored.get(check.name, check.status) != check.status]
     changed = [f"{check.name} is {check.status}, not {stored[check.name]}" for check in moved]
-    if field and call.reading and call.reading.reader.startswith(RULES) and decision != call.decision:
+    was_read_by_rules = call.reading and call.reading.reader.startswith(RULES)
+    if field and was_read_by_rules and decision != call.decision:
         changed.append(f"the decision is {decision or 'unread'}, not {call.decision or 'unread'}")
     return [f"{call.case_id}: {'; '.join(changed)}"] if changed else []
 

@@ -60,8 +60,8 @@ class Scoring:
             compliance_requirements=case.compliance_requirements,
         )
         if call.votes:
-            call = decided(structs.replace(call, votes=[self(one, judge) for one in call.votes]))
-            return with_verdicts(call, call.reading, call.checks)
+            call.votes = [self(one, judge) for one in call.votes]
+            return by_majority(call)
         if call.status != OK:
             return with_verdicts(call, None, ())
         is_plain_text = not (call.steps or call.tool_calls or call.sources)
@@ -147,27 +147,34 @@ def _with_judged_refusal(reading: Reading, question: str, text: str, judge: Judg
 
 
 def _with_refusal(reading: Reading, refusal: bool | None) -> Reading:
-    unread = tuple(part for part in reading.unread if part != "refusal")
-    return structs.replace(reading, refusal=bool(refusal), unread=(*unread, "refusal") if refusal is None else unread)
+    unread = [part for part in reading.unread if part != "refusal"]
+    if refusal is None:
+        unread.append("refusal")
+    return structs.replace(reading, refusal=bool(refusal), unread=tuple(unread))
+
+
+_read_once = lru_cache(maxsize=256)(read_answer)  # for the repeats that `_grade_text` cannot serve
 
 
 def _read_by_rules(case: Case, call: Call) -> Reading:
-    named_fields = case.expected.get("fields", ())
-    reading = read_answer(call.response, case.question, case.decision_field, case.labels, call.path, named_fields)
+    named_fields = tuple(case.expected.get("fields", ()))
+    reading = _read_once(call.response, case.question, case.decision_field, case.labels, call.path, named_fields)
     if call.sources:
         cited = reading.facts.citations | {passage_of(source).identity for source in call.sources}
         reading = structs.replace(reading, facts=replace(reading.facts, citations=cited))
     if call.steps or call.tool_calls:
         *earlier, _ = call.answers
-        turns = tuple(map(read_answer, earlier))
+        turns = tuple(map(_read_once, earlier))
         reading = structs.replace(reading, arguments=tuple(map(str, call.all_tool_calls)), turns=turns)
     return reading
 
 
 def with_decision(reading: Reading, decision: str | None) -> Reading:
     """The reading with a decision that was due, and was found some other way or not at all."""
-    unread = tuple(part for part in reading.unread if part != "decision")
-    return structs.replace(reading, decision=decision, unread=unread if decision else ("decision", *unread))
+    unread = [part for part in reading.unread if part != "decision"]
+    if not decision:
+        unread.insert(0, "decision")
+    return structs.replace(reading, decision=decision, unread=tuple(unread))
 
 
 def with_verdicts(call: Call, reading: Reading | None, checks: tuple[Check, ...]) -> Call:
@@ -179,6 +186,12 @@ def with_verdicts(call: Call, reading: Reading | None, checks: tuple[Check, ...]
     schema_valid = _all_passed(check for check in checks if check.name == "schema")
     call.compliance_metrics = {"schema_valid": schema_valid, "decision_flip": None, "factual_drift": None}
     return call
+
+
+def by_majority(call: Call) -> Call:
+    """The call that its scored votes make, with its verdicts."""
+    call = decided(call)
+    return with_verdicts(call, call.reading, call.checks)
 
 
 def _all_passed(checks: Iterable[Check]) -> bool | None:

@@ -12,19 +12,23 @@ import orjson
 
 from harness.checks import FAILED, PASSED, Check, Result
 from harness.core.call import FORMAT, OK, Call
-from harness.core.evidence import BYTE_ORDER_MARK, Evidence, Source, kind_of, read_differently
+from harness.core.evidence import BYTE_ORDER_MARK, Evidence, kind_of, read_differently
 from harness.core.provenance import Provenance
 from harness.core.rereading import differences, follows, upgraded
 from harness.display import Block
 from harness.errors import InputError, refuse_newer
 from harness.hashing import to_json
+from harness.paths import Source
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_LINE_BYTES = 64_000_000
 Record = dict[str, Any]
-_ALWAYS_WRITTEN = {"task", "case_id", "repeat", "model", "temperature", "status", "response", "checks", "prompt_hash"}
+_ALWAYS_WRITTEN = {
+    *("task", "case_id", "repeat", "model", "temperature", "prompt_hash"),
+    *("status", "response", "decision", "decision_field", "checks", "compliance_metrics"),
+}
 
 
 class Line(NamedTuple):
@@ -93,6 +97,13 @@ def check_seal(lines: Iterable[Line]) -> Check:
     return Check("seal", PASSED, f"All {count} calls are as they were sealed.", (previous,))
 
 
+def _shown_to(see: Callable[[Line], None], lines: Iterable[Line]) -> Iterator[Line]:
+    for line in lines:
+        upgraded(line.call)
+        see(line)
+        yield line
+
+
 class Trace(Evidence):
     """A trace file. Iterate over it for its records, which are read from disk each time."""
 
@@ -133,16 +144,12 @@ class Trace(Evidence):
 
     def scan(self, see: Callable[[Line], None] | None = None) -> Check:
         """Check the seal, and in the same pass show each line to `see`. A damaged line raises InputError."""
-
-        def seen(line: Line) -> Line:
-            if see:
-                upgraded(line.call)
-                see(line)
-            return line
-
-        lines = map(seen, read_lines(self.path))
-        seal = check_seal(lines)
-        for _ in lines:  # those after a break in the seal
+        lines = read_lines(self.path)
+        if see is None:
+            return check_seal(lines)
+        shown = _shown_to(see, lines)
+        seal = check_seal(shown)
+        for _ in shown:  # those after a break in the seal
             pass
         return seal
 
@@ -155,8 +162,11 @@ class Trace(Evidence):
 
     def verify(self) -> Check:
         """Whether the trace is finished, and as it was sealed."""
+        return self._seal()
+
+    def _seal(self, see: Callable[[Line], None] | None = None) -> Check:
         try:
-            return check_seal(read_lines(self.path))
+            return self.scan(see)
         except InputError as damage:
             return Check("seal", FAILED, str(damage))
 
@@ -167,15 +177,20 @@ class Trace(Evidence):
 
     @property
     def verification(self) -> Result:
-        seal = self.verify()
+        founded: list[bool] = []
+        changed: list[str] = []
+
+        def reread(line: Line) -> None:
+            founded.append(follows(line.call))
+            changed.extend(differences(line.call))
+
+        seal = self._seal(reread)
         if not seal.passed:
             return Result((seal,))
-        changed = []
-        for number, call in enumerate(self.calls(), 1):
-            if not follows(call):
-                reason = f"The verdict of line {number} does not follow from its reading and its checks."
-                return Result((seal, Check("verdicts", FAILED, reason)))
-            changed += differences(call)
+        if not all(founded):
+            number = founded.index(False) + 1
+            reason = f"The verdict of line {number} does not follow from its reading and its checks."
+            return Result((seal, Check("verdicts", FAILED, reason)))
         return Result((seal, *read_differently(changed)))
 
     @cached_property

@@ -1,4 +1,4 @@
-"""An answer as the majority of several: the same count for `run --votes` and for a user's own application."""
+"""An answer as the majority of several. `running/votes.py` gathers them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -24,9 +24,10 @@ def camps(readings: Sequence[Reading | None], on_decision: bool) -> list[list[in
         return one.decision == other.decision if on_decision else agree(one, other).status == SAME
 
     for position, reading in enumerate(readings):
-        if reading is not None and not (on_decision and reading.decision is None):
-            leader = next((other for other in found if alike(other, reading)), reading)
-            found.setdefault(leader, []).append(position)
+        if reading is None or (on_decision and reading.decision is None):
+            continue
+        leader = next((other for other in found if alike(other, reading)), reading)
+        found.setdefault(leader, []).append(position)
     return sorted(found.values(), key=len, reverse=True)
 
 
@@ -55,14 +56,14 @@ class Count:
     @property
     def is_settled(self) -> bool:
         """Whether there is a majority, or the votes that are left could not make one."""
-        agreeing, left = len(self.leading), self.most - len(self.readings)
-        return not agreeing < majority_of(self.most) <= agreeing + left
+        lacking = majority_of(self.most) - len(self.leading)
+        return lacking <= 0 or lacking > self.most - len(self.readings)
 
 
 def decided(call: Call) -> Call:
     """The call with the reply, reading and checks of its scored votes' majority, or else as a referral."""
-    votes, count = call.votes, Count.of(call.votes, call.most_votes)
-    winner = count.winner
+    votes = call.votes
+    winner = Count.of(votes, call.most_votes).winner
     chosen = Reply() if winner is None else votes[winner]
     totals = {name: _total(votes, name) for name in ("prompt_tokens", "completion_tokens")}
     reply = chosen.reply_fields() | totals | {"cached": any(one.cached for one in votes)}

@@ -4,17 +4,16 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
-from harness.core.model import CallError, Model, Request
+from harness.core.model import CallError, Model
 from harness.errors import InputError
 from harness.models.access import header_lines
 from harness.models.choose import choose_model
 from harness.running.loop import run_blocking
-from harness.running.sender import Outcome, Pacing, Sender
+from harness.running.sender import Outcome, Pacing, Sendable, Sender
 
 try:
     import distributed
@@ -24,13 +23,6 @@ except ImportError:
 WAIT_FOR_WORKERS = 60
 # Two cases at once would double a worker's concurrency, or load its embedded model twice.
 _one_case_at_a_time = threading.Lock()
-
-
-@dataclass(frozen=True)
-class _Request:
-    request: Request
-    repeat: int
-    functions: dict[str, Callable[..., Any]] = field(default_factory=dict)
 
 
 @contextmanager
@@ -87,7 +79,7 @@ class WorkersSender(Sender):
         while _has_workers(client):
             room = 0 if self.stopped_by else 2 * len(client.nthreads()) - len(running)
             for case in islice(cases, max(0, room)):
-                requests = [_Request(job.request, job.repeat) for job in case]
+                requests = [Sendable(request=job.request, repeat=job.repeat) for job in case]
                 work = (self.model.options, self.model.identity, self.pacing, requests)
                 running[future := client.submit(_send_case, *work, pure=False)] = case
                 future.add_done_callback(lambda _: one_finished.set())
@@ -123,7 +115,7 @@ def _description(model: Model, options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _send_case(
-    options: dict[str, Any], identity: dict[str, Any], pacing: Pacing, jobs: list[_Request]
+    options: dict[str, Any], identity: dict[str, Any], pacing: Pacing, jobs: list[Sendable]
 ) -> tuple[dict[int, Outcome], CallError | None]:
     worker = str(distributed.get_worker().name)
     outcomes = {}
@@ -133,7 +125,7 @@ def _send_case(
             raise InputError(f"{worker} has other weights, or another engine, for {model.name}.")
         model.expect(("a case", job.request, job.repeat) for job in jobs)
 
-        async def keep(job: _Request, outcome: Outcome) -> None:
+        async def keep(job: Sendable, outcome: Outcome) -> None:
             outcome.worker = worker
             outcomes[job.repeat] = outcome
 

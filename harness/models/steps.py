@@ -5,11 +5,13 @@ Small models' own templates write calls as loose text, or drop the earlier ones.
 
 import json
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from msgspec import structs
 
 from harness.core.call import OK, Reply, ToolCall, status_of
+from harness.core.case import rewritten
 from harness.core.model import CallError, Request
 from harness.hashing import as_text
 
@@ -44,22 +46,17 @@ def _one_of(schemas: dict[str, Any]) -> dict[str, Any]:
     parts, choices = {}, []
     for number, (name, schema) in enumerate(schemas.items()):
         place = f"#/$defs/part{number}"
-        parts[f"part{number}"] = _moved(schema, place)
+        parts[f"part{number}"] = rewritten(schema, partial(_moved, place=place))
         properties = {name: {"$ref": place}}
         choices.append({"type": "object", "properties": properties, "required": [name], "additionalProperties": False})
     return {"$defs": parts, "anyOf": choices}
 
 
-def _moved(schema: Any, place: str) -> Any:
+def _moved(part: dict[str, Any], place: str) -> dict[str, Any]:
     """A schema's references start from its own root, which is now at `place`."""
-    if isinstance(schema, list):
-        return [_moved(part, place) for part in schema]
-    if not isinstance(schema, dict):
-        return schema
-    moved = {key: _moved(value, place) for key, value in schema.items()}
-    if str(schema.get("$ref")).startswith("#"):
-        moved["$ref"] = place + schema["$ref"].removeprefix("#")
-    return moved
+    if str(part.get("$ref")).startswith("#"):
+        part["$ref"] = place + part["$ref"].removeprefix("#")
+    return part
 
 
 def _instructions(tools: list[dict[str, Any]], answer: dict[str, Any]) -> str:

@@ -10,15 +10,18 @@ import orjson
 from msgspec import structs
 
 from harness.core.call import OK, STEP_LIMIT, Reply, Step, ToolCall, status_of
+from harness.core.case import MOST_RESULT_CHARACTERS
 from harness.core.model import CallError, Request
 from harness.core.plugins import plugin
+from harness.errors import InputError
 from harness.hashing import as_text, to_json
 from harness.running.loop import call_in_thread
 from harness.text.keys import safe_error
+from harness.text.strict_json import MAX_NESTING, is_too_deep
 from harness.text.thinking import visible
 
 MOST_TOOL_CALLS_A_STEP = 64
-MOST_RESULT_CHARACTERS = 1_000_000
+MOST_EPISODE_CHARACTERS = 10_000_000  # of all that its steps add to the conversation
 
 
 class Episode:
@@ -28,35 +31,34 @@ class Episode:
         self.script = request["episode"]
         self.request = {name: value for name, value in request.items() if name != "episode"}
         self.messages = list(request["messages"])
-        self.parameters = {
-            tool["function"]["name"]: tool["function"]["parameters"] for tool in request.get("tools", ())
-        }
+        declared = [tool["function"] for tool in request.get("tools", ())]
+        self.parameters = {tool["name"]: tool["parameters"] for tool in declared}
         self.functions = functions
         self.timeout = timeout
         self.steps: list[Step] = []
+        self.replies: list[Reply] = []
+        self.characters = 0
 
     async def play(self, ask: Callable[[Request], Awaitable[Reply]]) -> Reply:
         """The last reply, with the cost of them all. Raises CallError if the episode cannot go on."""
-        replies: list[Reply] = []
         for next_turn in (*self.script["turns"], None):
-            reply = await self._answer_turn(ask, replies)
+            reply = await self._answer_turn(ask)
             if next_turn is None or status_of(reply)[0] != OK:
                 break
-            self.steps.append(Step(reply.response, reply.tool_calls, next_turn))
-            self.messages.append({"role": "assistant", "content": visible(reply.response)})
-            self.messages.append({"role": "user", "content": next_turn})
+            said = [{"role": "assistant", "content": visible(reply.response)}, {"role": "user", "content": next_turn}]
+            self._add(Step(reply.response, reply.tool_calls, next_turn), said)
         return structs.replace(
             reply,
-            prompt_tokens=sum(one.prompt_tokens or 0 for one in replies) or None,
-            completion_tokens=sum(one.completion_tokens or 0 for one in replies) or None,
-            sources=[source for one in replies for source in one.sources],
-            cached=any(one.cached for one in replies),
+            prompt_tokens=sum(one.prompt_tokens or 0 for one in self.replies) or None,
+            completion_tokens=sum(one.completion_tokens or 0 for one in self.replies) or None,
+            sources=[source for one in self.replies for source in one.sources],
+            cached=any(one.cached for one in self.replies),
         )
 
-    async def _answer_turn(self, ask: Callable[[Request], Awaitable[Reply]], replies: list[Reply]) -> Reply:
+    async def _answer_turn(self, ask: Callable[[Request], Awaitable[Reply]]) -> Reply:
         for _ in range(self.script["max_steps"]):
             reply = await ask(self.request | {"messages": list(self.messages)})
-            replies.append(reply)
+            self.replies.append(reply)
             if not self._waits_for_tools(reply):
                 return reply
             if len(reply.tool_calls) > MOST_TOOL_CALLS_A_STEP:
@@ -64,9 +66,15 @@ class Episode:
             for number, tool in enumerate(reply.tool_calls):
                 tool.id = tool.id or f"call_{len(self.steps)}_{number}"
                 await self._run(tool)
-            self.steps.append(Step(reply.response, reply.tool_calls))
-            self.messages += _as_messages(reply)
+            self._add(Step(reply.response, reply.tool_calls), _as_messages(reply))
         raise CallError(STEP_LIMIT, f"There was no answer within max_steps, which is {self.script['max_steps']}.")
+
+    def _add(self, step: Step, messages: list[dict[str, Any]]) -> None:
+        self.characters += len(str(messages))
+        if self.characters > MOST_EPISODE_CHARACTERS:
+            raise CallError(STEP_LIMIT, f"Its steps are over the limit of {MOST_EPISODE_CHARACTERS:,} characters.")
+        self.steps.append(step)
+        self.messages += messages
 
     def _waits_for_tools(self, reply: Reply) -> bool:
         """A system that gives results has run its own tools. A reply that was cut off may hold half a call."""
@@ -80,8 +88,8 @@ class Episode:
             tool.error = f"There is no tool named {tool.name!r:.80}."
         elif not isinstance(tool.arguments, dict):
             tool.error = "The arguments are not a JSON object."
-        elif not (check := plugin("schema")(self.parameters[tool.name])(as_text(tool.arguments))).passed:
-            tool.error = f"Bad arguments: {check.reason}"
+        elif fault := self._fault_in_arguments(tool):
+            tool.error = f"Bad arguments: {fault}"
         elif tool.name in self.script["results"]:
             tool.result = self.script["results"][tool.name]
         else:
@@ -90,12 +98,31 @@ class Episode:
             except Exception as error:
                 tool.error = safe_error(f"{type(error).__name__}: {error}")
 
+    def _fault_in_arguments(self, tool: ToolCall) -> str | None:
+        fits = plugin("schema")(self.parameters[tool.name])
+        check = fits(as_text(tool.arguments))
+        return None if check.passed else check.reason
+
     async def _call(self, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
         async with asyncio.timeout(self.timeout):
             written = to_json(await call_in_thread(partial(function, **arguments)))
         if len(written) > MOST_RESULT_CHARACTERS:
             raise ValueError(f"the result is over the limit of {MOST_RESULT_CHARACTERS:,} characters")
-        return orjson.loads(written)  # a copy, which the tool cannot change later
+        result = orjson.loads(written)  # a copy, which the tool cannot change later
+        if is_too_deep(result):
+            raise ValueError(f"the result is nested more than {MAX_NESTING} levels deep")
+        return result
+
+
+def check_tool_calls(tools: list[ToolCall]) -> None:
+    """What cannot be written as JSON fails this call, and not the whole run."""
+    parts = [part for tool in tools for part in (tool.name, tool.id, tool.arguments, tool.result, tool.echo)]
+    if any(map(is_too_deep, parts)):
+        raise CallError("error", f"A tool call is nested more than {MAX_NESTING} levels deep.")
+    try:
+        to_json(parts)
+    except InputError as error:
+        raise CallError("error", f"A tool call is unusable. {error}") from None
 
 
 def _as_messages(reply: Reply) -> list[dict[str, Any]]:

@@ -27,14 +27,15 @@ class Estimate(Shown):
         return asdict(self)
 
     def blocks(self) -> list[Block]:
-        out = (
-            "no limit (it needs max_tokens, and one step a call)"
-            if self.most_completion_tokens is None
-            else f"at most {self.most_completion_tokens:,}"
-        )
-        cost = "" if self.most_cost is None else f" Cost: up to about {self.most_cost:.4f}."
-        calls = f"{self.calls:,}" if self.fewest_calls is None else f"From {self.fewest_calls:,} to {self.calls:,}"
-        size = f"Nothing was sent. {calls} calls; tokens in: about {self.prompt_tokens:,}; out: {out}.{cost}"
+        calls = f"{self.calls:,}"
+        if self.fewest_calls is not None:
+            calls = f"From {self.fewest_calls:,} to {calls}"
+        out = "no limit (it needs max_tokens, and one step a call)"
+        if self.most_completion_tokens is not None:
+            out = f"at most {self.most_completion_tokens:,}"
+        size = f"Nothing was sent. {calls} calls; tokens in: about {self.prompt_tokens:,}; out: {out}."
+        if self.most_cost is not None:
+            size += f" Cost: up to about {self.most_cost:.4f}."
         return [size, self.can_show] if self.can_show else [size]
 
 
@@ -49,22 +50,21 @@ def estimate(
     """For `calls_each` calls of every case on every model, of which `prices` has one each, less those `answered`."""
     cases = [case for task in tasks for case in task.cases]
     planned = len(cases) * calls_each * len(prices)
-    has_episodes = any(case.turns or case.tools for case in cases)
-    scale = calls_each * max(0, planned - answered) / planned
-    sent = scale * sum(_tokens(turn["content"]) for case in cases for turn in case.messages)
-    limits = [case.settings.get("max_tokens") for case in cases]
-    back = scale * sum(filter(None, limits)) if all(limits) and not has_episodes else None
-    cost = None
-    if back is not None and all(prices):
-        cost = sum(sent * price[0] + back * price[1] for price in prices if price) / 1e6
-    return Estimate(
-        max(0, planned - answered),
-        round(sent * len(prices)),
-        None if back is None else round(back * len(prices)),
-        cost,
-        can_show,
-        max(0, planned - answered) // votes * majority_of(votes) if votes > 1 else None,
-    )
+    calls = max(0, planned - answered)
+    times_each = calls_each * calls / planned
+    sent = times_each * sum(_tokens(turn["content"]) for case in cases for turn in case.messages)
+    most_tokens = most_cost = None
+    if all(case.settings.get("max_tokens") and not (case.turns or case.tools) for case in cases):
+        back = times_each * sum(case.settings["max_tokens"] for case in cases)
+        most_tokens = round(back * len(prices))
+        if all(prices):
+            most_cost = sum(cost_of(price, sent, back) for price in prices if price)
+    fewest = calls // votes * majority_of(votes) if votes > 1 else None
+    return Estimate(calls, round(sent * len(prices)), most_tokens, most_cost, can_show, fewest)
+
+
+def cost_of(price: Sequence[float], tokens_in: float, tokens_out: float) -> float:
+    return (price[0] * tokens_in + price[1] * tokens_out) / 1e6
 
 
 def _tokens(text: str) -> float:

@@ -7,21 +7,23 @@ from contextlib import contextmanager
 from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import msgspec
 import orjson
 from filelock import FileLock, Timeout
 
 from harness.core.call import OK, REFERRED, Attempt, Call, CaseKey
+from harness.core.evidence import BYTE_ORDER_MARK
 from harness.core.reading import Reading
 from harness.core.stats import commonest
-from harness.core.trace import Record, check_seal, link, read_lines
+from harness.core.trace import MOST_LINE_BYTES, Record, check_seal, link, read_lines
 from harness.errors import InputError
 from harness.hashing import by_name, digest, to_json
 from harness.paths import cache, replacing
 
 _ABSENT = -1
+_SEAL_BYTES = 200  # more than sealing adds to a line
 
 
 class Journal:
@@ -43,15 +45,15 @@ class Journal:
             seal = check_seal(takewhile(lambda line: line.call.seal, read_lines(self.path)))
             if not seal.passed:  # sealing again would hide the edit
                 raise InputError(f"{self.path.name} cannot be resumed. {seal.reason}")
-        last = None
-        for last, _, call in read_lines(self.path):
+        offset = None
+        for offset, _, call in read_lines(self.path):
             check(call)
-            self._place(call, last)
+            self._place(call, offset)
             self.failed.pop((call.case_key, call.repeat), None)
             if call.status not in (OK, REFERRED):
                 attempt = Attempt(call.status, call.error, call.started_at, response=call.response)
                 self.failed[call.case_key, call.repeat] = [*call.attempts, attempt]
-        self._end_after(last)
+        self._end_after(offset)
 
     def _end_after(self, offset: int | None) -> None:
         """Drop whatever a kill left after the last whole line."""
@@ -82,8 +84,11 @@ class Journal:
             record = msgspec.to_builtins(call, enc_hook=by_name)
         except (TypeError, ValueError) as error:
             raise InputError(f"A value cannot be saved as JSON: {error}.") from None
+        line = to_json(record, orjson.OPT_APPEND_NEWLINE)
+        if len(line) + _SEAL_BYTES > MOST_LINE_BYTES:
+            raise InputError(f"A call is over the limit of {MOST_LINE_BYTES // 10**6} MB for a line of a trace.")
         offset = self.end
-        self._write(to_json(record, orjson.OPT_APPEND_NEWLINE))
+        self._write(line)
         self._place(call, offset)
 
     def _write(self, data: bytes) -> None:
@@ -96,17 +101,18 @@ class Journal:
             raise
         self.end += len(data)
 
-    def records(self, cases: Iterable[CaseKey]) -> Iterator[list[Record]]:
-        """The latest line of each repeat, one case at a time."""
+    def calls(self, cases: Iterable[CaseKey]) -> Iterator[Call]:
+        """The latest call of each repeat."""
         with self.path.open("rb") as source:
             for case in cases:
-                yield list(self._read(source, case))
+                for line in self._lines(source, case):
+                    yield msgspec.convert(orjson.loads(line), Call)
 
-    def _read(self, source: BinaryIO, case: CaseKey) -> Iterator[Record]:
+    def _lines(self, source: BinaryIO, case: CaseKey) -> Iterator[bytes]:
         for offset in self.offsets.get(case, ()):
             if offset != _ABSENT:
                 source.seek(offset)
-                yield orjson.loads(source.readline())
+                yield source.readline().removeprefix(BYTE_ORDER_MARK)
 
     def seal(self, cases: Iterable[CaseKey]) -> None:
         """Rewrite the trace in the order of `cases`, as a chain of hashes. A case may be too large to hold."""
@@ -115,8 +121,8 @@ class Journal:
         with replacing(self.path) as scratch, scratch.open("wb") as target, self.path.open("rb") as source:
             for case in cases:
                 has_repeats = len(self.offsets.get(case, ())) > 1
-                usual = _usual(self._read(source, case)) if has_repeats else None
-                for record in self._read(source, case):
+                usual = _usual(self._lines(source, case)) if has_repeats else None
+                for record in map(orjson.loads, self._lines(source, case)):
                     if record["status"] == OK:
                         _mark_departures(record, usual)
                     previous = link(previous, record, self.saved)
@@ -124,20 +130,36 @@ class Journal:
                     target.write(to_json(record, orjson.OPT_APPEND_NEWLINE))
 
 
-def _usual(records: Iterable[Record]) -> tuple[Any, str | None]:
-    """The commonest facts and decision of one case's answers."""
+class _Said(msgspec.Struct):
+    """As much of a line as it takes to find a case's usual answer. The rest is not decoded."""
+
+    status: str
+    decision: str | None
+    reading: msgspec.Raw = msgspec.Raw()
+
+
+class _Usual(NamedTuple):
+    stated: Any
+    decision: str | None
+
+
+def _usual(lines: Iterable[bytes]) -> _Usual:
     facts, decisions = Counter[Any](), Counter[str]()
-    for record in records:
-        if record["status"] == OK:
-            facts[_stated(to_json(record["reading"]))] += 1
-            decisions.update(filter(None, [record["decision"]]))
-    return commonest(facts.elements()), commonest(decisions.elements())
+    for line in lines:
+        said = msgspec.json.decode(line, type=_Said)
+        if said.status == OK:
+            facts[_stated(bytes(said.reading))] += 1
+        if said.status == OK and said.decision:
+            decisions[said.decision] += 1
+    return _Usual(commonest(facts.elements()), commonest(decisions.elements()))
 
 
-def _mark_departures(record: Record, usual: tuple[Any, str | None] | None) -> None:
-    usual_facts, usual_decision = usual or (None, record["decision"])
-    flipped = record["decision"] is None or record["decision"] != usual_decision
-    drifted = usual is not None and _stated(to_json(record["reading"])) != usual_facts
+def _mark_departures(record: Record, usual: _Usual | None) -> None:
+    """An only answer has no usual one to depart from."""
+    flipped, drifted = record["decision"] is None, False
+    if usual is not None:
+        flipped |= record["decision"] != usual.decision
+        drifted = _stated(to_json(record["reading"])) != usual.stated
     record["compliance_metrics"]["decision_flip"] = bool(record["decision_field"]) and flipped
     record["compliance_metrics"]["factual_drift"] = drifted
 

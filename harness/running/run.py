@@ -19,7 +19,7 @@ from harness.errors import InputError, refuse_repeats, unknown
 from harness.options import check_ranges, several
 from harness.paths import Source, output_path, unused
 from harness.running.estimate import Estimate, estimate
-from harness.running.rescoring import ready_for, rescore, stored_judgements
+from harness.running.regrade import ready_for, rescore, stored_judgements
 from harness.running.runner import Plan, Stopper, execute
 from harness.running.sender import Pacing, Sender
 

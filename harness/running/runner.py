@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby, product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import msgspec
+from msgspec import structs
 
 from harness.core.call import (
     FORMAT,
@@ -25,16 +25,17 @@ from harness.core.call import (
     status_of,
 )
 from harness.core.case import DEFAULT_SEED, Case
-from harness.core.model import Model, Request
+from harness.core.model import Model
 from harness.core.rereading import seeds_served, upgraded
-from harness.core.scoring import Task, with_verdicts
+from harness.core.scoring import Scoring, Task, by_majority, with_verdicts
 from harness.core.trace import Trace
-from harness.core.voting import Count, decided
+from harness.core.voting import Count
 from harness.display import progress_bar
 from harness.errors import InputError, RunStopped
 from harness.hashing import text_sha256
+from harness.running.estimate import cost_of
 from harness.running.journal import Journal, open_journal
-from harness.running.sender import Outcome, Pacing, Sender
+from harness.running.sender import Outcome, Pacing, Sendable, Sender
 from harness.running.votes import came_back, gathered
 
 # What a replay keeps of its recording, in place of its own.
@@ -43,22 +44,20 @@ _AS_RECORDED = ("started_at", "latency_s", "concurrency", "engine", "ignored", "
 Begun = dict[tuple[CaseKey, int], list[Call]]
 
 
-class Job(NamedTuple):
+class Job(Sendable):
     """A call that has yet to be made."""
 
     model: Model
     task: Task
     case: Case
-    repeat: int  # with votes, each vote of each repeat has a number of its own
-    request: Request
 
     @property
     def case_key(self) -> CaseKey:
         return self.model.name, self.request["temperature"], self.task.name, self.case.id
 
     @property
-    def functions(self) -> dict[str, Callable[..., Any]]:
-        return self.case.functions
+    def scoring(self) -> Scoring:
+        return self.task.scoring[self.case.id]
 
 
 class Stopper:
@@ -101,27 +100,29 @@ class Plan:
         cases = [(chosen, task, case) for chosen in self.temperatures for task in self.tasks for case in task.cases]
         order: Iterable[tuple[Any, int]] = product(cases, range(self.repeats))
         if self.stopper.sequential:
-            random.Random(cases[0][2].settings.get("seed", DEFAULT_SEED)).shuffle(cases)
+            seed = self.tasks[0].cases[0].settings.get("seed", DEFAULT_SEED)
+            random.Random(seed).shuffle(cases)
             order = ((one, repeat) for repeat in range(self.repeats) for one in cases)
         for (chosen, task, case), repeat in order:
             temperature = float(case.settings.get("temperature", 0) if chosen is None else chosen)
             number = repeat * self.votes
-            yield Job(model, task, case, number, case.request(temperature, number, self.fixed_seed))
+            request = case.request(temperature, number, self.fixed_seed)
+            yield Job(model, task, case, request=request, repeat=number, functions=case.functions)
 
     def next_vote(self, job: Job, votes: Sequence[Call]) -> Job:
         """The first of its repeat's votes that is not among these."""
         first = job.repeat - job.repeat % self.votes
         number = min(set(range(first, first + self.votes)) - {one.repeat for one in votes})
-        return job._replace(
-            repeat=number, request=job.case.request(job.request["temperature"], number, self.fixed_seed)
-        )
+        request = job.case.request(job.request["temperature"], number, self.fixed_seed)
+        return structs.replace(job, repeat=number, request=request)
 
 
 def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
     """Make the plan's calls. Without `resume`, whatever `path` held is replaced."""
     for model in plan.models:
         model.expect((f"{job.task.name}/{job.case.id}", job.request, job.repeat) for job in plan.jobs(model))
-    job_of_case = {job.case_key: job for model in plan.models for job in plan.jobs(model)}
+    each_once = replace(plan, repeats=1)
+    job_of_case = {job.case_key: job for model in plan.models for job in each_once.jobs(model)}
     with open_journal(path) as journal:
         begun: Begun = {}
         if resume:
@@ -153,7 +154,9 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
         for case_key, repeats in groupby(plan.jobs(sender.model), key=lambda job: job.case_key):
             jobs = list(repeats)
             unanswered = [job for job in jobs if not journal.is_answered(case_key, job.repeat // plan.votes)]
-            for job in jobs if unanswered and sender.whole_cases else unanswered:
+            if unanswered and sender.whole_cases:
+                unanswered = jobs
+            for job in unanswered:
                 if stopper.needs(case_key, job.repeat):
                     votes = begun.get((case_key, job.repeat // plan.votes))
                     yield plan.next_vote(job, votes) if votes else job
@@ -162,7 +165,7 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
         call = _unscored_call(job, outcome, plan.prices.get(job.model.name))
         call.attempts = earlier + outcome.attempts
         call.sequential = stopper.sequential
-        score = job.task.scoring[job.case.id]
+        score = job.scoring
         return await asyncio.to_thread(score, call) if score.has_users_own else score(call)
 
     async def voted(job: Job, votes: list[Call]) -> Call:
@@ -172,17 +175,21 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
             if outcome is None:
                 break
             votes.append(await scored(job, outcome, []))
-        call = decided(gathered(votes, plan.votes, sender.stopped_by))
+        call = by_majority(gathered(votes, plan.votes, sender.stopped_by))
         if sender.stopped_by and call.status not in (OK, REFERRED):
             begun[call.case_key, call.repeat] = votes
-        return with_verdicts(call, call.reading, call.checks)
+        return call
 
     async def save(job: Job, outcome: Outcome) -> None:
         answer = job.case_key, job.repeat // plan.votes
         call = await scored(job, outcome, journal.failed.pop(answer, []))
         if plan.votes > 1:
             call = await voted(job, [*begun.pop(answer, ()), call])
-        journal.append(call)
+        try:
+            journal.append(call)
+        except InputError as error:
+            call = _without_reply(call, str(error))
+            journal.append(call)
         stopper.add(call)
         advance()
 
@@ -198,7 +205,7 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
 
 
 def _unscored_call(job: Job, outcome: Outcome, price: Sequence[float] | None) -> Call:
-    model, task, case, repeat, request = job
+    model, task, case = job.model, job.task, job.case
     if isinstance(outcome.result, Reply):
         reply = outcome.result
         status, error = status_of(reply, case.settings.get("opening_only", False))
@@ -213,10 +220,10 @@ def _unscored_call(job: Job, outcome: Outcome, price: Sequence[float] | None) ->
         **reply.reply_fields(),
         task=task.name,
         case_id=case.id,
-        repeat=repeat,
+        repeat=job.repeat,
         model=model.name,
-        temperature=request["temperature"],
-        seed=request["seed"],
+        temperature=job.request["temperature"],
+        seed=job.request["seed"],
         status=status,
         error=error,
         prompt=case.question,
@@ -237,10 +244,16 @@ def _unscored_call(job: Job, outcome: Outcome, price: Sequence[float] | None) ->
         meta=case.meta,
     )
     if price and (reply.prompt_tokens or reply.completion_tokens):
-        call.cost = (price[0] * (reply.prompt_tokens or 0) + price[1] * (reply.completion_tokens or 0)) / 1e6
+        call.cost = cost_of(price, reply.prompt_tokens or 0, reply.completion_tokens or 0)
     if isinstance(reply, Call):
-        return msgspec.structs.replace(call, **{name: getattr(reply, name) for name in _AS_RECORDED})
+        return structs.replace(call, **{name: getattr(reply, name) for name in _AS_RECORDED})
     return call
+
+
+def _without_reply(call: Call, why: str) -> Call:
+    """One reply that cannot be saved is a failed call, and does not stop the run."""
+    nothing = Reply().reply_fields() | {"response_hash": text_sha256(""), "votes": []}
+    return with_verdicts(structs.replace(call, **nothing, status="error", error=why), None, ())
 
 
 def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[CaseKey, Job]) -> Begun:
@@ -258,16 +271,15 @@ def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[CaseKey, Job]) -
         begun.pop((call.case_key, call.repeat), None)
         if call.votes and call.status not in (OK, REFERRED, *SPOILT):
             begun[call.case_key, call.repeat] = came_back(call.votes)
-        if call.format < FORMAT or job_of_case[call.case_key].task.scoring[call.case_id].has_users_own:
+        if call.format < FORMAT or job_of_case[call.case_key].scoring.has_users_own:
             stale.add(call.case_key)
 
     journal.load(check)
     is_unfinished = journal.saved - len(journal.failed) < len(plan)
     if journal.saved and is_unfinished and any(job.functions for job in job_of_case.values()):
         warnings.warn("Unfinished and failed episodes start again, so a tool may run twice.", stacklevel=1)
-    for records in journal.records(stale):
-        for call in msgspec.convert(records, list[Call]):
-            journal.append(job_of_case[call.case_key].task.scoring[call.case_id](call))
+    for call in journal.calls(stale):
+        journal.append(job_of_case[call.case_key].scoring(call))
     return begun
 
 

@@ -5,11 +5,13 @@ import random
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from harness.core.call import Attempt, Reply, Step
 from harness.core.model import CallError, Model, Request
-from harness.running.episode import Episode
+from harness.running.episode import Episode, check_tool_calls
 from harness.running.loop import run_blocking
 
 _TRANSIENT = {"rate_limited", "server_error", "unreachable", "timeout", "bad_reply", "token_expired"}
@@ -20,14 +22,10 @@ MOST_FAILURES_IN_A_ROW = 32
 FIRST_BACKOFF = 0.5
 
 
-class Sendable(Protocol):
-    @property
-    def request(self) -> Request: ...
-    @property
-    def repeat(self) -> int: ...
-
-    @property
-    def functions(self) -> Mapping[str, Callable[..., Any]]: ...
+class Sendable(Struct, kw_only=True):
+    request: Request
+    repeat: int  # with votes, each vote of each repeat has a number of its own
+    functions: Mapping[str, Callable[..., Any]] = {}  # of its tools, by name
 
 
 JobT = TypeVar("JobT", bound=Sendable)
@@ -102,7 +100,8 @@ class Sender:
         async def ask(request: Request) -> Reply:
             if sent and not self._within_budget():
                 raise CallError("budget_spent", "--max-calls ran out before its last step.")
-            sent.append(outcome := await self._send(request, job.repeat))
+            outcome = await self._send(request, job.repeat)
+            sent.append(outcome)
             for attempt in outcome.attempts:
                 attempt.step = len(sent)
             if isinstance(outcome.result, CallError):
@@ -158,6 +157,8 @@ class Sender:
         try:
             async with asyncio.timeout(self.pacing.timeout):
                 result = await self.model.answer(request, repeat)
+            if result.tool_calls:
+                check_tool_calls(result.tool_calls)
         except TimeoutError:
             result = CallError("timeout", f"No answer within {self.pacing.timeout:g} seconds.")
         except CallError as error:
@@ -181,7 +182,8 @@ class Sender:
         return max(0, error.wait) if error.wait <= LONGEST_WAIT else None
 
     def _note_failure(self, error: CallError) -> None:
-        self.failures_in_a_row += error.status in _TRANSIENT
+        if error.status in _TRANSIENT:
+            self.failures_in_a_row += 1
         never_reached = error.status == "unreachable" and not self.replies
         told_to_stay_away = (error.wait or 0) > LONGEST_WAIT
         worn_out = self.failures_in_a_row >= MOST_FAILURES_IN_A_ROW

@@ -52,10 +52,11 @@ def vote(
     errors = [one for one in given if isinstance(one, Exception)]
     if len(errors) == len(given):
         raise errors[-1]
-    if count.winner is None:
+    winner = count.winner
+    if winner is None:
         return Vote(None, None, given)
-    reading = readings[count.winner]
-    return Vote(str(given[count.winner]), reading.decision if reading else None, given)
+    reading = readings[winner]
+    return Vote(str(given[winner]), reading.decision if reading else None, given)
 
 
 def _answer_of(ask: Callable[[], str]) -> str | Exception:

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from harness.core.case import Tool
+from harness.core.case import MOST_RESULT_CHARACTERS, Tool
 from harness.core.plugins import PYTHON, plugin, users_function
 from harness.errors import InputError, at, refuse_repeats, unknown
+from harness.hashing import as_text
 from harness.tables import cell_list
 from harness.tables.json_files import check_types
 from harness.tasks.fields import Row, object_in
@@ -33,7 +34,7 @@ def task_tools(spec: Spec) -> list[dict[str, Any]]:
 
 
 def _checked(entry: object, folder: Path) -> dict[str, Any]:
-    if not isinstance(entry, dict) or not _NAME.fullmatch(str(entry.get("name", ""))):
+    if not isinstance(entry, dict) or not _NAME.fullmatch(as_text(entry.get("name"))):
         raise InputError('It needs a "name" of letters, digits, _ and -, beside "description" and "parameters".')
     check_types({key: value for key, value in entry.items() if key not in ("function", "result")}, _TYPES)
     if "function" in entry and "result" in entry:
@@ -63,6 +64,8 @@ def case_tools(tools: list[dict[str, Any]], row: Row) -> tuple[Tool, ...]:
             raise InputError(f'The tool {name} needs a "function", a "result", or an entry in "tool_results".')
         function = None if name in results else tool.get("function")
         result = results.get(name, tool.get("result"))
+        if len(as_text(result)) > MOST_RESULT_CHARACTERS:
+            raise InputError(f"The result of {name} is over the limit of {MOST_RESULT_CHARACTERS:,} characters.")
         own.append(Tool(name, tool.get("description") or "", tool["parameters"], function, result))
     return tuple(own)
 

@@ -106,6 +106,33 @@ def test_the_step_limit_is_a_failed_call_that_keeps_its_steps(serve):
     assert next(harness.run(triage(max_steps=3), "recorded:t.jsonl", 1, temperature=1).calls()).status == "step_limit"
 
 
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [("x" * 1_000_001, "1,000,000 characters"), (json.loads("[" * 200 + "]" * 200), "100 levels"), (10**30, "JSON")],
+    ids=["long", "deep", "huge number"],
+)
+def test_a_result_past_a_limit_is_the_tools_fault(serve, result, message):
+    (call,) = play(serve(agent([SANCTIONS])), triage(lambda name: result), 1).calls()
+    assert message in call.steps[0].tool_calls[0].error and not call.passed
+
+
+def test_an_episode_that_outgrows_its_limit_fails_and_leaves_a_trace_that_opens():
+    def app(prompt, messages, tools):
+        return {"tool_calls": [{"name": "sanctions", "arguments": {"name": "Ann"}}] * 8}
+
+    trace = harness.run(triage(lambda name: "x" * 999_000), app, 1)
+    (call,) = trace.calls()
+    assert (call.status, len(call.steps)) == ("step_limit", 1) and "10,000,000" in call.error
+    assert harness.verify(trace)
+
+
+def test_a_reply_too_large_for_a_line_is_one_failed_call(monkeypatch):
+    monkeypatch.setattr("harness.running.journal.MOST_LINE_BYTES", 1_000_000)
+    trace = harness.run({"prompts": ["q"]}, lambda _, repeat: {"response": "A.", "sources": ["x " * repeat * 10**6]}, 2)
+    assert [call.status for call in trace.calls()] == ["ok", "error"] and "limit of 1 MB" in str(trace)
+    assert harness.verify(trace)
+
+
 def test_a_retry_runs_no_tool_twice_and_a_resume_says_that_it_may(serve):
     looked_up, script = [], agent([SANCTIONS])
     server = serve(lambda received: error(500, "down") if received.number in (1, 4) else script(received))
@@ -139,6 +166,9 @@ def test_a_function_may_leave_the_tools_to_the_runner_and_repeats_share_nothing(
     [
         ({"expected": {"tools": {"must_not_call": ["sanction"]}}}, "Did you mean 'sanctions'"),
         ({"tools": [{"name": "sanctions"}]}, "needs a"),
+        ({"prompts": [{"question": "q", "tool_results": {"history": "x" * 1_000_001}}]}, "1,000,000 char"),
+        ({"prompts": [{"turns": ["Why?"] * 201}]}, "200 turns"),
+        ({"max_steps": 201}, "1 to 200"),
         ({"prompts": [{"question": "q", "tool_results": {"histroy": 1}}]}, "Did you mean 'history'"),
         ({"max_steps": 0}, "max_steps"),
     ],

@@ -140,6 +140,15 @@ def echo(prompt):
     return f"{prompt} \u20ac5"
 
 
+def test_a_trace_that_an_editor_saved_with_a_byte_order_mark_resumes():
+    def model(prompt):
+        return "Yes."
+
+    harness.run({"prompts": ["q"]}, model, 2, output="t.jsonl")
+    Path("t.jsonl").write_text(Path("t.jsonl").read_text(encoding="utf-8"), encoding="utf-8-sig", newline="\r\n")
+    assert harness.verify(harness.run({"prompts": ["q"]}, model, 3, output="t.jsonl", resume=True))
+
+
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.floats(0, 1))
 def test_a_journal_cut_at_any_byte_resumes_whole(share):

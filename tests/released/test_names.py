@@ -5,6 +5,7 @@ import pkgutil
 import subprocess
 import sys
 import tomllib
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -77,6 +78,6 @@ def test_a_type_keeps_its_members(name, members):
 
 @pytest.mark.parametrize(("command", "flags"), NAMES["flags"].items())
 def test_a_command_keeps_its_flags(command, flags, capsys):
-    with pytest.raises(SystemExit):
+    with suppress(SystemExit):
         main([*command.split(), "--help"])
     assert set(flags) <= set(capsys.readouterr().out.replace(",", " ").split())
