@@ -19,7 +19,7 @@ class Option(NamedTuple):
 
 
 def _share(of: str) -> Option:
-    return Option(f"share of a case's answers {of} (default 1; 0 switches it off)", float)
+    return Option(f"share of a case's answers {of} (default 1; 0 switches it off)", float, (0, 1))
 
 
 # Where a model is and how its engine is set, and then how hard to press it.
@@ -40,7 +40,7 @@ MODEL_OPTIONS = {
     "timeout": Option("seconds for one call (default 600)", float, (0.01, 86_400.0)),
 }
 THRESHOLDS = {
-    "min_answers": Option("least number of answers to a case (default 16)", int),
+    "min_answers": Option("least number of answers to a case (default 16)", int, (1, MOST_CALLS)),
     "min_identity": _share("equal to its commonest answer"),
     "min_facts": _share("with its commonest figures, dates, citations and fields"),
     "min_decisions": _share("with its commonest decision"),
@@ -49,11 +49,13 @@ THRESHOLDS = {
     "min_schema": _share("that fit the schema"),
     "min_accuracy": _share("that are right"),
     "min_rules": _share("that pass its other rules and compliance checks"),
-    "min_overall_accuracy": Option("mean accuracy of a task's cases; a case may then be wrong, but not drift", float),
-    "min_label_accuracy": Option("the same, for each expected decision", float),
-    "max_flip_rate": Option("share of all answers that may depart from their case's commonest decision", float),
+    "min_overall_accuracy": Option(
+        "mean accuracy of a task's cases; a case may then be wrong, but not drift", float, (0, 1)
+    ),
+    "min_label_accuracy": Option("the same, for each expected decision", float, (0, 1)),
+    "max_flip_rate": Option("share of all answers that may depart from their case's commonest decision", float, (0, 1)),
     "against": Option("judge the change from this old trace, in place of each case's accuracy and drift", "TRACE"),
-    "margin": Option("with --against, the loss of accuracy that does not matter (default 0.05)", float),
+    "margin": Option("with --against, the loss of accuracy that does not matter (default 0.05)", float, (0, 0.99)),
     "allow_refusals": Option("for cases that the model should decline", bool),
     "allow_recorded": Option("accept replayed answers; the verdict says so", bool),
 }
@@ -97,7 +99,7 @@ OPTIONS = {
     **THRESHOLDS,
     "junit": Option("write JUnit XML", "FILE"),
     "summary": Option("write Markdown (GitHub's job summary gets it unasked)", "FILE"),
-    "materiality": Option("a figure has moved beyond this share", float),
+    "materiality": Option("a figure has moved beyond this share", float, (0, 0.99)),
     "title": Option("the heading", "TEXT"),
     # Audits and probes
     "method": Option("rules (needs no model), llm or hybrid", "NAME"),
@@ -149,7 +151,7 @@ def check_ranges(**values: Any) -> None:
         if option and option.limits and value is not None:
             low, high = option.limits
             kinds, number = ((int,), "whole number") if option.value is int else ((int, float), "number")
-            if not (isinstance(value, kinds) and low <= value <= high):
+            if isinstance(value, bool) or not (isinstance(value, kinds) and low <= value <= high):
                 raise InputError(f"{name} must be a {number} from {low:,} to {high:,}, not {value!r}.")
 
 

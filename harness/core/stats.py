@@ -1,10 +1,11 @@
-"""Rates with their 95% intervals."""
+"""Every interval and test: rates, paired differences, exact and permutation tests, and agreement of raters."""
 
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from math import comb, floor, log, sqrt
+from math import comb, erfc, log, sqrt
 from random import Random
 from statistics import NormalDist, fmean
 from typing import TypeVar
@@ -40,7 +41,7 @@ def commonest(values: Iterable[T]) -> T | None:
 
 def percent(share: float) -> str:
     """One decimal, never rounding a miss up to 100%."""
-    return f"{floor(share * 1000) / 10 if 0.999 < share < 1 else share * 100:.1f}%"
+    return "99.9%" if 0.999 < share < 1 else f"{share * 100:.1f}%"
 
 
 def wilson(share: float, total: float) -> tuple[float, float]:
@@ -48,9 +49,12 @@ def wilson(share: float, total: float) -> tuple[float, float]:
     centre = share + _Z**2 / (2 * total)
     spread = _Z * sqrt(max(0, share * (1 - share)) / total + _Z**2 / (4 * total**2))
     scale = 1 + _Z**2 / total
-    return (0 if share == 0 else (centre - spread) / scale), (1 if share == 1 else (centre + spread) / scale)
+    low = 0 if share == 0 else (centre - spread) / scale
+    high = 1 if share == 1 else (centre + spread) / scale
+    return low, high
 
 
+@lru_cache(maxsize=4096, typed=True)  # most cases have the same few, so they share them
 def rate(count: float, total: int) -> Rate | None:
     return Rate(count / total, *wilson(count / total, total), count, total) if total else None
 
@@ -95,7 +99,10 @@ class Difference:
         within = self.value
         for _ in range(24):
             middle = (within + beyond) / 2
-            within, beyond = (within, middle) if self.would_exclude(middle, self.cases) else (middle, beyond)
+            if self.would_exclude(middle, self.cases):
+                beyond = middle
+            else:
+                within = middle
         return round(beyond, 6)
 
     @cached_property
@@ -211,6 +218,41 @@ def chance_of_at_least(needed: int, draws: int, hits: int, pool: int, put_back: 
     return sum(comb(hits, k) * comb(misses, draws - k) for k in counts) / comb(pool, draws)
 
 
+def deviance(hits: float, total: float, expected: float) -> float:
+    """The likelihood-ratio statistic of a count, with Yates's correction: rare events would raise false alarms."""
+    hits -= max(-0.5, min(0.5, hits - expected))
+    cells = ((hits, expected), (total - hits, total - expected))
+    return 2 * sum(seen * log(seen / max(due, 1e-9)) for seen, due in cells if seen > 1e-9)
+
+
+def allowing_for(dispersion: float, freedom: float, score: float) -> float:
+    """Counts that vary more than chance gives turn a chi-square into a t-test, here in Wallace's approximation."""
+    if dispersion <= 1 + sqrt(2 / freedom):
+        return score
+    return (freedom - 0.5) * log(1 + score / dispersion / freedom)
+
+
+def chi_square_p_value(score: float) -> float:
+    """With one degree of freedom."""
+    return erfc(sqrt(max(0, score) / 2))
+
+
+def kappa(pairs: Sequence[tuple[bool, bool]]) -> float | None:
+    """Cohen's. None if both gave one and the same verdict throughout, as chance then explains all agreement."""
+    total = len(pairs)
+    first, second = sum(one for one, _ in pairs), sum(other for _, other in pairs)
+    by_chance = first * second + (total - first) * (total - second)
+    agreed = total * sum(one == other for one, other in pairs)
+    return (agreed - by_chance) / (total**2 - by_chance) if by_chance < total**2 else None
+
+
+def area_under_curve(good: Sequence[float], bad: Sequence[float]) -> float:
+    """The chance that a score of the good ones is above a score of the bad ones, a tie counting half."""
+    ranked = sorted(bad)
+    wins = sum(bisect_left(ranked, score) + bisect_right(ranked, score) for score in good) / 2
+    return wins / (len(good) * len(bad))
+
+
 def _equal_pairs(values: Iterable[Hashable]) -> int:
     return sum(comb(count, 2) for count in Counter(values).values())
 
@@ -239,8 +281,10 @@ class Association:
     @cached_property
     def _pairs(self) -> list[tuple[int, int, int, int]]:
         """Of each table: its rows, and the pairs that are equal in the first column, in the second, and in both."""
-        columns = ((first, second, zip(first, second, strict=True)) for first, second in self.tables)
-        return [(len(one), _equal_pairs(one), _equal_pairs(other), _equal_pairs(both)) for one, other, both in columns]
+        return [
+            (len(first), _equal_pairs(first), _equal_pairs(second), _equal_pairs(zip(first, second, strict=True)))
+            for first, second in self.tables
+        ]
 
     @property
     def agreement(self) -> tuple[float, float]:
