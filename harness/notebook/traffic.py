@@ -27,7 +27,7 @@ class Log(NamedTuple):
 def vendor_log(folder: Path, seed: int = 0) -> Log:
     """Fifteen weeks of `credit_risk` under one alias. First the applicants change, and later the model."""
     usual, swapped_in = (
-        run("credit_risk", one, 1, concurrency=1, output=folder / f"{name}.jsonl", progress=False, judge=False)
+        run("credit_risk", one, 1, concurrency=1, output=folder / f"{name}.jsonl", judge=False)
         for name, one in (("usual", model("1.7b")), ("swapped_in", model("135m", swap=False)))
     )
     usual_calls, swapped_calls = ({call.case_id: call for call in trace.calls()} for trace in (usual, swapped_in))
