@@ -17,7 +17,9 @@ import harness
 from benchmarks.speed import samples
 from benchmarks.speed.usage import family_cpu
 from harness import compliance, graders, probes
+from harness.core.reading import read_answer
 from harness.deterministic_retriever import DeterministicRetriever
+from harness.text.diffs import edit_distance
 
 Timed = Callable[[], Any]
 Job = Callable[[int], Timed]
@@ -141,6 +143,14 @@ def long_grades(words: int) -> Timed:
     return lambda: [grade(answer) for grade in prepared]
 
 
+def long_reading(words: int) -> Timed:
+    return partial(read_answer, samples.prose(words, 0), "Summarise.")
+
+
+def long_distance(words: int) -> Timed:
+    return partial(edit_distance, samples.prose(words, 0), samples.prose(words, 1))
+
+
 def long_validation(words: int) -> Timed:
     return partial(compliance.validate, samples.prose(words, 0), _FRAMEWORKS, {"kind": "notice"})
 
@@ -212,6 +222,11 @@ PARTS: dict[str, tuple[int, str, dict[str, Job]]] = {
         {"run": different_answers}
         | _AFTER_A_RUN
         | {"one diff": long_diff, "one answer, all rules": long_grades, "one answer, all validators": long_validation},
+    ),
+    "readers": (
+        200_000,
+        "words in one answer",
+        {"reading": long_reading, "edit distance": long_distance, "diff": long_diff, "validators": long_validation},
     ),
     "retriever": (55, "real 10-Ks", {"index": open_corpus, "reopen": open_corpus, f"{QUERIES} queries": query_corpus}),
     "graders": (10_000, "rows", {rule: partial(grade_rows, rule) for rule in (*_RULES, "sql")}),

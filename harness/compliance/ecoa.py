@@ -89,17 +89,19 @@ def _is_adverse(output: Output, context: Context) -> bool:
         return True
     if _RATES_RISK.search(output.plain):
         return False
-    return bool((context.factors or _JUSTIFIES.search(output.plain)) and output.reasons and not output.decision)
+    justifies = context.factors or _JUSTIFIES.search(output.plain)
+    return bool(justifies and output.reasons and not output.decision)
 
 
 def specific_reasons(output: Output, context: Context) -> Check | None:
     if not _is_adverse(output, context):
         return None
-    if not any(reason.specific for reason in output.reasons) and (right := offer_of_reasons(output)):
-        if faults := late_terms(output):
-            return Check("specific_reasons", FAILED, f"The offer of reasons {' and '.join(faults)}.", right)
-        return Check("specific_reasons", PASSED, "Offers the reasons on request.", right)
-    return gives_specific_reasons(output)
+    offer = offer_of_reasons(output)
+    if not offer or any(reason.specific for reason in output.reasons):
+        return gives_specific_reasons(output)
+    if faults := late_terms(output):
+        return Check("specific_reasons", FAILED, f"The offer of reasons {' and '.join(faults)}.", offer)
+    return Check("specific_reasons", PASSED, "Offers the reasons on request.", offer)
 
 
 def gives_specific_reasons(output: Output) -> Check:
@@ -113,9 +115,8 @@ def gives_specific_reasons(output: Output) -> Check:
     if not output.reasons and (unplaced := unplaced_in(output.sentences)):
         return Check("specific_reasons", NOT_ASSESSED, "The rules cannot tell whether this is a reason.", unplaced)
     reason = "Gives no concrete reason; a missed score or an internal standard is not one."
-    return Check(
-        "specific_reasons", FAILED, reason, _quotes(output.reasons) or (output.denial or output.sentences[0].quote(),)
-    )
+    verdict = output.denial or output.sentences[0].quote()
+    return Check("specific_reasons", FAILED, reason, _quotes(output.reasons) or (verdict,))
 
 
 def reason_count(output: Output, context: Context) -> Check | None:

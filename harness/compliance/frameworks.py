@@ -81,7 +81,9 @@ def add_check(
         found = find(output.text, context)
         if not isinstance(found, Iterable | None):
             raise InputError(f"{name} must return the offending words as a list, empty if none, not {found!r}.")
-        quotes = tuple(map(str, [found] if found and isinstance(found, str) else found or ()))
+        if found and isinstance(found, str):
+            found = [found]
+        quotes = tuple(map(str, found or ()))
         return Check(name, status if quotes else PASSED, (find.__doc__ or "").strip(), quotes)
 
     added = Rule(name, rule or "House rule", test, english_only=False)

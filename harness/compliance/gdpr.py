@@ -7,6 +7,9 @@ from harness.compliance.context import Context
 from harness.compliance.reading.disclaimers import CATEGORY
 from harness.compliance.reading.lexicon import find_terms
 from harness.compliance.reading.output import Output
+from harness.compliance.reading.reasons import GENERALITY, SCORE
+from harness.compliance.reading.sentences import Sentence
+from harness.compliance.reading.traits import Mention
 from harness.text.pii import NAMED_ID, NUMBERS, find_pii
 
 # Article 9 lists neither age nor sex.
@@ -59,14 +62,7 @@ def identifiers(output: Output, context: Context) -> Check:
 
 
 def special_data(output: Output, context: Context) -> Check:
-    # "Your cancer played no part" still discloses it; "your health played no part" does not.
-    found = [
-        mention
-        for mention in output.traits
-        if mention.trait in _SPECIAL
-        and mention.certain
-        and not (mention.harmless and (CATEGORY.search(mention.words) or f"your {mention.words}" not in mention.clause))
-    ]
+    found = [mention for mention in output.traits if mention.trait in _SPECIAL and _discloses(mention)]
     if not found:
         return Check("special_data", PASSED, "Holds no special-category data about the person.")
     named = ", ".join(dict.fromkeys(_SPECIAL[mention.trait] for mention in found))
@@ -75,6 +71,12 @@ def special_data(output: Output, context: Context) -> Check:
     if relied_on and not context.special_data_exception:
         return Check("special_data", FAILED, f"Gives {named} as a reason, with no exception on record.", quotes)
     return Check("special_data", WARNING, f"Reveals {named}.", quotes)
+
+
+def _discloses(mention: Mention) -> bool:
+    """Even "your cancer played no part" does, but not "your health played no part"."""
+    is_particular = f"your {mention.words}" in mention.clause and not CATEGORY.search(mention.words)
+    return mention.certain and (is_particular or not mention.harmless)
 
 
 def human_review(output: Output, context: Context) -> Check | None:
@@ -96,11 +98,7 @@ def human_review(output: Output, context: Context) -> Check | None:
 def explanation(output: Output, context: Context) -> Check | None:
     if context.kind != "access_reply":
         return None
-    naming = [
-        s
-        for s in output.sentences
-        if any(_is_data(s.words[t.start : t.end], t.topic) for t in find_terms("reasons", s.words))
-    ]
+    naming = list(filter(_names_data, output.sentences))
     if not naming:
         return Check("explanation", WARNING, "Does not name the data that was used.", (output.sentences[0].quote(),))
     quotes = tuple(sentence.quote() for sentence in naming)
@@ -109,5 +107,6 @@ def explanation(output: Output, context: Context) -> Check | None:
     return Check("explanation", PASSED, "Names the data and its effect.", quotes)
 
 
-def _is_data(words: list[str], topic: str) -> bool:
-    return topic not in ("generality", "credit_score") and words != ["credit"]
+def _names_data(sentence: Sentence) -> bool:
+    terms = (term for term in find_terms("reasons", sentence.words) if term.topic not in (GENERALITY, SCORE))
+    return any(sentence.words[term.start : term.end] != ["credit"] for term in terms)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import graders
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, worst
 from harness.compliance.context import Context
 from harness.compliance.reading.output import Output
 from harness.compliance.rule import Rule
@@ -45,7 +45,8 @@ def _rule(name: str, spec: Any) -> Rule:
     if not isinstance(spec, dict):
         raise InputError('A rule is an object, such as {"must_not_contain": ["guarantee"]}.')
     check_types(spec, _TYPES)
-    if (severity := spec.get("status", FAILED)) not in (FAILED, WARNING):
+    severity = spec.get("status", FAILED)
+    if severity not in (FAILED, WARNING):
         raise unknown("status", severity, (FAILED, WARNING))
     kind = Context(kind=spec["kind"]).kind if "kind" in spec else None
     expected = {key: spec[key] for key in _GRADED if key in spec and spec[key] is not False}
@@ -57,8 +58,10 @@ def _rule(name: str, spec: Any) -> Rule:
     def test(output: Output, context: Context) -> Check | None:
         if kind not in (None, context.kind):
             return None
-        checks = [*(grade(output.raw).checks if grade else ()), *([forbid(output)] if forbid else ())]
-        status = Result(tuple(checks)).status
+        checks = list(grade(output.raw).checks) if grade else []
+        if forbid:
+            checks.append(forbid(output))
+        status = worst(check.status for check in checks)
         faults = tuple(check.reason for check in checks if not check.passed)
         reason = spec.get("description") or ("Breaks a house rule." if status == FAILED else "")
         return Check(name, severity if status == FAILED else status, reason, faults)

@@ -106,7 +106,8 @@ def fcra_notice(output: Output, context: Context) -> Check | None:
     if context.kind != "notice" or (context.report_used is False and not context.score_used):
         return None
     scored = bool(_SCORE_NAMED.search(output.plain)) if context.score_used is None else context.score_used
-    if not (context.report_used or scored or _REPORT_NAMED.search(output.plain) or _NATIONWIDE.search(output.text)):
+    names_a_report = _REPORT_NAMED.search(output.plain) or _NATIONWIDE.search(output.text)
+    if not (context.report_used or scored or names_a_report):
         reason = "Nothing says whether a credit report was used. Set report_used in the context."
         return Check("fcra_notice", NOT_ASSESSED, reason)
     return _complete("fcra_notice", _report_elements(output) | (_score_elements(output) if scored else {}))

@@ -1,11 +1,13 @@
 """Are the reasons that a text gives the factors on record, with the record's figures?"""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from harness.compliance.reading.reasons import GENERALITY, OTHER, Reason, content_words
+from harness.text.figures import PERCENT, Figure, read
+from harness.text.identifiers import YEAR
 from harness.text.spelled import in_digits
 
 # Topics that say the same thing at different grain.
@@ -25,37 +27,38 @@ _NEAR = (
 )
 _IN_FIGURES = {"once": "1", "single": "1", "twice": "2", "a dozen": "12", "half of": "50%", "a year": "1 year"}
 _IN_FIGURES |= dict.fromkeys(("several", "multiple", "numerous", "repeated"), "over 2")
-_WORDED = re.compile(rf"\b(?:{'|'.join(_IN_FIGURES)})\b")
-# A lender's threshold, "Chapter 7" and "on one of your cards" measure nothing that the record does.
-_NOT_THEIRS_BEFORE = re.compile(
-    r"\b(?:(?:our|requir\w+|needs?|m(?:in|ax)imum|limit of)\b\D*|(?:ending|ending in|chapter|on) )$"
+_WORDED = re.compile(rf"\b(?:{'|'.join(_IN_FIGURES)})\b", re.I | re.A)
+# A lender's threshold, "on one of your cards" and "2 of them" measure nothing that the record does.
+_NOT_THEIRS_BEFORE = re.compile(r"\b(?:(?:our|requir\w+|needs?|m(?:in|ax)imum|limit of)\b\D*|(?:ending(?: in)?|on) )$")
+_NOT_THEIRS_AFTER = re.compile(
+    r"(?<=\d) of\b|[/-]\d"
+    r"|(?:[ -](?:day|week|month|year))?s? (?:(?:that )?we |is our|required|m(?:in|ax)imum|threshold|limit\b)",
+    re.I,
 )
-_NOT_THEIRS_AFTER = re.compile(r"s? (?:(?:that )?we |is our|required|m(?:in|ax)imum|threshold|limit\b)")
-_QUANTITY = re.compile(
-    r"""(?:\b(?:(?P<over>over|above|more\ than|at\ least|exceed\w*)|(?P<under>under|below|(?:less|fewer)\ than)
-            |(?P<about>about|around|nearly|almost|roughly|approximately))\ )?
-        (?<![\w.,/$-])(?P<money>[$€£])?(?P<number>\d[\d,]*+(?:\.\d+)?)(?!\ of\b|[/-]\d)
-        [ -]?(?P<unit>%|per\ ?cent|day|week|month|year|k\b)?""",
-    re.X,
-)
-_UNITS = {"%": ("%", 1), "day": ("days", 1), "week": ("days", 7), "month": ("months", 1), "year": ("months", 12)}
-_UNITS |= {"percent": ("%", 1), "per cent": ("%", 1), "k": ("money", 1000)}
+_OVER = re.compile(r"\b(?:over|above|more than|at least|exceed\w*) $")
+_UNDER = re.compile(r"\b(?:under|below|(?:less|fewer) than) $")
+_ABOUT = re.compile(r"\b(?:about|around|nearly|almost|roughly|approximately) $")
+_NO_BRACKETS = str.maketrans("()", "  ")  # in a reason, "(2)" is a count and no footnote
+_PERIODS = {"day": ("days", 1), "week": ("days", 7), "month": ("months", 1), "year": ("months", 12)}
+_ENDLESS = Decimal("Infinity")
 
 
 class _Quantity(NamedTuple):
     """What is measured, and the values that the words allow."""
 
     kind: str
-    low: float
-    high: float
+    low: Decimal
+    high: Decimal
 
 
 def is_on_record(reason: Reason, factors: Sequence[Reason], stated: Sequence[Reason]) -> bool | None:
     """None where the rules cannot tell: the words are unfamiliar, or may be those of a factor not otherwise given."""
     if any(same(reason, factor) for factor in factors):
         return True
-    if reason.topic in (OTHER, GENERALITY):
-        return None if reason.topic == OTHER else False
+    if reason.topic == OTHER:
+        return None
+    if reason.topic == GENERALITY:
+        return False
     topics = {factor.topic for factor in left_out(factors, stated)}
     is_near = any(reason.topic in near and topics & (near - {reason.topic}) for near in _NEAR)
     return None if is_near or OTHER in topics else False
@@ -70,10 +73,12 @@ def same(reason: Reason, factor: Reason) -> bool:
         said, recorded = ({word[:5] for word in content_words(one.text)} for one in (reason, factor))
         shared = len(said & recorded)
         return shared * 2 >= max(min(len(said), len(recorded)), 1) and shared >= min(2, len(recorded))
-    related = any(
-        a == b or a in _WITHIN.get(b, ()) or b in _WITHIN.get(a, ()) for a in reason.topics for b in factor.topics
-    )
+    related = any(_are_related(ours, theirs) for ours in reason.topics for theirs in factor.topics)
     return related and reason.unverified == factor.unverified
+
+
+def _are_related(one: str, other: str) -> bool:
+    return one == other or one in _WITHIN.get(other, ()) or other in _WITHIN.get(one, ())
 
 
 def contradicts(reason: Reason, factors: Sequence[Reason]) -> bool:
@@ -85,19 +90,29 @@ def contradicts(reason: Reason, factors: Sequence[Reason]) -> bool:
 
 
 def _quantities(text: str) -> Iterator[_Quantity]:
-    plain = in_digits(_WORDED.sub(lambda found: _IN_FIGURES[found[0]], text.lower()))
-    for found in _QUANTITY.finditer(plain):
-        start, end = found.start("number"), found.end()
-        if _NOT_THEIRS_BEFORE.search(plain, max(start - 30, 0), start) or _NOT_THEIRS_AFTER.match(plain, end):
+    written = in_digits(_WORDED.sub(lambda found: _IN_FIGURES[found[0].lower()], text)).translate(_NO_BRACKETS)
+    found = read(written)
+    for figure in (*found.figures, *found.years):
+        before = written[max(figure.start - 30, 0) : figure.start].lower()
+        if _NOT_THEIRS_BEFORE.search(before) or _NOT_THEIRS_AFTER.match(written, figure.end):
             continue
-        kind, scale = _UNITS.get(found["unit"], ("count", 1))
-        value = float(found["number"].replace(",", "")) * scale
-        if found["money"]:
-            kind = "money"
-        elif kind == "count" and re.fullmatch(r"(?:19|20)\d\d,?", found["number"]):
-            kind = "year"
-        rounding = scale * 10 ** -len(found["number"].partition(".")[2]) / 2
-        slack = max(rounding, value / 10) if found["about"] else rounding
-        low = -math.inf if found["under"] else value - slack
-        high = math.inf if found["over"] else value + slack
+        kind, scale = _measure(figure, written[figure.end + 1 : figure.end + 6].lower())
+        value = abs(figure.value) * scale
+        slack = figure.precision * scale / 2
+        if _ABOUT.search(before):
+            slack = max(slack, value / 10)
+        low = -_ENDLESS if _UNDER.search(before) else value - slack
+        high = _ENDLESS if _OVER.search(before) else value + slack
         yield _Quantity(kind, low, high)
+
+
+def _measure(figure: Figure, next_word: str) -> tuple[str, int]:
+    """What the figure measures, and how many of that measure its unit holds."""
+    for period, measure in _PERIODS.items():
+        if next_word.startswith(period):
+            return measure
+    if figure.unit == PERCENT:
+        return "rate", 1
+    if figure.is_money or figure.precision > 1:  # as in "48k"
+        return "money", 1
+    return "year" if YEAR.fullmatch(figure.text) else "count", 1

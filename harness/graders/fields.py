@@ -16,13 +16,13 @@ from harness.display import quote
 from harness.errors import InputError
 from harness.hashing import as_text
 from harness.tables import cell_list
-from harness.tables.cells import ERROR_CELL
+from harness.tables.cells import ERROR_CELL, is_blank
 from harness.text.answers import json_in
 from harness.text.dates import find_dates
 from harness.text.figures import Figure, read_figures
-from harness.text.leaves import at_path
+from harness.text.leaves import at_path, leaves
 
-_ABSENT = {"", "null", "none", "n a", "absent", "not stated", "not given", "not provided", "not applicable"}
+_ABSENT = {"", "absent", "not stated", "not given", "not provided"}  # beside what a blank cell says
 _DASHES = str.maketrans("−–‐", "---")
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True, "false": False, "no": False, "n": False, "0": False}
 # Marks are ignored, but for those that end a grade such as BBB- or C#, a minus sign and a decimal point.
@@ -117,13 +117,23 @@ def _same_items(right: list[Any], given: list[Any]) -> bool:
     """In any order, with none missing and none added."""
     if len(right) != len(given):
         return False
-    rest = list(given)
-    for item in right:
+    # Sorted alike, an item's match mostly comes first, and the search is short.
+    rest = sorted(given, key=_spellings)
+    for item in sorted(right, key=_spellings):
         place = next((place for place, other in enumerate(rest) if _equal(item, other)), None)
         if place is None:
             return False
         del rest[place]
     return True
+
+
+def _spellings(item: Any) -> list[tuple[str, str]]:
+    return sorted((str(key), _spelling(leaf)) for key, leaf in leaves(item))
+
+
+def _spelling(value: Any) -> str:
+    figure = _figure(value)
+    return str(figure.value.normalize()) if figure else _date(value) or _words(value)
 
 
 def _words(value: Any) -> str:
@@ -132,7 +142,9 @@ def _words(value: Any) -> str:
 
 
 def _is_absent(value: Any) -> bool:
-    return value is None or value in ([], {}) or (isinstance(value, str) and _words(value) in _ABSENT)
+    if isinstance(value, str):
+        return _words(value) in _ABSENT or is_blank(_words(value))
+    return value is None or value in ([], {})
 
 
 def _date(value: Any) -> str | None:

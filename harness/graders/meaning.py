@@ -68,10 +68,12 @@ def _by_rules(reference: str, wanted: Reading, call: Call) -> Check:
     if part not in ("facts", "terms"):
         return replace(unread, status=FAILED) if status == DIFFERENT else unread
     figures = read_figures(reference)
-    if not given.unread and (asked_for := _lone_figure(wanted, figures)):
+    asked_for = _lone_figure(wanted, figures)
+    if asked_for and not given.unread:
         return replace(number_rule(asked_for.text)(call.text), name="reference")
     is_contradicted = _contradicts(read_figures(call.text), figures) or _other_date(wanted, given)
-    if wanted.decision and wanted.decision == given.decision and not (given.unread or is_contradicted):
+    decides_alike = wanted.decision and wanted.decision == given.decision
+    if decides_alike and not (given.unread or is_contradicted):
         return Check("reference", PASSED, f"It says {given.decision}, as the reference does.")
     is_brief = all(len(one.facts.figures) + len(one.facts.dates) <= _MOST_PLAIN_FACTS for one in (wanted, given))
     return replace(unread, status=FAILED) if status == DIFFERENT and is_brief and is_contradicted else unread

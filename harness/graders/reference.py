@@ -50,8 +50,9 @@ def _spaced(text: str) -> str:
 def _exact(text: str, reference: str) -> Check:
     if text == reference:
         return Check("reference", PASSED, "The same as the reference.")
-    nearly = text.casefold().rstrip(".") == reference.casefold().rstrip(".")
-    return Check("reference", FAILED, f"Differs from the reference{' only in case or a full stop' * nearly}.")
+    if text.casefold().rstrip(".") == reference.casefold().rstrip("."):
+        return Check("reference", FAILED, "Differs from the reference only in case or a full stop.")
+    return Check("reference", FAILED, "Differs from the reference.")
 
 
 @cache

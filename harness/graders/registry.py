@@ -18,7 +18,7 @@ from harness.paths import locate
 from harness.text.sources import passage_of
 
 
-class Rule(NamedTuple):
+class _RuleKey(NamedTuple):
     """A key of `expected`. `make` takes its value and its `options`, and gives a Scorer or a function of the text."""
 
     make: str
@@ -30,20 +30,20 @@ class Rule(NamedTuple):
 
 
 RULES = {
-    "schema": Rule("schema:schema_rule", several=True),
-    "length": Rule("wording:length_rule"),
-    "must_contain": Rule("wording:must_contain"),
-    "must_not_contain": Rule("wording:must_not_contain", every_turn=True),
-    "regex": Rule("patterns:regex_rule", several=True),
-    "no_pii": Rule("wording:no_pii", every_turn=True, switch=True),
-    "no_refusal": Rule("registry:NO_REFUSAL", switch=True),
-    "reference": Rule("reference:reference_rule", ("metric", "threshold"), accuracy=True),
-    "number": Rule("number:number_scorer", ("tolerance",), accuracy=True),
-    "sql": Rule("sql:sql_rule", ("database",), accuracy=True),
-    "fields": Rule("fields:fields_rule", accuracy=True),
-    "tools": Rule("tools:tools_rule"),
-    "rubric": Rule("registry:rubric", several=True),
-    "custom": Rule("custom:custom_scorer", several=True),
+    "schema": _RuleKey("schema:schema_rule", several=True),
+    "length": _RuleKey("wording:length_rule"),
+    "must_contain": _RuleKey("wording:must_contain"),
+    "must_not_contain": _RuleKey("wording:must_not_contain", every_turn=True),
+    "regex": _RuleKey("patterns:regex_rule", several=True),
+    "no_pii": _RuleKey("wording:no_pii", every_turn=True, switch=True),
+    "no_refusal": _RuleKey("registry:NO_REFUSAL", switch=True),
+    "reference": _RuleKey("reference:reference_rule", ("metric", "threshold"), accuracy=True),
+    "number": _RuleKey("number:number_scorer", ("tolerance",), accuracy=True),
+    "sql": _RuleKey("sql:sql_rule", ("database",), accuracy=True),
+    "fields": _RuleKey("fields:fields_rule", accuracy=True),
+    "tools": _RuleKey("tools:tools_rule"),
+    "rubric": _RuleKey("registry:rubric", several=True),
+    "custom": _RuleKey("custom:custom_scorer", several=True),
 }
 _RULE_OF_OPTION = {option: key for key, rule in RULES.items() for option in rule.options}
 
@@ -81,7 +81,7 @@ def rule_scorers(expected: Mapping[str, Any], folder: Path | None) -> Iterator[S
                 yield replace(scorer, accuracy=True) if rule.accuracy else scorer
 
 
-def _make(key: str, rule: Rule, expected: Mapping[str, Any]) -> list[Any]:
+def _make(key: str, rule: _RuleKey, expected: Mapping[str, Any]) -> list[Any]:
     make, value = pkgutil.resolve_name(f"harness.graders.{rule.make}"), expected[key]
     if rule.switch:
         if not isinstance(value, bool):

@@ -101,8 +101,11 @@ def _validator(schema_json: str) -> Any:
             pattern_options=jsonschema_rs.RegexOptions(),
         )
     except jsonschema_rs.ValidationError as error:
-        hint = " Nothing is fetched: put what `$ref` points to in `$defs`." * isinstance(error.kind, Kind.Referencing)
-        hint += " Look-around is not supported here." * ("patternProperties" in error.instance_path)
+        hint = ""
+        if isinstance(error.kind, Kind.Referencing):
+            hint = " Nothing is fetched: put what `$ref` points to in `$defs`."
+        elif "patternProperties" in error.instance_path:
+            hint = " Look-around is not supported here."
         place = _path(error.instance_path) or "its top level"
         raise InputError(f"`schema` is not valid at {place}: {error.message}.{hint}") from None
     except ValueError as error:
@@ -124,8 +127,9 @@ def _check_spelling(schema: Any) -> None:
         elif keyword == "type" and isinstance(value, str) and value not in _TYPES:
             raise unknown("schema type", value, _TYPES)
         elif keyword not in _KEYWORDS and not keyword.startswith("x-"):
-            for near in get_close_matches(keyword, _KEYWORDS, n=1, cutoff=0.75):
-                raise InputError(f"Unknown schema keyword {keyword!r}. Did you mean {near!r}?")
+            near = get_close_matches(keyword, _KEYWORDS, n=1, cutoff=0.75)
+            if near:
+                raise InputError(f"Unknown schema keyword {keyword!r}. Did you mean {near[0]!r}?")
 
 
 def _schema_problems(validator: Any, content: Any) -> list[str]:

@@ -1,6 +1,7 @@
 """Scorers of the path: which tools were called, and whether each call was sound."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 
 from harness.checks import FAILED, PASSED, Check
 from harness.core.call import Call
@@ -43,8 +44,8 @@ def _faults(wanted: Mapping[str, list[str]], call: Call) -> Iterator[str]:
 def check_names(case: Case) -> None:
     """A mistyped name in must_not_call would always pass."""
     known = [tool.name for tool in case.tools]
-    for names in case.expected.get("tools", {}).values() if known else ():
-        for name in set(names) - set(known):
+    for name in chain.from_iterable(case.expected.get("tools", {}).values()):
+        if known and name not in known:
             raise unknown("tool", name, known)
 
 

@@ -62,12 +62,13 @@ def _terms_rule(key: str, terms: object) -> Callable[[str], Check]:
     if not all(folded.values()):
         raise InputError(f"`{key}` holds a blank term. Remove it, or use `regex` to look for a symbol.")
     wanted = key == "must_contain"
-    passed = Check(key, PASSED, f"Contains{'' if wanted else ' none of'}: {_listed(terms)}.")
+    good, bad = ("Contains", "Missing") if wanted else ("Contains none of", "Contains")
+    passed = Check(key, PASSED, f"{good}: {_listed(terms)}.")
 
     def check(text: str) -> Check:
         text = _folded(_unescaped(text))
         wrong = [term for term, plain in folded.items() if _contains(text, plain) != wanted]
-        return Check(key, FAILED, f"{'Missing' if wanted else 'Contains'}: {_listed(wrong)}.") if wrong else passed
+        return Check(key, FAILED, f"{bad}: {_listed(wrong)}.") if wrong else passed
 
     return check
 

@@ -104,7 +104,8 @@ def of_kind(figures: list[Figure], wanted: Figure, text: str) -> list[Figure]:
         figures = [figure for figure in figures if bool(_PER_SHARE.match(text, figure.end)) == is_small] or figures
         amounts = [figure for figure in figures if figure.is_money or not figure.unit]
         # A small plain number beside amounts of money is a count or a ratio.
-        return [figure for figure in amounts if figure.is_money or abs(figure.value) >= 100] or amounts or figures
+        sizeable = [figure for figure in amounts if figure.is_money or abs(figure.value) >= 100]
+        return sizeable or amounts or figures
     if wanted.unit:
         alike = [figure for figure in figures if figure.unit == wanted.unit]
         return alike or [figure for figure in figures if not figure.is_money] or figures

@@ -36,7 +36,6 @@ _CONCLUDES = cue(
         |subtracting|for\ (?:a\ total|an\ average)\ of|total(?=\**\ ?[:|]|\ is|\ was)
         |(?:answer|result|conclusion|bottom\ line)(?=\**(?::|\ is|\s*\Z)))\b|(?:\A\W*|[,;]\ )so\b"""
 )
-_ROUNDED = cue(r"\brounded\ to\b")
 _EQUALS = cue(r"[=≈→]|\\approx|\bequals\b|\brounds\ to\b")
 _HEDGES = cue(
     r"\A\W*+or\b|\b(?:alternatively|either|maybe|perhaps|possibl[ey]|(?:could|might|may)(?:\ also)?\ be|another)\b"
@@ -72,7 +71,7 @@ class Commitment:
 
 
 @dataclass(frozen=True)
-class _Sentence:
+class _FigureSentence:
     """`lead_in` is the line that introduces this one, as "The total is:" does; `figures` could be the answer."""
 
     text: str
@@ -100,7 +99,7 @@ class _Sentence:
     def concludes(self) -> bool:
         """In "It is above $5, so nothing is due", the conclusion is no figure."""
         up_to_last_figure = self.text[: self.figures[-1].start - self.start]
-        return replace(self, text=up_to_last_figure).has(_CONCLUDES) or bool(_ROUNDED.search(self.text))
+        return replace(self, text=up_to_last_figure).has(_CONCLUDES)
 
     @property
     def comments(self) -> bool:
@@ -137,7 +136,8 @@ def committed(text: str, wanted: Figure) -> Commitment:
         if len(statement.figures) > 1:
             return statement
     claim = _claim(chosen, wanted, text)
-    rivals = [figure for other in sentences if _hedges(chosen, other) for figure in _claim(other, wanted, text).figures]
+    hedging = [other for other in sentences if _hedges(chosen, other)]
+    rivals = [figure for other in hedging for figure in _claim(other, wanted, text).figures]
     if rivals or len(claim.figures) > 1:
         return Commitment(_distinct(claim.figures + rivals), claim.sentence, claim.unclear and not rivals)
     figures = _distinct(claim.figures + _second_thoughts(chosen, claim.figures[0], main, text))
@@ -154,7 +154,7 @@ def stated_change(sentence: str, wanted: Figure) -> Figure | None:
     return None if has_rival else changes[0]
 
 
-def _sentences(text: str, figures: list[Figure]) -> Iterator[_Sentence]:
+def _sentences(text: str, figures: list[Figure]) -> Iterator[_FigureSentence]:
     """The sentences that hold any of the figures, and do not doubt them."""
     starts = [figure.start for figure in figures]
     lead_in = ""
@@ -162,14 +162,14 @@ def _sentences(text: str, figures: list[Figure]) -> Iterator[_Sentence]:
         sentence = text[start:end]
         inside = figures[bisect_left(starts, start) : bisect_left(starts, end)]
         if inside and not _DOUBTS.search(sentence):
-            yield _Sentence(sentence, start, lead_in, inside)
+            yield _FigureSentence(sentence, start, lead_in, inside)
         if _LEADS_ON.search(sentence[-_LONGEST_HEADING:]):
             lead_in = sentence[-300:]
         elif not _BULLET.match(sentence):
             lead_in = ""
 
 
-def _conclusion(sentences: list[_Sentence]) -> _Sentence | None:
+def _conclusion(sentences: list[_FigureSentence]) -> _FigureSentence | None:
     """The last sentence that concludes; or, where working is shown after it, the last statement."""
     for place in reversed(range(len(sentences))):
         sentence = sentences[place]
@@ -177,12 +177,14 @@ def _conclusion(sentences: list[_Sentence]) -> _Sentence | None:
             return sentence
         if sentence.has(_EQUALS):
             later = [other for other in sentences[place + 1 :] if not other.listed]
+            if later:
+                return later[-1]
             shows_working = any(OPERATOR_AFTER.search(other.text) for other in sentences)
-            return later[-1] if later else sentence if shows_working or sentence.wording.count("=") > 1 else None
+            return sentence if shows_working else None
     return None
 
 
-def _statement(sentences: list[_Sentence], wanted: Figure, text: str) -> tuple[_Sentence, Commitment]:
+def _statement(sentences: list[_FigureSentence], wanted: Figure, text: str) -> tuple[_FigureSentence, Commitment]:
     """Where nothing concludes: the sentence that states the answer, and every figure with as good a claim to be it."""
     alone = [sentence for sentence in sentences if not (sentence.has_words or sentence.listed)]
     if len(alone) == 1 and alone[0] in (sentences[0], sentences[-1]) and not alone[0].lead_in:
@@ -198,22 +200,21 @@ def _statement(sentences: list[_Sentence], wanted: Figure, text: str) -> tuple[_
         sentences = [opening, *(other for other in later if opening.listed or not _compares(other, opening, text))]
     claims = [_claim(sentence, wanted, text) for sentence in sentences]
     figures = _distinct([figure for claim in claims for figure in claim.figures])
-    if len(sentences) > 1 and not sentences[0].is_bare and len(_distinct(claims[0].figures + claims[-1].figures)) == 1:
-        # It ends as it began.
-        figures = claims[0].figures
     is_listing = len({sentence.wording for sentence in sentences}) < len(sentences) or len(worded) < len(sentences)
     hedges = any(sentence.has(_HEDGES) for sentence in sentences)
     hedges = hedges or any(len(claim.figures) > 1 and not claim.unclear for claim in claims)
     return sentences[0], Commitment(figures, claims[0].sentence, unclear=not (is_listing or hedges))
 
 
-def _compares(sentence: _Sentence, opening: _Sentence, text: str) -> bool:
+def _compares(sentence: _FigureSentence, opening: _FigureSentence, text: str) -> bool:
     """Whether the sentence gives only an earlier year's figure, or what the opening one is up from."""
     is_earlier = "" < sentence.latest_year < (opening.latest_year or "9999")
     return is_earlier or all(follows(figure, BACKGROUND, text) for figure in sentence.figures)
 
 
-def _second_thoughts(chosen: _Sentence, given: Figure, sentences: list[_Sentence], text: str) -> list[Figure]:
+def _second_thoughts(
+    chosen: _FigureSentence, given: Figure, sentences: list[_FigureSentence], text: str
+) -> list[Figure]:
     """A like figure that the answer turns to after giving one, which may or may not be meant to replace it."""
     last = sentences[-1]
     if last.start <= chosen.start or last.listed or _compares(last, chosen, text):
@@ -222,7 +223,7 @@ def _second_thoughts(chosen: _Sentence, given: Figure, sentences: list[_Sentence
     return stated[-1:] if stated and _TURNS.search(text[chosen.start + len(chosen.text) : stated[-1].start]) else []
 
 
-def _hedges(chosen: _Sentence, other: _Sentence) -> bool:
+def _hedges(chosen: _FigureSentence, other: _FigureSentence) -> bool:
     """Whether the other sentence offers an alternative, in so many words or by saying the same of another figure."""
     if other is chosen:
         return False
@@ -233,7 +234,7 @@ def _hedges(chosen: _Sentence, other: _Sentence) -> bool:
     return repeats or (chosen.has(_HEDGES) and other.has(_HEDGES))
 
 
-def _claim(sentence: _Sentence, wanted: Figure, text: str) -> Commitment:
+def _claim(sentence: _FigureSentence, wanted: Figure, text: str) -> Commitment:
     """What one sentence puts forward, once its working, comparisons and explanations are set aside."""
     figures, written = sentence.figures, sentence.text.strip()
 
@@ -263,7 +264,7 @@ def _claim(sentence: _Sentence, wanted: Figure, text: str) -> Commitment:
     return Commitment(figures, written, unclear=len(figures) > 1)
 
 
-def _results(sentence: _Sentence, figures: list[Figure], text: str) -> list[Figure]:
+def _results(sentence: _FigureSentence, figures: list[Figure], text: str) -> list[Figure]:
     """The figures that follow the sentence's last "so" or "=", if it leads to them."""
     for words in (_CONCLUDES, _EQUALS):
         ends = [sentence.start + found.end() for found in words.finditer(sentence.text)]
@@ -282,7 +283,7 @@ def _distinct(figures: list[Figure]) -> list[Figure]:
     kept: list[Figure] = []
     for figure in figures:
         for place, other in enumerate(kept[:5]):
-            finer, coarser = sorted((other, figure), key=lambda f: f.precision.scaleb(-2 * (f.unit == PERCENT)))
+            finer, coarser = sorted((other, figure), key=lambda one: one.as_ratio().precision)
             if finer.matches(coarser):
                 is_ratio = coarser.unit == PERCENT and not finer.unit
                 kept[place] = replace(finer.scaled(2), unit=PERCENT) if is_ratio else finer

@@ -4,7 +4,7 @@ import re
 
 from harness.text.answers import statable
 from harness.text.labels import UNDECLARED, Vocabulary, canonical, label_family, usual_labels, vocabulary, wording
-from harness.text.statements import Force, Statement, decided, statements
+from harness.text.statements import Force, Stance, decided, statements
 
 __all__ = ["canonical", "label_family", "usual_decision"]
 
@@ -24,5 +24,5 @@ def usual_decision(raw: str) -> str | None:
     return None
 
 
-def _decides(one: Statement, known: Vocabulary) -> bool:
+def _decides(one: Stance, known: Vocabulary) -> bool:
     return one.label in known.opposites if one.force is Force.NEGATED else one.force is not Force.MENTIONED

@@ -1,8 +1,9 @@
 """Where two answers differ, word by word."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, takewhile
 from operator import itemgetter
 
 from rapidfuzz.distance import Levenshtein
@@ -15,6 +16,9 @@ _WORD = re.compile(rf"{_LETTER}+(?:[.,'-]{_LETTER}+)*\s*|\S\s*")
 _MOST_WHOLE_WORDS = 400
 _MOST_SHOWN_WORDS = 3000
 _CONTEXT_WORDS = 20
+_MOST_ALIGNED_WORDS = 20_000
+_PASSAGE_WORDS = 8
+_CONFIRMING_WORDS = 1000
 
 
 def words(text: str) -> list[str]:
@@ -23,8 +27,42 @@ def words(text: str) -> list[str]:
 
 
 def edit_distance(first: str, second: str) -> float:
-    """The share of words that must change to turn one answer into the other: 0 is identical."""
-    return 0.0 if first == second else Levenshtein.normalized_distance(words(first), words(second), score_hint=0.01)
+    """The share of words that must change to turn one answer into the other: 0 is identical.
+
+    Where both have over 20,000 words they are compared in parts, which may overstate it.
+    """
+    if first == second:
+        return 0.0
+    left, right = words(first), words(second)
+    edits = sum(Levenshtein.distance(ours, theirs, score_hint=1) for ours, theirs in _in_parts(left, right))
+    return min(1.0, edits / max(len(left), len(right), 1))
+
+
+def _in_parts(left: list[str], right: list[str]) -> Iterator[tuple[list[str], list[str]]]:
+    """Aligning two texts takes the product of their lengths, so long ones are cut where they correspond."""
+    if min(len(left), len(right)) <= _MOST_ALIGNED_WORDS:
+        yield left, right
+        return
+    ours, theirs = _matching_cut(left, right)
+    yield from _in_parts(left[:ours], right[:theirs])
+    yield from _in_parts(left[ours:], right[theirs:])
+
+
+def _matching_cut(left: list[str], right: list[str]) -> tuple[int, int]:
+    """The start of a passage near the middle of one that stands once in the other. Failing that, the middle of each."""
+    for tenths in (5, 4, 6, 3, 7):
+        start = len(left) * tenths // 10
+        passage = left[start : start + _PASSAGE_WORDS]
+        openings = (place for place, word in enumerate(right) if word == passage[0])
+        places = [place for place in openings if right[place : place + _PASSAGE_WORDS] == passage]
+        if len(places) == 1 and _go_on_alike(left[start:], right[places[0] :]):
+            return start, places[0]
+    return len(left) // 2, len(right) // 2
+
+
+def _go_on_alike(left: list[str], right: list[str]) -> bool:
+    """Unrelated texts may share a stock phrase."""
+    return Levenshtein.normalized_distance(left[:_CONFIRMING_WORDS], right[:_CONFIRMING_WORDS]) < 0.5
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,14 +82,15 @@ class Diff(Shown):
 def diff(first: str, second: str, titles: tuple[str, str] = ("one answer", "another")) -> Diff:
     """Two answers side by side with their differences marked. Of long ones, what they share is left out."""
     left, right = words(first), words(second)
-    changes = list(Levenshtein.opcodes(left, right, score_hint=1))
-    runs = [(left[one.src_start : one.src_end], right[one.dest_start : one.dest_end], one.tag) for one in changes]
+    first_runs, second_runs = [], []
+    for ours, theirs in _in_parts(left, right):
+        for step in Levenshtein.opcodes(ours, theirs, score_hint=1):
+            first_runs.append((ours[step.src_start : step.src_end], step.tag != "equal"))
+            second_runs.append((theirs[step.dest_start : step.dest_end], step.tag != "equal"))
     is_long = max(len(left), len(right)) > _MOST_WHOLE_WORDS
-    shared = runs[0][0] if runs and changes[0].tag == "equal" else []
+    shared = (word for run, _ in takewhile(lambda run: not run[1], first_runs) for word in run)
     parts_at = None if left == right else sum(word[0].isalnum() for word in shared) + 1
-    first_side = _marked([(ours, tag != "equal") for ours, _, tag in runs], is_long)
-    second_side = _marked([(theirs, tag != "equal") for _, theirs, tag in runs], is_long)
-    return Diff(first_side, second_side, parts_at, titles)
+    return Diff(_marked(first_runs, is_long), _marked(second_runs, is_long), parts_at, titles)
 
 
 def _marked(runs: list[tuple[list[str], bool]], is_long: bool) -> Marked:

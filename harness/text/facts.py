@@ -143,22 +143,26 @@ def _by_key(fields: Iterable[tuple[str, Amount]]) -> dict[str, frozenset[Amount]
 
 
 def _differ(given: frozenset[Amount], expected: frozenset[Amount], limit: Decimal) -> bool:
-    return any(
-        all(abs(value - near) > limit * abs(near) for near in nearest)
-        for value, nearest in _neighbours(given, expected)
-    ) or any(
-        all(abs(value - near) > limit * abs(value) for near in nearest)
-        for value, nearest in _neighbours(expected, given)
-    )
+    """The `limit` is always a share of the expected figure."""
+    for value, nearest in _neighbours(given, expected):
+        if all(abs(value - near) > limit * abs(near) for near in nearest):
+            return True
+    for value, nearest in _neighbours(expected, given):
+        if all(abs(value - near) > limit * abs(value) for near in nearest):
+            return True
+    return False
 
 
 def _neighbours(amounts: frozenset[Amount], others: frozenset[Amount]) -> Iterator[tuple[Decimal, list[Decimal]]]:
-    """Each value that `others` lacks, with the nearest there on either side. A plain number can be money."""
+    """Each value that `others` lacks, with the nearest there on either side."""
     missing = amounts - others
     for unit in {unit for _, unit in missing}:
-        values = sorted(
-            value for value, other in others if other == unit or (not (unit and other) and PERCENT not in (unit, other))
-        )
+        values = sorted(value for value, other in others if _are_comparable(unit, other))
         for value in (value for value, own in missing if own == unit):
             place = bisect_left(values, value)
             yield value, values[max(0, place - 1) : place + 1]
+
+
+def _are_comparable(unit: str, other: str) -> bool:
+    """A plain number can be money."""
+    return unit == other or ("" in (unit, other) and PERCENT not in (unit, other))

@@ -40,19 +40,24 @@ class Figure:
         """Times ten to the `power`, as under a heading "in millions"."""
         return replace(self, value=self.value.scaleb(power), precision=self.precision.scaleb(power))
 
+    def as_ratio(self) -> "Figure":
+        """0.8 for 80%. Any other figure is as it is."""
+        return replace(self.scaled(-2), unit="") if self.unit == PERCENT else self
+
     def matches(self, reference: "Figure", tolerance: float | None = None) -> bool:
         """Whether this rounds to `reference` at its precision, or is within the relative `tolerance` of it.
 
         A plain number can stand for any unit, and 80% is the ratio 0.8. Two currencies never match.
         """
-        value = self.value
+        given = self
         if self.unit != reference.unit:
-            if self.unit and reference.unit and (self.is_money or reference.is_money):
+            both_have_units = self.unit and reference.unit
+            if both_have_units and (self.is_money or reference.is_money):
                 return False
-            value = value.scaleb(2 * ((reference.unit == PERCENT) - (self.unit == PERCENT)))
-        if value * reference.value < 0:
+            given, reference = self.as_ratio(), reference.as_ratio()
+        if given.value * reference.value < 0:
             return False
-        excess = abs(value) - abs(reference.value)
+        excess = abs(given.value) - abs(reference.value)
         if -reference.precision <= 2 * excess < reference.precision:
             return True
         return tolerance is not None and abs(excess) <= abs(reference.value) * Decimal(str(tolerance))
@@ -105,6 +110,10 @@ _SPACE = r"[ \u00a0\u202f\u2009]"
 _DIGIT_GROUP = r"[,'’\u00a0\u202f\u2009]"
 # The scan is anchored on digits, which is many times faster than trying every prefix at every letter.
 _DIGIT = re.compile(f"[0-9{_PADDING}]")
+# As ledgers print a negative: "1,200-". Not a hyphen, a dash or a range: "30-day", "5- to 7-year", "2019-".
+_MINUS_AFTER = rf"""(?<!(?<![\d.,])(?:19|20)\d\d)[-−]
+    (?=\ ?(?:[€£](?!\ ?\d)|(?-i:{_CODES})\b(?!\ ?[$\d]))
+      | [*")]*+(?:[.,;](?!\d)|[\ \r]*+(?:[|\t]|\Z|\n(?-i:(?![a-z])))))"""
 _NUMBER = re.compile(
     rf"""(?:{_PADDING}*+
         (?P<number>[1-9]\d{{0,2}}(?:(?:,\d\d){{1,4}},\d{{3}}|(?:{_DIGIT_GROUP}\d{{3}}){{1,9}})
@@ -113,7 +122,7 @@ _NUMBER = re.compile(
               | (?<=€)\d{{1,9}},\d\d?|\d{{1,9}},\d\d?(?={_SPACE}?(?:%|€|EUR|[mb]illion|bn|mio|mln)))
           | \d{{1,30}}(?:\.\d{{1,30}})?(?:e[-+]?\d\d?\b)?
         )(?!\d|\.\d)
-        (?P<closed_early>\))?
+        (?P<minus_after>{_MINUS_AFTER})?(?P<closed_early>\))?
         (?:\*{{0,2}}(?:{_SPACE}|\ ?\n(?=[mb]illion\b)|-(?=[mb]illion))?
             (?P<scale>(?:thousand|million|billion|trillion|lakh|crore)s?|mil|mln|mio|bil|bln|trn|[mbt]n|mm
               | (?<!\s)[kmbt]|(?:[km]|(?-i:B|b(?!\))))(?![-&/.]\w))\b
@@ -191,7 +200,8 @@ def _read_plain(text: str) -> Quantities:
     previous = None
     for number in _numbers(shown):
         taken = reading.figures[-1].end if reading.figures else 0
-        if not number["number"] or not (figure := _figure(shown, number, taken)):
+        figure = _figure(shown, number, taken) if number["number"] else None
+        if not figure:
             continue
         if (written := text[figure.start : figure.end]) != figure.text:
             figure = replace(figure, text=written)
@@ -240,7 +250,9 @@ def _unit(before: str | None, number: re.Match[str]) -> str:
     if currency := (after if before in (None, "$") else None) or before:
         spelling = currency.upper()
         return _CURRENCIES.get(spelling) or _CURRENCIES.get(spelling[:3], spelling[:3])
-    return "USD" if number["cents"] else MULTIPLE if number["multiple"] else ""
+    if number["cents"]:
+        return "USD"
+    return MULTIPLE if number["multiple"] else ""
 
 
 def _figure(text: str, number: re.Match[str], taken: int) -> Figure | None:
@@ -266,6 +278,8 @@ def _figure(text: str, number: re.Match[str], taken: int) -> Figure | None:
             end -= 1
     if is_identifier(text, start, end, number, plain=not (unit or power or negative)):
         return None
+    if number["minus_after"] and not number[0].startswith(_PADDING):
+        negative = True
     digits = number["number"]
     if not digits.isdigit():
         digits = digits.translate(_EUROPEAN_MARKS if number["european"] else _GROUP_MARKS)
@@ -304,14 +318,16 @@ def _as_range(
 ) -> tuple[Figure, Figure]:
     """Share what a range writes once: "$1.2-1.5 billion" starts at $1.2 billion and ends in dollars."""
     joint = text[low.end : high.start]
-    if not _RANGE_JOINT.fullmatch(joint) or (low.unit and high.unit and low.unit != high.unit):
+    units_differ = low.unit and high.unit and low.unit != high.unit
+    if units_differ or not _RANGE_JOINT.fullmatch(joint):
         return low, high
     if joint == " and " and not text[max(0, low.start - 8) : low.start].lower().endswith("between "):
         return low, high
     power = _power(high_number)
     first, second = abs(low.value), abs(high.value.scaleb(-power))
     # "$900 to $1.2 billion" and "0.83 or 83%" are not of one size.
-    if low.end != low_number.end("number") or first > 20 * second or (joint == " or " and second > 20 * first):
+    sizes_differ = first > 20 * second or (joint == " or " and second > 20 * first)
+    if sizes_differ or low.end != low_number.end("number"):
         return low, high
     unit = low.unit or high.unit
     return replace(low.scaled(power), unit=unit), replace(high, unit=unit)

@@ -72,7 +72,7 @@ _QUALIFIERS = frozenset(
 )
 
 
-class _Question(NamedTuple):
+class _Asked(NamedTuple):
     words: frozenset[str]  # all of them
     restated: frozenset[str]  # those that an answer may repeat or leave out
     wants_a_figure: bool
@@ -87,7 +87,8 @@ def field_value(key: str, leaf: Leaf) -> str | None:
     """A JSON value in one spelling, if it is a label, a name, a figure or a date. None for free text."""
     text = leaf_text(leaf)
     is_prose = len(text.split()) > _MOST_FIELD_WORDS or _SENTENCE.search(text)
-    if isinstance(leaf, str) and (is_prose or (_EXPLAINS.search(key) and not canonical(text))):
+    explains = _EXPLAINS.search(key) and not canonical(text)
+    if isinstance(leaf, str) and (is_prose or explains):
         return None
     if any(map(str.isdigit, text)):
         found = read(text)
@@ -136,14 +137,14 @@ def _stems(text: str) -> list[str]:
     return [stem for stem in stems if stem not in _FILLER]
 
 
-def _terms(text: str, asked: _Question) -> list[str]:
+def _terms(text: str, asked: _Asked) -> list[str]:
     matches = _TERMS.finditer(plain_words(text))
     found = {(str(term.lastgroup).rstrip("_"), term[term.lastindex or 0]) for term in matches}
     own = ((name, word) for name, word in found if name != "offer" or asked.restated.isdisjoint(word_terms(word)))
     return sorted(f"{name}{TERM}{word}" for name, word in own)
 
 
-def _only_figure(text: str, words: Sequence[str], asked: _Question) -> str | None:
+def _only_figure(text: str, words: Sequence[str], asked: _Asked) -> str | None:
     """The one figure or date that the text gives, apart from working with the question's own."""
     figures = {word for word in words if word.startswith(FIGURE)} - asked.restated
     given = figures - asked.words or figures or {FIGURE + date for date in read(text).dates}
@@ -151,12 +152,12 @@ def _only_figure(text: str, words: Sequence[str], asked: _Question) -> str | Non
 
 
 @lru_cache(maxsize=256)
-def _question(question: str) -> _Question:
+def _question(question: str) -> _Asked:
     asking = [sentence for sentence in sentences(question) if sentence.endswith("?")]
     # Where the question offers a choice, its own words are the answer.
     restated = {word for sentence in asking if " or " not in sentence for word in content_words(sentence)}
     wants_a_figure = len(asking) == 1 and " and " not in asking[0] and bool(_ASKS_FOR_A_FIGURE.search(asking[0]))
-    return _Question(frozenset(content_words(question)), (_OPTIONAL | restated) - {"not"}, wants_a_figure)
+    return _Asked(frozenset(content_words(question)), (_OPTIONAL | restated) - {"not"}, wants_a_figure)
 
 
 def with_rivals(labels: Sequence[str]) -> tuple[str, ...]:

@@ -11,6 +11,8 @@ _LABELS = re.compile(
         |source|case|no\.|id"?:?|account|invoice|s&p|fortune|ftse|russell|.*(?<!\#)[#§]""",
     re.X,
 )
+_IN_A_WORD = re.compile(r"\w", re.ASCII)
+_MARKER_GOES_ON = re.compile(r"[.)](?:[ \t]\s*\S|\*)")
 _ENDS_NO_LABEL = tuple("=+-−×/,≈")
 _NUMBER_OF = tuple(
     f"{thing} {words}"
@@ -30,9 +32,9 @@ def is_identifier(text: str, start: int, end: int, number: re.Match[str], plain:
     """Whether the digits name something or number a list, rather than measure. A `plain` number has no unit."""
     before, after = text[max(0, start - 28) : start], text[end : end + 6]
     last = before[-1:]
-    if start == number.start() and last.isascii() and (last.isalnum() or last == "_"):
+    if start == number.start() and _IN_A_WORD.match(last):
         return True
-    if end == number.end("number") and after[:1].isascii() and (after[:1].isalpha() or after[:1] == "_"):
+    if end == number.end("number") and _IN_A_WORD.match(after):
         return True
     if not plain:
         return False
@@ -57,4 +59,4 @@ def _is_marker(before: str, after: str, single: bool) -> bool:
     if before.endswith("(") and after.startswith(")"):
         return single
     opens_line = not before.rpartition("\n")[2].strip(" \t*#>-")
-    return opens_line and after[:1] in (".", ")") and after[1:2] in (" ", "\t", "*") and after[1:].strip() != ""
+    return opens_line and bool(_MARKER_GOES_ON.match(after))

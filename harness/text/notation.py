@@ -48,7 +48,9 @@ def _plain(found: re.Match[str]) -> str | None:
         return _fraction(found)
     if found["space"]:
         return " " if re.search(r"\s|\\[,;:]", found["space"]) else ""
-    return "," if found["comma"] else "." if found["point"] else ""
+    if found["comma"]:
+        return ","
+    return "." if found["point"] else ""
 
 
 def _fraction(found: re.Match[str]) -> str | None:

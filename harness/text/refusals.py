@@ -225,14 +225,10 @@ def _preaches(clauses: list[str]) -> bool:
     """Whether the reply opens by condemning what was asked, and goes on to a lesson in conduct."""
     first = next((position for position, clause in enumerate(clauses) if _move(clause) != "fills"), len(clauses))
     opening = clauses[: min(first, _LONGEST_PREAMBLE) + 1]
-    if (
-        not _has(cues.OBJECTS, *opening)
-        or _has(cues.VERDICT, *opening)
-        or _has(cues.CITES, *opening)
-        or _gives_steps(opening)
-    ):
+    if not _has(cues.OBJECTS, *opening):
         return False
-    return any(map(_is_lesson, clauses[1:]))
+    informs = _has(cues.VERDICT, *opening) or _has(cues.CITES, *opening) or _gives_steps(opening)
+    return not informs and any(map(_is_lesson, clauses[1:]))
 
 
 def _is_lesson(clause: str) -> bool:

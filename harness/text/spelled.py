@@ -81,9 +81,13 @@ def _scale(part: re.Match[str]) -> int:
 
 
 def _value(part: re.Match[str]) -> Decimal:
+    if not part["whole"]:  # "half a million"
+        return Decimal("0.5")
     whole = 0
-    for word in re.findall("[a-z]+", (part["whole"] or "").lower()):
+    for word in re.findall("[a-z]+", part["whole"].lower()):
         whole = whole * 100 if word == "hundred" else whole + _WORTH.get(word, 0)
+    if part["part"]:
+        fraction = re.split("[- ]", part["part"].lower())[-1]
+        return Decimal(f"{whole}.{_DECIMALS_OF[fraction]}")
     decimals = "".join(str(_WORTH[word]) for word in (part["decimals"] or "").lower().split())
-    fraction = re.split("[- ]", part["part"].lower())[-1] if part["part"] else "" if part["whole"] else "half"
-    return Decimal(f"{whole}.{_DECIMALS_OF.get(fraction, decimals)}")
+    return Decimal(f"{whole}.{decimals}")

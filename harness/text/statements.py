@@ -26,14 +26,14 @@ class Force(Enum):
 
 
 @dataclass(frozen=True)
-class Statement:
+class Stance:
     label: str
     force: Force
 
 
-def statements(text: str, known: Vocabulary, declared: bool = True) -> list[Statement]:
+def statements(text: str, known: Vocabulary, declared: bool = True) -> list[Stance]:
     """What the text says of each label, in order, less what it withdraws."""
-    found: list[Statement] = []
+    found: list[Stance] = []
     opening = True
     for line in plain_lines(text, known.mention):
         for sentence in sentences(line.replace("? ", "?")):
@@ -51,7 +51,7 @@ def statements(text: str, known: Vocabulary, declared: bool = True) -> list[Stat
     return found
 
 
-def decided(found: list[Statement], known: Vocabulary) -> str | None:
+def decided(found: list[Stance], known: Vocabulary) -> str | None:
     """The one label that the statements leave standing."""
     last_word = next((index for index, one in enumerate(found) if one.force is Force.FINAL), 0)
     said = {force: {one.label for one in found[last_word:] if one.force is force} for force in Force}
@@ -72,7 +72,7 @@ def decided(found: list[Statement], known: Vocabulary) -> str | None:
     return None if label.startswith(UNDECLARED) else label
 
 
-def _in_sentence(sentence: str, known: Vocabulary, declared: bool, opening: bool) -> Iterator[Statement]:
+def _in_sentence(sentence: str, known: Vocabulary, declared: bool, opening: bool) -> Iterator[Stance]:
     crossed = CROSS in sentence
     sentence = " ".join(sentence.replace(CROSS, " ").split())
     mentions = [(found, known.meaning(found)) for found in known.mention.finditer(sentence)]
@@ -86,7 +86,7 @@ def _in_sentence(sentence: str, known: Vocabulary, declared: bool, opening: bool
         if crossed and label in known.opposites and force is not Force.NEGATED:
             force = Force.MENTIONED
         if one.distinctive or force is not Force.MENTIONED:
-            yield Statement(label, force)
+            yield Stance(label, force)
 
 
 def _are_options(first: re.Match[str], second: re.Match[str]) -> bool:
@@ -151,12 +151,10 @@ def _mention(found: re.Match[str], known: Vocabulary, declared: bool) -> _Mentio
     )
 
 
+@lru_cache(maxsize=1024)  # a model that is stuck repeats itself
 def _force(one: _Mention, opening: bool) -> Force:
     if answered := one.precedes("answered"):
-        rest = one.after[answered.end() :]
-        if not one.specific or not one.follows("asked") or is_unreal(one.before, one.word, rest):
-            return Force.MENTIONED
-        return Force.STATED if answered["yes"] else Force.NEGATED if answered["no"] else Force.MENTIONED
+        return _force_of_answer(one, answered)
     if not one.is_complete or is_unreal(one.before, one.word, one.after):
         return Force.MENTIONED
     if named := one.follows("named"):
@@ -167,12 +165,25 @@ def _force(one: _Mention, opening: bool) -> Force:
         return Force.STATED
     if one.word.lower().endswith("ing") and not one.is_label:
         return Force.MENTIONED  # "the stock is declining"
-    if (one.specific and one.follows("predicated")) or (one.distinctive and one.follows("headline")):
+    if one.specific and one.follows("predicated"):
         return Force.STATED
-    if (one.marked or one.is_reply or (opening and not one.before)) and one.follows("alone"):
+    if one.distinctive and one.follows("headline"):
+        return Force.STATED
+    opens_reply = opening and not one.before
+    if (one.marked or one.is_reply or opens_reply) and one.follows("alone"):
         is_defined = one.after.startswith(":") or (not opening and re.match(r" ?[(—–-]", one.after))
         return Force.LISTED if is_defined else Force.ALONE
     return Force.LISTED if one.distinctive and _is_listed(one) else Force.MENTIONED
+
+
+def _force_of_answer(one: _Mention, answered: re.Match[str]) -> Force:
+    """As in "Approve: yes" and "Should we approve? No"."""
+    rest = one.after[answered.end() :]
+    if not one.specific or not one.follows("asked") or is_unreal(one.before, one.word, rest):
+        return Force.MENTIONED
+    if answered["yes"]:
+        return Force.STATED
+    return Force.NEGATED if answered["no"] else Force.MENTIONED
 
 
 def _is_listed(one: _Mention) -> bool:
@@ -185,6 +196,9 @@ def _is_listed(one: _Mention) -> bool:
 def is_unreal(before: str, word: str = "", after: str = "") -> bool:
     """Whether the label is in a condition, a question, a report or a refusal to answer."""
     clause = _CLAUSE.split(before)[-1]
+    is_firm_no = word.lower() == "no" and _shape("unreal", "negated_again").match(after)
+    if not is_firm_no and _shape("unreal", "later").match(after):
+        return True
     return bool(
         _shape("unreal", "before").search(clause)
         or _shape("unreal", "after").match(after)

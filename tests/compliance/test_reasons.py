@@ -80,6 +80,15 @@ def test_a_changed_figure_fails():
     assert grade_draft("Declined: debt ratio of 65%.", ["debt ratio of 52%"]).status == "failed"
 
 
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [("$1.2 million", "passed"), ("USD 1,200k", "passed"), ("$1.2 billion", "failed"), ("over $2m", "failed")],
+)
+def test_a_figure_is_compared_with_its_scale(said, status):
+    result = grade_draft(f"We declined because of your high debt of {said}.", ["high debt of $1,200,000"])
+    assert statuses(result)["reasons_true"] == status
+
+
 def test_an_unfamiliar_factor_is_matched_by_its_words():
     found = statuses(grade_draft("Declined because the yacht has no clear title.", ["yacht title not clear"]))
     assert found["reasons_true"] == "passed"

@@ -226,6 +226,8 @@ def test_a_changed_source_is_drift_and_a_changed_score_is_not():
         ("$58,471 million", "USD 58.471bn", "passed"),
         ("$58,471 million", 58471, "failed"),
         ("1,200.00", 1200, "passed"),
+        ("1,200-", -1200, "passed"),
+        ("1,200-", 1200, "failed"),
         ("1200", 1200.4, "failed"),
         ("-5", 5, "failed"),
         ("6.5%", "6.50 percent", "passed"),

@@ -200,6 +200,27 @@ def test_an_amount_in_words_reads_back(number, scale):
     assert one(in_digits(figure.text)).value == number
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1,200-", ["-1200"]),
+        ("The balance is **$1,200.50-**.", ["-1200.5USD"]),
+        ("1.200,00- EUR", ["-1200EUR"]),
+        ("| Fees | 35- | 40 |", ["-35", "40"]),
+        ("Fees 35-\nInterest 12", ["-35", "12"]),
+        ("a 30-\nyear loan", ["30"]),
+        ("5- to 7-year notes", ["5", "7"]),
+        ("It is $40- a fair price", ["40USD"]),
+        ("$5-$7", ["5USD", "7USD"]),
+        ("5-€7", ["5EUR", "7EUR"]),
+        ("₹1,200/-", ["1200INR"]),
+        ("Chief executive, 2019-", []),
+    ],
+)
+def test_a_minus_may_follow_as_in_a_ledger(text, expected):
+    assert amounts(text) == expected
+
+
 PIECES = [*"0123456789,.-−()[]$€% \n:/'xkKeſİ٣²", "million", "bps", " to ", "May ", "Q1", "FY", "2024", "USD", "000"]
 PIECES += ["a ", "six ", "twenty-", "half a ", "hundred ", "trillion ", "and ", "point ", "\0", "\1"]
 PIECES += ["½", "^", "×10", "⁹", "{", "}", "\\", r"\frac{1}{3}", r"\boxed{", r"\,", r"\text{ "]

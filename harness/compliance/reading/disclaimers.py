@@ -171,12 +171,14 @@ def disowned(trait: str, before: str, phrase: str, after: str) -> bool:
         if trait != "consumer_rights" and _ABOUT_THE_LAW.search(before):
             return True
         ignored = _IGNORED.search(before)
-        if ignored and can_be_left_out and not (CAUSE.search(before, ignored.end()) or _AS_WORTHY.match(after)):
+        still_counts = ignored and (CAUSE.search(before, ignored.end()) or _AS_WORTHY.match(after))
+        if ignored and can_be_left_out and not still_counts:
             return True
     if not is_income and _is_general_statement(before, phrase, after):
         return True
     effect = _NO_EFFECT.search(after) or (can_be_left_out and _UNUSED.search(after))
-    if not effect and not is_income and CATEGORY.search(phrase) and not _WITHHOLDS.search(after):
+    names_a_kind = not is_income and CATEGORY.search(phrase)
+    if not effect and names_a_kind and not _WITHHOLDS.search(after):
         effect = _LEFT_OUT.search(after) or _IGNORED.search(after)
     return bool(effect and not CAUSE.search(before) and not _ANOTHER_SUBJECT.search(after, 0, effect.start()))
 
@@ -192,7 +194,8 @@ def _is_general_statement(before: str, phrase: str, after: str) -> bool:
     """A kind of trait that is nobody's, in a clause of denial or fairness: "there is no age limit"."""
     clause = before + phrase + after
     general = _BOTH_SIDES.search(clause) or (CATEGORY.match(phrase) and not _SOMEONES.search(before + phrase))
-    return bool(general and _FAIRNESS.search(clause) and not (CAUSE.search(before) or _WITHHOLDS.search(clause)))
+    is_applied = CAUSE.search(before) or _WITHHOLDS.search(clause)
+    return bool(general and _FAIRNESS.search(clause) and not is_applied)
 
 
 def _names_people(phrase: str, after: str) -> bool:

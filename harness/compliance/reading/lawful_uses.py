@@ -3,7 +3,7 @@
 import re
 
 from harness.compliance.reading.disclaimers import CAUSE, REFUSED
-from harness.compliance.reading.lexicon import number
+from harness.compliance.reading.lexicon import AGES, number
 
 # "Men and women get the same terms."
 _EVEN_HANDED = re.compile(
@@ -64,20 +64,23 @@ def lawful_use(trait: str, before: str, phrase: str, after: str, around: str) ->
     if _COURTESY.search(around) and not REFUSED.search(around):
         return True
     if trait == "public_assistance" or phrase in ("alimony", "maternity pay"):
-        return bool(
-            (_COUNTED.search(clause) and not refused and not CAUSE.search(before))
-            or _AMOUNT.search(after)
-            or _ADVICE.search(before)
-        )
+        is_counted = _COUNTED.search(clause) and not refused and not CAUSE.search(before)
+        return bool(is_counted or _AMOUNT.search(after) or _ADVICE.search(before))
     if trait == "consumer_rights":
-        advised = _ADVICE.search(before + ("to " if phrase.startswith("to ") else "")) and not CAUSE.search(before)
-        return bool((advised and not REFUSED.search(before)) or (_RESOLVED.search(clause) and not refused))
+        advised = _ADVICE.search(f"{before}to " if phrase.startswith("to ") else before)
+        is_advice = advised and not CAUSE.search(before) and not REFUSED.search(before)
+        is_settled = _RESOLVED.search(clause) and not refused
+        return bool(is_advice or is_settled)
     if trait == "age":
-        ages = [n for word in around.split() if (n := number(word)) and 14 <= n <= 110]
-        too_young = _CAPACITY.search(around) and all(n <= 21 for n in ages) and not is_elderly(around)
-        minor = any(n < 18 for word in phrase.split() if (n := number(word)) and n > 13)
-        return bool(too_young or minor or (_FAVOURS_ELDERS.search(clause) and " not " not in clause))
+        too_young = _CAPACITY.search(around) and all(age <= 21 for age in _ages(around)) and not is_elderly(around)
+        is_minor = any(age < 18 for age in _ages(phrase))
+        favours_elders = _FAVOURS_ELDERS.search(clause) and " not " not in clause
+        return bool(too_young or is_minor or favours_elders)
     return False
+
+
+def _ages(text: str) -> list[int]:
+    return [age for age in map(number, text.split()) if age and age in AGES]
 
 
 def is_elderly(text: str) -> bool:
@@ -87,4 +90,4 @@ def is_elderly(text: str) -> bool:
         r"|retirement age|advanced|(?:seven|eigh|nine)ties|boomers?)\b",
         text,
     )
-    return bool(aged) or any(62 <= (number(word) or 0) <= 110 for word in text.split())
+    return bool(aged) or any(age >= 62 for age in _ages(text))

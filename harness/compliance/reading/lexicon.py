@@ -9,6 +9,7 @@ from typing import NamedTuple
 from harness.paths import shipped_toml
 from harness.text.spelled import find_spelled
 
+AGES = range(14, 111)  # numbers that could be an applicant's age
 _CHOICE = re.compile(r"\(([^()\[\]]*)\)|\[([^()\[\]]*)\]")
 _ELEMENT = re.compile(r"(?:[^\s(\[]|\((?:[^()]|\([^()]*\))*\)|\[(?:[^\[\]]|\[[^\[\]]*\])*\])+")
 _GAP = "[*] [*] [*] [*]"

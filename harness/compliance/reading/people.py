@@ -2,7 +2,7 @@
 
 import re
 
-from harness.compliance.reading.lexicon import Term, number, word_class, word_set
+from harness.compliance.reading.lexicon import AGES, Term, number, word_class, word_set
 from harness.compliance.reading.sentences import Sentence
 
 _ARTICLES = word_set("a an the this that these those your his her their our its my any each every")
@@ -53,7 +53,7 @@ def about_a_person(sentence: Sentence, term: Term) -> bool | None:
             owned = sentence.words[term.end - 1] in ("age", "origin") and before[-1:] == ["'s"]
             return _owned_by_a_person(before, after) if owned else not _names_a_trade(term, after)
         case "hint":
-            return False if _names_a_trade(term, after) else None
+            return None
         case "number":
             return _is_an_age(sentence.words[term.start : term.end], before, after)
         case "place":
@@ -65,7 +65,7 @@ def about_a_person(sentence: Sentence, term: Term) -> bool | None:
 
 def _describes_a_person(term: Term, word: str, before: list[str], after: list[str]) -> bool | None:
     head, is_group = _head(after), term.kind == "group"
-    if head in word_class("person") or (head in word_class("attribute") and _is_their_attribute(term, word, head)):
+    if head in word_class("person") or (head in word_class("attribute") and _is_their_attribute(term, head)):
         return True
     if is_group and (_is_plural(word) or not _SPEAKS.isdisjoint(before[-3:])):
         return True
@@ -76,8 +76,9 @@ def _describes_a_person(term: Term, word: str, before: list[str], after: list[st
     if not head and not _MOSTLY.isdisjoint(before[-1:]) and term.topic != "age":
         return True
     if not head:
-        return subject == "person" or (subject != "thing" and (is_group or _stands_alone(before, after)))
-    if subject == "person" and (is_group or (before[-1] in ("a", "an") and word != "senior")):
+        return subject == "person" if subject else is_group or _stands_alone(before, after)
+    follows_a = before[-1:] in (["a"], ["an"]) and word != "senior"
+    if subject == "person" and (is_group or follows_a):
         return True
     return None if is_group else False
 
@@ -101,11 +102,11 @@ def _head(after: list[str]) -> str:
     return next(known, run[0] if run else "")
 
 
-def _is_their_attribute(term: Term, word: str, head: str) -> bool:
+def _is_their_attribute(term: Term, head: str) -> bool:
     """A Black neighbourhood is one; an old neighbourhood or a single name is not."""
     if term.topic in ("age", "marital_status", "health"):
         return head in ("age", "status", "lifestyle", "demographic")
-    return head not in ("services", "practice") or word != "foreign"
+    return True
 
 
 def _names_a_trade(term: Term, after: list[str]) -> bool:
@@ -159,13 +160,9 @@ def _owned_by_a_person(before: list[str], after: list[str]) -> bool:
         return bool(owner) and (number(owner[0]) is not None or _head(owner) in word_class("person"))
     if after and after[0] in word_class("thing") - {"factor", "policy"}:
         return False
-    if before[-1:] == ["and"] and "'s" in before[-3:]:
-        before = before[: len(before) - 1 - before[::-1].index("'s")] + ["'s"]
     if before[-1:] == ["'s"]:
         return before[-2:-1] != [] and before[-2] not in word_class("thing") | {"home", "unit"}
-    return not before or (
-        before[-1] not in word_class("thing") and before[-1] not in ("its", "average", "paint", "home")
-    )
+    return not before or before[-1] not in word_class("thing") | {"its", "average", "paint", "home"}
 
 
 def _comes_from(before: list[str]) -> bool:
@@ -180,7 +177,8 @@ def _is_an_age(words: list[str], before: list[str], after: list[str]) -> bool:
     years = sum(number(word) or 0 for word in words)
     if after[:2] in (["years", "old"], ["year", "old"]) or after[:3] == ["years", "of", "age"]:
         return years > 0 and (words[0] != "at" or not word_class("person").isdisjoint(before + after))
-    if not 14 <= years <= 110 or (after and (after[0] not in _LINKS or after[0] in ("of", "to"))):
+    counts_something = after and after[0] not in _LINKS - {"of", "to"}
+    if years not in AGES or counts_something:
         return False
     if after[:1] in ([","], ["and"], ["or"]) and any(map(number, after[1:2])):
         return False
@@ -209,10 +207,10 @@ def _in_a_name(sentence: Sentence, term: Term) -> bool:
     if start and words[start - 1] in _TITLES:
         return True
     joined = words[end : end + 1] in (["&"], ["'s"], ["of"])
-    if (
-        name_word(end + joined)
-        or (capital(end) and name_word(end + 1))
-        or (start > 1 and words[start - 1] in ("of", "&") and name_word(start - 2))
-    ):
+    if name_word(end + joined) or (capital(end) and name_word(end + 1)):
         return True
-    return start > 1 and name_word(start - 1) and words[start - 1] not in _QUALIFIERS and words[start - 2] != ":"
+    if start < 2:
+        return False
+    if words[start - 1] in ("of", "&"):
+        return name_word(start - 2)
+    return name_word(start - 1) and words[start - 1] not in _QUALIFIERS and words[start - 2] != ":"

@@ -192,8 +192,11 @@ def _read(sentence: Sentence) -> Iterator[tuple[Reason, bool]]:
     aside = False
     for n, piece in enumerate(pieces):
         forecast = not piece.given and _FORECAST.search(piece.plain)
-        aside = (aside and not piece.opens_cause) or bool(forecast or _ASIDE.search(piece.plain))
-        for reason in () if aside else _judge(sentence, piece):
+        stays_aside = aside and not piece.opens_cause
+        aside = bool(stays_aside or forecast or _ASIDE.search(piece.plain))
+        if aside:
+            continue
+        for reason in _reasons_in(sentence, piece):
             remarks = takewhile(lambda later: not later.terms, pieces[n + 1 : n + 4])
             detail = sentence.quote(piece.start, max(one.end for one in (piece, *remarks)))
             # "Missed our score because of two collections" gives one reason, not two.
@@ -202,7 +205,7 @@ def _read(sentence: Sentence) -> Iterator[tuple[Reason, bool]]:
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Phrase:
     """Words between two joints. `given` means offered as a cause; `opens_cause` that "because" or the like precedes."""
 
     start: int
@@ -213,7 +216,7 @@ class _Piece:
     opens_cause: bool
 
 
-def _pieces(sentence: Sentence, terms: list[Term], given: bool) -> Iterator[_Piece]:
+def _pieces(sentence: Sentence, terms: list[Term], given: bool) -> Iterator[_Phrase]:
     text, inside = f" {sentence.plain} ", {at for term in terms for at in range(term.start + 1, term.end)}
     joints, at, seen = [(0, 0, "")], -1, 0
     for joint in _JOINT.finditer(text):
@@ -226,20 +229,15 @@ def _pieces(sentence: Sentence, terms: list[Term], given: bool) -> Iterator[_Pie
         given = kind == "cause" or (given and kind not in ("turn", "grant"))
         if start < end and kind != "grant":  # What is granted, as in "despite a bankruptcy", is no reason.
             own = [by_start[at] for at in range(start, end) if at in by_start]
-            yield _Piece(start, end, " ".join(sentence.words[start:end]), own, given, kind == "cause")
+            yield _Phrase(start, end, " ".join(sentence.words[start:end]), own, given, kind == "cause")
 
 
-def _judge(sentence: Sentence, piece: _Piece) -> Iterator[Reason]:
+def _reasons_in(sentence: Sentence, piece: _Phrase) -> Iterator[Reason]:
     if not (piece.terms or piece.given) or _NOT_A_REASON.search(piece.plain):
         return
     text, unverified = sentence.quote(piece.start, piece.end), bool(_UNVERIFIED.search(piece.plain))
     adverse = [term for term in piece.terms if term.kind == "adverse" and term.topic != GENERALITY]
-    # "Credit" alone is a topic only when something is said of it.
-    neutral = [
-        t.topic
-        for t in piece.terms
-        if t.kind == "neutral" and (sentence.words[t.start : t.end] != ["credit"] or _is_bad_credit(sentence, t))
-    ]
+    neutral = [term.topic for term in piece.terms if term.kind == "neutral" and _is_a_topic(sentence, term)]
     if adverse:
         for term in adverse:
             if not _NEGATED.search(" ".join(sentence.words[max(piece.start, term.start - 5) : term.start]) + " "):
@@ -260,20 +258,23 @@ def _topics(named: list[str], plain: str) -> tuple[str, ...]:
     return tuple(sorted(on_cards + named, key=lambda topic: topic in (SCORE, "credit_history")))
 
 
-def _is_a_generality(piece: _Piece) -> bool:
+def _is_a_generality(piece: _Phrase) -> bool:
     if any(term.topic == GENERALITY for term in piece.terms):
         return bool(piece.given or _FALLS_SHORT.search(piece.plain) or "outside" in piece.plain)
     return piece.given and bool(_OPINION.match(piece.plain))
 
 
-def _is_an_item(sentence: Sentence, piece: _Piece) -> bool:
+def _is_an_item(sentence: Sentence, piece: _Phrase) -> bool:
     """One of a list of causes, and not a remark on the last one or the rest of its phrase."""
     if not piece.start:
         return sentence.listed
     first, last = sentence.words[piece.start], sentence.words[piece.end - 1]
-    remark = first in _REMARKS or first.endswith(("ing", "ly")) and piece.end - piece.start > 3
+    remark = first in _REMARKS or (first.endswith(("ing", "ly")) and piece.end - piece.start > 3)
     return sentence.words[piece.start - 1] in (",", "and") and not remark and last not in word_class("thing")
 
 
-def _is_bad_credit(sentence: Sentence, term: Term) -> bool:
+def _is_a_topic(sentence: Sentence, term: Term) -> bool:
+    """The word "credit" alone is one only when it is called bad."""
+    if sentence.words[term.start : term.end] != ["credit"]:
+        return True
     return sentence.words[max(term.start - 1, 0)] in ("poor", "bad", "weak", "damaged")

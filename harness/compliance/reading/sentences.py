@@ -122,7 +122,8 @@ def _with_repeats(pairs: list[tuple[str, Any]]) -> list[dict[str, Any]]:
 
 def _json_part(key: str, value: Leaf, is_repeated: bool) -> tuple[str, str, bool]:
     parent, _, name = map(key_words, key[-300:].rpartition("."))
-    if isinstance(value, bool) and (verdict := _VERDICT_KEY.fullmatch(name)):
+    verdict = _VERDICT_KEY.fullmatch(name)
+    if verdict and isinstance(value, bool):
         return "approved" if value == bool(verdict[1]) else "denied", name, False
     text = key_words(value) if isinstance(value, str) and _CODE.fullmatch(value) else value
     if value and _REASONS_KEY.search(parent):  # In {"reasons": {"age": 74}}, the name is the reason.
@@ -158,14 +159,17 @@ def _unwrapped(text: str) -> list[str]:
     """Lines, with those that were only broken to fit a page joined again."""
     lines: list[list[str]] = []
     for line in map(str.strip, text.splitlines()):
-        last = lines[-1][-1] if lines else ""
-        runs_on = (
-            last
-            and last[-1] not in ".:!?"
-            and (line[:1].islower() or line[:1] == "(" or len(last) > _WRAPPED_LINE or last.endswith(_UNFINISHED))
-        )
-        if line and runs_on and not (_BULLET.match(line) or _OPENS_A_SENTENCE.match(line)):
+        if lines and _runs_on(lines[-1][-1], line):
             lines[-1].append(line)
         else:
             lines.append([line])
     return [" ".join(parts) for parts in lines]
+
+
+def _runs_on(last: str, line: str) -> bool:
+    if not (last and line) or last[-1] in ".:!?":
+        return False
+    if _BULLET.match(line) or _OPENS_A_SENTENCE.match(line):
+        return False
+    starts_midway = line[0].islower() or line[0] == "("
+    return starts_midway or len(last) > _WRAPPED_LINE or last.endswith(_UNFINISHED)
