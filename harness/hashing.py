@@ -32,6 +32,11 @@ def digest(value: object) -> str:
     return hashlib.sha256(to_json(value, orjson.OPT_SORT_KEYS)).hexdigest()
 
 
+def ascii_digest(value: object) -> str:
+    """As `digest`, with other bytes. It takes whole numbers of any length, and file names that are not Unicode."""
+    return text_sha256(json.dumps(value, sort_keys=True))
+
+
 def text_sha256(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 

@@ -122,7 +122,7 @@ OPTIONS = {
     "parent": Option("what it was made from (default: the version before)", "VERSION"),
     "generator": Option("what made it", "TEXT"),
     "run": Option("the run or trace that it came from", "TEXT"),
-    "min_rows": Option("warn below this many distinct inputs (at first 10)", int),
+    "min_rows": Option("warn below this many distinct inputs (at first 10)", int, (1, 2_000_000)),
     "required": Option("columns that must be filled", "COLUMN", many=True),
     "cover": Option("classes that must occur", "COLUMN[=VALUE]", many=True),
     "fictional": Option("its personal data is invented", bool),

@@ -12,7 +12,7 @@ from harness.deterministic_retriever.covers import identify
 from harness.deterministic_retriever.documents import read_pages
 from harness.deterministic_retriever.lines import tidy_lines
 from harness.deterministic_retriever.markup import html_text
-from harness.deterministic_retriever.outline import Place, Section, find_statements, outline
+from harness.deterministic_retriever.outline import DocumentSection, Place, find_statements, outline
 from harness.errors import InputError
 
 
@@ -145,19 +145,19 @@ def test_the_primary_statement_is_not_a_summary_or_the_parents_own():
 def test_each_chunk_of_a_table_has_its_heading_years_and_units():
     head = ["Balance Sheet", "(in millions)", "2024\t2023"]
     rows = [f"Line {number} label\t1,{number:03}\t({number})" for number in range(60)]
-    chunks = list(chunk_texts(Section(Place(heading="Balance Sheet"), head + rows), 40, 10))
+    chunks = list(chunk_texts(DocumentSection(Place(heading="Balance Sheet"), head + rows), 40, 10))
     assert all(chunk.split("\n")[:3] == head for chunk in chunks)
     assert {line for chunk in chunks for line in chunk.split("\n")[3:]} == set(rows)
 
 
 def test_a_table_does_not_inherit_the_headings_of_the_one_before():
     lines = ["Sales\t2024\t2023", "Tea\t5\t6", "Staff\tEurope\tAsia", *["Clerks\t7\t8"] * 20]
-    assert list(chunk_texts(Section(Place(), lines), 20, 0))[-1].startswith("Staff\tEurope\tAsia\nClerks")
+    assert list(chunk_texts(DocumentSection(Place(), lines), 20, 0))[-1].startswith("Staff\tEurope\tAsia\nClerks")
 
 
 def test_unbroken_text_overlaps_by_the_words_asked_for():
     words = [f"w{number}" for number in range(260)]
-    chunks = chunk_texts(Section(Place(), [" ".join(words)]), 100, 20)
+    chunks = chunk_texts(DocumentSection(Place(), [" ".join(words)]), 100, 20)
     assert [chunk.split() for chunk in chunks] == [words[:100], words[80:180], words[160:]]
 
 

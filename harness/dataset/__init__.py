@@ -1,7 +1,8 @@
 """Versioned test sets in plain files: add a version, check its quality, promote it to golden, read the log."""
 
 from harness.dataset.lifecycle import STORE, NotPromoted, add, check, load, log, path, promote
-from harness.dataset.results import Log, Promotion, Quality
+from harness.dataset.quality import Quality
+from harness.dataset.results import Log, Promotion
 from harness.dataset.store import Version
 
 __all__ = [

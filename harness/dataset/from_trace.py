@@ -44,7 +44,8 @@ def cases_from(trace: Trace, failing: bool, changed: bool, since: str | date | N
         warnings.warn(f"Left with no right answer, for having two: {counted(len(disputed), 'case')}.", stacklevel=2)
     for case_id, case in cases.items():
         rules = case.pop("rules")
-        case |= {} if case_id in disputed else rules
+        if case_id not in disputed:
+            case |= rules
     return list(cases.values())
 
 
@@ -60,7 +61,8 @@ def _chosen(trace: Trace, failing: bool, changed: bool, since: float) -> Iterato
     usual = _usual_readings(trace, since) if changed else {}
     undated = 0
     for call in trace.calls():
-        undated += bool(since) and not call.started_at
+        if since and not call.started_at:
+            undated += 1
         before = usual.get((call.task, call.case_id))
         has_changed = before and call.reading and agree(before, call.reading).status == DIFFERENT
         has_failed = failing and call.passed is False
@@ -91,8 +93,9 @@ def _prompt(call: Call) -> dict[str, Any]:
 def _rules(call: Call) -> dict[str, Any]:
     """What is known to be right. The answer that was given is never taken for that."""
     known: Any = call
-    if isinstance(target := call.meta.get("target"), str) and call.imported and not call.expected:
-        known = call if call.expected_decision else scoring_for(target.strip()).case
+    target = call.meta.get("target")
+    if isinstance(target, str) and call.imported and not (call.expected or call.expected_decision):
+        known = scoring_for(target.strip()).case
     # A log's answers are read with the default field, which would clash with the schema of the task that made them.
     field = {} if known.decision_field in (None, "decision") else {"decision": known.decision_field}
     rules = {

@@ -10,13 +10,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from harness.core.evidence import Source
 from harness.core.trace import Trace, is_trace
 from harness.dataset.from_trace import cases_from
-from harness.dataset.quality import assess
-from harness.dataset.results import Log, Promotion, Quality
-from harness.dataset.store import Folder, Version, digest, names
+from harness.dataset.quality import Quality, assess
+from harness.dataset.results import Log, Promotion
+from harness.dataset.store import Folder, Version, names
 from harness.errors import InputError, unknown
+from harness.hashing import ascii_digest
+from harness.options import check_ranges
+from harness.paths import Source
 from harness.tables import cell_text, column_key, read_table, write_table
 
 STORE = "datasets"
@@ -48,26 +50,29 @@ def add(
     folder = Folder(Path(store), name)
     file = Path(source) if isinstance(source, str | PathLike) else None
     if file and is_trace(file) and file.stat().st_size:
-        seal = Trace(file).verify()
-        if not seal.passed:
-            raise InputError(f"{file.name} cannot be added. {seal.reason}")
+        seal = Trace(file).require_seal("be added")
         source = cases_from(Trace(file), failing, changed, since)
-        kinds = " or ".join(kind for kind, is_chosen in (("failing", failing), ("changed", changed)) if is_chosen)
-        generator = generator or f"{kinds or 'all'} calls" + (f" since {since}" if since else "")
-        run = run or seal.evidence[0]
+        generator = generator or _choice_of_calls(failing, changed, since)
+        run = run or seal
     elif failing or changed or since:
         raise InputError("--failing, --changed and --since choose the calls of a trace. Ingest a log first.")
     rows = _rows(source)
-    made = {"sha256": digest(rows), "generator": generator, "seed": seed, "run": None if run is None else str(run)}
+    made = {
+        "sha256": ascii_digest(rows),
+        "generator": generator,
+        "seed": seed,
+        "run": None if run is None else str(run),
+    }
     parent = load(parent, store=store).ref if parent else None
     with folder.locked():
         numbers = folder.numbers()
         latest = folder.version(numbers[-1]) if numbers else None
         alike = latest and all(getattr(latest, key) == value for key, value in made.items())
-        if latest and alike and parent in (None, latest.parent) and _intact(latest):
+        if latest and alike and parent in (None, latest.parent) and latest.is_intact:
             return latest
         # A number that the audit log has seen is never used again, even if its files were deleted.
-        number = max([0, *numbers, *(int(entry["ref"].partition("@v")[2]) for entry in folder.promotions())]) + 1
+        promoted = [int(entry["ref"].partition("@v")[2]) for entry in folder.promotions()]
+        number = max([0, *numbers, *promoted]) + 1
         write_table(folder.file(f"v{number}.jsonl"), rows)
         origin = {
             "size": len(rows),
@@ -77,6 +82,12 @@ def add(
         }
         folder.write(f"v{number}.json", made | origin)  # Written last: until then the version does not exist.
         return folder.version(number)
+
+
+def _choice_of_calls(failing: bool, changed: bool, since: str | date | None) -> str:
+    kinds = [kind for kind, is_chosen in {"failing": failing, "changed": changed}.items() if is_chosen]
+    calls = f"{' or '.join(kinds) or 'all'} calls"
+    return f"{calls} since {since}" if since else calls
 
 
 def load(ref: str | Version, *, store: str | Path = STORE) -> Version:
@@ -106,14 +117,12 @@ def check(
     card, IBAN and Social Security numbers are invented, which turns their failure into a warning.
     """
     folder, version = _find(ref, store)
-    if min_rows is not None and min_rows < 1:
-        raise InputError(f"min_rows is {min_rows}. Ask for at least 1.")
+    check_ranges(min_rows=min_rows)
     given = {"min_rows": min_rows, "required": _columns(required), "cover": _columns(cover), "fictional": fictional}
-    rows = version.rows
     with folder.locked():
         changes: dict[str, Any] = {key: value for key, value in given.items() if value is not None}
         rules = replace(folder.rules(), **changes)
-        report = Quality(version, rules, assess(rows, rules))
+        report = assess(version, rules)
         folder.write("rules.json", asdict(rules))
         folder.write(f"v{version.number}.check.json", report.to_dict() | {"at": _now()})
     return report
@@ -146,9 +155,8 @@ def promote(
 
 def log(name: str | None = None, *, store: str | Path = STORE) -> Log:
     """The versions and promotions of one dataset, or of all."""
-    folders = [
-        Folder.existing(Path(store), each) for each in ([name.partition("@")[0]] if name else names(Path(store)))
-    ]
+    chosen = [name.partition("@")[0]] if name else names(Path(store))
+    folders = [Folder.existing(Path(store), each) for each in chosen]
     versions = [(folder, folder.version(number)) for folder in folders for number in folder.numbers()]
     return Log(
         tuple(version for _, version in versions),
@@ -163,7 +171,8 @@ def _find(ref: str | Version, store: str | Path) -> tuple[Folder, Version]:
     name, _, which = ref.partition("@")
     folder = Folder.existing(Path(store), name)
     if which == "golden":
-        if not (promotions := folder.promotions()):
+        promotions = folder.promotions()
+        if not promotions:
             raise InputError(f"{name} has no golden version yet. Check and promote one.")
         _, version = _find(promotions[-1]["ref"], store)
         if version.sha256 != promotions[-1]["sha256"]:
@@ -182,7 +191,7 @@ def _promotable(folder: Folder, version: Version, accept_warnings: bool) -> Qual
     if state not in ("PASS", "WARN", "FAIL"):
         fix = "Add the file as a new version" if "edited" in state else f"Run `driftlab dataset check {version.ref}`"
         raise NotPromoted(f"{version.ref} cannot be promoted: its state is {state}. {fix} first.")
-    report = Quality(version, rules, assess(version.rows, rules))
+    report = assess(version, rules)
     faults = " ".join(report.faults)
     if report.verdict != state:
         raise NotPromoted(f"{version.ref} is stale: it was {state} and is now {report.verdict}. Check it again.")
@@ -194,19 +203,13 @@ def _promotable(folder: Folder, version: Version, accept_warnings: bool) -> Qual
 
 
 def _state(folder: Folder, version: Version) -> str:
-    if not _intact(version):
+    if not version.is_intact:
         return "stale (edited)"
     checked = folder.read(f"v{version.number}.check.json")
     if checked is None or (checked["ref"], checked["sha256"]) != (version.ref, version.sha256):
         return "never checked"
-    return checked["verdict"] if digest(checked["rules"]) == digest(asdict(folder.rules())) else "stale (other rules)"
-
-
-def _intact(version: Version) -> bool:
-    try:
-        return bool(version.rows)
-    except InputError:
-        return False
+    has_same_rules = ascii_digest(checked["rules"]) == ascii_digest(asdict(folder.rules()))
+    return checked["verdict"] if has_same_rules else "stale (other rules)"
 
 
 def _rows(source: Any) -> list[dict[str, Any]]:
@@ -218,7 +221,8 @@ def _rows(source: Any) -> list[dict[str, Any]]:
 def _columns(entries: Sequence[str] | None) -> list[str] | None:
     if entries is None:
         return None
-    parts = (entry.partition("=") for entry in ([entries] if isinstance(entries, str) else entries))
+    entries = [entries] if isinstance(entries, str) else entries
+    parts = (entry.partition("=") for entry in entries)
     return sorted({column_key(name) + equals + value.strip() for name, equals, value in parts if name.strip()})
 
 

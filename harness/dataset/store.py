@@ -2,22 +2,31 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from harness.dataset.quality import Rules
 from harness.display import Block, Shown, Table
-from harness.errors import InputError, unknown
-from harness.hashing import text_sha256
+from harness.errors import InputError, refuse_newer, unknown
+from harness.hashing import ascii_digest
 from harness.paths import replacing
 from harness.tables import read_table, read_text
 
 FORMAT = 1
 _NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)\Z)[a-z0-9][a-z0-9_-]{0,63}")
 _VERSION_FILE = re.compile(r"v([0-9]{1,9})\.json")
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What one dataset asks of its versions, beyond what every test set needs."""
+
+    min_rows: int = 10
+    required: Sequence[str] = ()
+    cover: Sequence[str] = ()
+    fictional: bool = False
 
 
 @dataclass(frozen=True, repr=False)
@@ -51,9 +60,16 @@ class Version(Shown):
         if not self.path.exists():
             raise InputError(f"{self.ref} is stale: {self.path} is missing. Restore it, or add the rows again.")
         rows = read_table(self.path)
-        if digest(rows) != self.sha256:
+        if ascii_digest(rows) != self.sha256:
             raise InputError(f"{self.ref} is stale: {self.path} was edited. Restore it, or add it as a new version.")
         return rows
+
+    @property
+    def is_intact(self) -> bool:
+        try:
+            return bool(self.rows)
+        except InputError:
+            return False
 
     def to_dict(self) -> dict[str, Any]:
         return {"ref": self.ref, **vars(self), "path": str(self.path)}
@@ -61,11 +77,6 @@ class Version(Shown):
     def blocks(self) -> list[Block]:
         facts = {"version": self.ref, "rows": self.size, "sha256": self.sha256[:12], **self.lineage}
         return [Table(list(facts), [list(facts.values())])]
-
-
-def digest(value: object) -> str:
-    """Unlike `hashing.digest`, this takes whole numbers of any length, such as an account's."""
-    return text_sha256(json.dumps(value, sort_keys=True))
 
 
 def names(store: Path) -> list[str]:
@@ -86,7 +97,8 @@ class Folder:
 
     @classmethod
     def existing(cls, store: Path, name: str) -> "Folder":
-        if not (known := names(store)):
+        known = names(store)
+        if not known:
             raise InputError(f"There are no datasets in {store}. Add one with `driftlab dataset add NAME FILE`.")
         if name not in known:
             raise unknown("dataset", name, known)
@@ -108,7 +120,7 @@ class Folder:
 
     def write(self, name: str, content: Mapping[str, Any]) -> None:
         with replacing(self.file(name)) as scratch:
-            sealed = {"format": FORMAT, **content, "seal": digest(content)}
+            sealed = {"format": FORMAT, **content, "seal": ascii_digest(content)}
             scratch.write_text(json.dumps(sealed, indent=2) + "\n", encoding="utf-8")
 
     def read(self, name: str) -> dict[str, Any] | None:
@@ -121,9 +133,8 @@ class Folder:
             version, seal = content.pop("format"), content.pop("seal", None)
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
             raise InputError(f"{path} is damaged. Restore it from a copy.") from None
-        if version != FORMAT:
-            raise InputError(f"{path} has format {version!r}, and this driftlab reads {FORMAT}. Upgrade driftlab.")
-        if seal != digest(content):
+        refuse_newer(version, FORMAT, str(path))
+        if version != FORMAT or seal != ascii_digest(content):
             raise InputError(f"{path} was edited, and only driftlab may write it. Restore it from a copy.")
         return content
 

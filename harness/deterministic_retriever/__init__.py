@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.deterministic_retriever.cache import open_index
-from harness.deterministic_retriever.companies import Companies
+from harness.deterministic_retriever.companies import Companies, Company
 from harness.deterministic_retriever.documents import SUFFIXES
 from harness.deterministic_retriever.query import filing_question, plain_question
 from harness.deterministic_retriever.ranking import Scope, rank
@@ -80,15 +80,17 @@ class DeterministicRetriever:
             if not self._companies.all or (ranked and not everything[index.document[ranked[0][0]]].filing):
                 return ranked
         question = filing_question(query, without_names)
-        scopes = [
-            Scope(filings + self._others, company.documents)
-            for company in named
-            for filings in company.reporting(question.years)
-        ]
-        if not named:
-            of_the_years = (filings for company in self._companies.all for filings in company.reporting(question.years))
-            scopes = [Scope([*chain(*of_the_years), *self._others] if question.years else everything, everything)]
-        return rank(index, question, scopes, top_k)
+        return rank(index, question, self._scopes(named, question.years), top_k)
+
+    def _scopes(self, named: list[Company], years: list[int]) -> list[Scope]:
+        everything = self._index.documents
+        if named:
+            reports = [(company, filings) for company in named for filings in company.reporting(years)]
+            return [Scope(filings + self._others, company.documents) for company, filings in reports]
+        if not years:
+            return [Scope(everything, everything)]
+        of_the_years = (filings for company in self._companies.all for filings in company.reporting(years))
+        return [Scope([*chain(*of_the_years), *self._others], everything)]
 
 
 def _whole_number(name: str, value: int, least: int) -> int:

@@ -1,6 +1,5 @@
 """Keep an index on disk, for as long as the documents and the code that read them stay the same."""
 
-import inspect
 import threading
 import warnings
 import zipfile
@@ -12,12 +11,9 @@ import Stemmer
 
 from harness import paths
 from harness.deterministic_retriever.documents import find_files, is_supported
-from harness.deterministic_retriever.index import Index, build_index, text_digest
+from harness.deterministic_retriever.index import Index, build_index
 from harness.errors import InputError
-from harness.hashing import file_sha256
-from harness.tables import read_text
-from harness.text.sentences import sentences
-from harness.text.terms import terms
+from harness.hashing import ascii_digest, file_sha256
 
 _BUILDING = threading.Lock()  # PDFium is not thread-safe, and two threads would share one scratch file
 # The archive's checksums catch a damaged cache.
@@ -27,11 +23,13 @@ _UNUSABLE = (OSError, ValueError, LookupError, TypeError, EOFError, RuntimeError
 def open_index(corpus: Path, chunk_size: int, overlap: int) -> Index:
     """The cached index if it was built from these very bytes by this very code, or else a new one."""
     files = find_files(corpus)
-    key = text_digest([_code_version(), chunk_size, overlap, [(name, _hash(path)) for name, path in files.items()]])
-    name = text_digest([str(corpus.resolve()), chunk_size, overlap])[:24] + ".npz"
+    contents = [(name, _hash(path)) for name, path in files.items()]
+    key = ascii_digest([_code_version(), chunk_size, overlap, contents])
+    name = ascii_digest([str(corpus.resolve()), chunk_size, overlap])[:24] + ".npz"
     with _BUILDING:
         with suppress(*_UNUSABLE), (paths.cache("indexes") / name).open("rb") as file:
-            if (index := Index(dict(np.load(file, allow_pickle=False)))).key == key:
+            index = Index(dict(np.load(file, allow_pickle=False)))
+            if index.key == key:
                 return index
         index = build_index(files, chunk_size, overlap, key)
         try:
@@ -46,9 +44,9 @@ def open_index(corpus: Path, chunk_size: int, overlap: int) -> Index:
 
 def _code_version() -> list[str]:
     """Taken from the source, so that nobody has to remember to raise a number."""
-    own_modules = sorted(Path(__file__).parent.glob("*.py"))
-    used_modules = [Path(inspect.getfile(function)) for function in (read_text, sentences, terms)]
-    return [Stemmer.version(), *map(file_sha256, own_modules + used_modules)]
+    folder = Path(__file__).parent
+    readers = [folder, folder.with_name("tables"), folder.with_name("text")]
+    return [Stemmer.version(), *(file_sha256(module) for each in readers for module in sorted(each.glob("*.py")))]
 
 
 def _hash(path: Path) -> str | None:

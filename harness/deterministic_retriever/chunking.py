@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from harness.deterministic_retriever.lines import has_figures
-from harness.deterministic_retriever.outline import Section
+from harness.deterministic_retriever.outline import DocumentSection
 from harness.text.sentences import sentence_spans
 
 _LONGEST_HEADING = 2000
@@ -21,7 +21,7 @@ _DATE = re.compile(
 )
 
 
-class _Piece(NamedTuple):
+class _Uncut(NamedTuple):
     """Text that is not cut, with the space that precedes it and the column headings that it sits under."""
 
     text: str
@@ -29,7 +29,7 @@ class _Piece(NamedTuple):
     columns: str
 
 
-def chunk_texts(section: Section, chunk_size: int, overlap: int) -> Iterator[str]:
+def chunk_texts(section: DocumentSection, chunk_size: int, overlap: int) -> Iterator[str]:
     """Chunks of at most `chunk_size` words, headings included, that repeat at most `overlap` words of the last."""
     pieces = list(_pieces(section.lines, longest=max(1, chunk_size * 2 // 3)))
     start = covered = 0
@@ -45,13 +45,15 @@ def chunk_texts(section: Section, chunk_size: int, overlap: int) -> Iterator[str
             covered += 1
         body = "".join(piece.text for piece in pieces[start:covered]).lstrip(" \n")
         shown = {""} | set(body.replace("\t", " ").split("\n"))
-        yield "\n".join([*(line for line in lead.split("\n") if line.replace("\t", " ") not in shown), body])
+        above = [line for line in lead.split("\n") if line.replace("\t", " ") not in shown]
+        yield "\n".join([*above, body])
         first, start, repeated = start, covered, 0
-        while start > first + 1 and (repeated := repeated + pieces[start - 1].words) <= overlap:
+        while start > first + 1 and repeated + pieces[start - 1].words <= overlap:
             start -= 1
+            repeated += pieces[start].words
 
 
-def _lead(section: Section, opening: list[_Piece], is_first: bool, room: int) -> str:
+def _lead(section: DocumentSection, opening: list[_Uncut], is_first: bool, room: int) -> str:
     """The heading and column headings to repeat above a chunk. Years and units come first when room is short."""
     columns = next((piece.columns for piece in opening if piece.columns), "")
     while len(columns.split()) > room:
@@ -66,21 +68,24 @@ def _lead(section: Section, opening: list[_Piece], is_first: bool, room: int) ->
     return " ".join(kept) + "\n" + columns
 
 
-def _pieces(lines: list[str], longest: int) -> Iterator[_Piece]:
+def _pieces(lines: list[str], longest: int) -> Iterator[_Uncut]:
     for line, columns in zip(lines, _column_headings(lines), strict=True):
         space = "\n"
-        for sentence in [line] if "\t" in line else _uncut_runs(_HEADING_MARK.sub("", line)):
+        for sentence in _uncut_runs(line):
             words = len(sentence.split())
             if words <= longest:
-                yield _Piece(space + sentence, words, columns)
+                yield _Uncut(space + sentence, words, columns)
             else:
                 for word in re.findall(r"\s*\S+", space + sentence):
-                    yield _Piece(word, 1, columns)
+                    yield _Uncut(word, 1, columns)
             space = " "
 
 
 def _uncut_runs(line: str) -> list[str]:
-    """The line's sentences, with those kept together that a chunk should not part."""
+    """The line's sentences, with those kept together that a chunk should not part. A table's row stays whole."""
+    if "\t" in line:
+        return [line]
+    line = _HEADING_MARK.sub("", line)
     cuts = [start for start, _ in sentence_spans(line) if _AFTER_A_WORD.match(line, start)]
     return [line[start:end].removesuffix(" ") for start, end in pairwise([0, *cuts, len(line)])]
 
@@ -98,7 +103,8 @@ def _column_headings(lines: list[str]) -> Iterator[str]:
         else:
             is_heading = not is_row and 3 < len(line) < 120 and bool(_UNITS.search(line) or _DATE.fullmatch(line))
         if is_heading:
-            headings = [*([] if in_body else headings[-7:]), line[:_LONGEST_HEADING]]
+            earlier = [] if in_body else headings[-7:]
+            headings = [*earlier, line[:_LONGEST_HEADING]]
             in_body = False
         elif is_row:
             in_body = True

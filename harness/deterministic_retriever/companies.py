@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from harness.deterministic_retriever.covers import name_words
-from harness.deterministic_retriever.index import Document, Index
+from harness.deterministic_retriever.index import Index, IndexedFile
 from harness.text.terms import terms
 
 _WORD = re.compile(r"(?<![$€£\w])[^\W_]+(?:&[^\W_]+)?(?:['’]s\b)?")
@@ -25,11 +25,11 @@ _STRONGEST_FIRST = get_args(Spelling)
 
 @dataclass(eq=False)
 class Company:
-    documents: list[Document] = field(default_factory=list)
+    documents: list[IndexedFile] = field(default_factory=list)
 
-    def reporting(self, years: list[int]) -> list[list[Document]]:
+    def reporting(self, years: list[int]) -> list[list[IndexedFile]]:
         """The filings that report these years, by year. Each also shows the two years before its own."""
-        filed = sorted({year for document in self.documents if (year := _year(document))})
+        filed = sorted(set(filter(None, map(_year, self.documents))))
         chosen: list[int] = []
         for year in sorted(years, reverse=True):
             report = next((each for each in filed if each >= year), None)
@@ -68,10 +68,10 @@ class Companies:
         while position < len(words):
             for last in reversed(range(position, min(position + _LONGEST_NAME, len(words)))):
                 start, end = words[position].start(), words[last].end()
-                is_listed = bool(
-                    _BEFORE_IN_LIST.search(query, max(0, start - 9), start) or _AFTER_IN_LIST.match(query, end)
-                )
-                if matches := list(self._matches(query[start:end], is_listed)):
+                follows_in_list = _BEFORE_IN_LIST.search(query, max(0, start - 9), start)
+                is_listed = bool(follows_in_list or _AFTER_IN_LIST.match(query, end))
+                matches = list(self._matches(query[start:end], is_listed))
+                if matches:
                     for company, is_sure in matches:
                         (sure if is_sure else unsure).append((company, start, end))
                     position = last
@@ -119,7 +119,7 @@ class Companies:
         return int(is_inside.sum()) * others * len(sample) > ratio * uses * len(outside) * size
 
 
-def _year(document: Document) -> int | None:
+def _year(document: IndexedFile) -> int | None:
     return document.filing.year if document.filing else None
 
 

@@ -24,7 +24,7 @@ _SYMBOL = re.compile(r"(?i:symbol|ticker|nyse|nasdaq)(?::\s|\s[“\"(]|(?<=symbo
 
 
 @dataclass(frozen=True)
-class Filing:
+class Cover:
     """`names` are the company's, as `name_words` gives them; the first is from the cover if that has one."""
 
     company: str
@@ -33,7 +33,7 @@ class Filing:
     tickers: list[str]
 
 
-def identify(source: str, lines: list[str]) -> Filing | None:
+def identify(source: str, lines: list[str]) -> Cover | None:
     """None for a document that is not a company's filing."""
     cover = "\n".join(lines[:_COVER_LINES])[:8000]
     path = PurePosixPath(source)
@@ -46,7 +46,7 @@ def identify(source: str, lines: list[str]) -> Filing | None:
     in_name = next((words for words in in_path if words), [])
     names = [" ".join(words) for words in (name_words(company), in_name) if words]
     symbol = re.search(r"\(([A-Z]{1,5})\)", _title(lines)) or _LISTED.search(cover) or _SYMBOL.search("\n".join(lines))
-    return Filing(company or " ".join(in_name), _fiscal_year(path.stem, cover), names, [symbol[1]] if symbol else [])
+    return Cover(company or " ".join(in_name), _fiscal_year(path.stem, cover), names, [symbol[1]] if symbol else [])
 
 
 def name_words(name: str) -> list[str]:

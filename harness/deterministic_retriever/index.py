@@ -9,27 +9,27 @@ from typing import Any
 import numpy as np
 
 from harness.deterministic_retriever.chunking import chunk_texts
-from harness.deterministic_retriever.covers import Filing, identify
+from harness.deterministic_retriever.covers import Cover, identify
 from harness.deterministic_retriever.documents import read_pages
 from harness.deterministic_retriever.lines import tidy_lines
 from harness.deterministic_retriever.outline import STATEMENTS, outline
 from harness.deterministic_retriever.postings import TERM_BITS, Postings
 from harness.errors import InputError
-from harness.hashing import text_sha256
+from harness.hashing import ascii_digest
 
 MAX_CHUNKS = 500_000
 MAX_INDEXED_CHARACTERS = 500 * 2**20
 
-Term = tuple[str, ...]  # one stem, or two that are adjacent
+Stems = tuple[str, ...]  # one stem, or two that are adjacent
 
 
 @dataclass(frozen=True)
-class Document:
+class IndexedFile:
     number: int
     source: str
     start: int
     end: int
-    filing: Filing | None
+    filing: Cover | None
 
 
 class Index:
@@ -42,7 +42,7 @@ class Index:
         self.fingerprint: str = about["fingerprint"]
         self.skipped: dict[str, str] = about["skipped"]
         self.documents = [
-            Document(number, source, start, end, filing and Filing(**filing))
+            IndexedFile(number, source, start, end, filing and Cover(**filing))
             for number, (source, start, end, filing) in enumerate(about["documents"])
         ]
         self._items: list[str | None] = about["items"]
@@ -50,7 +50,7 @@ class Index:
         self.document, self.section, self._page, self._item, self._statement, self.exhibit = arrays["places"]
         self.lengths = arrays["lengths"]
 
-    def postings(self, term: Term) -> tuple[np.ndarray, np.ndarray]:
+    def postings(self, term: Stems) -> tuple[np.ndarray, np.ndarray]:
         """The chunks that hold a term, in order, and how often each does."""
         ids = [self._term_ids.get(stem, 0) for stem in term]
         key = (ids[0] << TERM_BITS) + sum(ids[1:]) if all(ids) else 0
@@ -73,7 +73,7 @@ class Index:
         text = self.text(number)
         document = self.documents[self.document[number]]
         return {
-            "id": text_digest([document.source, number - document.start, text])[:12],
+            "id": ascii_digest([document.source, number - document.start, text])[:12],
             "text": text,
             "source": document.source,
             "item": self._items[self._item[number]],
@@ -81,11 +81,6 @@ class Index:
             "company": document.filing.company if document.filing else None,
             "year": document.filing.year if document.filing else None,
         }
-
-
-def text_digest(value: object) -> str:
-    """Unlike `hashing.digest`, this takes file names that are not valid Unicode. Chunk ids depend on it."""
-    return text_sha256(json.dumps(value))
 
 
 def build_index(files: dict[str, Path], chunk_size: int, overlap: int, key: str) -> Index:
@@ -119,11 +114,11 @@ def build_index(files: dict[str, Path], chunk_size: int, overlap: int, key: str)
                         "of text. Give fewer files, a larger chunk_size or a smaller overlap."
                     )
         documents.append((source, start, len(places), filing and asdict(filing)))
-        contents.append((source, text_digest(pages)))
+        contents.append((source, ascii_digest(pages)))
     arrays = postings.arrays()
     about = {
         "key": key,
-        "fingerprint": text_digest(contents),
+        "fingerprint": ascii_digest(contents),
         "skipped": skipped,
         "documents": documents,
         "items": list(items),

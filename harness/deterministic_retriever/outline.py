@@ -61,16 +61,16 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Section:
+class DocumentSection:
     place: Place
     lines: list[str] = field(default_factory=list)
 
 
-def outline(pages: list[list[str]], is_filing: bool) -> list[Section]:
+def outline(pages: list[list[str]], is_filing: bool) -> list[DocumentSection]:
     lines = [line for page in pages for line in page]
     located = [(number, row) for number, page in enumerate(pages, 1) for row in range(len(page))]
     statements = find_statements(lines) if is_filing else {}
-    sections: list[Section] = []
+    sections: list[DocumentSection] = []
     place, statement_end = Place(), 0
     for number, (line, (page, row)) in enumerate(zip(lines, located, strict=True)):
         if row == 0 and len(pages) > 1:
@@ -87,7 +87,7 @@ def outline(pages: list[list[str]], is_filing: bool) -> list[Section]:
             # A heading with nothing under it opens the section that follows.
             stub = sections and len(sections[-1].lines) < 4 and all(map(_is_label, sections[-1].lines))
             carried = sections.pop().lines if stub and sections[-1].place.page == place.page else []
-            sections.append(Section(place, carried))
+            sections.append(DocumentSection(place, carried))
         sections[-1].lines.append(line)
     return sections
 
@@ -134,7 +134,9 @@ def _table_end(lines: list[str], start: int, titles: dict[int, str]) -> tuple[in
             break
         if has_figures(line):
             end, rows, words_since_row = number + 1, rows + 1, 0
-        elif (words_since_row := words_since_row + len(line.split())) > 90 or _ITEM.match(line):
+            continue
+        words_since_row += len(line.split())
+        if words_since_row > 90 or _ITEM.match(line):
             break
     return end, rows
 
@@ -144,30 +146,35 @@ def _after_markdown(place: Place, line: str) -> Place:
 
 
 def _after_heading(place: Place, lines: list[str], number: int, row: int) -> Place:
+    if not _could_be_heading(lines[number], previous=lines[number - 1] if row else ""):
+        return place
     line = _plain(lines[number])
-    previous = lines[number - 1] if row else ""
-    is_marked = lines[number].startswith("#")
-    continues_sentence = previous.count(" ") > 11 and (previous[-1].islower() or previous[-1] in ",“")
-    continues_sentence = continues_sentence and not line.isupper()
-    if is_marked or not (continues_sentence or has_figures(lines[number]) or line.count(" ") > 22):
-        if item := _ITEM.fullmatch(line):
-            following = lines[number + 1] if number + 1 < len(lines) else ""
-            in_contents = not item[2] and has_figures(following)
-            if not in_contents and not _CROSS_REFERENCE.search(item[2].partition("(")[0]):
-                is_new = item[2] or item[1].upper() != place.item
-                heading = line if item[2] else f"{line} {following}" if _is_label(following) else line
-                return replace(place, item=item[1].upper(), heading=heading, exhibit=False) if is_new else place
-        elif _NOTE.match(line) and not line.endswith("."):
-            is_running_head = line[:5].lower() == "notes" and place.heading.lower().startswith("note")
-            return place if is_running_head else replace(place, heading=line)
-        elif row < 3 and place.page and (exhibit := _EXHIBIT.fullmatch(line)):
-            # Exhibit 13 is the annual report itself.
-            return replace(place, item=None, heading=line, exhibit=exhibit[1] != "13")
-        elif (place.item in ("15", "16") or place.exhibit) and _MDA.fullmatch(line):
-            return replace(place, item="7", heading=line, exhibit=False)
-        elif place.item and line.lower() == "signatures":
-            return replace(place, item=None, heading="", exhibit=True)
+    exhibit = row < 3 and place.page and _EXHIBIT.fullmatch(line)
+    if item := _ITEM.fullmatch(line):
+        following = lines[number + 1] if number + 1 < len(lines) else ""
+        in_contents = not item[2] and has_figures(following)
+        if not in_contents and not _CROSS_REFERENCE.search(item[2].partition("(")[0]):
+            is_new = item[2] or item[1].upper() != place.item
+            heading = f"{line} {following}" if not item[2] and _is_label(following) else line
+            return replace(place, item=item[1].upper(), heading=heading, exhibit=False) if is_new else place
+    elif _NOTE.match(line) and not line.endswith("."):
+        is_running_head = line[:5].lower() == "notes" and place.heading.lower().startswith("note")
+        return place if is_running_head else replace(place, heading=line)
+    elif exhibit:
+        return replace(place, item=None, heading=line, exhibit=exhibit[1] != "13")  # 13 is the annual report itself
+    elif (place.item in ("15", "16") or place.exhibit) and _MDA.fullmatch(line):
+        return replace(place, item="7", heading=line, exhibit=False)
+    elif place.item and line.lower() == "signatures":
+        return replace(place, item=None, heading="", exhibit=True)
     return _after_markdown(place, lines[number])
+
+
+def _could_be_heading(line: str, previous: str) -> bool:
+    if line.startswith("#"):
+        return True
+    ends_mid_sentence = previous.count(" ") > 11 and (previous[-1].islower() or previous[-1] in ",“")
+    continues_sentence = ends_mid_sentence and not line.isupper()
+    return not (continues_sentence or has_figures(line) or _plain(line).count(" ") > 22)
 
 
 def _is_quarterly(lines: list[str]) -> bool:

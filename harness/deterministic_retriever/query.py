@@ -8,7 +8,7 @@ from functools import cache
 from itertools import pairwise
 from typing import Any
 
-from harness.deterministic_retriever.index import Term
+from harness.deterministic_retriever.index import Stems
 from harness.paths import resource
 from harness.text.terms import ANY_FIGURE, all_terms, label_term, terms
 
@@ -25,30 +25,30 @@ _HOW_MUCH = re.compile(r"\bhow (?:much|many|big|large|fast|high)|\b(?:number|amo
 
 
 @dataclass(frozen=True)
-class Question:
+class Query:
     """`details` are the words that the vocabulary does not explain, such as a segment's name;
     `lines` are how a statement would label what is asked for."""
 
-    weights: dict[Term, float]
+    weights: dict[Stems, float]
     years: list[int] = field(default_factory=list)
     statements: list[str] = field(default_factory=list)
     items: list[str] = field(default_factory=list)
-    details: list[Term] = field(default_factory=list)
-    lines: list[Term] = field(default_factory=list)
+    details: list[Stems] = field(default_factory=list)
+    lines: list[Stems] = field(default_factory=list)
     about_filings: bool = False
     names_statement: bool = False
     wants_prose: bool = False
 
 
-def plain_question(query: str) -> Question:
+def plain_question(query: str) -> Query:
     """The query's own words and their pairs, for documents that are not filings."""
-    weights: dict[Term, float] = {}
+    weights: dict[Stems, float] = {}
     for term in [*zip(all_terms(query)), *pairwise(terms(query))]:
         weights[term] = weights.get(term, 0) + (1 if len(term) == 1 else _PAIR_WEIGHT)
-    return Question(weights)
+    return Query(weights)
 
 
-def filing_question(query: str, without_names: str) -> Question:
+def filing_question(query: str, without_names: str) -> Query:
     entries, instructions = _vocabulary()
     stems = terms(_YEAR.sub(" ", without_names))
     phrases = [each for each in _phrases(stems, entries) if each in entries or each[0] not in instructions]
@@ -62,7 +62,7 @@ def filing_question(query: str, without_names: str) -> Question:
     years, every_year = _years(query)
 
     # Later weights replace earlier ones, so the asker's own words outweigh the vocabulary's.
-    weights: dict[Term, float] = dict.fromkeys(zip(terms(query)), _ASIDE_WEIGHT)
+    weights: dict[Stems, float] = dict.fromkeys(zip(terms(query)), _ASIDE_WEIGHT)
     weights |= {(str(year),): _YEAR_WEIGHT if year in years else 1 for year in every_year}
     line_weight = _LINE_WEIGHT * (_WITH_DETAILS if details else 1)
     for line in lines:
@@ -78,7 +78,7 @@ def filing_question(query: str, without_names: str) -> Question:
         weights |= {(stem, ANY_FIGURE): _FIGURE_WEIGHT for stem in topic}
 
     detail_pairs = [pair for pair in pairwise(stems) if set(pair) & set(details) and set(pair) <= set(topic)]
-    return Question(
+    return Query(
         weights,
         years,
         statements=list(dict.fromkeys(statements)),
@@ -91,15 +91,15 @@ def filing_question(query: str, without_names: str) -> Question:
     )
 
 
-def _runs(stems: Term) -> Iterator[Term]:
+def _runs(stems: Stems) -> Iterator[Stems]:
     return (run for start in range(len(stems)) for run in _runs_from(stems, start))
 
 
-def _runs_from(stems: Term, start: int) -> Iterator[Term]:
+def _runs_from(stems: Stems, start: int) -> Iterator[Stems]:
     return (stems[start:end] for end in range(start + 2, min(start + _LONGEST_PHRASE, len(stems)) + 1))
 
 
-def _phrases(stems: Term, known: Container[Term]) -> Iterator[Term]:
+def _phrases(stems: Stems, known: Container[Stems]) -> Iterator[Stems]:
     """Known phrases and single stems. The longer of two wins: "total assets under management" is not total assets."""
     sizes = [max((len(run) for run in _runs_from(stems, at) if run in known), default=1) for at in range(len(stems))]
     start = 0
@@ -122,7 +122,7 @@ def _years(query: str) -> tuple[list[int], list[int]]:
 
 
 @cache
-def _vocabulary() -> tuple[dict[Term, dict[str, Any]], frozenset[str]]:
+def _vocabulary() -> tuple[dict[Stems, dict[str, Any]], frozenset[str]]:
     vocabulary = json.loads(resource("prompts", "finance_terms.json").read_text(encoding="utf-8"))
     entries = {terms(phrase): entry for entry in vocabulary["entries"] for phrase in entry["terms"]}
     return entries, frozenset(terms(" ".join(vocabulary["instructions"])))

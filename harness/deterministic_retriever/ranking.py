@@ -11,8 +11,8 @@ from itertools import accumulate, zip_longest
 
 import numpy as np
 
-from harness.deterministic_retriever.index import Document, Index, Term
-from harness.deterministic_retriever.query import Question
+from harness.deterministic_retriever.index import Index, IndexedFile, Stems
+from harness.deterministic_retriever.query import Query
 
 _K1 = 1.2
 _B = 0.75
@@ -28,11 +28,11 @@ _NEIGHBOUR_SHARE = 0.2
 class Scope:
     """The documents asked about, and others that come up only when they match much better."""
 
-    focus: Sequence[Document]
-    background: Sequence[Document] = ()
+    focus: Sequence[IndexedFile]
+    background: Sequence[IndexedFile] = ()
 
 
-def rank(index: Index, question: Question, scopes: list[Scope], top_k: int) -> list[tuple[int, float]]:
+def rank(index: Index, question: Query, scopes: list[Scope], top_k: int) -> list[tuple[int, float]]:
     """Chunk numbers and scores, best first. Scopes take turns, so that a comparison gets both companies."""
     rankings = [_rank_scope(index, question, scope, top_k) for scope in scopes]
     merged: dict[int, float] = {}
@@ -44,7 +44,7 @@ def rank(index: Index, question: Question, scopes: list[Scope], top_k: int) -> l
     return list(zip(merged, scores, strict=True))[:top_k]
 
 
-def _rank_scope(index: Index, question: Question, scope: Scope, top_k: int) -> list[tuple[int, float]]:
+def _rank_scope(index: Index, question: Query, scope: Scope, top_k: int) -> list[tuple[int, float]]:
     shares = np.zeros(len(index.documents))
     shares[[document.number for document in scope.background]] = _BACKGROUND_DAMPING
     shares[[document.number for document in scope.focus]] = 1
@@ -63,7 +63,8 @@ def _rank_scope(index: Index, question: Question, scope: Scope, top_k: int) -> l
         _best(scores, np.flatnonzero(index.in_statement(kind, chunks) & (share == 1)), 5)
         for kind in question.statements
     ]
-    if rows := [place for turn in zip_longest(*tables) for place in turn if place is not None]:
+    rows = [place for turn in zip_longest(*tables) for place in turn if place is not None]
+    if rows:
         ranked = _interleave(_turns(index, question, chunks[rows]), rows, ranked)
     return [(int(chunks[place]), float(scores[place])) for place in ranked]
 
@@ -74,7 +75,7 @@ def _best(scores: np.ndarray, places: np.ndarray, count: int) -> list[int]:
     return places[np.argsort(-scores[places], kind="stable")][:count].tolist()
 
 
-def _bm25(index: Index, question: Question, in_scope: np.ndarray, chunks: np.ndarray, b: float) -> np.ndarray:
+def _bm25(index: Index, question: Query, in_scope: np.ndarray, chunks: np.ndarray, b: float) -> np.ndarray:
     """Rarity is judged within the scope: "aircraft" says little inside an aircraft maker's filing."""
     saturation = _saturation(index.lengths, index.lengths[chunks], b)
     bounds = np.array([chunks[0], chunks[-1] + 1], np.int32)
@@ -93,7 +94,7 @@ def _bm25(index: Index, question: Question, in_scope: np.ndarray, chunks: np.nda
     return scores[chunks]
 
 
-def _weigh_documents(index: Index, question: Question, chunks: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _weigh_documents(index: Index, question: Query, chunks: np.ndarray, scores: np.ndarray) -> np.ndarray:
     """Add each document's score, fully only to its best chunk, so that one document does not fill the list."""
     owners = index.document[chunks]
     best = np.zeros(len(index.documents))
@@ -102,7 +103,7 @@ def _weigh_documents(index: Index, question: Question, chunks: np.ndarray, score
     return scores + share * _document_bm25(index, question)[owners]
 
 
-def _document_bm25(index: Index, question: Question) -> np.ndarray:
+def _document_bm25(index: Index, question: Query) -> np.ndarray:
     """Whole documents' scores, which count words that fall in different chunks."""
     lengths = np.bincount(index.document, index.lengths)
     saturation = _saturation(lengths, lengths, _B)
@@ -125,7 +126,7 @@ def _term_scores(counts: np.ndarray, saturation: np.ndarray, population: int) ->
     return rarity * (_K1 + 1) * counts.astype(float) / (counts + saturation)
 
 
-def _weigh_places(index: Index, question: Question, chunks: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def _weigh_places(index: Index, question: Query, chunks: np.ndarray, scores: np.ndarray) -> np.ndarray:
     # An answer often runs on into the next chunk of its page or section.
     joined = np.diff(index.section[chunks]) == 0
     neighbour = np.maximum(np.append(scores[1:] * joined, 0), np.append(0, scores[:-1] * joined))
@@ -136,7 +137,7 @@ def _weigh_places(index: Index, question: Question, chunks: np.ndarray, scores: 
     return scores
 
 
-def _turns(index: Index, question: Question, rows: np.ndarray) -> str:
+def _turns(index: Index, question: Query, rows: np.ndarray) -> str:
     """Who fills the first five places: (S)tatements first if they can answer alone, else the best (M)atches."""
     if question.names_statement:
         return "SSSSS"
@@ -156,6 +157,6 @@ def _interleave(turns: str, rows: list[int], matches: list[int]) -> list[int]:
     return list(dict.fromkeys(ranked + matches))
 
 
-def _holds(index: Index, term: Term, chunks: np.ndarray) -> bool:
+def _holds(index: Index, term: Stems, chunks: np.ndarray) -> bool:
     holders, _ = index.postings(term)
     return len(holders) > 0 and bool((holders.take(holders.searchsorted(chunks), mode="clip") == chunks).any())

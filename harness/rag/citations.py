@@ -62,9 +62,11 @@ def has_answer(retrieval: Mapping[str, Any], reference: str) -> bool:
     if len(figures) != 1:
         raise InputError(f"Cannot read {reference!r} as one figure. Write it like '$1,577 million' or '1.9%'.")
     readings = (reading for passage in _passages(retrieval).values() for reading in _readings(passage))
-    return any(
-        rounds_to(figures[0], r, MAX_ROUNDING if abs(r.value) >= 100 * r.precision else Decimal(0)) for r in readings
-    )
+    for reading in readings:
+        keeps_three_digits = abs(reading.value) >= 100 * reading.precision
+        if rounds_to(figures[0], reading, MAX_ROUNDING if keeps_three_digits else Decimal(0)):
+            return True
+    return False
 
 
 def _passages(retrieval: Mapping[str, Any]) -> dict[str, str]:
@@ -96,13 +98,8 @@ def _figures_are_cited(answer: str, cited: Mapping[str, str]) -> Check:
                 found.append(figure)
             else:
                 absent.append((figure, sentence, labels))
-    missing = tuple(
-        dict.fromkeys(
-            f"{figure.text} is not in [{', '.join(labels)}]"
-            for figure, sentence, labels in absent
-            if not is_derived(figure, sentence, found)
-        )
-    )
+    unsupported = [(figure, labels) for figure, sentence, labels in absent if not is_derived(figure, sentence, found)]
+    missing = tuple(dict.fromkeys(f"{figure.text} is not in [{', '.join(labels)}]" for figure, labels in unsupported))
     if missing:
         return Check("cited_figures", FAILED, "A figure is not in the text cited for it.", missing)
     if absent:

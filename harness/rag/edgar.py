@@ -15,6 +15,7 @@ import aiohttp
 from harness.display import Block, Shown, Table
 from harness.errors import InputError, unknown
 from harness.models.connection import Connection
+from harness.models.replies import requested_wait
 from harness.paths import replacing
 from harness.running.loop import run_blocking
 
@@ -203,10 +204,9 @@ class _Edgar:
                 problem += ". EDGAR refuses an unclear User-Agent, and for a while an address that asked too often"
             if response.status != 429 and response.status < 500:
                 break
-            asked = response.headers.get("Retry-After", "")
-            wait = max(wait, int(asked) if asked.isdecimal() else 0)
+            wait = max(wait, requested_wait(response.headers) or 0)
             if wait > LONGEST_WAIT_SECONDS:
-                problem += f", with a request to wait {wait} seconds"
+                problem += f", with a request to wait {wait:.0f} seconds"
                 break
         raise InputError(f"Could not get {url}: {problem}. Files that were saved are kept for the next try.")
 
