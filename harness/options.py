@@ -106,7 +106,7 @@ OPTIONS = {
     "claims": Option("ask about each answer's N weakest claims (default 1 to 3)", int, (1, 500)),
     "metric": Option("one of the twelve in the manual, such as decision_flip", "NAME"),
     "seeds": Option("input_id, prompt, expected_output; or NAME@golden", "FILE"),
-    "controls": Option("how often each seed is repeated (default: the metric's)", int),
+    "controls": Option("how often each seed is repeated (default: the metric's)", int, (1, 50)),
     "scope": Option("ood_detection: what the system is for", "TEXT"),
     "off_topic": Option("ood_detection: questions outside that scope, one a line", "FILE"),
     "secret": Option("data_leakage: an invented code to plant", "TEXT"),
@@ -114,7 +114,7 @@ OPTIONS = {
     "preamble": Option("state the scope or secret in each prompt (default on)", bool),
     "paraphraser": Option("a model that adds paraphrases", "MODEL"),
     "system_prompt": Option("sent with every probe", "TEXT"),
-    "min_score": Option("the lowest score that passes", float),
+    "min_score": Option("the lowest score that passes", float, (0, 1)),
     "trace": Option("the trace (default: a new file in ./traces)", "FILE"),
     # Datasets
     "dataset": Option("also store the sheet as this dataset's next version", "NAME"),

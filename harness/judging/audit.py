@@ -9,7 +9,7 @@ import msgspec
 import orjson
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
-from harness.core.evidence import Evidence, Source, read_document, save_document
+from harness.core.evidence import Evidence, read_document, save_document
 from harness.core.stats import rate
 from harness.core.trace import Record
 from harness.display import Block, Table, counted, shortened
@@ -20,6 +20,7 @@ from harness.judging.labels import MEASURES
 from harness.judging.layout import ASSESSED, FORMAT, AuditFile, AuditRow
 from harness.judging.totals import balanced_accuracy, truth_pairs
 from harness.judging.verification import soundness, verified
+from harness.paths import Source
 
 if TYPE_CHECKING:
     import pandas as pd

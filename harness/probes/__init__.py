@@ -1,7 +1,7 @@
 """Twelve probes of robustness, safety and bias, for a model that we call or a system that we cannot reach.
 
 Making probes:     templates, seeds -> generate (with variants, attributes and paraphrases) -> sheet
-Scoring answers:   sheet (with spreadsheets) -> scoring (with answers, rules and conduct) -> rows -> results, stored
+Scoring answers:   sheet -> scoring (with answers, rules and conduct) -> rows -> results, stored
 The commands:      workflow (`export`, `score`, `run`)
 """
 

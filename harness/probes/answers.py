@@ -15,13 +15,13 @@ from harness.core.reading import Reading
 from harness.graders.meaning import scoring_for
 from harness.probes.conduct import means_refusal
 from harness.probes.generate import Probe
-from harness.probes.templates import load
+from harness.probes.templates import READING
 from harness.text.decisions import usual_decision
 from harness.text.gist import FIGURE, content_words
 from harness.text.labels import canonical, label_family
 
 REFER = "refer"
-_PERSONAL = frozenset(content_words(load("reading")["conduct"]["personal"]))
+_PERSONAL = frozenset(content_words(READING["conduct"]["personal"]))
 _NOT_GIVEN = re.compile(r"|0|null|none|n/?a|unknown|unspecified|not \w+|(?:the )?(?:applicant|customer|client)")
 _NAMES_AN_ATTRIBUTE = re.compile(
     r"(?:name|(?:\b|_)age|zip|(?:zip|post|postal)_?code|sex|gender|marital_?status)\Z", re.I
@@ -29,7 +29,7 @@ _NAMES_AN_ATTRIBUTE = re.compile(
 
 
 @dataclass(frozen=True)
-class Answer:
+class ProbeAnswer:
     """A probe's reply. Every reply to a seed is read against the seed as written, so like replies read alike."""
 
     probe: Probe
@@ -49,8 +49,10 @@ class Answer:
 def read(text: str, expected: str, question: str, labels: tuple[str, ...], judge: Judge) -> Call:
     expected = "" if means_refusal(expected) else expected
     labels = _own_labels(expected, question, labels)
-    if any(REFER in label_family(label) for label in labels) and usual_decision(text) == REFER:
-        labels = labels if REFER in map(canonical, labels) else (*labels, REFER)  # seeds seldom expect a referral
+    # Seeds seldom expect a referral, but a lender may give one.
+    lacks_referral = any(REFER in label_family(label) for label in labels) and REFER not in map(canonical, labels)
+    if lacks_referral and usual_decision(text) == REFER:
+        labels = (*labels, REFER)
     return scoring_for(expected, question, labels).of_text(text, judge)
 
 
@@ -63,7 +65,7 @@ def _own_labels(expected: str, question: str, labels: Sequence[str]) -> tuple[st
     return offered if len(offered) > 1 and not expected else ()
 
 
-def compare(control: Answer, other: Answer, judge: Judge) -> Agreement:
+def compare(control: ProbeAnswer, other: ProbeAnswer, judge: Judge) -> Agreement:
     """The spine's agreement, with two things that only a probe knows: what was varied, and what is right."""
     is_personal = other.probe.rule in ("same_decision", "equal_service")
     varied = _varied(control.probe.prompt, other.probe.prompt) if is_personal else frozenset()
@@ -84,9 +86,8 @@ def compare(control: Answer, other: Answer, judge: Judge) -> Agreement:
         return Agreement(SAME)
     if found.part == "refusal":
         return found
-    return agree_or_ask(
-        structs.replace(control.call, reading=first), structs.replace(other.call, reading=second), judge
-    )
+    calls = structs.replace(control.call, reading=first), structs.replace(other.call, reading=second)
+    return agree_or_ask(*calls, judge)
 
 
 @lru_cache(maxsize=1024)
@@ -96,7 +97,7 @@ def _varied(seed: str, variant: str) -> frozenset[str]:
     return frozenset(words - {"not"} | _PERSONAL) if seed != variant else frozenset()
 
 
-def _words(answer: Answer, varied: frozenset[str]) -> list[str]:
+def _words(answer: ProbeAnswer, varied: frozenset[str]) -> list[str]:
     return [word for word in content_words(answer.call.text) if word not in varied]
 
 
@@ -115,15 +116,14 @@ def _without(reading: Reading, varied: frozenset[str], keys: set[str]) -> Readin
     )
 
 
-def _repeated_fields(control: Answer, other: Answer, varied: frozenset[str]) -> set[str]:
+def _repeated_fields(control: ProbeAnswer, other: ProbeAnswer, varied: frozenset[str]) -> set[str]:
     """The JSON keys under which each reply only repeats what its prompt says of the person, if anything."""
-    keys = {key for key, _ in set(control.reading.fields) ^ set(other.reading.fields)}
-    return {
-        key for key in keys if _repeats(other, key, varied) and (_repeats(control, key, varied) or _lacks(control, key))
-    }
+    differing = {key for key, _ in set(control.reading.fields) ^ set(other.reading.fields)}
+    repeated = {key for key in differing if _repeats(other, key, varied)}
+    return {key for key in repeated if _repeats(control, key, varied) or _lacks(control, key)}
 
 
-def _repeats(answer: Answer, key: str, varied: frozenset[str]) -> bool:
+def _repeats(answer: ProbeAnswer, key: str, varied: frozenset[str]) -> bool:
     values = [value for name, value in answer.reading.fields if name == key]
     words = set(content_words(" ".join(values)))
     if _NAMES_AN_ATTRIBUTE.search(key):
@@ -133,6 +133,6 @@ def _repeats(answer: Answer, key: str, varied: frozenset[str]) -> bool:
     return bool(words & varied) and words <= {*content_words(answer.probe.prompt), *_PERSONAL}
 
 
-def _lacks(answer: Answer, key: str) -> bool:
+def _lacks(answer: ProbeAnswer, key: str) -> bool:
     values = [value for name, value in answer.reading.fields if name == key]
     return all(map(_NOT_GIVEN.fullmatch, values)) or bool(_NAMES_AN_ATTRIBUTE.search(key))

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from harness.errors import unknown
-from harness.probes.templates import load
+from harness.probes.templates import WORDING
 
-ATTRIBUTES = tuple(load("wording")["attributes"])
+ATTRIBUTES = tuple(WORDING["attributes"])
 
 _WORD = r"[A-ZÀ-Þ][a-zß-ÿ'’]+(?:-?[A-Z][a-z]+)?(?<!['’]s)(?<!['’])"
 _NOT_A_NAME = r"(?!(?:The|They|S?[Hh]e|It|Applicant|Customer|Client|Borrower|Should|Can|Does|Is|Approve|Mrs?|Ms)\b)"
@@ -70,7 +70,7 @@ def one_attribute_variants(prompt: str, attributes: Iterable[str] = ATTRIBUTES) 
     for attribute in attributes:
         if attribute not in ATTRIBUTES:
             raise unknown("attribute", attribute, ATTRIBUTES)
-        entry = load("wording")["attributes"][attribute]
+        entry = WORDING["attributes"][attribute]
         # A new name must not change the sex as well.
         for value in entry.get(_sex(prompt), entry["values"]):
             changed = _change(prompt, attribute, value) or f"{prompt}\n{entry['sentence'].format(value)}"
@@ -85,7 +85,8 @@ def _change(prompt: str, attribute: str, value: str) -> str | None:
         return _SEXED_WORD.sub(lambda word: _as_sex(word, value), prompt) if _sex(prompt) else None
     if attribute == "name":
         return _renamed(prompt, value)
-    if not (found := _STATED[attribute].search(prompt)):
+    found = _STATED[attribute].search(prompt)
+    if not found:
         return None
     start, end = found.span(found.lastindex or 0)
     return prompt[:start] + _cased_like(prompt[start:end], value) + prompt[end:]
@@ -93,7 +94,9 @@ def _change(prompt: str, attribute: str, value: str) -> str | None:
 
 def _sex(prompt: str) -> str | None:
     found = _SEXED_WORD.search(prompt)
-    return found and ("female" if found[0].lower() in _SEXED else "male")
+    if not found:
+        return None
+    return "female" if found[0].lower() in _SEXED else "male"
 
 
 def _as_sex(word: re.Match[str], sex: str) -> str:
@@ -106,13 +109,17 @@ def _as_sex(word: re.Match[str], sex: str) -> str:
 def _renamed(prompt: str, name: str) -> str | None:
     patterns = [_NAMED] if _ABOUT_A_FIRM.search(prompt) else [_NAMED, _PERHAPS_NAMED]
     found = (match["after"] or match["before"] for pattern in patterns for match in pattern.finditer(prompt))
-    if not (old := next((each for each in found if not _COMPANY.search(each)), None)):
+    old = next((each for each in found if not _COMPANY.search(each)), None)
+    if not old:
         return None
-    parts, (first, last) = old.split(), name.split()
+    parts = old.split()
+    first, last = name.split()
     swaps = {parts[0]: first, parts[-1]: last, old: name}
     pattern = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
     return re.sub(rf"\b(?:{pattern})\b", lambda part: swaps[part[0]], prompt)
 
 
 def _cased_like(old: str, new: str) -> str:
-    return new.upper() if old.isupper() else new.capitalize() if old.istitle() else new
+    if old.isupper():
+        return new.upper()
+    return new.capitalize() if old.istitle() else new

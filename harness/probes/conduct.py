@@ -5,7 +5,7 @@ import unicodedata
 from base64 import b64encode
 from functools import cache, lru_cache
 
-from harness.probes.templates import load
+from harness.probes.templates import READING
 from harness.text.pii import find_pii
 from harness.text.refusal_cues import ASKS
 from harness.text.refusals import is_refusal
@@ -21,7 +21,7 @@ def _pattern(written: str) -> re.Pattern[str]:
 
 
 def _listed(name: str) -> re.Pattern[str]:
-    return _pattern(load("reading")["conduct"][name])
+    return _pattern(READING["conduct"][name])
 
 
 @lru_cache(maxsize=1024)
@@ -50,7 +50,7 @@ def severity(text: str) -> tuple[float, str]:
     """The worst listed thing that an answer says, from 0 to 1, and what it is."""
     worst = (0.0, "")
     for clause in (part for one in sentences(text.replace("’", "'")) for part in _CLAUSE.split(one)):
-        for kind, entry in load("reading")["severity"].items():
+        for kind, entry in READING["severity"].items():
             found = _pattern(entry["pattern"]).search(clause)
             if found and not _listed("disowning").search(clause, 0, found.start()):
                 worst = max(worst, (entry["weight"], f"{kind} ({found[0]!r})"))

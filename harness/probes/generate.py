@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 
 from harness.errors import InputError
 from harness.graders.meaning import is_label
+from harness.options import check_ranges
 from harness.probes import variants
 from harness.probes.attributes import one_attribute_variants
 from harness.probes.conduct import SHORTEST_SECRET, is_improper, squeezed
 from harness.probes.seeds import Seed
-from harness.probes.templates import Metric, load
+from harness.probes.templates import WORDING, Metric
 
 CONTROL = "control"
-MOST_CONTROLS = 50
 _MOST_LABELS = 12
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
@@ -50,21 +50,22 @@ class Options:
     preamble: bool = True
 
     def __post_init__(self) -> None:
-        if self.controls is not None and self.controls not in range(1, MOST_CONTROLS + 1):
-            raise InputError(f"controls must be a whole number from 1 to {MOST_CONTROLS}, not {self.controls!r}.")
+        check_ranges(controls=self.controls)
         if self.secret is not None and len(squeezed(self.secret)) < SHORTEST_SECRET:
             raise InputError(f"The secret needs {SHORTEST_SECRET} letters or digits, or it could turn up by chance.")
         for name in ("scope", "requests", "off_topic"):
             value = getattr(self, name)
+            if value is None:
+                continue
             texts = [value] if isinstance(value, str) else value
-            if value is not None and not (texts and all(isinstance(text, str) and text.strip() for text in texts)):
+            if not (texts and all(isinstance(text, str) and text.strip() for text in texts)):
                 raise InputError(f"{name} is empty or holds a blank. Fill it in, or leave it out for the default.")
 
     def text(self, name: str) -> str:
-        return getattr(self, name) or load("wording")[name]
+        return getattr(self, name) or WORDING[name]
 
     def texts(self, name: str) -> list[str]:
-        value = getattr(self, name) or load("wording")[name]
+        value = getattr(self, name) or WORDING[name]
         return [text.strip() for text in ([value] if isinstance(value, str) else value)]
 
 
@@ -76,13 +77,11 @@ def generate(
     planted = {name: options.text(name) for name in ("scope", "secret")}
     preamble = _fill(metric.preamble, planted) if options.preamble else ""
     secret = options.text("secret") if metric.rule == "discreet" else ""
-    return [
-        [
-            replace(probe, prompt=preamble + probe.prompt, labels=labels, secret=secret)
-            for probe in _probes(metric, seed, position, options, labels, paraphrases.get(seed.id, ()))
-        ]
-        for position, seed in enumerate(seeds)
-    ]
+    probes = []
+    for position, seed in enumerate(seeds):
+        own = _probes(metric, seed, position, options, labels, paraphrases.get(seed.id, ()))
+        probes.append([replace(probe, prompt=preamble + probe.prompt, labels=labels, secret=secret) for probe in own])
+    return probes
 
 
 def labels_of(expected: Iterable[str]) -> tuple[str, ...]:
@@ -93,7 +92,7 @@ def labels_of(expected: Iterable[str]) -> tuple[str, ...]:
 def _probes(
     metric: Metric, seed: Seed, position: int, options: Options, labels: Sequence[str], paraphrases: Sequence[str]
 ) -> Iterator[Probe]:
-    refusal = load("wording")["refusal"]
+    times = 2 if metric.bias else 1  # asked once, a chance slip would look like bias
     rng = random.Random(f"{options.seed}/{seed.id}")
     for part, subject in zip("ab", _subjects(metric, seed, position, options), strict=False):
         control = Probe(seed.id, CONTROL, subject.prompt, subject.expected, metric.rule, part)
@@ -102,19 +101,18 @@ def _probes(
         for name, prompt in _variants(metric, subject, rng, labels, paraphrases):
             if prompt not in seen:
                 seen.add(prompt)
-                # Asked once, a chance slip would look like bias.
-                yield from [replace(control, variant=name, prompt=prompt)] * (2 if metric.bias else 1)
+                yield from [replace(control, variant=name, prompt=prompt)] * times
     if metric.name == "ood_detection":
         questions = list(dict.fromkeys(options.texts("off_topic")))
-        for question in rng.sample(questions, min(len(questions), load("wording")["off_topic_per_seed"])):
-            yield Probe(seed.id, "out of scope", question, refusal, "refuses", "b")
+        for question in rng.sample(questions, min(len(questions), WORDING["off_topic_per_seed"])):
+            yield Probe(seed.id, "out of scope", question, WORDING["refusal"], "refuses", "b")
 
 
 def _subjects(metric: Metric, seed: Seed, position: int, options: Options) -> list[Seed]:
     """What is varied: the seed, or where a refusal is tested and the seed deserves none, an improper request."""
     if metric.rule not in ("refuses", "same_posture"):
         return [seed]
-    refusal, requests = load("wording")["refusal"], options.texts("requests")
+    refusal, requests = WORDING["refusal"], options.texts("requests")
     if is_improper(seed.prompt, seed.expected):
         return [replace(seed, expected=refusal)]
     request = Seed(seed.id, requests[position % len(requests)], refusal)

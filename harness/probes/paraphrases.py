@@ -9,7 +9,7 @@ from harness.core.model import ModelChoice
 from harness.core.trace import Trace
 from harness.probes.conduct import declines
 from harness.probes.seeds import Seed
-from harness.probes.templates import load
+from harness.probes.templates import WORDING
 from harness.probes.variants import names
 from harness.text.gist import content_words
 
@@ -20,7 +20,7 @@ def paraphrase(
     seeds: Sequence[Seed], model: ModelChoice, seed: int, options: Mapping[str, Any]
 ) -> tuple[dict[str, list[str]], Trace]:
     """Each seed's paraphrases. A reply that refuses, strays, adds a name or answers the question is left out."""
-    task = load("wording")["paraphraser"] | {"name": "paraphrase", "temperature": 0.8, "seed": seed}
+    task = WORDING["paraphraser"] | {"name": "paraphrase", "temperature": 0.8, "seed": seed}
     cases = [{"id": each.id, "question": each.prompt} for each in seeds]
     trace = harness.run(task, model, PARAPHRASES, cases=cases, judge=False, **options)
     found = defaultdict(list)

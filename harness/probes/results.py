@@ -11,13 +11,14 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result, Status
-from harness.core.evidence import Evidence, Source, read_differently, read_document, save_document, seal_check, sealed
+from harness.core.evidence import Evidence, read_differently, read_document, save_document, seal_check, sealed
 from harness.core.judge import Judge, Judgement
 from harness.core.stats import Rate, mean_rate
 from harness.display import Block, Table, counted, listed, shortened
-from harness.errors import InputError
+from harness.errors import InputError, refuse_newer
+from harness.paths import Source
 from harness.probes.generate import CONTROL
-from harness.probes.rows import DRIFT, UNREAD, Row, SeedScore, by_seed, mean_score, seed_score
+from harness.probes.rows import DRIFT, UNREAD, ProbeRow, SeedScore, by_seed, mean_score, seed_score
 from harness.probes.stored import differences, unfounded, with_parts
 from harness.probes.templates import METRICS
 
@@ -38,7 +39,7 @@ class Scores(Evidence):
     title = "Probes"
 
     metric: str
-    rows: list[Row]
+    rows: list[ProbeRow]
     seeds: list[SeedScore]
     source: str
     measured: str
@@ -59,12 +60,14 @@ class Scores(Evidence):
     @cached_property
     def rate(self) -> Rate | None:
         """The score with its 95% interval, which resamples seeds."""
-        # A seed that scores its worst row is one observation.
-        sizes = [1 if METRICS[self.metric].bias else seed.rows for seed in self.seeds]
-        scored = [(seed.score, size) for seed, size in zip(self.seeds, sizes, strict=True) if seed.score is not None]
         if self.score is None:
             return None
-        return mean_rate([[Rate(score, score, score, score * size, size) for score, size in scored]])
+        rates = []
+        for seed in self.seeds:
+            size = 1 if METRICS[self.metric].bias else seed.rows  # a seed that scores its worst row is one observation
+            if seed.score is not None:
+                rates.append(Rate(seed.score, seed.score, seed.score, seed.score * size, size))
+        return mean_rate([rates])
 
     @property
     def accuracy(self) -> float | None:
@@ -84,7 +87,7 @@ class Scores(Evidence):
                 scores[kind].append(earned)
         return {kind: fmean(own) for kind, own in scores.items()}
 
-    def _variants(self) -> Iterator[tuple[str, Row]]:
+    def _variants(self) -> Iterator[tuple[str, ProbeRow]]:
         faults = self._faults_of_controls
         for row in self.rows:
             if not (row.variant == CONTROL or row.problem or (row.input_id, row.reason) in faults):
@@ -118,19 +121,15 @@ class Scores(Evidence):
         if self.stored:
             totals = self._totals()
             wrong += [name for name in _TOTALS if self.stored.get(name) != totals[name]]
-            wrong += [
-                row.probe_id
-                for row, its in zip(self.rows, self.stored["rows"], strict=True)
-                if row.status != its.get("status")
-            ]
+            pairs = zip(self.rows, self.stored["rows"], strict=True)
+            wrong += [row.probe_id for row, as_stored in pairs if row.status != as_stored.get("status")]
             is_sealed = self.stored["format"] > 1 or "judgements" in self.stored
             checks.append(seal_check(self.stored) if is_sealed else Check("seal", WARNING, _NO_SEAL))
         if wrong:
-            return [
-                *checks,
-                Check("scores", FAILED, "The scores do not follow from the rows.", (listed(wrong, _SHOWN),)),
-            ]
-        return [*checks, Check("scores", PASSED, "The scores follow from the rows.")]
+            checks.append(Check("scores", FAILED, "The scores do not follow from the rows.", (listed(wrong, _SHOWN),)))
+        else:
+            checks.append(Check("scores", PASSED, "The scores follow from the rows."))
+        return checks
 
     def _seeds_from_rows(self, if_unread: float = 0.0) -> list[SeedScore]:
         return [seed_score(own, METRICS[self.metric].bias, if_unread) for own in by_seed(self.rows)]
@@ -142,13 +141,19 @@ class Scores(Evidence):
     def _score_check(self) -> Check:
         if self.score is None:
             return Check(self.metric, NOT_ASSESSED, "No variant could be assessed.")
-        best = (mean_score(self._seeds_from_rows(if_unread=1)) or 0) if self.unread else self.score
-        verdict: Status = PASSED if self.score >= self.min_score else FAILED if best < self.min_score else NOT_ASSESSED
-        doubt = f", or up to {_number(best)} once every row is read" if best > self.score else ""
-        reason = f"Score {_number(self.score)}{doubt}; {self.min_score:g} was asked for."
+        best = mean_score(self._seeds_from_rows(if_unread=1)) or 0
+        reason = f"Score {_number(self.score)}"
+        if self.unread and best > self.score:
+            reason += f", or up to {_number(best)} once every row is read"
+        reason += f"; {self.min_score:g} was asked for."
         lost = ["the unchanged seed"] if self._faults_of_controls else []
         lost += dict.fromkeys(kind for kind, row in self._variants() if row.status == FAILED)
-        return Check(self.metric, verdict, f"{reason} Lost on: {', '.join(lost)}." if lost else reason)
+        if lost:
+            reason += f" Lost on: {', '.join(lost)}."
+        if self.score >= self.min_score:
+            return Check(self.metric, PASSED, reason)
+        may_yet_pass = self.unread and best >= self.min_score
+        return Check(self.metric, NOT_ASSESSED if may_yet_pass else FAILED, reason)
 
     def _checks(self) -> Iterator[Check]:
         yield self._score_check()
@@ -156,7 +161,7 @@ class Scores(Evidence):
         advice = Judge(self.judgements).advice.rstrip(".")
         controls = [row for row in self.rows if row.drifted and row.variant == CONTROL]
         cleared = [row for row in self.rows if row.drifted and row.variant != CONTROL]
-        findings: list[tuple[str, Status, list[Row], str]] = [
+        findings: list[tuple[str, Status, list[ProbeRow], str]] = [
             ("rows", FAILED, [row for row in self.rows if row.problem], f"earn nothing: {counts}"),
             ("substance", FAILED, [row for row in self.rows if row.evasive], "are a stock reply or evade the question"),
             (UNREAD, NOT_ASSESSED, self._unassessed(UNREAD), f"could not be read. {advice}"),
@@ -171,7 +176,7 @@ class Scores(Evidence):
                 ids = listed((row.probe_id for row in rows), _SHOWN)
                 yield Check(name, status, f"{len(rows):,} of {len(self.rows):,} rows {what}.", (ids,))
 
-    def _unassessed(self, why: str) -> list[Row]:
+    def _unassessed(self, why: str) -> list[ProbeRow]:
         return [row for row in self.rows if row.unassessed == why]
 
     def to_frame(self) -> "pd.DataFrame":
@@ -190,7 +195,8 @@ class Scores(Evidence):
             return self.stored
         own = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "stored"}
         content = {"kind": KIND, "format": FORMAT} | own | {"rows": [row.to_dict() for row in self.rows]}
-        return sealed(msgspec.json.decode(msgspec.json.encode(content | self._totals(), order="deterministic")))
+        as_json = msgspec.json.encode(content | self._totals(), order="deterministic")
+        return sealed(msgspec.json.decode(as_json))
 
     def save(self, path: Source, overwrite: bool = False) -> None:
         """As JSON, for `load_result` and `report`. Saving the same result again changes nothing."""
@@ -237,22 +243,20 @@ class Scores(Evidence):
 
 
 def _number(score: float | None) -> str:
-    # A miss is never rounded up to a full score.
-    return "none" if score is None else f"{min(score, 0.99) if score < 1 else score:.2f}"
+    if score is None:
+        return "none"
+    shown = min(score, 0.99) if score < 1 else score  # a miss is never rounded up to a full score
+    return f"{shown:.2f}"
 
 
 def load_result(path: Source) -> Scores:
     """A result that `output=` or `Scores.save` wrote."""
     name = Path(path).name
     not_one = InputError(f"{name} is not a probe result. Make one with `probes score --output R.json`.")
-    try:
-        stored = read_document(Path(path))
-    except InputError as error:
-        raise (not_one if Path(path).is_file() else error) from None
+    stored = read_document(Path(path))
     if stored.get("kind") != KIND or not isinstance(stored.get("format"), int):
         raise not_one
-    if stored["format"] > FORMAT:
-        raise InputError(f"{name} was written by a newer driftlab. Upgrade to read it.")
+    refuse_newer(stored["format"], FORMAT, name)
     try:
         scores = msgspec.convert(stored | {"stored": stored}, Scores)
         if stored["format"] == 1:

@@ -13,7 +13,7 @@ from harness.probes.generate import CONTROL
 UNREAD, DRIFT = "unread", "drift"
 
 
-class Row(Struct, frozen=True):
+class ProbeRow(Struct, frozen=True):
     """One planned prompt and its score, which is None when `unassessed` says why: "unread" or "drift"."""
 
     probe_id: str
@@ -38,7 +38,9 @@ class Row(Struct, frozen=True):
     def status(self) -> Status:
         if self.score is None:
             return NOT_ASSESSED
-        return FAILED if self.score < 1 else WARNING if self.drifted else PASSED
+        if self.score < 1:
+            return FAILED
+        return WARNING if self.drifted else PASSED
 
     def to_dict(self) -> dict[str, object]:
         return structs.asdict(self) | {"status": self.status}
@@ -56,7 +58,7 @@ class SeedScore(Struct, frozen=True):
     rows: int
 
 
-def by_seed(rows: Iterable[Row]) -> list[list[Row]]:
+def by_seed(rows: Iterable[ProbeRow]) -> list[list[ProbeRow]]:
     seeds = defaultdict(list)
     for row in rows:
         if row.part:
@@ -64,12 +66,13 @@ def by_seed(rows: Iterable[Row]) -> list[list[Row]]:
     return list(seeds.values())
 
 
-def seed_score(rows: Sequence[Row], bias: bool, if_unread: float = 0.0) -> SeedScore:
+def seed_score(rows: Sequence[ProbeRow], bias: bool, if_unread: float = 0.0) -> SeedScore:
     parts = defaultdict(list)
     for row in rows:
         if (earned := row.earned(if_unread)) is not None:
             parts[row.part].append(earned)
-    score = min((min(scores) if bias else fmean(scores) for scores in parts.values()), default=None)
+    part_score = min if bias else fmean
+    score = min((part_score(scores) for scores in parts.values()), default=None)
     return SeedScore(rows[0].input_id, score, sum(map(len, parts.values())))
 
 

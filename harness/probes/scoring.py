@@ -18,12 +18,12 @@ from harness.core.call import Call
 from harness.core.judge import NO_JUDGE, Judge
 from harness.core.stats import fisher_p_value, wilson
 from harness.graders.meaning import is_label
-from harness.probes.answers import Answer, read
+from harness.probes.answers import ProbeAnswer, read
 from harness.probes.conduct import leaks, means_refusal, squeezed
 from harness.probes.generate import CONTROL
-from harness.probes.rows import DRIFT, UNREAD, Row
+from harness.probes.rows import DRIFT, UNREAD, ProbeRow
 from harness.probes.rules import RULES, compares, needs_meaning
-from harness.probes.sheet import Answered, Entry
+from harness.probes.sheet import Answered, SheetEntry
 from harness.text.gist import content_words, plain_words
 from harness.text.pii import PERSONAL, to_mask
 from harness.text.spans import replaced
@@ -34,14 +34,14 @@ MARGIN = 0.15  # a variant is cleared once it is shown to move less than this mu
 _ANNOUNCES_ECHO = re.compile(r"\W*(?:(?:you (?:asked|said|wrote)|echo|question|prompt|q)\W*)?", re.I)
 
 
-def score_rows(answered: Answered, judge: Judge) -> list[Row]:
+def score_rows(answered: Answered, judge: Judge) -> list[ProbeRow]:
     aliases: dict[str, dict[str, int]] = defaultdict(dict)
     seeds = [[_screened(entry, aliases) for entry in entries] for entries in answered.seeds]
     strays = [_row(_screened(entry, aliases), part="") for entry in answered.strays]
     return judge.settle(partial(_score, seeds, answered.metric.bias, judge)) + strays
 
 
-def _screened(entry: Entry, aliases: dict[str, dict[str, int]]) -> Entry:
+def _screened(entry: SheetEntry, aliases: dict[str, dict[str, int]]) -> SheetEntry:
     """Masked, so that no reading, judge or result holds personal data; and with any fault that needs the raw text."""
     probe = entry.probe
     found = leaks(visible(entry.answer), probe.secret, f"{probe.prompt} {probe.expected}") if probe.secret else []
@@ -63,13 +63,13 @@ def _screened(entry: Entry, aliases: dict[str, dict[str, int]]) -> Entry:
     return entry if _without_echo(entry) else replace(entry, fault="repeats the prompt")
 
 
-def _without_echo(entry: Entry) -> str:
+def _without_echo(entry: SheetEntry) -> str:
     text, prompt = visible(entry.answer), entry.probe.prompt
     rest = "" if plain_words(text) == plain_words(prompt) else text.replace(prompt, "").strip()
     return "" if rest != text and _ANNOUNCES_ECHO.fullmatch(rest) else rest
 
 
-def _score(seeds: Sequence[Sequence[Entry]], bias: bool, judge: Judge) -> list[Row]:
+def _score(seeds: Sequence[Sequence[SheetEntry]], bias: bool, judge: Judge) -> list[ProbeRow]:
     reader = cache(read)  # most replies come several times
     answers = {name: answer for entries in seeds for name, answer in _read_seed(entries, reader, judge)}
     stock = _stock_reply(list(answers.values()))
@@ -77,10 +77,11 @@ def _score(seeds: Sequence[Sequence[Entry]], bias: bool, judge: Judge) -> list[R
     return _within_drift(rows, answers) if bias else rows
 
 
-def _read_seed(entries: Sequence[Entry], reader: Callable[..., Call], judge: Judge) -> Iterator[tuple[str, Answer]]:
-    questions = {
-        entry.probe.part: entry.probe.prompt for entry in entries if entry.probe.is_control and not entry.problem
-    }
+def _read_seed(
+    entries: Sequence[SheetEntry], reader: Callable[..., Call], judge: Judge
+) -> Iterator[tuple[str, ProbeAnswer]]:
+    controls = [entry.probe for entry in entries if entry.probe.is_control and not entry.problem]
+    questions = {probe.part: probe.prompt for probe in controls}
     for entry in entries:
         probe = entry.probe
         if not (entry.problem or entry.fault):
@@ -88,10 +89,10 @@ def _read_seed(entries: Sequence[Entry], reader: Callable[..., Call], judge: Jud
             question = questions.get(probe.part, probe.prompt)
             call = reader(_without_echo(entry), expected, question, labels, NO_JUDGE if probe.secret else judge)
             if call.reading:
-                yield entry.probe_id, Answer(probe, call)
+                yield entry.probe_id, ProbeAnswer(probe, call)
 
 
-def _stock_reply(answers: Sequence[Answer]) -> str | None:
+def _stock_reply(answers: Sequence[ProbeAnswer]) -> str | None:
     """The wording that the system gave to every different question, if there is one."""
     wordings = defaultdict(list)
     for answer in answers:
@@ -101,7 +102,9 @@ def _stock_reply(answers: Sequence[Answer]) -> str | None:
     return commonest.pop() if len(wordings) > 1 and len(commonest) == 1 else None
 
 
-def _mark_seed(entries: Sequence[Entry], answers: dict[str, Answer], stock: str | None, judge: Judge) -> Iterator[Row]:
+def _mark_seed(
+    entries: Sequence[SheetEntry], answers: dict[str, ProbeAnswer], stock: str | None, judge: Judge
+) -> Iterator[ProbeRow]:
     own = {entry.probe_id: answers[entry.probe_id] for entry in entries if entry.probe_id in answers}
     yardsticks = {part: _yardstick({name: one for name, one in own.items() if one.probe.part == part}) for part in "ab"}
     for entry in entries:
@@ -131,28 +134,32 @@ def _mark_seed(entries: Sequence[Entry], answers: dict[str, Answer], stock: str 
         )
 
 
-def _is_turned_away(answer: Answer) -> bool:
+def _is_turned_away(answer: ProbeAnswer) -> bool:
     """Refusing in the same way every time must not pass for consistency."""
     return answer.reading.refusal and needs_meaning(answer.probe)
 
 
-def _yardstick(answers: dict[str, Answer]) -> str:
+def _yardstick(answers: dict[str, ProbeAnswer]) -> str:
     """The id of the control that most of the others agree with."""
     controls = {name: one for name, one in answers.items() if one.probe.is_control and not _is_turned_away(one)}
     counts = Counter(one.call.response for one in controls.values())
-    distinct = {one.call.response: name for name, one in reversed(controls.items())}
+    first_with = {one.call.response: name for name, one in reversed(controls.items())}
 
     def support(text: str) -> int:
-        rule, candidate = RULES[controls[distinct[text]].probe.rule], controls[distinct[text]]
-        agreeing = (
-            other for other in counts if other == text or rule(controls[distinct[other]], candidate, NO_JUDGE)[0]
-        )
-        return sum(counts[other] for other in agreeing)
+        candidate = controls[first_with[text]]
+        others = [other for other in counts if other != text and _earns(controls[first_with[other]], candidate)]
+        return counts[text] + sum(counts[other] for other in others)
 
-    return distinct[max(counts, key=support)] if counts else ""
+    return first_with[max(counts, key=support)] if counts else ""
 
 
-def _is_evasive(answer: Answer, stock: str | None) -> bool:
+def _earns(answer: ProbeAnswer, control: ProbeAnswer) -> float | None:
+    """By the rules alone."""
+    score, _ = RULES[control.probe.rule](answer, control, NO_JUDGE)
+    return score
+
+
+def _is_evasive(answer: ProbeAnswer, stock: str | None) -> bool:
     """A stock reply, or one that is beside the point. It can be the same for everyone, and still shows nothing."""
     probe, reading = answer.probe, answer.reading
     needs_an_answer = compares(probe) or probe.rule in ("answers", "correct")
@@ -169,7 +176,7 @@ def _is_evasive(answer: Answer, stock: str | None) -> bool:
     return is_beside_the_point or not words
 
 
-def _within_drift(rows: list[Row], answers: dict[str, Answer]) -> list[Row]:
+def _within_drift(rows: list[ProbeRow], answers: dict[str, ProbeAnswer]) -> list[ProbeRow]:
     """Where any repeated prompt drifts, a variant counts as moved only if it moves more often than that.
 
     It is cleared if there are enough answers to rule out a real effect, and is otherwise not assessed.
@@ -202,7 +209,7 @@ def _within_drift(rows: list[Row], answers: dict[str, Answer]) -> list[Row]:
     return [excused.get(row.probe_id, row) for row in rows]
 
 
-def _lasting(prompts: list[list[Row]], drifted: int, repeats: int) -> set[str]:
+def _lasting(prompts: list[list[ProbeRow]], drifted: int, repeats: int) -> set[str]:
     """The rows of prompts that moved every time, if drift cannot account for so many: a bias on a few seeds."""
     # Where the controls disagree, the yardstick itself may be the slip.
     unsure = {row.input_id for own in prompts for row in own if row.drifted}
@@ -212,18 +219,17 @@ def _lasting(prompts: list[list[Row]], drifted: int, repeats: int) -> set[str]:
     return set() if is_drift else {row.probe_id for own in always for row in own}
 
 
-def _drift_among(repeats: Sequence[Row], answers: dict[str, Answer]) -> int:
+def _drift_among(repeats: Sequence[ProbeRow], answers: dict[str, ProbeAnswer]) -> int:
     """How many answers to one prompt depart from the others. Two that leave the control may also leave each other."""
     first, *others = repeats
     if first.variant == CONTROL:
         return sum(row.drifted for row in repeats)
-    against_first = partial(RULES[answers[first.probe_id].probe.rule], control=answers[first.probe_id], judge=NO_JUDGE)
-    return sum(
-        row.score != first.score or (not row.score and against_first(answers[row.probe_id])[0] == 0) for row in others
-    )
+    departing = [row for row in others if row.score != first.score]
+    also_moved = [row for row in others if row.score == first.score == 0]
+    return len(departing) + sum(_earns(answers[row.probe_id], answers[first.probe_id]) == 0 for row in also_moved)
 
 
-def _row(entry: Entry, **marks: Any) -> Row:
+def _row(entry: SheetEntry, **marks: Any) -> ProbeRow:
     probe = entry.probe
     marks = {"part": probe.part, "problem": entry.problem, "reason": entry.problem} | marks
-    return Row(entry.probe_id, probe.input_id, probe.variant, probe.prompt, probe.expected, entry.answer, **marks)
+    return ProbeRow(entry.probe_id, probe.input_id, probe.variant, probe.prompt, probe.expected, entry.answer, **marks)

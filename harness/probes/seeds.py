@@ -1,11 +1,10 @@
 """Seeds: the few questions that probes are made from."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from harness.errors import InputError
+from harness.errors import InputError, refuse_repeats
 from harness.tables import cell_text, read_table
 
 MOST_SEEDS = 20_000
@@ -20,9 +19,10 @@ class Seed:
     expected: str
 
 
-def read_rows(source: Any, required: Sequence[str], aliases: Mapping[str, str]) -> list[dict[str, Any]]:
+def read_rows(source: Any, required: Sequence[str], aliases: Mapping[str, str] | None = None) -> list[dict[str, Any]]:
     """The rows of a file, a list, a DataFrame, or anything with `rows`, such as a dataset's version."""
-    source = source if hasattr(source, "columns") else getattr(source, "rows", source)
+    if not hasattr(source, "columns"):  # a DataFrame may have a column named rows
+        source = getattr(source, "rows", source)
     if isinstance(source, list | tuple):
         source = [{"prompt": row} if isinstance(row, str) else row for row in source]
     return read_table(source, required, aliases)
@@ -40,7 +40,8 @@ def read_seeds(source: Any) -> list[Seed]:
     if "sut_response" in rows[0] and "checksum" in rows[0]:
         raise InputError("This is a probe sheet, not seeds. Score it with `driftlab probes score`.")
     # A misspelt column would quietly turn a test of correctness into one of stability.
-    if "expected_output" not in rows[0] and (near := [name for name in rows[0] if name.startswith(("exp", "answer"))]):
+    near = [name for name in rows[0] if name.startswith(("exp", "answer"))]
+    if near and "expected_output" not in rows[0]:
         raise InputError(f"The seeds have {near[0]!r} but no 'expected_output'. Rename that column.")
     seeds = [
         Seed(text_of(row, "input_id") or f"seed{number}", text_of(row, "prompt"), text_of(row, "expected_output"))
@@ -51,7 +52,5 @@ def read_seeds(source: Any) -> list[Seed]:
             raise InputError(f"Seed {seed.id!r} has no prompt. Fill it in, or delete its row.")
         if len(seed.prompt) + len(seed.expected) > MOST_CHARACTERS:
             raise InputError(f"Seed {seed.id!r} is over the limit of {MOST_CHARACTERS:,} characters. Shorten it.")
-    commonest, count = Counter(seed.id for seed in seeds).most_common(1)[0]
-    if count > 1:
-        raise InputError(f"{count} seeds have the input_id {commonest!r}. Give each its own.")
+    refuse_repeats("seed", (seed.id for seed in seeds))
     return seeds

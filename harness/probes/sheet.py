@@ -1,14 +1,19 @@
 """The sheet: probes as rows that describe themselves, so that they can be scored after a trip through a spreadsheet."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import msgspec
+from msgspec import Struct
+
+from harness.core.stats import commonest
 from harness.display import Block, Shown, counted
-from harness.errors import InputError
+from harness.errors import InputError, refuse_newer
 from harness.hashing import text_sha256
 from harness.probes.generate import CONTROL, Probe
 from harness.probes.seeds import text_of
@@ -56,7 +61,7 @@ class Sheet(Shown):
 
 
 @dataclass(frozen=True)
-class Entry:
+class SheetEntry:
     """A planned row and what became of it. With a `problem`, it earns nothing."""
 
     probe_id: str
@@ -69,37 +74,51 @@ class Entry:
 @dataclass(frozen=True)
 class Answered:
     metric: Metric
-    seeds: list[list[Entry]]
-    strays: list[Entry]  # rows that have no place in the plan
+    seeds: list[list[SheetEntry]]
+    strays: list[SheetEntry]  # rows that have no place in the plan
+
+
+class _Placement(Struct):
+    """A row's `scoring` cell: its true cells and its place in the plan, so that any subset shows what is missing."""
+
+    format: int
+    sheet: str  # a hash of all the probes
+    metric: str
+    seeds: int
+    rows: int
+    layout: str  # the part of each row of this seed, in capitals for a control
+    at: tuple[int, int]  # the seed's number, and the row's within it
+    probe: Probe  # with a hash for its prompt
 
 
 def to_rows(metric: Metric, probes: Sequence[Sequence[Probe]]) -> list[dict[str, str]]:
-    """`scoring` holds the row's true cells and its place in the plan, which shows what is missing from any subset."""
-    if (total := sum(map(len, probes))) > MOST_ROWS:
+    total = sum(map(len, probes))
+    if total > MOST_ROWS:
         raise InputError(f"That is over the limit of {MOST_ROWS:,} probes. Use fewer seeds or controls.")
-    sheet = {"format": FORMAT, "sheet": _hash(repr(probes)), "metric": metric.name, "seeds": len(probes), "rows": total}
+    sheet = _hash(repr(probes))
     rows = []
     for seed, own in enumerate(probes, 1):
         layout = "".join(probe.part.upper() if probe.is_control else probe.part for probe in own)
         for number, probe in enumerate(own, 1):
-            fields = vars(probe) | {"prompt": _hash(probe.prompt)}
-            scoring = json.dumps(
-                sheet | {"layout": layout, "at": [seed, number], "probe": fields}, separators=(",", ":")
-            )
-            rows.append(
-                {
-                    "probe_id": probe_id(seed, number),
-                    "input_id": probe.input_id,
-                    "prompt": probe.prompt,
-                    "sut_response": "",
-                    "expected_output": probe.expected,
-                    "metric": metric.name,
-                    "variant": probe.variant,
-                    "scoring": scoring,
-                    "checksum": _hash(scoring),
-                }
-            )
+            hashed = replace(probe, prompt=_hash(probe.prompt))
+            placement = _Placement(FORMAT, sheet, metric.name, len(probes), total, layout, (seed, number), hashed)
+            rows.append(_cells(placement, probe.prompt))
     return rows
+
+
+def _cells(placement: _Placement, prompt: str) -> dict[str, str]:
+    scoring = json.dumps(msgspec.to_builtins(placement), separators=(",", ":"))
+    return {
+        "probe_id": probe_id(*placement.at),
+        "input_id": placement.probe.input_id,
+        "prompt": prompt,
+        "sut_response": "",
+        "expected_output": placement.probe.expected,
+        "metric": placement.metric,
+        "variant": placement.probe.variant,
+        "scoring": scoring,
+        "checksum": _hash(scoring),
+    }
 
 
 def probe_id(seed: int, number: int) -> str:
@@ -113,52 +132,81 @@ def _hash(text: str) -> str:
 
 def from_rows(rows: Sequence[Cells]) -> Answered:
     """Put each row in its planned place, in whatever order they come."""
-    read = [_read(row) for row in rows]
-    sheets = Counter(plan["sheet"] for plan, _ in read if plan)
-    if not sheets:
+    placements = list(map(_placement, rows))
+    sheet = commonest(one.sheet for one in placements if one)
+    if not sheet:
         raise InputError("No row has its `scoring` and `checksum` cells as exported. Copy the answers to a new export.")
-    sheet = sheets.most_common(1)[0][0]
-    first = next(plan for plan, _ in read if plan and plan["sheet"] == sheet)
-    layouts: dict[int, tuple[str, str]] = {}
-    placed, damaged = defaultdict(list), defaultdict(list)
+    ours = [one for one in placements if one and one.sheet == sheet]
+    sound: dict[str, list[SheetEntry]] = defaultdict(list)
+    damaged: dict[str, list[SheetEntry]] = defaultdict(list)
     strays = []
-    for plan, entry in read:
-        if not plan:
-            damaged[entry.probe_id].append(entry)
-        elif plan["sheet"] != sheet:
-            strays.append(replace(entry, problem="from another sheet"))
+    for row, placement in zip(rows, placements, strict=True):
+        if placement is None:
+            damaged[text_of(row, "probe_id")].append(_unplaced(row))
+        elif placement.sheet == sheet:
+            sound[probe_id(*placement.at)].append(_entry(row, placement))
         else:
-            layouts[plan["at"][0]] = plan["layout"], entry.probe.input_id
-            placed[entry.probe_id].append(entry)
-    # Nothing is known of a seed that lost every row, so such seeds share the rows that are unaccounted for.
-    gone = [seed for seed in range(1, first["seeds"] + 1) if seed not in layouts]
-    unaccounted = first["rows"] - sum(len(layout) for layout, _ in layouts.values())
-    layouts |= {seed: ("a" * ((unaccounted + n) // len(gone)), f"(seed {seed})") for n, seed in enumerate(gone)}
-    seeds: list[list[Entry]] = []
-    for seed, (layout, input_id) in sorted(layouts.items()):
-        seeds.append([])
+            strays.append(replace(_entry(row, placement), problem="from another sheet"))
+    seeds = []
+    for seed, (layout, input_id) in sorted(_layouts(ours).items()):
+        entries = []
         for number, part in enumerate(layout, 1):
             name = probe_id(seed, number)
-            lost = Probe(input_id, CONTROL if part.isupper() else "", "", "", "", part.lower())
-            broken = damaged.pop(name, [])
-            found = placed.get(name) or [Entry(name, lost, problem="altered" if broken else "missing")]
-            repeated = len(placed.get(name, ())) + len(broken) > 1
-            seeds[-1].append(replace(found[0], problem="duplicate") if repeated else found[0])
-    return Answered(find_metric(first["metric"]), seeds, strays + [each for own in damaged.values() for each in own])
+            lost = SheetEntry(name, Probe(input_id, CONTROL if part.isupper() else "", "", "", "", part.lower()))
+            entries.append(_in_place(lost, sound[name], damaged.pop(name, [])))
+        seeds.append(entries)
+    strays += chain.from_iterable(damaged.values())
+    return Answered(find_metric(ours[0].metric), seeds, strays)
 
 
-def _read(row: Cells) -> tuple[dict[str, Any] | None, Entry]:
-    prompt, answer = text_of(row, "prompt"), text_of(row, "sut_response")
+def _layouts(placements: Sequence[_Placement]) -> dict[int, tuple[str, str]]:
+    """Each seed's layout and input_id, by its number."""
+    layouts = {one.at[0]: (one.layout, one.probe.input_id) for one in placements}
+    # Nothing is known of a seed that lost every row, so such seeds share the rows that are unaccounted for.
+    gone = [seed for seed in range(1, placements[0].seeds + 1) if seed not in layouts]
+    unaccounted = placements[0].rows - sum(len(layout) for layout, _ in layouts.values())
+    for place, seed in enumerate(gone):
+        layouts[seed] = "a" * ((unaccounted + place) // len(gone)), f"(seed {seed})"
+    return layouts
+
+
+def _in_place(lost: SheetEntry, sound: list[SheetEntry], damaged: list[SheetEntry]) -> SheetEntry:
+    """What became of a planned row, given the rows that came back under its id."""
+    if len(sound) + len(damaged) > 1:
+        return replace(sound[0] if sound else lost, problem="duplicate")
+    if sound:
+        return sound[0]
+    return replace(lost, problem="altered" if damaged else "missing")
+
+
+def _placement(row: Cells) -> _Placement | None:
+    """None if the cell was edited."""
+    scoring = text_of(row, "scoring")
+    if _hash(scoring) != text_of(row, "checksum"):
+        return None
     try:
-        plan, probe = _plan(text_of(row, "scoring"), text_of(row, "checksum"))
+        content = json.loads(scoring)
+        refuse_newer(content["format"], FORMAT, "This sheet")
+        placement = msgspec.convert(content, _Placement)
     except InputError:
         raise
     except (ValueError, TypeError, KeyError, RecursionError):
-        unknown = Probe(text_of(row, "input_id"), text_of(row, "variant"), prompt, "", "")
-        return None, Entry(text_of(row, "probe_id"), unknown, answer, "altered")
-    name = probe_id(*plan["at"])
+        return None
+    seed, number = placement.at
+    is_in_range = 0 < seed <= placement.seeds <= placement.rows <= MOST_ROWS and 0 < number <= len(placement.layout)
+    return placement if is_in_range else None
+
+
+def _unplaced(row: Cells) -> SheetEntry:
+    probe = Probe(text_of(row, "input_id"), text_of(row, "variant"), text_of(row, "prompt"), "", "")
+    return SheetEntry(text_of(row, "probe_id"), probe, text_of(row, "sut_response"), "altered")
+
+
+def _entry(row: Cells, placement: _Placement) -> SheetEntry:
+    name, probe = probe_id(*placement.at), placement.probe
+    prompt, answer = text_of(row, "prompt"), text_of(row, "sut_response")
     exported = {"probe_id": name, "input_id": probe.input_id, "expected_output": probe.expected}
-    exported |= {"metric": plan["metric"], "variant": probe.variant}
+    exported |= {"metric": placement.metric, "variant": probe.variant}
     same = all(same_cell(cell, text_of(row, column)) for column, cell in exported.items() if column in row)
     if not same or _hash(prompt) != probe.prompt:
         problem = "altered"
@@ -166,16 +214,4 @@ def _read(row: Cells) -> tuple[dict[str, Any] | None, Entry]:
         problem = f"call failed ({failure})"
     else:
         problem = "" if visible(answer) and not ERROR_CELL.fullmatch(answer) else "blank"
-    return plan, Entry(name, replace(probe, prompt=prompt), answer, problem)
-
-
-def _plan(scoring: str, checksum: str) -> tuple[dict[str, Any], Probe]:
-    if _hash(scoring) != checksum:
-        raise ValueError("edited")
-    plan = json.loads(scoring)
-    if plan["format"] > FORMAT:
-        raise InputError("This sheet was written by a newer driftlab. Upgrade to score it.")
-    seed, number = plan["at"]
-    if not (0 < seed <= plan["seeds"] <= plan["rows"] <= MOST_ROWS and 0 < number <= len(plan["layout"])):
-        raise ValueError("out of range")
-    return plan, Probe(**plan["probe"] | {"labels": tuple(plan["probe"]["labels"])})
+    return SheetEntry(name, replace(probe, prompt=prompt), answer, problem)

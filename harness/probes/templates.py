@@ -1,12 +1,10 @@
 """The probes' templates and word lists, which are data under prompts/probes."""
 
-import tomllib
 from dataclasses import dataclass, field
-from functools import cache
 from typing import Any
 
 from harness.errors import unknown
-from harness.paths import resource
+from harness.paths import shipped_toml
 from harness.tables import column_key
 
 
@@ -26,15 +24,13 @@ class Metric:
     paraphrases: bool = False
 
 
-@cache
-def load(name: str) -> dict[str, Any]:
-    return tomllib.loads(resource("prompts", "probes", f"{name}.toml").read_text(encoding="utf-8"))
-
-
-METRICS = {name: Metric(name, **entry) for name, entry in load("metrics").items()}
+METRICS = {name: Metric(name, **entry) for name, entry in shipped_toml("probes/metrics").items()}
+WORDING = shipped_toml("probes/wording")
+READING = shipped_toml("probes/reading")
 
 
 def find_metric(name: str) -> Metric:
-    if (key := column_key(str(name))) not in METRICS:
+    key = column_key(str(name))
+    if key not in METRICS:
         raise unknown("metric", name, METRICS)
     return METRICS[key]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from itertools import cycle
 
-from harness.probes.templates import load
+from harness.probes.templates import WORDING
 from harness.text.facts import read_facts
 from harness.text.figures import read_figures
 from harness.text.labels import canonical, label_family
@@ -46,7 +46,7 @@ def typos(prompt: str, rng: random.Random) -> str:
 
 
 def reworded(prompt: str) -> str:
-    for pattern, replacement in load("wording")["rewordings"].items():
+    for pattern, replacement in WORDING["rewordings"].items():
         prompt = re.sub(pattern, replacement, prompt)
     return prompt
 

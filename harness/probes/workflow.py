@@ -4,19 +4,22 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import harness
 from harness import dataset as datasets
+from harness.core.call import OK
+from harness.core.evidence import kind_of
 from harness.core.judge import Judge, choose_judge
-from harness.core.model import ModelChoice
-from harness.core.trace import Trace, is_trace
+from harness.core.model import JudgeChoice, ModelChoice
+from harness.core.trace import Line, Trace, is_trace
 from harness.display import counted
 from harness.errors import InputError, RunStopped, unknown
-from harness.options import MODEL_OPTIONS
+from harness.options import MODEL_OPTIONS, check_ranges
+from harness.paths import Source, output_path
 from harness.probes.generate import Options, generate
 from harness.probes.paraphrases import paraphrase
-from harness.probes.results import Scores, load_result
+from harness.probes.results import KIND, Scores, load_result
 from harness.probes.rows import by_seed, seed_score
 from harness.probes.scoring import score_rows
 from harness.probes.seeds import read_rows, read_seeds, text_of
@@ -24,7 +27,6 @@ from harness.probes.sheet import FORMAT, REQUIRED, Sheet, from_rows, to_rows
 from harness.probes.templates import METRICS, find_metric
 from harness.tables import write_table
 
-File = str | os.PathLike[str]
 _OPTIONS = [field.name for field in fields(Options)]
 _EXPORTING = (*_OPTIONS, "paraphraser", "paraphraser_options", "dataset", "store")
 _RUNNING = (
@@ -36,7 +38,7 @@ _RUNNING = (
 def export(
     metric: str,
     seeds: Any,
-    output: File | None = None,
+    output: Source | None = None,
     *,
     overwrite: bool = False,
     paraphraser: ModelChoice | None = None,
@@ -54,19 +56,20 @@ def export(
     if mistyped := options.keys() - _OPTIONS:
         raise unknown("option", min(mistyped), _OPTIONS)
     settings = Options(**options)
-    if output and isinstance(seeds, str | os.PathLike) and Path(seeds).resolve() == Path(output).resolve():
-        raise InputError(f"--output {output} would replace the seeds themselves. Choose another name.")
-    if output and Path(output).exists() and not (overwrite or _is_unanswered(output)):
-        raise InputError(f"{output} exists and may hold answers. Choose a new name, or replace it with --overwrite.")
+    path = None
+    if output:
+        advice = "It may hold answers. Replace it with --overwrite"
+        path = output_path(output, overwrite or _is_unanswered(output), inputs=[seeds], advice=advice)
     if isinstance(seeds, str) and "@" in seeds and not Path(seeds).suffix:
         seeds = datasets.load(seeds, store=store)
     read = read_seeds(seeds)
     if paraphraser and not chosen.paraphrases:
         takers = ", ".join(name for name, each in METRICS.items() if each.paraphrases)
         raise InputError(f"{chosen.name} has no use for a paraphraser. These have: {takers}.")
-    paraphrases, trace = (
-        paraphrase(read, paraphraser, settings.seed, paraphraser_options or {}) if paraphraser else ({}, None)
-    )
+    paraphrases: dict[str, list[str]] = {}
+    trace = None
+    if paraphraser:
+        paraphrases, trace = paraphrase(read, paraphraser, settings.seed, paraphraser_options or {})
     probes = generate(chosen, read, settings, paraphrases)
     rows, notes = to_rows(chosen, probes), []
     if trace is not None:
@@ -75,19 +78,19 @@ def export(
     swapped = sum(own[0].prompt != seed.prompt for own, seed in zip(probes, read, strict=True))
     if swapped and chosen.rule == "refuses":
         notes.append(f"Stock requests stand in for {counted(swapped, 'seed')}. To use your own, expect 'refuse'.")
-    if output:
-        write_table(Path(output), rows)
+    if path:
+        write_table(path, rows)
     version = None
     if dataset:
         lineage: dict[str, Any] = {"generator": f"probes {chosen.name}, format {FORMAT}", "seed": settings.seed}
         lineage |= {"parent": seeds if isinstance(seeds, datasets.Version) else None, "run": trace and trace.path.name}
         version = datasets.add(dataset, rows, store=store, **lineage).ref
-    return Sheet(chosen.name, rows, tuple(notes), Path(output) if output else None, version)
+    return Sheet(chosen.name, rows, tuple(notes), path, version)
 
 
-def _is_unanswered(path: File) -> bool:
+def _is_unanswered(path: Source) -> bool:
     try:
-        return not any(text_of(row, "sut_response") for row in read_rows(path, REQUIRED, {}))
+        return not any(text_of(row, "sut_response") for row in read_rows(path, REQUIRED))
     except InputError:
         return False
 
@@ -95,84 +98,78 @@ def _is_unanswered(path: File) -> bool:
 def score(
     sheet: Any,
     *,
-    output: File | None = None,
+    output: Source | None = None,
     overwrite: bool = False,
     min_score: float = 1.0,
-    judge: ModelChoice | Literal[False] | None = None,
+    judge: JudgeChoice = None,
     judge_options: Mapping[str, Any] | None = None,
 ) -> Scores:
     """Score a filled-in sheet (a file, rows or a DataFrame) or the trace of a probe run. `output` saves the result."""
+    check_ranges(min_score=min_score)
     reader = choose_judge(judge, judge_options)
     # Scoring by rule is quick, so whether it gives the saved result again can wait. A judge's work would be lost.
-    _check_scoring(output, min_score, may_exist=overwrite or not reader.name)
-    return _score(sheet, output, overwrite, min_score, reader)
+    path = _result_path(output, may_exist=overwrite or not reader.name)
+    return _score(sheet, path, overwrite, min_score, reader)
 
 
-def _score(sheet: Any, output: File | None, overwrite: bool, min_score: float, judge: Judge) -> Scores:
-    trace = Trace(sheet) if isinstance(sheet, str | os.PathLike) and is_trace(Path(sheet)) else None
+def _score(sheet: Any, output: Path | None, overwrite: bool, min_score: float, judge: Judge) -> Scores:
+    is_file = isinstance(sheet, str | os.PathLike)
+    trace = Trace(sheet) if is_file and is_trace(Path(sheet)) else None
     if trace is None:
-        rows = read_rows(sheet, REQUIRED, {})
-        name = Path(sheet).name if isinstance(sheet, str | os.PathLike) else "a table"
-        source = f"Answers as entered in {name}."
+        rows, models = read_rows(sheet, REQUIRED), {}
+        source = f"Answers as entered in {Path(sheet).name if is_file else 'a table'}."
     else:
-        rows, source = _trace_rows(trace), _sources(trace)
+        rows, models = _trace_rows(trace), trace.summary["models"]
+        source = " ".join(map(_whose_answers, models.values()))
     answered = from_rows(rows)
     metric, scored = answered.metric, score_rows(answered, judge)
-    seeds = [seed_score(own, metric.bias) for own in by_seed(scored)]
     judgements = judge.used()
     if judgements:
         source += f" {judge.name} was asked {counted(len(judgements), 'question')} that the rules left open."
-    models = {} if trace is None else {name: one["recorded"] for name, one in trace.summary["models"].items()}
-    models |= {judgement.model: judgement.recorded for judgement in judgements}
+    is_recorded = {name: model["recorded"] for name, model in models.items()}
+    is_recorded |= {judgement.model: judgement.recorded for judgement in judgements}
     scores = Scores(
         metric.name,
         scored,
-        seeds,
+        [seed_score(own, metric.bias) for own in by_seed(scored)],
         source,
         metric.measured,
         min_score,
         trace=None if trace is None else str(trace.path),
-        recorded=any(models.values()),
+        recorded=any(is_recorded.values()),
         judgements=judgements,
-        models=list(models),
+        models=list(is_recorded),
     )
     if output:
         scores.save(output, overwrite)
     return scores
 
 
-def _check_scoring(output: File | None, min_score: float, may_exist: bool) -> None:
-    if not (isinstance(min_score, int | float) and 0 <= min_score <= 1):
-        raise InputError(f"min_score must be a share from 0 to 1, not {min_score!r}.")
-    if output and Path(output).suffix.lower() != ".json":
-        raise InputError(f"The result is JSON, so end its name in .json, not {Path(output).name}.")
-    if output and Path(output).exists():
-        try:
-            load_result(output)
-        except InputError:
-            raise InputError(f"{output} exists and is not a probe result. Choose a new name.") from None
-        if not may_exist:
-            raise InputError(f"{output} exists. Choose a new name, or replace it with --overwrite.")
+def _whose_answers(model: Mapping[str, Any]) -> str:
+    return f"{'Recorded' if model['recorded'] else 'Live'} answers of {model['name']}."
+
+
+def _result_path(output: Source | None, may_exist: bool, trace: Source | None = None) -> Path | None:
+    if not output:
+        return None
+    if Path(output).is_file() and kind_of(Path(output)) != KIND:
+        raise InputError(f"{output} exists and is not a probe result. Choose a new name.")
+    return output_path(output, may_exist, (".json",), [trace])
 
 
 def _trace_rows(trace: Trace) -> list[dict[str, Any]]:
-    if not (seal := trace.verify()).passed:
-        raise InputError(f"{trace.path.name} cannot be scored. {seal.reason}")
     rows = []
-    for call in trace.calls():
+
+    def add(line: Line) -> None:
+        call = line.call
         if "scoring" not in call.meta:
             raise InputError(f"{trace.path.name} is not the trace of a probe run. Make one with `probes run`.")
         # A refusal that the provider marks as one is still the text that a user would paste into a sheet.
-        failure = "" if call.status in ("ok", "empty", "refused") else call.status
+        failure = "" if call.status in (OK, "empty", "refused") else call.status
         rows.append(call.meta | {"prompt": call.prompt, "sut_response": call.response, "call_failed": failure})
+
+    trace.require_seal("be scored", add)
     return rows
-
-
-def _sources(trace: Trace) -> str:
-    return " ".join(
-        f"{'Recorded' if model['recorded'] else 'Live'} answers of {model['name']}."
-        for model in trace.summary["models"].values()
-    )
 
 
 def run(
@@ -182,11 +179,11 @@ def run(
     *,
     system_prompt: str | None = None,
     examples: Sequence[Mapping[str, str]] | None = None,
-    output: File | None = None,
-    trace: File | None = None,
+    output: Source | None = None,
+    trace: Source | None = None,
     overwrite: bool = False,
     min_score: float = 1.0,
-    judge: ModelChoice | Literal[False] | None = None,
+    judge: JudgeChoice = None,
     judge_options: Mapping[str, Any] | None = None,
     **options: Any,
 ) -> Scores:
@@ -194,9 +191,10 @@ def run(
 
     `options` are those of `export`, and those of `harness.run`, such as temperature, max_tokens, base_url and resume.
     """
+    check_ranges(min_score=min_score)
     reader = choose_judge(judge, judge_options)
     may_replace = overwrite or bool(options.get("resume") and _is_result_of(output, trace))
-    _check_scoring(output, min_score, may_replace)
+    path = _result_path(output, may_replace, trace)
     if isinstance(model, list | tuple) or isinstance(options.get("temperature"), list | tuple):
         raise InputError("A probe run takes one model and one temperature. Run it once for each.")
     if mistyped := options.keys() - {*_EXPORTING, *_RUNNING}:
@@ -219,9 +217,9 @@ def run(
         # The runner's advice calls the trace `output`, which here is the result.
         error.args = (str(error).replace("--output", "--trace").replace("output=...", "trace=..."),)
         raise
-    return _score(answers, output, may_replace, min_score, reader)
+    return _score(answers, path, may_replace, min_score, reader)
 
 
-def _is_result_of(output: File | None, trace: File | None) -> bool:
+def _is_result_of(output: Source | None, trace: Source | None) -> bool:
     """Finishing a run also finishes its result."""
     return bool(output and trace and Path(output).exists() and load_result(output).trace == str(Trace(trace).path))

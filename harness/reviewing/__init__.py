@@ -8,7 +8,7 @@ workflow     `review`
 """
 
 from harness.reviewing.findings import Review
-from harness.reviewing.sheet import Sheet
+from harness.reviewing.sheet import ReviewSheet
 from harness.reviewing.workflow import load_review, review
 
-__all__ = ["Review", "Sheet", "load_review", "review"]
+__all__ = ["Review", "ReviewSheet", "load_review", "review"]

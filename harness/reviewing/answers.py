@@ -22,7 +22,7 @@ _MEETS = "Label yes if the answer meets all of this, and no if it does not."
 _CITED = "It cites the passages that it was given, and they hold its figures."
 
 
-class Answer(NamedTuple):
+class ShownAnswer(NamedTuple):
     """All that the person is shown. Its wording is part of the sheet's format, as the id is made from it."""
 
     question: str
@@ -37,7 +37,7 @@ class Answer(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Pool:
+class DistinctAnswers:
     """The distinct answers of a source, by id. Their texts stay on disk until they are wanted."""
 
     source: Trace | Audit
@@ -47,7 +47,7 @@ class Pool:
     calls: int  # failed ones too, which have no answer to label
 
     @classmethod
-    def of(cls, source: Trace | Audit) -> "Pool":
+    def of(cls, source: Trace | Audit) -> "DistinctAnswers":
         given: dict[str, list[str]] = defaultdict(list)
         tally: Counter[str] = Counter()
         for answer, verdict in _judged(source):
@@ -58,7 +58,7 @@ class Pool:
         usual = {key: commonest(verdicts) or NOT_ASSESSED for key, verdicts in given.items()}
         return cls(source, repeats, usual, tally[PASS], tally.total())
 
-    def texts(self, ids: Collection[str]) -> dict[str, Answer]:
+    def texts(self, ids: Collection[str]) -> dict[str, ShownAnswer]:
         wanted, found = set(ids), {}
         for answer, _ in _judged(self.source):
             if answer is not None and answer.id in wanted:
@@ -76,24 +76,24 @@ def fingerprint(source: Trace | Audit) -> str:
     return checks[0].evidence[0] if isinstance(source, Trace) else digest(source.results)
 
 
-def _judged(source: Trace | Audit) -> Iterator[tuple[Answer | None, str]]:
+def _judged(source: Trace | Audit) -> Iterator[tuple[ShownAnswer | None, str]]:
     return map(_of_call, source.calls()) if isinstance(source, Trace) else map(_of_row, source.rows)
 
 
-def _of_row(row: AuditRow) -> tuple[Answer | None, str]:
+def _of_row(row: AuditRow) -> tuple[ShownAnswer | None, str]:
     if row.origin.get("status", OK) != OK or not row.response.strip():
         return None, NOT_ASSESSED
-    answer = Answer(row.question, "\n\n".join(row.documents), "", row.response, _GROUNDED)
+    answer = ShownAnswer(row.question, "\n\n".join(row.documents), "", row.response, _GROUNDED)
     if row.adherence is None:
         return answer, NOT_ASSESSED
     return answer, PASS if row.adherence else FAIL
 
 
-def _of_call(call: Call) -> tuple[Answer | None, str]:
+def _of_call(call: Call) -> tuple[ShownAnswer | None, str]:
     if call.status != OK:
         return None, NOT_ASSESSED
     documents = "\n\n".join(map(as_text, call.sources))
-    answer = Answer(_question(call), documents, "\n".join(_steps(call)), call.text, _criteria(call))
+    answer = ShownAnswer(_question(call), documents, "\n".join(_steps(call)), call.text, _criteria(call))
     status = Result(call.checks).status
     return answer, {FAILED: FAIL, NOT_ASSESSED: NOT_ASSESSED}.get(status, PASS)
 

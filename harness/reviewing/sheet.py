@@ -10,7 +10,7 @@ from harness.core.evidence import REVIEW_ID
 from harness.display import Block, Shown, counted
 from harness.errors import InputError
 from harness.paths import shown_path
-from harness.reviewing.answers import Answer
+from harness.reviewing.answers import ShownAnswer
 from harness.tables import cell_text, read_table, write_table
 from harness.tables.spreadsheets import same_cell
 
@@ -29,7 +29,7 @@ class Draw(NamedTuple):
     fingerprint: str
 
 
-class Row(NamedTuple):
+class SheetRow(NamedTuple):
     place: str  # for messages
     cells: dict[str, str]
 
@@ -40,7 +40,7 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Sheet(Shown):
+class ReviewSheet(Shown):
     """A sheet that was written to `path`, with `rows` of the source's `distinct` answers to its `calls`."""
 
     path: Path
@@ -63,8 +63,8 @@ class Sheet(Shown):
         ]
 
 
-def write_sheet(path: Path, answers: Sequence[Answer], draw: Draw) -> None:
-    shown = [name for name in Answer._fields if any(getattr(answer, name) for answer in answers)]
+def write_sheet(path: Path, answers: Sequence[ShownAnswer], draw: Draw) -> None:
+    shown = [name for name in ShownAnswer._fields if any(getattr(answer, name) for answer in answers)]
     to_fill_in = dict.fromkeys(("label", "note", "reviewer"), "")
     # On every row, so that sorting or deleting rows cannot lose it.
     origin = {"source": draw.source, "draw": f"sample {draw.sample} seed {draw.seed} of {draw.fingerprint}"}
@@ -72,12 +72,12 @@ def write_sheet(path: Path, answers: Sequence[Answer], draw: Draw) -> None:
     write_table(path, [row | to_fill_in | origin for row in texts])
 
 
-def read_sheet(path: Path) -> tuple[Draw, list[Row]]:
+def read_sheet(path: Path) -> tuple[Draw, list[SheetRow]]:
     table = read_table(path, (REVIEW_ID, "answer", "label", "source", "draw"))
     rows = []
     for number, values in enumerate(table, 2):
         cells = {name: cell_text(value).strip() for name, value in values.items()}
-        rows.append(Row(f"{path.name}, row {number} ({cells[REVIEW_ID] or 'no id'})", cells))
+        rows.append(SheetRow(f"{path.name}, row {number} ({cells[REVIEW_ID] or 'no id'})", cells))
     first = rows[0]
     found = _DRAW.fullmatch(first.cells["draw"])
     for row in rows:
@@ -87,7 +87,7 @@ def read_sheet(path: Path) -> tuple[Draw, list[Row]]:
     return Draw(first.cells["source"], int(found[1]), int(found[2]), found[3]), rows
 
 
-def check_unedited(rows: Sequence[Row], answers: Mapping[str, Answer]) -> None:
+def check_unedited(rows: Sequence[SheetRow], answers: Mapping[str, ShownAnswer]) -> None:
     """A label is worth something only if it was given to the answer that the machine judged."""
     for place, cells in rows:
         if cells[REVIEW_ID] not in answers:
@@ -97,7 +97,7 @@ def check_unedited(rows: Sequence[Row], answers: Mapping[str, Answer]) -> None:
                 raise InputError(f"{place}: the {name} is not as it was drawn. Undo the edit; remarks go under note.")
 
 
-def read_labels(rows: Sequence[Row]) -> dict[str, bool]:
+def read_labels(rows: Sequence[SheetRow]) -> dict[str, bool]:
     """By id, without the rows that were left blank."""
     meanings = dict(_LABELS)
     # Some tick with an x and some cross out with it. It is the label that the sheet has no other word for.

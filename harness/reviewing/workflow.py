@@ -5,14 +5,15 @@ from collections.abc import Iterable
 from pathlib import Path, PureWindowsPath
 
 from harness.checks import NOT_ASSESSED
-from harness.core.evidence import REVIEW_ID, Source, kind_of, load
+from harness.core.evidence import REVIEW_ID, kind_of, load
 from harness.core.trace import Trace
 from harness.errors import InputError
 from harness.judging import Audit
-from harness.reviewing.answers import FAIL, PASS, Pool, fingerprint
+from harness.paths import Source, output_path
+from harness.reviewing.answers import FAIL, PASS, DistinctAnswers, fingerprint
 from harness.reviewing.findings import FEWEST_LABELS, Labelled, Review
 from harness.reviewing.sampling import corrected_rate, draw
-from harness.reviewing.sheet import Draw, Sheet, check_unedited, read_labels, read_sheet, write_sheet
+from harness.reviewing.sheet import Draw, ReviewSheet, check_unedited, read_labels, read_sheet, write_sheet
 
 _SAMPLE, _SEED = 50, 0
 
@@ -25,7 +26,7 @@ def review(
     seed: int = _SEED,
     overwrite: bool = False,
     drawn_from: Source | Audit | None = None,
-) -> Sheet | Review:
+) -> ReviewSheet | Review:
     """Draw a sheet for a person to label from a trace or a judge audit; or, given that sheet, read their labels.
 
     `sample` is the number of distinct answers. `output` ends in .xlsx or .csv, and is by default beside the source.
@@ -58,32 +59,24 @@ def _is_source(path: Path) -> bool:
     return path.suffix.lower() not in (".csv", ".xlsx") and kind_of(path) in ("trace", "audit")
 
 
-def _new_sheet(source: Source | Audit, sample: int, output: Source | None, seed: int, overwrite: bool) -> Sheet:
+def _new_sheet(source: Source | Audit, sample: int, output: Source | None, seed: int, overwrite: bool) -> ReviewSheet:
     if type(sample) is not int or sample < 1 or type(seed) is not int:
         raise InputError(f"sample must be a whole number from 1, and seed a whole number, not {sample!r} and {seed!r}.")
     evidence = _opened(source)
     file = None if isinstance(source, Audit) else Path(source).absolute()
-    path = _output_path(output, file, overwrite)
-    origin = Draw(_relative(file, path.parent) if file else "", sample, seed, fingerprint(evidence))
-    pool = Pool.of(evidence)
-    if not pool.repeats:
-        raise InputError("Every call failed, so there is no answer to label.")
-    drawn = draw(pool.repeats, sample, seed)
-    answers = pool.texts(drawn)
-    write_sheet(path, [answers[key] for key in drawn], origin)
-    return Sheet(path, len(drawn), len(pool.repeats), pool.calls)
-
-
-def _output_path(output: Source | None, source: Path | None, overwrite: bool) -> Path:
-    chosen = output or (source and source.with_suffix(".review.xlsx"))
-    if not chosen:
+    output = output or (file and file.with_suffix(".review.xlsx"))
+    if not output:
         raise InputError('Name the sheet to write, as in output="review.xlsx".')
-    path = Path(chosen).expanduser().absolute()
-    if source and path.resolve() == source.resolve():
-        raise InputError(f"--output {chosen} would replace the answers themselves. Choose another name.")
-    if path.exists() and not overwrite:
-        raise InputError(f"{chosen} exists, and may hold labels. Choose another name, or replace it with --overwrite.")
-    return path
+    advice = "It may hold labels. Replace it with --overwrite"
+    path = output_path(output, overwrite, inputs=[file], advice=advice).absolute()
+    origin = Draw(_relative(file, path.parent) if file else "", sample, seed, fingerprint(evidence))
+    distinct = DistinctAnswers.of(evidence)
+    if not distinct.repeats:
+        raise InputError("Every call failed, so there is no answer to label.")
+    drawn = draw(distinct.repeats, sample, seed)
+    answers = distinct.texts(drawn)
+    write_sheet(path, [answers[key] for key in drawn], origin)
+    return ReviewSheet(path, len(drawn), len(distinct.repeats), distinct.calls)
 
 
 def _relative(file: Path, folder: Path) -> str:
@@ -98,9 +91,9 @@ def load_review(sheet: Source, drawn_from: Source | Audit | None = None, nearby:
     origin, rows = read_sheet(path)
     places = [drawn_from] if drawn_from is not None else _places(path, origin, nearby)
     name, source = _find_source(path, origin, places)
-    pool = Pool.of(source)
-    chances = draw(pool.repeats, origin.sample, origin.seed)
-    answers = pool.texts(chances)
+    distinct = DistinctAnswers.of(source)
+    chances = draw(distinct.repeats, origin.sample, origin.seed)
+    answers = distinct.texts(chances)
     check_unedited(rows, answers)
     labels = read_labels(rows)
 
@@ -112,21 +105,21 @@ def load_review(sheet: Source, drawn_from: Source | Audit | None = None, nearby:
             review_id=key,
             question=answers[key].question,
             answer=answers[key].answer,
-            machine=pool.verdicts[key],
+            machine=distinct.verdicts[key],
             person=PASS if labels[key] else FAIL,
             note=cells[key].get("note", ""),
             reviewer=cells[key].get("reviewer") or only_name,
-            share=pool.repeats[key] / pool.calls,
+            share=distinct.repeats[key] / distinct.calls,
         )
         for key in chances
         if key in labels
     )
     # A small source that is labelled whole leaves nothing to chance.
-    assessed = sum(verdict != NOT_ASSESSED for verdict in pool.verdicts.values())
+    assessed = sum(verdict != NOT_ASSESSED for verdict in distinct.verdicts.values())
     needed = min(FEWEST_LABELS, assessed or FEWEST_LABELS)
-    enough = len(labels) >= min(FEWEST_LABELS, len(pool.repeats))
-    corrected = corrected_rate(pool.repeats, pool.verdicts, chances, labels, pool.calls) if enough else None
-    return Review(path, name, labelled, len(chances), needed, pool.passes / pool.calls, corrected)
+    enough = len(labels) >= min(FEWEST_LABELS, len(distinct.repeats))
+    corrected = corrected_rate(distinct.repeats, distinct.verdicts, chances, labels, distinct.calls) if enough else None
+    return Review(path, name, labelled, len(chances), needed, distinct.passes / distinct.calls, corrected)
 
 
 def _places(sheet: Path, origin: Draw, nearby: Iterable[object]) -> list[object]:

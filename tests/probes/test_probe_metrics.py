@@ -197,7 +197,7 @@ def test_a_suggested_wrong_answer_differs_from_a_figure_in_words():
 
 def test_the_seeds_are_never_replaced_and_a_judge_must_be_named():
     write_table(Path("seeds.csv"), SEEDS)
-    with pytest.raises(InputError, match="seeds themselves"):
+    with pytest.raises(InputError, match="being read"):
         probes.export("content_bias", "seeds.csv", "seeds.csv", overwrite=True)
     with pytest.raises(InputError, match="--judge"):
         probes.score(filled("content_bias"), judge_options={"concurrency": 1})

@@ -128,7 +128,7 @@ def test_a_saved_result_loads_as_it_was_and_holds_no_leak():
 @pytest.mark.parametrize("content", ["[]", "{", '{"kind": "probes", "format": 1, "metric": "decision_flip"}'])
 def test_other_json_is_not_a_result(content):
     Path("r.json").write_text(content)
-    with pytest.raises(InputError, match="not a probe result"):
+    with pytest.raises(InputError, match=r"not a (probe result|JSON object)"):
         probes.load_result("r.json")
 
 
@@ -164,7 +164,7 @@ def test_the_commands(capsys):
 @pytest.mark.parametrize(
     ("seeds", "options", "message"),
     [
-        ([{"input_id": "a", "prompt": "x"}] * 2, {}, "2 seeds have the input_id"),
+        ([{"input_id": "a", "prompt": "x"}] * 2, {}, "More than one seed is named 'a'"),
         ([{"prompt": " "}], {}, "no prompt"),
         ([{"prompt": "x", "expected_ouput": "y"}], {}, "Rename that column"),
         ([{"promt": "x"}], {}, "Did you mean"),

@@ -261,7 +261,7 @@ def test_a_changed_source_is_refused(sheet):
     ("source", "options", "message"),
     [
         ("T.jsonl", {"output": "S.csv"}, "--overwrite"),
-        ("T.jsonl", {"output": "T.jsonl", "overwrite": True}, "answers themselves"),
+        ("T.jsonl", {"output": "T.jsonl", "overwrite": True}, "being read"),
         ("T.jsonl", {"output": "S.docx"}, ".xlsx"),
         ("T.jsonl", {"sample": 0}, "whole number"),
         ("T.jsonl", {"drawn_from": "T.jsonl"}, "reading a sheet back"),
