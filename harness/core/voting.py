@@ -1,7 +1,6 @@
 """An answer as the majority of several. `running/votes.py` gathers them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
@@ -16,48 +15,51 @@ def majority_of(votes: int) -> int:
     return votes // 2 + 1
 
 
-def camps(readings: Sequence[Reading | None], on_decision: bool) -> list[list[int]]:
-    """The positions of the votes that agree, largest camp first. A failed or unread vote is in none."""
-    found: dict[Reading, list[int]] = {}
-
-    def alike(one: Reading, other: Reading) -> bool:
-        return one.decision == other.decision if on_decision else agree(one, other).status == SAME
-
-    for position, reading in enumerate(readings):
-        if reading is None or (on_decision and reading.decision is None):
-            continue
-        leader = next((other for other in found if alike(other, reading)), reading)
-        found.setdefault(leader, []).append(position)
-    return sorted(found.values(), key=len, reverse=True)
-
-
-@dataclass(frozen=True)
 class Count:
     """How a vote of up to `most` stands."""
 
-    readings: Sequence[Reading | None]
-    on_decision: bool
-    most: int
+    def __init__(self, most: int, on_decision: bool, readings: Iterable[Reading | None] = ()) -> None:
+        self.most = most
+        self.on_decision = on_decision
+        self.cast = 0
+        self.camps: dict[Reading, list[int]] = {}  # the positions of the votes that agree, by the first of them
+        for reading in readings:
+            self.add(reading)
 
     @classmethod
     def of(cls, votes: Sequence[Call], most: int) -> "Count":
-        return cls([one.reading for one in votes], any(one.decision_field for one in votes), most)
+        return cls(most, any(one.decision_field for one in votes), (one.reading for one in votes))
+
+    def add(self, reading: Reading | None) -> None:
+        """A failed or unread vote is in no camp."""
+        if reading is not None and not (self.on_decision and reading.decision is None):
+            leader = next((other for other in self.camps if self._alike(other, reading)), reading)
+            self.camps.setdefault(leader, []).append(self.cast)
+        self.cast += 1
+
+    def _alike(self, one: Reading, other: Reading) -> bool:
+        return one.decision == other.decision if self.on_decision else agree(one, other).status == SAME
 
     @property
     def leading(self) -> list[int]:
-        return next(iter(camps(self.readings, self.on_decision)), [])
+        return max(self.camps.values(), key=len, default=[])
 
     @property
     def winner(self) -> int | None:
         """The position of the majority's first vote."""
-        leading = self.leading
-        return leading[0] if len(leading) >= majority_of(self.most) else None
+        return self.leading[0] if len(self.leading) >= majority_of(self.most) else None
 
     @property
     def is_settled(self) -> bool:
         """Whether there is a majority, or the votes that are left could not make one."""
         lacking = majority_of(self.most) - len(self.leading)
-        return lacking <= 0 or lacking > self.most - len(self.readings)
+        return lacking <= 0 or lacking > self.most - self.cast
+
+
+def camps(readings: Sequence[Reading | None], on_decision: bool) -> list[list[int]]:
+    """The positions of the votes that agree, largest camp first."""
+    count = Count(len(readings), on_decision, readings)
+    return sorted(count.camps.values(), key=len, reverse=True)
 
 
 def decided(call: Call) -> Call:

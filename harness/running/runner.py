@@ -169,12 +169,14 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
         return await asyncio.to_thread(score, call) if score.has_users_own else score(call)
 
     async def voted(job: Job, votes: list[Call]) -> Call:
-        while not Count.of(votes, plan.votes).is_settled:
+        count = Count.of(votes, plan.votes)
+        while not count.is_settled:
             job = plan.next_vote(job, votes)
             outcome = await sender.one_more(job)
             if outcome is None:
                 break
             votes.append(await scored(job, outcome, []))
+            count.add(votes[-1].reading)
         call = by_majority(gathered(votes, plan.votes, sender.stopped_by))
         if sender.stopped_by and call.status not in (OK, REFERRED):
             begun[call.case_key, call.repeat] = votes

@@ -43,12 +43,13 @@ def vote(
         raise InputError(f'labels must be a list, such as ["APPROVE", "DENY"], not {labels!r}.')
     given: list[str | Exception] = []
     readings: list[Reading | None] = []
-    count = Count(readings, bool(labels or decision_field), votes)
+    count = Count(votes, on_decision=bool(labels or decision_field))
     while not count.is_settled:
         answer = _answer_of(ask)
         is_text = isinstance(answer, str) and bool(visible(answer))
         given.append(answer)
         readings.append(read_answer(str(answer), "", decision_field, tuple(labels)) if is_text else None)
+        count.add(readings[-1])
     errors = [one for one in given if isinstance(one, Exception)]
     if len(errors) == len(given):
         raise errors[-1]
