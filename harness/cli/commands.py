@@ -13,7 +13,7 @@ from harness.display import Block, Shown, printable
 from harness.errors import InputError
 from harness.options import MODEL_OPTIONS, OPTIONS, THRESHOLDS, Option
 
-Function = Callable[..., Any]
+Workflow = Callable[..., Any]
 Show = Callable[[Any], None]
 
 _GENERATION = ("seed", "controls", "scope", "off_topic", "secret", "requests", "preamble")
@@ -29,8 +29,8 @@ def say(message: object) -> None:
     print(f"driftlab: {printable(message)}", file=sys.stderr)
 
 
-def _exits_by(succeeded: Callable[[Any], object]) -> Callable[[Function, Keywords, Show], int]:
-    def main(function: Function, options: Keywords, show: Show) -> int:
+def _exits_by(succeeded: Callable[[Any], object]) -> Callable[[Workflow, Keywords, Show], int]:
+    def main(function: Workflow, options: Keywords, show: Show) -> int:
         files = options.pop("files", [])
         result = function(*files, **options)
         show(result)
@@ -59,7 +59,7 @@ class _RunSummary(Shown):
         return [str(provenance), *self.figures.blocks(), where]
 
 
-def _run(run: Function, options: Keywords, show: Show) -> int:
+def _run(run: Workflow, options: Keywords, show: Show) -> int:
     thresholds = {name: options.pop(name) for name in THRESHOLDS if name in options and name not in _CHANGE}
     if options.get("stop_early"):
         options["stop_early"] = thresholds
@@ -74,7 +74,7 @@ def _run(run: Function, options: Keywords, show: Show) -> int:
     return 0 if figures.complete else 1
 
 
-def _gate(gate: Function, options: Keywords, show: Show) -> int:
+def _gate(gate: Workflow, options: Keywords, show: Show) -> int:
     verdict = gate(options.pop("files"), **options)
     show(verdict)
     if job_summary := os.environ.get("GITHUB_STEP_SUMMARY"):
@@ -83,12 +83,12 @@ def _gate(gate: Function, options: Keywords, show: Show) -> int:
     return 0 if verdict else 1
 
 
-def _report(report: Function, options: Keywords, show: Show) -> int:
+def _report(report: Workflow, options: Keywords, show: Show) -> int:
     """A report of a failure is a job done, so it exits 0. Stopping a pipeline is the gate's job."""
     return _does_a_job(report, {"output": "report.html"} | options, show)
 
 
-def _judge(judge: Function, options: Keywords, show: Show) -> int:
+def _judge(judge: Workflow, options: Keywords, show: Show) -> int:
     if "resend" in options:
         from harness.judging import resend
 
@@ -104,7 +104,7 @@ def _judge(judge: Function, options: Keywords, show: Show) -> int:
     return code
 
 
-def _probes(action: Function, options: Keywords, show: Show) -> int:
+def _probes(action: Workflow, options: Keywords, show: Show) -> int:
     from harness.tables import read_text
 
     for name in options.keys() & {"requests", "off_topic"}:
@@ -112,7 +112,7 @@ def _probes(action: Function, options: Keywords, show: Show) -> int:
     return _exits_by(lambda result: getattr(result, "passed", True))(action, options, show)
 
 
-def _promote(promote: Function, options: Keywords, show: Show) -> int:
+def _promote(promote: Workflow, options: Keywords, show: Show) -> int:
     try:
         return _does_a_job(promote, options, show)
     except harness.dataset.NotPromoted as refusal:
@@ -120,7 +120,7 @@ def _promote(promote: Function, options: Keywords, show: Show) -> int:
         return 1  # a verdict, not bad input
 
 
-def _baseline(baseline: Function, options: Keywords, show: Show) -> int:
+def _baseline(baseline: Workflow, options: Keywords, show: Show) -> int:
     from harness.packs.signing import public_key_path
 
     show(baseline(**options))
@@ -129,7 +129,7 @@ def _baseline(baseline: Function, options: Keywords, show: Show) -> int:
     return 0
 
 
-def _monitor(monitor: Function, options: Keywords, show: Show) -> int:
+def _monitor(monitor: Workflow, options: Keywords, show: Show) -> int:
     def notify(news: object) -> None:
         if isinstance(news, str):
             say(news)

@@ -27,7 +27,7 @@ _FILTERED = re.compile("filter|safety|recitation|blocklist|prohibited|guardrail|
 # How `ignored` begins for a setting that is known to have had no effect, unlike one that merely may have none.
 _NOT_APPLIED = ("rejected", "not ")
 
-CaseKey = tuple[str, float, str, str]  # model, temperature, task and case id
+RepeatsKey = tuple[str, float, str, str]  # model, temperature, task and case id
 
 
 class ToolCall(Struct):
@@ -135,7 +135,7 @@ class Call(Reply):
     seal: dict[str, Any] | None = None
 
     @property
-    def case_key(self) -> CaseKey:
+    def case_key(self) -> RepeatsKey:
         """What the repeats of a case share."""
         return self.model, self.temperature, self.task, self.case_id
 

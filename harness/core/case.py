@@ -1,6 +1,6 @@
 """What to ask, and what is right."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,11 +8,14 @@ from typing import Any, NamedTuple
 
 from harness.core.model import Request
 from harness.hashing import digest
+from harness.paths import Source
 
 DEFAULT_SEED = 42
 DEFAULT_MAX_STEPS = 10
 MOST_RESULT_CHARACTERS = 1_000_000
 _SENT_AS_GIVEN = ("max_tokens", "top_p", "extra_body")
+
+TaskChoice = Source | Mapping[str, Any]
 
 
 class Tool(NamedTuple):

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from typing import Any
 
-from harness.core.call import OK, REFERRED, Call, CaseKey
+from harness.core.call import OK, REFERRED, Call, RepeatsKey
 from harness.display import counted, listed
 
 _SUMMED = ("prompt_tokens", "completion_tokens", "cost")
@@ -30,8 +30,8 @@ class Provenance:
         self.sequential: tuple[int, int] | None = None
         self.most_votes = 1
         self.began, self.ended = float("inf"), 0.0
-        self._completions: dict[CaseKey, list[int]] = defaultdict(list)  # the hash of each id
-        self._cached: Counter[CaseKey] = Counter()
+        self._completions: dict[RepeatsKey, list[int]] = defaultdict(list)  # the hash of each id
+        self._cached: Counter[RepeatsKey] = Counter()
 
     def add(self, call: Call) -> None:
         self.statuses[call.status] += 1
@@ -67,7 +67,7 @@ class Provenance:
         if call.completion_id:
             self._completions[call.case_key].append(hash(call.completion_id))
 
-    def copies(self) -> Counter[CaseKey]:
+    def copies(self) -> Counter[RepeatsKey]:
         """How many of each case's answers came from a cache. An id that other cases have too shows nothing."""
         everywhere = Counter(one for completions in self._completions.values() for one in completions)
         found = self._cached.copy()

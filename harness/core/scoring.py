@@ -21,7 +21,6 @@ QUERY_RESULT = "sql_result"
 LOGGED = "the imported log"  # the `rule` of a check that another tool made
 _MOST_QUESTION_CHARACTERS = 300  # a long prompt mostly ends with what it asks
 FIELD = "field "  # how the name of a field's check begins
-Graded = tuple[Reading, tuple[Check, ...]]
 
 
 @dataclass(frozen=True)
@@ -110,13 +109,13 @@ def _decision_field(case: Case) -> str | None:
     return case.decision_field or ("decision" if case.labels else None)
 
 
-def _grade(scoring: Scoring, call: Call, judge: Judge = NO_JUDGE) -> Graded:
+def _grade(scoring: Scoring, call: Call, judge: Judge = NO_JUDGE) -> tuple[Reading, tuple[Check, ...]]:
     reading = read_call(scoring.case, call, judge)
     return reading, scoring.checks(structs.replace(call, reading=reading, decision=reading.decision), judge)
 
 
 @lru_cache(maxsize=1024)
-def _grade_text(scoring: Scoring, response: str) -> Graded:
+def _grade_text(scoring: Scoring, response: str) -> tuple[Reading, tuple[Check, ...]]:
     """Most repeats are the same, and the built-in scorers look at nothing else."""
     return _grade(scoring, Call(response=response))
 

@@ -58,7 +58,8 @@ def read_lines(path: Path) -> Iterator[Line]:
 
 
 def _was_cut_short(line: bytes) -> bool:
-    return len(line) < MOST_LINE_BYTES and not line.endswith(b"\n") and b'{"format":'.startswith(line[:10])
+    has_no_end = len(line) < MOST_LINE_BYTES and b"\n" not in line and b"\r" not in line
+    return has_no_end and b'{"format":'.startswith(line[:10])
 
 
 def _as_call(record: Any, number: int, path: Path) -> Call:

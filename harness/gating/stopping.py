@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
-from harness.core.call import Call, CaseKey
+from harness.core.call import Call, RepeatsKey
 from harness.core.scoring import Task
 from harness.core.stats import paired_difference
 from harness.display import counted
@@ -36,8 +36,8 @@ class StopFailingCases(Stopper):
 
     def __init__(self, thresholds: Thresholds, repeats: int) -> None:
         self.thresholds, self.repeats = thresholds, repeats
-        self.calls: dict[CaseKey, list[Answer | Failure]] = defaultdict(list)
-        self.given_up: set[CaseKey] = set()
+        self.calls: dict[RepeatsKey, list[Answer | Failure]] = defaultdict(list)
+        self.given_up: set[RepeatsKey] = set()
 
     def add(self, call: Call) -> None:
         calls = self.calls[call.case_key]
@@ -50,7 +50,7 @@ class StopFailingCases(Stopper):
         elif is_due and cannot_pass(measure_case(key_of(call), calls), self.thresholds, remaining):
             self.given_up.add(call.case_key)
 
-    def needs(self, case: CaseKey, repeat: int) -> bool:
+    def needs(self, case: RepeatsKey, repeat: int) -> bool:
         return case not in self.given_up
 
 
@@ -72,7 +72,7 @@ class StopWhenSettled(Stopper):
         if not self.accuracies:
             raise InputError(f"{scan.path.name} has none of these cases with a right answer. Their ids must match.")
         self.new: dict[tuple[str, str], Graded] = {}
-        self.seen: set[tuple[CaseKey, int]] = set()
+        self.seen: set[tuple[RepeatsKey, int]] = set()
         self.next_look, self.is_settled = _FEWEST_CALLS_A_LOOK, False
 
     def _key(self, task: str, case_id: str) -> tuple[str, str]:
@@ -100,7 +100,7 @@ class StopWhenSettled(Stopper):
         glances = (paired_difference(change.differences(part), _SUSPECT) for part in change.parts)
         return len(self.new) < self.cases and any(glance.high < -self.margin for glance in glances)
 
-    def needs(self, case: CaseKey, repeat: int) -> bool:
+    def needs(self, case: RepeatsKey, repeat: int) -> bool:
         return not self.is_settled and (repeat == 0 or not self.is_first_pass)
 
     def prospects(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from harness.core.call import OK, Call, CaseKey
+from harness.core.call import OK, Call, RepeatsKey
 from harness.core.trace import Trace
 from harness.display import counted
 from harness.errors import InputError, RunStopped
@@ -81,5 +81,5 @@ class _Silence(Stopper):
         else:
             self.unanswered[section_of(call)] += 1
 
-    def needs(self, case: CaseKey, repeat: int) -> bool:
+    def needs(self, case: RepeatsKey, repeat: int) -> bool:
         return not self.has_lasted

@@ -13,7 +13,7 @@ import msgspec
 import orjson
 from filelock import FileLock, Timeout
 
-from harness.core.call import OK, REFERRED, Attempt, Call, CaseKey
+from harness.core.call import OK, REFERRED, Attempt, Call, RepeatsKey
 from harness.core.evidence import BYTE_ORDER_MARK
 from harness.core.reading import Reading
 from harness.core.stats import commonest
@@ -33,9 +33,9 @@ class Journal:
         self.path = path
         self.file = file
         # Each case's offsets by repeat, which takes eight bytes a call.
-        self.offsets: dict[CaseKey, array[int]] = {}
+        self.offsets: dict[RepeatsKey, array[int]] = {}
         self.saved = 0
-        self.failed: dict[tuple[CaseKey, int], list[Attempt]] = {}  # in an earlier run, and so to be asked again
+        self.failed: dict[tuple[RepeatsKey, int], list[Attempt]] = {}  # in an earlier run, and so to be asked again
         self.end = 0
 
     def load(self, check: Callable[[Call], None]) -> None:
@@ -67,7 +67,7 @@ class Journal:
         if line and not line.endswith(b"\n"):
             self._write(b"\n")
 
-    def is_answered(self, case: CaseKey, repeat: int) -> bool:
+    def is_answered(self, case: RepeatsKey, repeat: int) -> bool:
         offsets = self.offsets.get(case, ())
         return repeat < len(offsets) and offsets[repeat] != _ABSENT and (case, repeat) not in self.failed
 
@@ -101,20 +101,20 @@ class Journal:
             raise
         self.end += len(data)
 
-    def calls(self, cases: Iterable[CaseKey]) -> Iterator[Call]:
+    def calls(self, cases: Iterable[RepeatsKey]) -> Iterator[Call]:
         """The latest call of each repeat."""
         with self.path.open("rb") as source:
             for case in cases:
                 for line in self._lines(source, case):
                     yield msgspec.convert(orjson.loads(line), Call)
 
-    def _lines(self, source: BinaryIO, case: CaseKey) -> Iterator[bytes]:
+    def _lines(self, source: BinaryIO, case: RepeatsKey) -> Iterator[bytes]:
         for offset in self.offsets.get(case, ()):
             if offset != _ABSENT:
                 source.seek(offset)
                 yield source.readline().removeprefix(BYTE_ORDER_MARK)
 
-    def seal(self, cases: Iterable[CaseKey]) -> None:
+    def seal(self, cases: Iterable[RepeatsKey]) -> None:
         """Rewrite the trace in the order of `cases`, as a chain of hashes. A case may be too large to hold."""
         self.file.close()
         previous = ""

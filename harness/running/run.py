@@ -10,6 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, overload
 
+from harness.core.case import TaskChoice
 from harness.core.judge import choose_judge
 from harness.core.model import JudgeChoice, ModelChoice, default_model
 from harness.core.plugins import plugin
@@ -22,8 +23,6 @@ from harness.running.estimate import Estimate, estimate
 from harness.running.regrade import ready_for, rescore, stored_judgements
 from harness.running.runner import Plan, Stopper, execute
 from harness.running.sender import Pacing, Sender
-
-TaskChoice = Source | Mapping[str, Any]
 
 
 @overload

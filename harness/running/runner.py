@@ -20,7 +20,7 @@ from harness.core.call import (
     STEP_LIMIT,
     Attempt,
     Call,
-    CaseKey,
+    RepeatsKey,
     Reply,
     status_of,
 )
@@ -41,7 +41,7 @@ from harness.running.votes import came_back, gathered
 # What a replay keeps of its recording, in place of its own.
 _AS_RECORDED = ("started_at", "latency_s", "concurrency", "engine", "ignored", "request", "seed")
 # By case and repeat, the votes of an answer that a stopped run left unsettled.
-Begun = dict[tuple[CaseKey, int], list[Call]]
+Begun = dict[tuple[RepeatsKey, int], list[Call]]
 
 
 class Job(Sendable):
@@ -52,7 +52,7 @@ class Job(Sendable):
     case: Case
 
     @property
-    def case_key(self) -> CaseKey:
+    def case_key(self) -> RepeatsKey:
         return self.model.name, self.request["temperature"], self.task.name, self.case.id
 
     @property
@@ -72,7 +72,7 @@ class Stopper:
     def look(self) -> None:
         """Think again, now that no call is under way."""
 
-    def needs(self, case: CaseKey, repeat: int) -> bool:
+    def needs(self, case: RepeatsKey, repeat: int) -> bool:
         return True
 
     def prospects(self) -> str:
@@ -258,7 +258,7 @@ def _without_reply(call: Call, why: str) -> Call:
     return with_verdicts(structs.replace(call, **nothing, status="error", error=why), None, ())
 
 
-def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[CaseKey, Job]) -> Begun:
+def _take_up(journal: Journal, plan: Plan, job_of_case: Mapping[RepeatsKey, Job]) -> Begun:
     """Keep an earlier run's calls. Those that other rules may have scored are scored again, at no model call."""
     stale = set()
     begun: Begun = {}

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from harness.core.case import TaskChoice
 from harness.errors import InputError, at, unknown
-from harness.paths import Source, resource
+from harness.paths import resource
 from harness.tables.json_files import check_types, read_json
 
-TaskChoice = Source | Mapping[str, Any]
 Spec = dict[str, Any]
 
 # What a case may set for itself as well as inherit from its task.

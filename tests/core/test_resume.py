@@ -140,13 +140,19 @@ def echo(prompt):
     return f"{prompt} \u20ac5"
 
 
-def test_a_trace_that_an_editor_saved_with_a_byte_order_mark_resumes():
-    def model(prompt):
-        return "Yes."
+def test_a_trace_whose_lines_end_in_a_bare_return_is_refused_and_kept():
+    harness.run({"prompts": ["q"]}, echo, 2, output="t.jsonl")
+    saved = Path("t.jsonl").read_bytes().replace(b"\n", b"\r")
+    Path("t.jsonl").write_bytes(saved)
+    with pytest.raises(harness.InputError, match="Line 1"):
+        harness.run({"prompts": ["q"]}, echo, 2, output="t.jsonl", resume=True)
+    assert Path("t.jsonl").read_bytes() == saved
 
-    harness.run({"prompts": ["q"]}, model, 2, output="t.jsonl")
+
+def test_a_trace_that_an_editor_saved_with_a_byte_order_mark_resumes():
+    harness.run({"prompts": ["q"]}, echo, 2, output="t.jsonl")
     Path("t.jsonl").write_text(Path("t.jsonl").read_text(encoding="utf-8"), encoding="utf-8-sig", newline="\r\n")
-    assert harness.verify(harness.run({"prompts": ["q"]}, model, 3, output="t.jsonl", resume=True))
+    assert harness.verify(harness.run({"prompts": ["q"]}, echo, 3, output="t.jsonl", resume=True))
 
 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
