@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from benchmarks.speed import samples
+from benchmarks.speed import file_jobs, samples
 from benchmarks.speed.usage import family_cpu
 from harness import compliance, graders, probes
 from harness.core.reading import read_answer
@@ -229,6 +229,10 @@ PARTS: dict[str, tuple[int, str, dict[str, Job]]] = {
         {"reading": long_reading, "edit distance": long_distance, "diff": long_diff, "validators": long_validation},
     ),
     "retriever": (55, "real 10-Ks", {"index": open_corpus, "reopen": open_corpus, f"{QUERIES} queries": query_corpus}),
+    "rag": (1000, "questions", file_jobs.RAG),
+    "tables": (50_000, "rows of four columns", file_jobs.TABLES),
+    "formats": (10_000, "calls ingested, no prompt twice", file_jobs.LOGS),
+    "dataset": (10_000, "rows", file_jobs.DATASET),
     "graders": (10_000, "rows", {rule: partial(grade_rows, rule) for rule in (*_RULES, "sql")}),
     "validators": (10_000, "rows", {name: partial(validate_rows, name) for name in _FRAMEWORKS}),
     "probes": (10_000, "rows, exported and scored", {name: partial(probe_rows, name) for name in probes.METRICS}),
