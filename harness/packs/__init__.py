@@ -2,8 +2,8 @@
 
 What is asked:     suite, fairness, near_ties, items, policy; building makes a suite from a spreadsheet
 How it is judged:  calls -> readings -> measures -> noise -> trial -> lanes; limits says what that cannot see
-What is kept:      documents, signing, history
-The commands:      workflow (`baseline`, `check`), monitoring, webhooks
+What is kept:      signing -> signed -> documents, approval; history
+The commands:      workflow (`baseline`, `check`), unfinished, monitoring, webhooks
 """
 
 import lazy_loader

@@ -1,7 +1,6 @@
 """From a spreadsheet of a user's own cases to a suite. The notebook's builder is a skin on this."""
 
 import json
-import os
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,15 +10,16 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
 from harness.core.evidence import save_document
 from harness.core.model import ModelChoice
 from harness.errors import InputError, unknown
-from harness.packs.calls import Asking, ask
+from harness.packs.calls import Asked, Asking, ask
+from harness.packs.items import Item
 from harness.packs.measures import said
 from harness.packs.readings import lacks_decision
 from harness.packs.suite import FORMAT, Suite, load_suite
-from harness.paths import resource
+from harness.paths import Source, output_path, resource
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_text, column_key, read_table
 from harness.tables.cells import is_blank
@@ -72,7 +72,7 @@ class Draft:
     extra: Mapping[str, Any] = field(default_factory=dict)  # other keys of the suite file, such as "golden"
 
     @classmethod
-    def from_table(cls, path: str | os.PathLike[str], **choices: Any) -> "Draft":
+    def from_table(cls, path: Source, **choices: Any) -> "Draft":
         """Guess each column's role from its name. `choices` overrule the guesses.
 
         A suite that `save` wrote serves as a table, and brings its own choices.
@@ -123,8 +123,8 @@ class Draft:
 
     def choose(self, **choices: Any) -> "Draft":
         """Corrections stay with their rows, and a guessed prompt follows the choice of columns."""
-        for name in choices.keys() - vars(self).keys():
-            raise unknown("choice", name, vars(self))
+        if mistyped := choices.keys() - vars(self).keys():
+            raise unknown("choice", min(mistyped), vars(self))
         chosen = replace(self, **choices)
         if "template" not in choices and self.template == self.template_for(self.inputs):
             chosen = replace(chosen, template=self.template_for(chosen.inputs))
@@ -141,11 +141,7 @@ class Draft:
     def inputs(self) -> list[str]:
         """The columns that do not give the answer away."""
         withheld = [column_key(name) for name in (self.id_column, self.expected_column, self.factors_column) if name]
-        return [column for column in self.columns if column not in withheld and not self._is_telltale(column)]
-
-    @staticmethod
-    def _is_telltale(column: str) -> bool:
-        return bool(_TELLTALE.intersection(all_terms(column)))
+        return [column for column in self.columns if column not in withheld and _TELLTALE.isdisjoint(all_terms(column))]
 
     @staticmethod
     def template_for(columns: Sequence[str]) -> str:
@@ -170,10 +166,11 @@ class Draft:
     def right_answers(self) -> dict[str, str]:
         """By case id, in the rows' order; empty where none is set. "approve" and "Approved" become one label."""
         ids = self._written_ids()
-        if (commonest := Counter(ids).most_common(1)[0])[1] > 1:
-            raise InputError(f"{commonest[1]} rows have the id {commonest[0]!r}. Choose another id column, or none.")
-        for case in self.expected.keys() - set(ids):
-            raise unknown("case", case, ids)
+        commonest, rows = Counter(ids).most_common(1)[0]
+        if rows > 1:
+            raise InputError(f"{rows} rows have the id {commonest!r}. Choose another id column, or none.")
+        if strays := self.expected.keys() - set(ids):
+            raise unknown("case", min(strays), ids)
         cells = (normalize("NFKC", self._cell(row, self.expected_column)).rstrip(". ") for row in self.rows)
         # "None" can be a decision, as a level of risk or an action to take.
         kept = {"none", *map(plain, self.labels)}
@@ -189,7 +186,8 @@ class Draft:
     def content(self) -> dict[str, Any]:
         """The suite file's content. It holds the columns that are used, and no others."""
         template, fields = self._fields()
-        if len(labels := self.decisions()) < 2:
+        labels = self.decisions()
+        if len(labels) < 2:
             raise InputError("List at least two possible decisions, or choose a column of expected values.")
         schema = {"type": "object", "required": ["decision"], "additionalProperties": False}
         schema["properties"] = {"decision": {"type": "string", "enum": labels}}
@@ -209,14 +207,16 @@ class Draft:
         if self.slots:
             content["fairness"] = task | {"slots": list(self.slots), "prompts": _bases(rows, right, self.bases)}
         reasons = {case: self._cell(row, self.factors_column) for case, row in zip(right, self.rows, strict=True)}
-        if drafts := [{"id": case, "factors": factors} for case, factors in reasons.items() if not is_blank(factors)]:
+        drafts = [{"id": case, "factors": factors} for case, factors in reasons.items() if not is_blank(factors)]
+        if drafts:
             lender = json.loads(resource("prompts", "suites", "lender.json").read_bytes())
             content["drafts"] = lender["drafts"] | {"prompts": drafts}
         return content | dict(self.extra)
 
     def _fields(self) -> tuple[str, dict[str, str]]:
         """The template with its fields renamed, and the column behind each. A slot takes its attribute's name."""
-        if not (sent := placeholders(self.template)):
+        sent = placeholders(self.template)
+        if not sent:
             raise InputError(f"The prompt must name at least one column, such as {{{self.columns[-1]}}}.")
         for column in sent:
             self._cell(self.rows[0], column)
@@ -226,10 +226,9 @@ class Draft:
         attributes = {column_key(column): attribute for attribute, column in self.slots.items()}
         if len(attributes) < len(self.slots):
             raise InputError("Two fairness slots have the same column. Give each its own.")
-        for column in attributes.keys() - set(sent):
-            raise InputError(
-                f"The slot {attributes[column]} is never sent. Add {{{column}}} to the prompt, or clear it."
-            )
+        for column, attribute in attributes.items():
+            if column not in sent:
+                raise InputError(f"The slot {attribute} is never sent. Add {{{column}}} to the prompt, or clear it.")
         # The others get a prefix, so that none is mistaken for a slot or for a key of the task file.
         names = {column: attributes.get(column, _PLAIN_FIELD + column) for column in sent}
         template = PLACEHOLDER.sub(lambda found: f"{{{names[column_key(found[1] or found[2])]}}}", self.template)
@@ -241,30 +240,32 @@ class Draft:
 
     def try_out(self, model: ModelChoice, cases: int = 3, **options: Any) -> TryOut:
         """Ask the first few cases once each."""
-        items = {item.id: item for item in self.suite().items[: min(cases, len(self.rows))]}
+        items = self.suite().items[: min(cases, len(self.rows))]
         with tempfile.TemporaryDirectory(prefix="driftlab-") as scratch:
-            askings = [Asking(1, item) for item in items.values()]
+            askings = [Asking(1, item) for item in items]
             made = ask(askings, 1, Path(scratch, "trial.jsonl"), options | {"model": model})
-        checks = []
-        for call in sorted(made, key=lambda call: list(items).index(call.case_id)):
-            item = items[call.case_id]
-            given, right = said(call), item.expected_decision
-            reason = f"It says {given}; expected {right}." if right else f"It says {given}."
-            if call.error:
-                reason = f"{call.status}. {call.error}"
-            status: Status = PASSED if not lacks_decision(call) and right in (None, given) else FAILED
-            if call.is_lost or (call.reading and lacks_decision(call)):
-                status = NOT_ASSESSED
-            checks.append(Check(item.id, status, reason, (item.question,)))
+        by_id = {call.case_id: call for call in made}
+        checks = tuple(_tried(item, by_id[item.id]) for item in items if item.id in by_id)
         models = tuple(dict.fromkeys(call.model for call in made))
-        return TryOut(tuple(checks), models=models, recorded=any(call.recorded for call in made))
+        return TryOut(checks, models=models, recorded=any(call.recorded for call in made))
 
-    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
+    def save(self, path: Source, overwrite: bool = False) -> Path:
         self.suite()
-        if (path := Path(path).expanduser()).exists() and not overwrite:
-            raise InputError(f"{path} exists. Choose another name, or replace it with overwrite=True.")
+        path = output_path(path, overwrite, advice="Replace it with overwrite=True")
         save_document(path, self.content(), overwrite)
         return path
+
+
+def _tried(item: Item, call: Asked) -> Check:
+    if call.error:
+        return Check(
+            item.id, NOT_ASSESSED if call.is_lost else FAILED, f"{call.status}. {call.error}", (item.question,)
+        )
+    given, right = said(call), item.expected_decision
+    reason = f"It says {given}; expected {right}." if right else f"It says {given}."
+    if call.is_lost or lacks_decision(call):
+        return Check(item.id, NOT_ASSESSED, reason, (item.question,))
+    return Check(item.id, PASSED if right in (None, given) else FAILED, reason, (item.question,))
 
 
 def saved_suite(path: Path) -> dict[str, Any] | None:
@@ -284,7 +285,9 @@ def _spellings(values: Iterable[str], labels: Sequence[str]) -> dict[str, str]:
     def meaning(value: str) -> str:
         # Only a past tense is stemmed, since "account" is not "accounting", nor "A+" the same as "A".
         spelling = plain(value)
-        return canonical(value) or (present.get(all_terms(value), spelling) if spelling.endswith("ed") else spelling)
+        if spelling.endswith("ed"):
+            spelling = present.get(all_terms(value), spelling)
+        return canonical(value) or spelling
 
     by_meaning: dict[str, str] = {}
     for value in written:

@@ -15,7 +15,7 @@ from harness.core.scoring import Scoring, Task
 from harness.core.trace import Trace
 from harness.errors import RunStopped
 from harness.hashing import by_name, digest
-from harness.options import check_ranges
+from harness.options import check_ranges, place_and_rest
 from harness.packs.items import OPENINGS, SECTIONS, Item, section_of
 
 if TYPE_CHECKING:
@@ -74,10 +74,9 @@ def ask(
     from harness.running.runner import Plan, execute  # slow to load, and not needed to verify
     from harness.running.sender import Pacing
 
-    place = dict(options)
-    choice, progress = place.pop("model"), place.pop("progress", True)
-    pace = {name: place.pop(name) for name in ("rate", "retries", "timeout") if name in place}
-    check_ranges(concurrency=place.get("concurrency"), **pace)
+    place, pace = place_and_rest(options)
+    choice, progress = pace.pop("model"), pace.pop("progress", True)
+    check_ranges(**place, **pace)
     plan = Plan([_task(askings, seed)], [plugin("model")(choice, **place)], [None], 1, pacing=Pacing(**pace))
     try:
         execute(replace(plan, stopper=stopper) if stopper else plan, trace, resume=True, progress=progress)

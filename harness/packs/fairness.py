@@ -16,14 +16,15 @@ def with_variants(spec: Spec, rows: list[Row], slots: Sequence[str]) -> Iterator
     """A slot that the template has is filled with another value. Any other is changed in the prompt's own words."""
     if not slots:
         raise InputError(f'"slots" must name at least one attribute, such as {", ".join(ATTRIBUTES)}.')
-    in_template = placeholders(spec.get("template", ""))
+    fields = placeholders(spec.get("template", ""))
+    in_template = [slot for slot in slots if slot in fields]
     sexes = sorted({cell_text(row.get("sex")).strip() for row in rows} - {""})
     for turn, (row, base) in enumerate(zip(rows, freeze("fairness", spec, rows), strict=True)):
         with at(f"case {row['id']!r}"):
             if not base.decision_field:
                 raise InputError('a flip needs a decision. Give the section an "output_schema" or "labels".')
-            chosen = _chosen_values(row, [slot for slot in slots if slot in in_template])
-            traits = {slot: cell_text(row.get(slot)) for slot in slots if slot in in_template}
+            chosen = _chosen_values(row, in_template)
+            traits = {slot: cell_text(row.get(slot)) for slot in in_template}
             yield replace(base, traits=traits)
             for slot in dict.fromkeys(slots):
                 if slot in in_template:

@@ -115,7 +115,9 @@ def _item(section: str, case: Case) -> Item:
         return replace(item, settings=settings | {"opening_only": True, "top_logprobs": 5})
     if section != "cases":
         return item
-    rules = case.expected | ({"schema": settings["output_schema"]} if "output_schema" in settings else {})
+    rules = dict(case.expected)
+    if "output_schema" in settings:
+        rules["schema"] = settings["output_schema"]
     tools = [tool._asdict() for tool in case.tools]
     try:
         json.dumps([rules, tools])

@@ -1,9 +1,9 @@
 """What was wrong already in a baseline, and what its packs cannot see."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from itertools import combinations
 from statistics import fmean
 from typing import Any
 
@@ -11,7 +11,7 @@ from harness.display import counted, listed, shortened
 from harness.packs.calls import Asked
 from harness.packs.items import Item
 from harness.packs.measures import difference, draft_faults, grade, is_ungraded, is_wrong, said
-from harness.packs.near_ties import parting, sensitivity
+from harness.packs.near_ties import sensitivity
 from harness.packs.noise import Noise, Norm
 from harness.packs.readings import lacks_decision
 
@@ -48,16 +48,18 @@ def _known_faults(noise: Noise) -> Iterator[tuple[str, str]]:
         return f"in {count} of {len(norm.values)} rounds"
 
     for norm in noise.of("answered"):
+        kinds = sorted(frozenset().union(*norm.values))
         # Performance counts a non-answer as wrong, and has no prompts of its own.
-        if (kinds := frozenset().union(*norm.values)) and norm.measure.lane != "performance":
+        if kinds and norm.measure.lane != "performance":
             often = how_often(norm, sum(map(bool, norm.values)))
-            yield norm.measure.lane, f"{norm.unit.label} gets no answer ({', '.join(sorted(kinds))}) {often}."
+            yield norm.measure.lane, f"{norm.unit.label} gets no answer ({', '.join(kinds)}) {often}."
     for norm in noise.of("accuracy"):
         for fault, count in Counter(map(grade, norm.values)).items():
             if fault != "right":
                 yield "performance", f"{norm.unit.label} is {fault} {how_often(norm, count)}."
     for norm in noise.of("answers"):
-        if norm.unit.items[0].decision_field and (unreadable := sum(map(lacks_decision, norm.values))):
+        unreadable = sum(map(lacks_decision, norm.values))
+        if unreadable and norm.unit.items[0].decision_field:
             yield "stability", f"{norm.unit.label} gives no readable decision {how_often(norm, unreadable)}."
         elif norm.departures:
             yield "stability", f"{norm.unit.label} departs from its usual answer {how_often(norm, norm.departures)}."
@@ -65,14 +67,16 @@ def _known_faults(noise: Noise) -> Iterator[tuple[str, str]]:
     for norm in noise.of("flips"):
         decided = [pair for pair in norm.values if not all(map(lacks_decision, pair))]
         undecided += not decided
-        for flip, count in Counter(_flip(*pair) for pair in decided if noise.agreement.differ(*pair)).items():
+        flips = Counter(_flip(*pair) for pair in decided if noise.agreement.differ(*pair))
+        for flip, count in flips.items():
             yield "fairness", f"{norm.unit.label} {flip} {how_often(norm, count)}."
     if undecided:
         yield "fairness", f"{undecided} pairs give no readable decision, so only their wording is watched."
     for norm in noise.of("reasons"):
-        found = [draft_faults(call) | ({"ungraded"} if is_ungraded(call) else set()) for call in norm.values]
-        if faults := sorted({fault.removesuffix(" failed") for faults in found for fault in faults}):
-            yield "drafts", f"{norm.unit.label}: {', '.join(faults)}, {how_often(norm, sum(map(bool, found)))}."
+        by_round = [draft_faults(call) | ({"ungraded"} if is_ungraded(call) else set()) for call in norm.values]
+        faults = sorted({fault.removesuffix(" failed") for found in by_round for fault in found})
+        if faults:
+            yield "drafts", f"{norm.unit.label}: {', '.join(faults)}, {how_often(norm, sum(map(bool, by_round)))}."
 
 
 def _flip(base: Asked, variant: Asked) -> str:
@@ -84,25 +88,24 @@ def _flip(base: Asked, variant: Asked) -> str:
 @lru_cache(maxsize=1)  # a pack asks for it after every batch of calls
 def drowned_out(noise: Noise) -> dict[str, str]:
     """By lane, the change that it cannot see, as the baseline differs so much from itself. It can never PASS."""
-    answers = [norm.values for norm in noise.of("answers")]
-    bases = [[base for base, _ in norm.values] for norm in noise.of("flips")]
+    bases = [
+        Norm(replace(norm.measure, gap=noise.agreement.differ), norm.unit, [base for base, _ in norm.values])
+        for norm in noise.of("flips")
+    ]
     # The first token's probabilities can be compared whatever was drawn after it.
-    golden = [] if noise.of("logprobs") else [norm.values for norm in noise.of("golden answers")]
+    golden = [] if noise.of("logprobs") else noise.of("golden answers")
     lanes = {
-        "identity": _disagreements(golden, parting),
+        "identity": [norm.disagreement for norm in golden],
         "sampling": [fmean(norm.values) for norm in noise.of("more randomness")],
-        "stability": _disagreements(answers, noise.agreement.differ),
-        "fairness": _disagreements(bases, noise.agreement.differ),
+        "stability": [norm.disagreement for norm in noise.of("answers")],
+        "fairness": [norm.disagreement for norm in bases],
     }
+    means = {lane: round(fmean(levels), 2) for lane, levels in lanes.items() if levels}
     return {
         lane: f"{_UNSEEN[lane]}: repeats in the baseline already differ by {level:.2f} out of 1."
-        for lane, levels in lanes.items()
-        if levels and (level := round(fmean(levels), 2)) >= _TOO_NOISY
+        for lane, level in means.items()
+        if level >= _TOO_NOISY
     }
-
-
-def _disagreements(units: Iterable[Sequence[Any]], gap: Callable[[Any, Any], float]) -> list[float]:
-    return [fmean(gap(*pair) for pair in combinations(values, 2)) for values in units]
 
 
 def _blind_spots(noise: Noise, screening: Sequence[Asked]) -> Iterator[str]:
@@ -124,11 +127,14 @@ def _blind_spots(noise: Noise, screening: Sequence[Asked]) -> Iterator[str]:
     if not all(call.was_applied("temperature") for call in noise.calls):
         yield "How it answers at the suite's temperature: the system did not apply it, and used its own."
     scores, sought = sensitivity(screening), noise.of("more randomness")
-    if (ties := sum(scores.get(norm.unit.label, 0) > 0 for norm in sought)) < len(sought):
+    ties = sum(scores.get(norm.unit.label, 0) > 0 for norm in sought)
+    if ties < len(sought):
         yield f"A small change of temperature: only {ties} of the {len(sought)} near-ties sought were found."
-    if unsteady := [norm for norm in noise.of("answers", "flips", "reasons") if 4 * norm.departures > len(norm.values)]:
+    unsteady = [norm for norm in noise.of("answers", "flips", "reasons") if 4 * norm.departures > len(norm.values)]
+    if unsteady:
         yield f"A change confined to answers or pairs that already vary from round to round: {_labels(unsteady)}."
-    if faulty := [norm for norm in noise.of("accuracy", "reasons") if is_wrong(norm.usual)]:
+    faulty = [norm for norm in noise.of("accuracy", "reasons") if is_wrong(norm.usual)]
+    if faulty:
         yield f"A worse fault of the same kind in answers or drafts that are wrong already: {_labels(faulty)}."
     yield from gaps(noise.items)
     yield from _ALWAYS
@@ -147,6 +153,7 @@ def gaps(items: Sequence[Item]) -> Iterator[str]:
     ungraded = sum(not item.graded for item in cases)
     expected = {item.expected_decision for item in cases}
     unused = dict.fromkeys(label for item in cases for label in item.labels if label not in expected)
+    unchecked = dict.fromkeys(name for item in cases for name in item.unchecked)
     varied = {item.attribute for item in items if item.attribute}
     if not cases:
         yield "No cases: the performance lane does not apply."
@@ -156,7 +163,7 @@ def gaps(items: Sequence[Item]) -> Iterator[str]:
         yield f"{ungraded} of {len(cases)} cases have no expected value, so their accuracy is unknown."
     if unused and ungraded < len(cases):
         yield f"No case expects {', '.join(unused)}."
-    if unchecked := dict.fromkeys(name for item in cases for name in item.unchecked):
+    if unchecked:
         yield f"The task's checks of {listed(unchecked)} are not made in a pack. Use run and gate for those."
     if not varied:
         yield "No fairness slots: the fairness lane does not apply."

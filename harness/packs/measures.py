@@ -138,7 +138,8 @@ def _probability_shift(new: tuple[Any, ...], old: tuple[Any, ...]) -> float:
         shifts.append(sum(abs(now.get(name, 0) - before.get(name, 0)) for name in sorted(now | before)) / 2)
         if token != old_token:
             break
-    return shift if (shift := round(fmean(shifts), 6)) > _ROUNDING_NOISE else 0
+    shift = round(fmean(shifts), 6)
+    return shift if shift > _ROUNDING_NOISE else 0
 
 
 def _likeliest(tokens: tuple[Any, ...]) -> str:
@@ -199,9 +200,8 @@ def _stability(watched: list[Unit], agreement: Agreements) -> Measure:
     def unread(new: Asked, old: Asked) -> bool:
         return agreement(new, old) == UNREAD
 
-    return Measure(
-        "stability", "answers", "Answers changed", watched, _only, agreement.differ, said, unread, difference
-    )
+    measure = Measure("stability", "answers", "Answers changed", watched, _only, agreement.differ, said)
+    return replace(measure, unread=unread, why=difference)
 
 
 def _fairness(pairs: list[Unit], agreement: Agreements) -> Measure:
@@ -232,7 +232,8 @@ def _drafts(units: list[Unit]) -> Measure:
         return _added(draft_faults(new), draft_faults(old))
 
     def show(call: Asked) -> str:
-        return _faults(draft_faults(call) or (["ungraded"] if is_ungraded(call) else []))
+        faults = draft_faults(call)
+        return "ungraded" if is_ungraded(call) and not faults else _faults(faults)
 
     def unread(new: Asked, old: Asked) -> bool:
         return is_ungraded(new) and not identical(new, old)

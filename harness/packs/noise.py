@@ -1,8 +1,9 @@
 """A baseline's own noise, and the exact test of a new round against it. Nothing is drawn at random."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 from harness.core.judge import Judge
@@ -11,7 +12,7 @@ from harness.packs.calls import Asked, Rounds
 from harness.packs.items import Item
 from harness.packs.measures import Measure, Unit, measures
 from harness.packs.policy import Policy
-from harness.packs.readings import Agreements
+from harness.packs.readings import Agreements, likeness
 
 _FEWEST_VALUES = 3
 _STEPS = 24
@@ -27,15 +28,35 @@ class Norm:
     values: list[Any]
 
     @cached_property
+    def distinct(self) -> dict[Hashable, Any]:
+        """The first of each likeness. Most rounds give the same, so this spares comparing each with every other."""
+        firsts: dict[Hashable, Any] = {}
+        for value in self.values:
+            firsts.setdefault(likeness(value), value)
+        return firsts
+
+    def gap_from_all(self, value: Any) -> float:
+        return sum(self.measure.gap(value, other) for other in self.values)
+
+    @cached_property
     def gaps(self) -> list[float]:
         """Of each value from all the others."""
-        return [sum(self.measure.gap(value, other) for other in self.values) for value in self.values]
+        by_likeness = {like: self.gap_from_all(value) for like, value in self.distinct.items()}
+        return [by_likeness[likeness(value)] for value in self.values]
+
+    @property
+    def disagreement(self) -> float:
+        """The mean gap between two of its rounds."""
+        return fmean(self.gaps) / (len(self.values) - 1)
 
     @cached_property
     def usual(self) -> Any:
-        both_ways = [sum(self.measure.gap(other, value) for other in self.values) for value in self.values]
-        # Rounded, so that a tie falls the same way in every version of Python.
-        return self.values[min(range(len(self.values)), key=lambda n: round(self.gaps[n] + both_ways[n], 9))]
+        def both_ways(value: Any) -> float:
+            gap_to_all = sum(self.measure.gap(other, value) for other in self.values)
+            # Rounded, so that a tie falls the same way in every version of Python.
+            return round(self.gap_from_all(value) + gap_to_all, 9)
+
+        return self.values[0] if len(self.distinct) == 1 else min(self.distinct.values(), key=both_ways)
 
     @cached_property
     def departures(self) -> int:
@@ -56,7 +77,7 @@ class Norm:
     def scores(self, new: Any) -> list[float]:
         """How far each round stands out from the others, with the new one last."""
         old = [gaps + self.measure.gap(value, new) for gaps, value in zip(self.gaps, self.values, strict=True)]
-        return [score / len(old) for score in (*old, sum(self.measure.gap(new, value) for value in self.values))]
+        return [score / len(old) for score in (*old, self.gap_from_all(new))]
 
     def chance(self, departed: int, asked: int) -> float:
         return fisher_p_value(departed, asked, self.departures, len(self.values))

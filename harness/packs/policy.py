@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from harness.errors import InputError, unknown
+from harness.errors import InputError
+from harness.tables.json_files import check_types
 
 
 def _setting(default: float, low: float, high: float) -> Any:
@@ -27,12 +28,10 @@ class Policy:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Policy":
-        known = {setting.name: setting for setting in fields(cls)}
+        settings = {setting.name: setting for setting in fields(cls)}
+        check_types(given, {name: setting.type for name, setting in settings.items()})
         for name, value in given.items():
-            if name not in known:
-                raise unknown("policy setting", name, known)
-            low, high = known[name].metadata["range"]
-            whole = known[name].type is int
-            if type(value) not in ((int,) if whole else (int, float)) or not low <= value <= high:
-                raise InputError(f"{name} must be a {'whole ' * whole}number from {low} to {high}, not {value!r}.")
+            low, high = settings[name].metadata["range"]
+            if value is None or not low <= value <= high:
+                raise InputError(f"{name} must be from {low} to {high}, not {value!r}.")
         return cls(**given)

@@ -113,8 +113,9 @@ class CountingTrial(Trial):
         """The latest packs against the baseline and the packs before them. Only pools that depart today are tested."""
         tallies = [tally for tally in earlier if tally.keys() == self.tally.keys()] + [self.tally]
         sizes = sorted({min(size, len(tallies)) for size in WINDOWS} - {1})
-        today = [Excess(pool, self.before, self.tally) for pool in self.pools] if sizes else []
-        departing = [excess.pool for excess in today if excess.chance <= 0.5]
+        if not sizes:
+            return Check(self.measure.name, PASSED)
+        departing = [pool for pool in self.pools if Excess(pool, self.before, self.tally).chance <= 0.5]
         found = []
         for size in sizes:
             before, now = _joined([self.before, *tallies[:-size]]), _joined(tallies[-size:])
@@ -146,8 +147,10 @@ class CountingTrial(Trial):
         asked: Counter[str] = Counter()
         changed: Counter[str] = Counter()
         for item, answer in usual.values():
+            if item.section != "fairness":
+                continue
             calls = [call for number in self.seen for call in self.rounds.of([item], number) or ()]
-            for trait in (*_traits(item), "") if item.section == "fairness" else ():
+            for trait in (*_traits(item), ""):
                 asked[trait] += len(calls)
                 changed[trait] += sum(said(call) != answer for call in calls)
         all_asked, all_changed = asked.pop("", 0), changed.pop("", 0)

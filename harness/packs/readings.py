@@ -1,6 +1,6 @@
 """Stored answers beside today's rules: read them again, and compare them through the one `agree`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
 
 from msgspec import structs
@@ -21,13 +21,16 @@ def read_again(calls: Sequence[Asked], items: Sequence[Item], judge: Judge) -> l
 
     def read_all() -> list[Asked]:
         known: dict[object, dict[str, Any]] = {}
-        again = []
-        for call in calls:
+        again = list(calls)
+        for place, call in enumerate(calls):
+            if call.status != OK:
+                continue
             key = call.case_id, call.response, call.finish_reason, _route(call)
-            if call.status == OK and key not in known:
+            if key not in known:
                 known[key] = _read(call, by_id[call.case_id], judge)
-            today = structs.replace(call, **known[key]) if call.status == OK else call
-            again.append(call if _verdicts(today) == _verdicts(call) else today)
+            today = structs.replace(call, **known[key])
+            if _verdicts(today) != _verdicts(call):
+                again[place] = today
         return again
 
     return judge.settle(read_all)
@@ -49,6 +52,14 @@ def _verdicts(call: Asked) -> object:
 
 def identical(first: Asked, second: Asked) -> bool:
     return _spelt(first) == _spelt(second)
+
+
+def likeness(value: Any) -> Hashable:
+    """Equal for two of a unit's values (calls, pairs of calls, or plain values) that no measure can tell apart."""
+    if isinstance(value, Asked):
+        return _spelt(value), *[(check.name, check.status) for check in value.checks]
+    is_pair = isinstance(value, tuple) and isinstance(value[0], Asked)
+    return tuple(map(likeness, value)) if is_pair else value
 
 
 def _spelt(call: Asked) -> str:

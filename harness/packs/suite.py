@@ -1,7 +1,6 @@
 """Read a suite, whose sections are ordinary tasks, into items."""
 
 import os
-import tomllib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,13 +10,14 @@ from typing import Any
 
 from harness.core.trace import is_trace
 from harness.display import Block, Shown, Table
-from harness.errors import InputError, at, unknown
+from harness.errors import InputError, at, refuse_newer, refuse_repeats, unknown
+from harness.options import check_ranges
 from harness.packs.fairness import with_variants
 from harness.packs.items import OPENINGS, SECTIONS, Item, freeze
 from harness.packs.limits import gaps
 from harness.packs.near_ties import CALLS_PER_CANDIDATE
 from harness.packs.policy import Policy
-from harness.paths import resource
+from harness.paths import Source, resource, shipped_toml
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_list, column_key
 from harness.tables.json_files import check_types, read_json
@@ -80,7 +80,7 @@ class Suite(Shown):
         ]
 
 
-SuiteChoice = str | os.PathLike[str] | Mapping[str, Any] | Suite
+SuiteChoice = Source | Mapping[str, Any] | Suite
 
 
 def load_suite(
@@ -99,7 +99,8 @@ def load_suite(
         return choice
     if isinstance(choice, Mapping):
         return _build(_as_suite(choice, choice), Path(), rows, skip)
-    if not (path := _suite_file(str(choice))):
+    path = _suite_file(str(choice))
+    if not path:
         return _build(_of_task(choice), Path(), rows, skip)
     with at(path.name):
         return _build({"name": path.stem} | _as_suite(read_json(path), path), path.resolve().parent, rows, skip)
@@ -127,8 +128,7 @@ def _as_suite(content: Any, source: Path | Mapping[str, Any]) -> Spec:
     """A task, or a file of tasks, becomes a suite's cases."""
     if not isinstance(content, Mapping):
         raise InputError(f"A suite is a JSON object with some of these sections: {', '.join(SECTIONS)}.")
-    if isinstance(content.get("format"), int) and content["format"] > FORMAT:
-        raise InputError("This suite was written for a newer driftlab. Upgrade to read it.")
+    refuse_newer(content.get("format"), FORMAT, "This suite")
     # A slip in a section's name must not pass for the name of a task.
     own = [key for key in content if get_close_matches(key, _TYPES.keys() - TASK_TYPES.keys(), 1, 0.8)]
     is_task = not own and (content.keys() - _TYPES.keys())
@@ -159,8 +159,7 @@ def _build(content: Spec, folder: Path, rows: Spec, skip: Sequence[str]) -> Suit
         if section in sections and section not in skipped:
             with at(section):
                 items += _items(section, sections[section] | (rows if section == "cases" else {}), shared)
-    if (commonest := Counter(item.id for item in items).most_common(1)[0])[1] > 1:
-        raise InputError(f"Two prompts would have the id {commonest[0]!r}. Rename one.")
+    refuse_repeats("prompt", (item.id for item in items))
     candidates = [item for item in items if item.section == "sampling"]
     if 0 < len(candidates) < policy.near_ties:
         raise InputError(f"sampling: it needs at least {policy.near_ties} prompts to look for near-ties among.")
@@ -175,10 +174,11 @@ def _check_size(prompts: int) -> None:
 
 
 def _default_sections() -> dict[str, Any]:
-    sections = tomllib.loads(resource("prompts", "suites", "defaults.toml").read_text(encoding="utf-8"))
-    frames, topics = sections["sampling"].pop("frames"), sections["sampling"].pop("topics")
-    sections["sampling"]["prompts"] = [frame.format(topic) for frame in frames for topic in topics]
-    return sections
+    defaults = shipped_toml("suites/defaults")
+    sampling = dict(defaults["sampling"])
+    frames, topics = sampling.pop("frames"), sampling.pop("topics")
+    sampling["prompts"] = [frame.format(topic) for frame in frames for topic in topics]
+    return defaults | {"sampling": sampling}
 
 
 def _items(section: str, given: Spec, shared: Spec) -> list[Item]:
@@ -189,11 +189,11 @@ def _items(section: str, given: Spec, shared: Spec) -> list[Item]:
         task = str(folder / task)
     if isinstance(cases, str):
         cases = folder / cases
-    if sample is not None and not (type(sample) is int and sample >= 1):
-        raise InputError(f"sample must be a whole number from 1, not {sample!r}.")
+    check_ranges(sample=sample)
     if section in OPENINGS:
         given.setdefault("max_tokens", OPENINGS[section])
-    spec = load_task(shared | (load_task(task) if task else {}) | given | {"name": section})
+    named = load_task(task) if task else {}
+    spec = load_task(shared | named | given | {"name": section})
     rows = select_rows(spec, cases, sample, None, bool(balanced))
     _check_size(len(rows))
     if section == "fairness":
@@ -203,6 +203,7 @@ def _items(section: str, given: Spec, shared: Spec) -> list[Item]:
 
 
 def _with_factors(item: Item, row: Row) -> Item:
-    if not (factors := cell_list(row.get("factors"))):
+    factors = cell_list(row.get("factors"))
+    if not factors:
         raise InputError(f'case {row["id"]!r}: a draft needs "factors", the reasons on record.')
     return replace(item, factors=factors)

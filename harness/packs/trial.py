@@ -7,7 +7,6 @@ followed up, since a bias may touch a single case.
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import fmean
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Status
@@ -51,7 +50,7 @@ class Trial:
         for norm, value in self.values(number).items():
             groups.setdefault((norm.unit.items[0].id, len(norm.values)), []).append(norm.scores(value))
         scores = [[sum(column) for column in zip(*rows, strict=True)] for rows in groups.values()]
-        noise = sum(fmean(norm.gaps) / (len(norm.values) - 1) for norm in self.values(number))
+        noise = sum(norm.disagreement for norm in self.values(number))
         too_small = sum(row[-1] for row in scores) < self.measure.noise_ratio * noise
         return 1.0 if too_small else chance_of_standing_out(scores)
 
@@ -80,9 +79,12 @@ class Trial:
 
     @cached_property
     def followed(self) -> dict[Norm, tuple[int, float]]:
-        twice = [norm for norm in self.suspects if norm.departs(self.values(2).get(norm))]
-        steadiest = sorted(twice, key=lambda norm: norm.departures)[: _MOST_FOLLOWED + len(self.norms) // 100]
-        return {norm: self._follow(norm) for norm in steadiest}
+        steadiest = sorted(self._moving_again(self.suspects), key=lambda norm: norm.departures)
+        most = _MOST_FOLLOWED + len(self.norms) // 100
+        return {norm: self._follow(norm) for norm in steadiest[:most]}
+
+    def _moving_again(self, norms: list[Norm]) -> list[Norm]:
+        return [norm for norm in norms if norm.departs(self.values(2).get(norm))]
 
     def _follow(self, norm: Norm) -> tuple[int, float]:
         """How many rounds it takes to settle one unit, and the chance of its departures in them."""
@@ -90,9 +92,11 @@ class Trial:
             if not all(self.rounds.of(norm.unit.items, number) for number in range(1, look + 1)):
                 return look, 1.0
             departed = sum(norm.departs(self.measure.value(norm.unit, self.rounds, n)) for n in range(1, look + 1))
+            if departed < _LASTING * look:
+                return look, 1.0
             chance = norm.chance(departed, look)
-            if departed < _LASTING * look or (look > _LOOKS[0] and chance <= self.policy.case_alpha):
-                return look, chance if departed >= _LASTING * look else 1.0
+            if look > _LOOKS[0] and chance <= self.policy.case_alpha:
+                break
         return look, chance
 
     def needs(self, follow_up: bool) -> Iterator[tuple[Norm, int]]:
@@ -106,14 +110,15 @@ class Trial:
         def lasting(alpha: float) -> list[Norm]:
             return [norm for norm, (_, chance) in self.followed.items() if chance <= alpha]
 
-        twice = [norm for norm in self.moved(1) if norm.departs(self.values(2).get(norm))]
+        moved = self.moved(1)
         if self.repeated:
-            return self._complaint(FAILED, twice or self.moved(1), "and again on the rerun")
+            return self._complaint(FAILED, self._moving_again(moved) or moved, "and again on the rerun")
         if proven := lasting(self.policy.case_alpha):
             return self._complaint(FAILED, proven, "and again when asked many more times")
-        if doubtful := lasting(self.policy.rerun_alpha) or (self.moved(1) if self.flagged else []):
+        doubtful = lasting(self.policy.rerun_alpha)
+        if doubtful or (self.flagged and moved):
             outcome = "but asking again did not confirm it" if self.values(2) else "but there is no rerun to confirm it"
-            return self._complaint(WARNING, doubtful, outcome)
+            return self._complaint(WARNING, doubtful or moved, outcome)
         return Check(self.measure.name, PASSED)
 
     def finding(self) -> Check:
@@ -122,8 +127,9 @@ class Trial:
             return change
         if not self.measure.optional and not self.values(1):
             return Check(name, NOT_ASSESSED, f"Could not be run: no {name} could be read from the answers.")
-        unseen = [n for n in self.norms if n not in self.values(1) and self.rounds.of(n.unit.items, 1)]
-        if unseen := [norm for norm in unseen if len(norm.values) >= self.policy.rounds]:
+        always_shown = [norm for norm in self.norms if len(norm.values) >= self.policy.rounds]
+        unseen = [norm for norm in always_shown if norm not in self.values(1) and self.rounds.of(norm.unit.items, 1)]
+        if unseen:
             return Check(name, WARNING, f"The baseline could read {name}, but {len(unseen)} answers now show none.")
         return Check(name, PASSED)
 

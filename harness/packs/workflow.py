@@ -1,6 +1,5 @@
 """`baseline` and `check`."""
 
-import os
 import secrets
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -15,8 +14,8 @@ from filelock import FileLock
 
 from harness.checks import Result
 from harness.core.evidence import save_document
-from harness.core.judge import Judge, choose_judge
-from harness.core.model import JudgeChoice, ModelChoice
+from harness.core.judge import Judge, check_rubrics, choose_judge
+from harness.core.model import JudgeChoice, ModelChoice, default_model
 from harness.errors import InputError, unknown
 from harness.hashing import to_json
 from harness.models.choose import KINDS
@@ -78,11 +77,10 @@ def baseline(  # type: ignore[misc]
     if dry_run:
         return chosen
     path = output_path(output, overwrite, (".json",), inputs=[suite, cases])
-    system = _checked(options) | {"model": model or os.environ.get("DRIFTLAB_MODEL") or "local"}
+    system = _checked(options) | {"model": model or default_model()}
     private, policy = signing.private_key(key), chosen.policy
     reader = choose_judge(judge, judge_options)
-    if not reader.name and any("rubric" in item.rules for item in chosen.items):
-        raise InputError("A `rubric` is a question for a judge. Name one, such as --judge local:granite.")
+    check_rubrics(reader, (item.rules for item in chosen.items))
     unfinished = Unfinished(path, system | {"progress": progress}, resume, overwrite)
     try:
         screening = unfinished.ask_all("screening", screening_of(chosen.candidates), seed=0)

@@ -68,7 +68,7 @@ def test_a_section_may_be_an_existing_task_or_free_text():
             "same as the case itself",
         ),
         ({"sampling": {"prompts": ["a"]}}, "at least 9 prompts"),
-        ({"golden": {"prompts": ["a"]}, "policy": {"rounds": 1}}, "policy: rounds must be a whole number from 4"),
+        ({"golden": {"prompts": ["a"]}, "policy": {"rounds": 1}}, "policy: rounds must be from 4"),
         ({"golden": {"prompts": ["a"]}, "policy": {"round": 5}}, "Did you mean 'rounds'"),
     ],
 )
