@@ -15,6 +15,7 @@ from released import systems
 import harness
 from harness.core.agreement import Agreement
 from harness.core.model import CallError
+from harness.core.reading import read_answer
 from harness.errors import InputError, RunStopped
 from harness.packs import load, signing
 
@@ -145,6 +146,13 @@ def test_a_rubric_needs_a_judge_and_the_stored_one_is_not_asked():
     assert len(asked) == 3
 
 
+@pytest.fixture
+def nothing_remembered(monkeypatch):
+    """Rules that change within one process must not meet the readings of the earlier ones."""
+    monkeypatch.setattr("harness.core.scoring._read_once", read_answer)
+
+
+@pytest.mark.usefixtures("nothing_remembered")
 @pytest.mark.parametrize(
     ("name", "rule"),
     [
@@ -161,6 +169,7 @@ def test_other_rules_make_no_forgery(small, monkeypatch, name, rule):
     assert load(pack).verdict == "ALERT" and harness.verify("baseline.json")
 
 
+@pytest.mark.usefixtures("nothing_remembered")
 def test_a_baseline_read_by_other_rules_is_read_again(small, monkeypatch):
     with monkeypatch.context() as earlier:
         earlier.setattr("harness.core.reading.read_decision", lambda *_: "approve")
