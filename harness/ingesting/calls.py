@@ -28,6 +28,7 @@ from harness.text.keys import safe_error
 
 _MOST_LABELS = 200
 _FAILED = re.compile(r"error|fail|timed?.?out|cut.off|truncat|^empty|rate.limit|filter|cancel|^[45]\d\d\b", re.I)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _STATUS_GRADES = {"pass": True, "passed": True, "fail": False, "failed": False}
 _GRADES = _STATUS_GRADES | dict.fromkeys(("true", "yes", "y", "correct", "c", "success"), True)
 _GRADES |= dict.fromkeys(("false", "no", "n", "incorrect", "i", "p", "wrong", "failure"), False)  # P is partly right
@@ -93,6 +94,10 @@ def call_of(row: LogRow, columns: TaskColumns, times: TimeColumn | None) -> tupl
     call = scored(call, scoring_for(expected, call.prompt, columns.labels(expected)), _logged(row, columns, call))
 
     doubts = []
+    latency = _latency(row)
+    call.latency_s = latency or 0.0
+    if latency is None:
+        doubts.append("its latency is not a plain number, so it has none")
     if chat.ends_unanswered and "response" not in row:
         doubts.append("the user's last turn has no reply, so the reply before it is the answer")
     if any(check.status == NOT_ASSESSED and check.rule == LOGGED for check in call.checks):
@@ -138,7 +143,6 @@ def _described(row: LogRow, reply: Reply, chat: Chat) -> Call:
     call.cached = row.get("cached") is True
     call.prompt_tokens = whole(row.get("prompt_tokens")) or reply.prompt_tokens
     call.completion_tokens = whole(row.get("completion_tokens")) or reply.completion_tokens
-    call.latency_s = _number(row.get("latency_s", 0)) or (_number(row.get("latency_ms", 0)) or 0) / 1000
     call.meta = {name: row[name] for name in ("request_id", "target") if row.get(name)}
     sources = opened(row.get("sources")) or []
     call.sources = sources if isinstance(sources, list) else [sources]
@@ -245,6 +249,16 @@ def _number(value: Any) -> float | None:
     except ValueError:
         return None
     return number if isfinite(number) else None
+
+
+def _latency(row: LogRow) -> float | None:
+    """In seconds: 0 if the log gives none, and None if it cannot be read."""
+    name, in_a_second = ("latency_ms", 1000) if "latency_ms" in row else ("latency_s", 1)
+    text = cell(row, name)
+    if _THOUSANDS.fullmatch(text):
+        text = text.replace(",", "")
+    number = 0.0 if is_blank(text) else _number(text)
+    return None if number is None else number / in_a_second
 
 
 def _temperature(value: Any) -> float:

@@ -222,6 +222,13 @@ def test_what_is_no_time_is_counted(ingested, time):
     assert next(trace.calls()).started_at == 0 and "1 call: its time is not understood" in str(trace)
 
 
+def test_a_latency_is_read_or_counted(ingested):
+    seconds = {1250: 1.25, "1,250": 1.25, "1,250.5": 1.2505, "12,5": 0.0125, "n/a": 0, "2 s": 0}
+    trace = ingested([{"response": "a", "latency_ms": latency} for latency in seconds])
+    assert [call.latency_s for call in trace.calls()] == list(seconds.values())
+    assert "1 call: its latency is not a plain number" in str(trace)
+
+
 def test_a_date_and_a_time_in_two_columns(ingested):
     assert next(ingested([{"response": "a", "Date": "14/03/2025", "Time": "12:00"}]).calls()).started_at == NOON
 
