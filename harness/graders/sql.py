@@ -11,7 +11,7 @@ from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.display import counted, shortened
 from harness.errors import InputError
 from harness.graders.sql_results import (
-    Cells,
+    TextRow,
     cells,
     column_order,
     differs_only_in_ties,
@@ -154,12 +154,12 @@ def _compare_rows(got: QueryResult, wanted: QueryResult, reference: str, databas
     return Check("sql", FAILED, "The values differ from the reference's.", _odd(rows, expected))
 
 
-def _odd(rows: list[Cells], expected: list[Cells]) -> tuple[str, ...]:
+def _odd(rows: list[TextRow], expected: list[TextRow]) -> tuple[str, ...]:
     """A few of the rows that only one side has."""
     got, wanted = Counter(rows), Counter(expected)
     sides = {"got": got - wanted, "expected": wanted - got}
     return tuple(_quote(label, row) for label, only in sides.items() for row in islice(only, 3))
 
 
-def _quote(label: str, row: Cells) -> str:
+def _quote(label: str, row: TextRow) -> str:
     return f"{label}: {shortened(', '.join(row), 200)}"

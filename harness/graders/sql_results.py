@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from harness.graders.sql_sandbox import Database, QueryError, QueryResult, Row, select
+from harness.graders.sql_sandbox import Database, QueryError, QueryResult, ResultRow, select
 
-Cells = tuple[str, ...]
+TextRow = tuple[str, ...]
 
 _TOKEN = re.compile(
     r"""--[^\n]* | /\*.*?(?:\*/|\Z) | (?P<token> '[^']*' | "[^"]*" | `[^`]*` | \[[^\]\[]*\] | [\w$]+ | \S )""",
@@ -19,7 +19,7 @@ _LITERAL_LIMIT = re.compile(r"(?:LIMIT (?:(?P<skip>\d+) , )?\d+(?: OFFSET (?P<of
 _LOOK_AHEAD = 1000
 
 
-def cells(rows: Iterable[Row]) -> list[Cells]:
+def cells(rows: Iterable[ResultRow]) -> list[TextRow]:
     """Rows as text that is equal when the values are: 1 is 1.0 but not '1', and NULL is only NULL."""
     return [tuple(map(_cell, row)) for row in rows]
 
@@ -34,7 +34,7 @@ def _cell(value: object) -> str:
     return "NULL" if value is None else repr(value)
 
 
-def column_order(rows: Sequence[Cells]) -> list[int]:
+def column_order(rows: Sequence[TextRow]) -> list[int]:
     """The columns' positions, sorted by content, so that equal results line up however they were selected."""
     columns = list(zip(*rows, strict=True))
     contents: list[list] = [sorted(column) for column in columns]
@@ -45,7 +45,7 @@ def column_order(rows: Sequence[Cells]) -> list[int]:
     return sorted(range(len(columns)), key=contents.__getitem__)
 
 
-def line_up(rows: Sequence[Cells], reference: Sequence[Cells]) -> list[Cells]:
+def line_up(rows: Sequence[TextRow], reference: Sequence[TextRow]) -> list[TextRow]:
     """The rows with their columns in the reference's order."""
     pairs = sorted(zip(column_order(reference), column_order(rows), strict=True))
     return [tuple(row[source] for _, source in pairs) for row in rows]
@@ -78,14 +78,16 @@ def outer_ordering(query: str) -> Ordering | None:
     return Ordering(query[:end], " ".join(words(query[end:]))) if ordered else None
 
 
-def differs_only_in_ties(rows: Sequence[Cells], ordering: Ordering, reference: QueryResult, database: Database) -> bool:
+def differs_only_in_ties(
+    rows: Sequence[TextRow], ordering: Ordering, reference: QueryResult, database: Database
+) -> bool:
     """Whether the reference could have given these rows, had SQLite broken its ties another way."""
     limit = _LITERAL_LIMIT.fullmatch(ordering.limit)
     if not limit:
         return False
     offset = int(limit["skip"] or limit["offset"] or 0)
 
-    def with_ties(direction: str) -> list[Cells]:
+    def with_ties(direction: str) -> list[TextRow]:
         terms = "".join(f", {n} COLLATE BINARY {direction}" for n in range(1, len(reference.columns) + 1))
         return cells(select(f"{ordering.query}{terms} LIMIT {offset + len(rows) + _LOOK_AHEAD}", database).rows)
 
@@ -100,14 +102,14 @@ def differs_only_in_ties(rows: Sequence[Cells], ordering: Ordering, reference: Q
     return len(places) >= len(rows)
 
 
-def _tied_rows_by_place(rising: list[Cells], falling: list[Cells]) -> list[Counter[Cells]]:
+def _tied_rows_by_place(rising: list[TextRow], falling: list[TextRow]) -> list[Counter[TextRow]]:
     """For each place in the order, the rows that may stand there. Tied places share one counter.
 
     The two lists break ties in opposite directions, so they have passed the same rows exactly when a tie ends.
     """
-    places: list[Counter[Cells]] = []
-    seen_rising: Counter[Cells] = Counter()
-    seen_falling: Counter[Cells] = Counter()
+    places: list[Counter[TextRow]] = []
+    seen_rising: Counter[TextRow] = Counter()
+    seen_falling: Counter[TextRow] = Counter()
     for count, (up, down) in enumerate(zip(rising, falling, strict=False), start=1):
         seen_rising[up] += 1
         seen_falling[down] += 1

@@ -19,7 +19,7 @@ from harness.graders import sql_worker
 MAX_SECONDS = 10.0
 _ROWS_SHOWN = 20
 
-Row = tuple[Any, ...]
+ResultRow = tuple[Any, ...]
 
 
 class QueryError(InputError):
@@ -29,7 +29,7 @@ class QueryError(InputError):
 @dataclass(frozen=True, repr=False)
 class QueryResult(Shown):
     columns: tuple[str, ...]
-    rows: tuple[Row, ...]
+    rows: tuple[ResultRow, ...]
     reads_tables: bool
 
     def blocks(self) -> list[Block]:
