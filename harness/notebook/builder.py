@@ -1,9 +1,7 @@
 """The guided suite builder: a form over `harness.packs.Draft`."""
 
-import os
 from collections.abc import Callable
 from html import escape
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +12,11 @@ from harness.errors import InputError, RunStopped
 from harness.hashing import digest, file_sha256
 from harness.notebook.memory import keep, recall
 from harness.notebook.picker import Choice, ModelFields, model
-from harness.notebook.showing import BAD, WIDE, Panel, show, text_box
+from harness.notebook.showing import TYPED, WIDE, Panel, not_yet, show, text_box
 from harness.notebook.uploads import upload_button
-from harness.notebook.wording import advice_on, one_line
+from harness.notebook.wording import advice_on
 from harness.packs.building import Draft, saved_suite
+from harness.paths import Source, unused
 from harness.probes.attributes import ATTRIBUTES
 from harness.tables import cell_list, column_key
 
@@ -33,7 +32,7 @@ class SuiteBuilder(Panel):
     What is changed in the form is kept for the next time that it is made with the same `table` and `output`.
     """
 
-    def __init__(self, table: str | os.PathLike[str], output: str | os.PathLike[str] | None = None, **choices: Any):
+    def __init__(self, table: Source, output: Source | None = None, **choices: Any):
         if output is None:
             output = table if saved_suite(Path(table).expanduser()) else "suite.json"
         self.table, self.given, self.name = str(Path(table).expanduser()), choices, f"{table} -> {output}"
@@ -91,9 +90,8 @@ class SuiteBuilder(Panel):
     def _name_a_free_file(self, opened: Path) -> None:
         """So that Save does not take the place of a suite made from other cases."""
         path = Path(self.output.value.strip() or "suite.json").expanduser()
-        names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
         if path.is_file() and file_sha256(path) != file_sha256(opened):
-            self.output.value = next(name for name in names if not name.exists()).as_posix()
+            self.output.value = unused(path).as_posix()
 
     def _open(self, draft: Draft) -> None:
         if saved_suite(Path(self.file)):
@@ -128,13 +126,13 @@ class SuiteBuilder(Panel):
             _view(text_box(escape(about))),
             self._field("id_column", self._menu("Case id", draft.id_column)),
             self._field("factors_column", self._menu("Reasons on record", draft.factors_column)),
-            self._field("instructions", widgets.Textarea(draft.instructions, description="Instructions", **WIDE)),
-            self._field("template", widgets.Textarea(draft.template, description="Prompt", rows=5, **WIDE)),
+            self._field("instructions", widgets.Textarea(draft.instructions, description="Instructions", **TYPED)),
+            self._field("template", widgets.Textarea(draft.template, description="Prompt", rows=5, **TYPED)),
         ]
 
     def _expected(self) -> list[widgets.Widget]:
         draft = self.draft
-        labels = widgets.Text("; ".join(draft.labels), description="Possible decisions", **WIDE)
+        labels = widgets.Text("; ".join(draft.labels), description="Possible decisions", **TYPED)
         self.case = widgets.Dropdown(description="Case", **WIDE)
         self.answer = widgets.Dropdown(description="Its expected value", **WIDE)
         self.case.observe(lambda _: self._choose(), "value")
@@ -224,7 +222,7 @@ def _show(view: widgets.HTML, make: Callable[[], Shown | str]) -> bool:
     try:
         made = make()
     except (InputError, RunStopped, OSError) as error:
-        view.value = text_box(f"<b>Not yet:</b> {escape(one_line(error))}", BAD)
+        view.value = not_yet(error)
         return False
     view.value = made._repr_html_() if isinstance(made, Shown) else text_box(escape(made))
     return True

@@ -2,12 +2,13 @@
 
 import ipywidgets as widgets
 
-from harness.core.evidence import Source, source_paths
+from harness.core.evidence import source_paths
 from harness.core.trace import Trace, is_trace
 from harness.display import cell_html, counted, shortened
 from harness.measuring.drift import Drift, drift
 from harness.notebook.showing import Panel, caption_html, text_box
 from harness.notebook.sources import caption
+from harness.paths import Source
 
 _MOST_SHOWN_CHARACTERS = 5000
 
@@ -23,13 +24,11 @@ def explorer(*traces: Source) -> widgets.Widget:
         for path in filter(is_trace, source_paths(traces))
         for call in Trace(path)
     }
-    several = len(figures.models) > 1
-    names = [
-        f"{key.case_id} ({key.model}, T={key.temperature})" if several else key.case_id
-        for key in (case.key for case in cases)
-    ]
-    labels = [f"{name}: {len(case.groups)} distinct" for name, case in zip(names, cases, strict=True)]
-    case_menu = widgets.Dropdown(options=list(zip(labels, range(len(cases)), strict=True)), description="Case")
+    options = []
+    for number, case in enumerate(cases):
+        which = f" ({case.key.model}, T={case.key.temperature})" if len(figures.models) > 1 else ""
+        options.append((f"{case.key.case_id}{which}: {len(case.groups)} distinct", number))
+    case_menu = widgets.Dropdown(options=options, description="Case")
     case_menu.layout.width = "auto"
     answer_menu = widgets.Dropdown(description="Answer")
     view = widgets.HTML()

@@ -1,7 +1,8 @@
 """Where a lab writes. No cell has to delete or replace a file, so none can cost a learner their work."""
 
-from itertools import count
 from pathlib import Path
+
+from harness.paths import unused
 
 # Beside the notebooks, so that running the worked solutions does not touch the learner's own files.
 WORK = Path("work")
@@ -16,7 +17,6 @@ def own_folder(lab: str) -> Path:
 
 def demo_folder(lab: str) -> Path:
     """A new, empty folder for a lab's demonstration."""
-    folders = (WORK / "demos" / f"lab{lab}-{number}" for number in count(1))
-    folder = next(folder for folder in folders if not folder.exists())
+    folder = unused(WORK / "demos" / f"lab{lab}")
     folder.mkdir(parents=True)
     return folder

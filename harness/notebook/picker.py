@@ -14,11 +14,11 @@ from harness.errors import InputError
 from harness.models.choose import KINDS, choose_model
 from harness.models.weights import BUILT_IN, converted_path
 from harness.notebook.memory import keep, recall
-from harness.notebook.showing import BAD, WIDE, Panel, text_box
-from harness.notebook.wording import one_line
+from harness.notebook.showing import BAD, TYPED, WIDE, Panel, not_yet, text_box
 
 SETTING = "DRIFTLAB_MODEL"
-_AS_RECORDED, _OTHER = "live", "other"
+_AS_RECORDED, _OTHER, _PAUSED = "live", "other", "paused"
+_ON_THE_MENU = ("", _AS_RECORDED, *(f"local:{size}" for size in BUILT_IN))
 
 
 class Choice(NamedTuple):
@@ -68,7 +68,7 @@ class ModelFields(widgets.VBox):
             "Key variable": "optional: the environment variable that holds the key, never the key",
         }
         boxes = [
-            widgets.Text(value, description=label, placeholder=hint, continuous_update=False, **WIDE)
+            widgets.Text(value, description=label, placeholder=hint, **TYPED)
             for value, (label, hint) in zip(choice, hints.items(), strict=True)
         ]
         for box in boxes:
@@ -80,7 +80,7 @@ class ModelFields(widgets.VBox):
         return Choice(*(box.value.strip() for box in self.children))
 
 
-_typed: dict[str, Choice] = {}  # by notebook, as only what holds no secret is kept on disk
+_typed: dict[str, Choice] = {}  # by notebook, once its picker has been used in this kernel
 
 
 def model(recording: str, live: bool = False, swap: bool = True) -> str | Model:
@@ -88,37 +88,42 @@ def model(recording: str, live: bool = False, swap: bool = True) -> str | Model:
 
     With `swap=False`, no other model takes its place: it is replayed, or runs live as itself.
     """
-    chosen, is_typed = _chosen()
-    is_replay = chosen.name.startswith("recorded:") or not (chosen.name or is_typed)
-    if chosen.name == _AS_RECORDED or (live and is_replay):
+    menu, typed = _chosen()
+    if live and menu == _PAUSED:
+        raise InputError(f"This cell calls a live model. {_paused(typed)}")
+    is_replay = menu in ("", _PAUSED) or _name(menu, typed).startswith("recorded:")
+    if menu == _AS_RECORDED or (live and is_replay):
         return f"local:{recording}" if recording in BUILT_IN else f"recorded:{recording}"
-    return chosen.model() if swap and (chosen.name or is_typed) else f"recorded:{recording}"
+    if menu in ("", _PAUSED) or not swap:
+        return f"recorded:{recording}"
+    return typed.model() if menu == _OTHER else menu
 
 
 def picker(*sizes: str) -> widgets.Widget:
     """A menu of models, in a lab that uses these built-in ones. Cells that are run after a change follow it."""
-    chosen, is_typed = _chosen()
-    if [chosen.name] == [f"local:{size}" for size in sizes] and not is_typed:
-        chosen = Choice(_AS_RECORDED)  # the same choice, which the menu lists once
+    chosen, typed = _chosen()
+    if [chosen] == [f"local:{size}" for size in sizes]:
+        chosen = _AS_RECORDED  # the same choice, which the menu lists once
     recorded = f"Live: as recorded, on {', '.join(sizes)}" if sizes else "Live: the models that were recorded"
     options = {"Recordings (instant, offline)": "", recorded + _download(*sizes): _AS_RECORDED}
     options |= {f"Live: on {size}{_download(size)}": f"local:{size}" for size in BUILT_IN if (size,) != sizes}
     options["Live: another model, or a server's address"] = _OTHER
-    is_typed = is_typed or chosen.name not in options.values()
-    menu = widgets.Dropdown(options=options, value=_OTHER if is_typed else chosen.name, description="Model", **WIDE)
+    if chosen == _PAUSED:
+        options["Recordings, until you go live again"] = _PAUSED
+    menu = widgets.Dropdown(options=options, value=chosen, description="Model", **WIDE)
     status = widgets.HTML()
 
     def draw() -> None:
-        fields.layout.display = None if menu.value == _OTHER else "none"
+        fields.layout.display = None if menu.value in (_OTHER, _PAUSED) else "none"
         status.value = _status(menu.value, fields.choice)
 
     def apply(_: object = None) -> None:
         _typed[_notebook()] = fields.choice
-        typed = fields.choice.without_secrets()
-        keep("models", _notebook(), {"menu": menu.value, "typed": typed, "default": os.environ.get(SETTING, "")})
+        harmless = fields.choice.without_secrets()
+        keep("models", _notebook(), {"menu": menu.value, "typed": harmless, "default": os.environ.get(SETTING, "")})
         draw()
 
-    fields = ModelFields(chosen if is_typed else _last_typed(), apply)
+    fields = ModelFields(typed, apply)
     menu.observe(apply, "value")
     draw()
     return Panel("A menu of models", [menu, fields, status])
@@ -130,29 +135,42 @@ def _notebook() -> str:
     return Path(os.environ.get("JPY_SESSION_NAME") or variables.get("__vsc_ipynb_file__", "")).name
 
 
-def _last_typed() -> Choice:
-    kept = recall("models").get(_notebook(), {})
-    return _typed.get(_notebook()) or Choice(*kept.get("typed", ()))
+def _chosen() -> tuple[str, Choice]:
+    """The menu's value, and what is in the boxes. DRIFTLAB_MODEL overrules a choice that was made before it was set.
 
-
-def _chosen() -> tuple[Choice, bool]:
-    """The choice, and whether it was typed. DRIFTLAB_MODEL overrules one that was made before it was set."""
+    A typed model may charge, so a new kernel does not call it until it is chosen again.
+    """
     default = os.environ.get(SETTING, "")
     kept = recall("models").get(_notebook(), {})
+    typed = _typed.get(_notebook()) or Choice(*kept.get("typed", ()))
     if kept.get("default") != default:
-        return Choice(default.strip()), False
-    return (_last_typed(), True) if kept["menu"] == _OTHER else (Choice(kept["menu"]), False)
+        name = default.strip()
+        return (name, typed) if name in _ON_THE_MENU else (_OTHER, Choice(name))
+    is_from_earlier = kept["menu"] not in _ON_THE_MENU and _notebook() not in _typed
+    return _PAUSED if is_from_earlier else kept["menu"], typed
+
+
+def _name(menu: str, typed: Choice) -> str:
+    return typed.name if menu == _OTHER else menu
+
+
+def _paused(typed: Choice) -> str:
+    last = typed.name or "another model"
+    return f"This lab last called {last}, which may charge. To call it again, choose Live: another model in the picker."
 
 
 def _status(menu: str, typed: Choice) -> str:
-    name = typed.name if menu == _OTHER else menu
+    replayed = "Cells replay answers that real models gave earlier."
+    if menu == _PAUSED:
+        return text_box(f"{replayed} {escape(_paused(typed))}", BAD)
     if menu == _OTHER:
         try:
             typed.model()
         except InputError as mistake:
-            return text_box(f"<b>Not yet:</b> {escape(one_line(mistake))}", BAD)
+            return not_yet(mistake)
+    name = _name(menu, typed)
     if not name or name.startswith("recorded:"):
-        return text_box("Cells replay answers that real models gave earlier.")
+        return text_box(replayed)
     status = "Cells that you run from now on call a real model, so they take longer and their numbers will differ."
     if menu == _OTHER and not name.startswith("local"):
         status += " A hosted model is sent the prompts, and may charge."

@@ -18,7 +18,8 @@ _boards: list[tuple[str | None, widgets.HTML]] = []
 
 def progress(lab: str | None = None) -> widgets.Widget:
     """Which exercises of a lab, or of the whole course, are done. It updates as this notebook's checks are run."""
-    _boards.append((lab, board := widgets.HTML(_draw(lab))))
+    board = widgets.HTML(_draw(lab))
+    _boards.append((lab, board))
     return Panel("Your progress", [board])
 
 
@@ -33,24 +34,18 @@ def _states() -> dict[str, State]:
 
 
 def _draw(lab: str | None) -> str:
-    saved, titles = _states(), {lab: ""} if lab else _titles()
-    states = {
-        number: {name: saved.get(f"{number}.{name}", "not attempted") for name in exercises(number)}
-        for number in titles
-    }
-    every = [state for of_lab in states.values() for state in of_lab.values()]
-    rows = (
-        f"<tr>{_cell(escape(title)) if title else ''}{''.join(_items(states[number]))}</tr>"
-        for number, title in titles.items()
-    )
-    return text_box(f"<b>{every.count('correct')} of {len(every)} exercises done</b><table>{''.join(rows)}</table>")
-
-
-def _items(states: dict[str, State]) -> list[str]:
-    return [
-        _cell(f"{MARKS[state]} {number}. {name.replace('_', ' ')}", GOOD if state == "correct" else "inherit")
-        for number, (name, state) in enumerate(states.items(), 1)
-    ]
+    saved = _states()
+    titles = {lab: ""} if lab else _titles()
+    every, rows = [], ""
+    for number, title in titles.items():
+        cells = _cell(escape(title)) if title else ""
+        for place, name in enumerate(exercises(number), 1):
+            state = saved.get(f"{number}.{name}", "not attempted")
+            every.append(state)
+            colour = GOOD if state == "correct" else "inherit"
+            cells += _cell(f"{MARKS[state]} {place}. {name.replace('_', ' ')}", colour)
+        rows += f"<tr>{cells}</tr>"
+    return text_box(f"<b>{every.count('correct')} of {len(every)} exercises done</b><table>{rows}</table>")
 
 
 def _cell(html: str, colour: str = "inherit") -> str:

@@ -14,10 +14,9 @@ from typing import Any
 from harness.display import Block, Shown, shortened
 from harness.errors import InputError, unknown
 from harness.notebook.exercises import exercises
-from harness.notebook.resuming import from_cells_not_run
 from harness.notebook.scoreboard import MARKS, State, record
 from harness.notebook.showing import BAD, GOOD, PLAIN, text_box
-from harness.notebook.wording import RUN_ABOVE
+from harness.notebook.wording import one_line
 
 Function = Callable[..., Any]
 Arguments = tuple[Any, ...]
@@ -54,9 +53,6 @@ def check(exercise: str, answer: Any) -> Feedback:
     lab, _, name = exercise.partition(".")
     if name not in exercises(lab):
         raise unknown("exercise", name, exercises(lab))
-    if missing := from_cells_not_run(answer, lab):
-        # Not recorded, since it says nothing about the answer.
-        return Feedback("not attempted", f"`{missing[0]}` is not defined yet. {RUN_ABOVE}")
     try:
         feedback = Feedback("correct", exercises(lab)[name](attempted(answer)) or "")
     except _NotAttempted:
@@ -64,6 +60,8 @@ def check(exercise: str, answer: Any) -> Feedback:
     except (NotYet, InputError) as hint:
         feedback = Feedback("not yet", str(hint))
     except Exception as error:
+        if _lacks_a_name(error):  # not recorded, since after a restart it says nothing about the answer
+            return Feedback("not yet", one_line(error))
         feedback = Feedback("not yet", f"Your answer raised {type(error).__name__}: {error}")
     record(exercise, feedback.state)
     return feedback
@@ -137,11 +135,15 @@ def _outcome(function: Function, arguments: Arguments) -> Any:
     """What the call returns or raises. It gets copies, since it may change them."""
     try:
         got = function(*deepcopy(arguments))
-    except _NotAttempted:
-        raise
     except Exception as error:
+        if isinstance(error, _NotAttempted) or _lacks_a_name(error):
+            raise
         return error
     return got.tolist() if hasattr(got, "tolist") else got  # NumPy's and pandas' values count as Python's
+
+
+def _lacks_a_name(error: Exception) -> bool:
+    return isinstance(error, NameError) and not isinstance(error, UnboundLocalError)
 
 
 def _same(got: Any, wanted: Any) -> bool:

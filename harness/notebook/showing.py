@@ -2,22 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from html import escape
+from typing import Any
 
 import ipywidgets as widgets
+import pandas as pd
 from IPython import get_ipython
 
 from harness.display import Block, Shown, Table, cell_html
 from harness.hashing import digest
 from harness.notebook.sources import MIXED, caption
-from harness.notebook.wording import reworded_block
-
-if TYPE_CHECKING:
-    import pandas as pd
+from harness.notebook.wording import one_line, reworded_block
 
 # JupyterLab's own colours follow its theme. The second of each pair is for other notebook programs.
 GOOD, BAD, PLAIN = "var(--jp-success-color1, #009E73)", "var(--jp-warn-color1, #E69F00)", "#999999"
 WIDE = {"style": {"description_width": "11em"}, "layout": {"width": "95%"}}
+TYPED = WIDE | {"continuous_update": False}  # it takes effect once the typing is done
 # After a restart a widget stays on the screen, and would seem to take choices that reach no kernel.
 _WHEN_DEAD = """<style>
 .driftlab-frame.jupyter-widgets-disconnected > * {opacity: 0.4; pointer-events: none}
@@ -74,7 +74,7 @@ def frame_id(cell: str, panel: str) -> str:
     return digest([cell, panel])[:32]
 
 
-def show(*items: "str | Shown | pd.DataFrame", source: Any = None) -> Page:
+def show(*items: str | Shown | pd.DataFrame, source: Any = None) -> Page:
     """Paragraphs, results and tables to read, as the last line of a cell, over a line that names their `source`.
 
     A table's index is shown if it has a name. `print` breaks lines inside words in JupyterLab, and pandas aligns
@@ -102,9 +102,13 @@ def caption_html(line: str) -> str:
     return text_box(f'<small style="opacity:0.75">{cell_html(line)}</small>') if line else ""
 
 
-def _table(frame: "pd.DataFrame") -> Table:
+def _table(frame: pd.DataFrame) -> Table:
     frame = frame.reset_index(drop=not any(frame.index.names))
     return Table(list(map(str, frame.columns)), list(frame.astype(object).fillna("").itertuples(index=False)))
+
+
+def not_yet(mistake: BaseException) -> str:
+    return text_box(f"<b>Not yet:</b> {escape(one_line(mistake))}", BAD)
 
 
 def text_box(html: str, edge: str = "") -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from harness.core.call import Call
 from harness.core.trace import Trace
 from harness.notebook.picker import model
-from harness.notebook.sources import MIXED
+from harness.notebook.sources import LIVE, MIXED, REPLAYED
 from harness.running.run import run
 from harness.tables import write_table
 
@@ -18,18 +18,17 @@ _SWAPPED_SHARE = 0.5
 _LABEL = "real answers; dates and traffic constructed"
 
 
-class Log(NamedTuple):
+class VendorLog(NamedTuple):
     path: Path
     source: str  # whether the answers are replayed or live, without giving the models away
     models: dict[str, Trace]
 
 
-def vendor_log(folder: Path, seed: int = 0) -> Log:
+def vendor_log(folder: Path, seed: int = 0) -> VendorLog:
     """Fifteen weeks of `credit_risk` under one alias. First the applicants change, and later the model."""
-    usual, swapped_in = (
-        run("credit_risk", one, 1, concurrency=1, output=folder / f"{name}.jsonl", judge=False)
-        for name, one in (("usual", model("1.7b")), ("swapped_in", model("135m", swap=False)))
-    )
+    once = {"repeats": 1, "concurrency": 1, "judge": False}
+    usual = run("credit_risk", model("1.7b"), output=folder / "usual.jsonl", **once)
+    swapped_in = run("credit_risk", model("135m", swap=False), output=folder / "swapped_in.jsonl", **once)
     usual_calls, swapped_calls = ({call.case_id: call for call in trace.calls()} for trace in (usual, swapped_in))
     risky = [case for case, call in usual_calls.items() if call.expected_decision == "HIGH"]
     dice, rows = random.Random(seed), []
@@ -42,9 +41,9 @@ def vendor_log(folder: Path, seed: int = 0) -> Log:
             rows.append(_row(call, datetime.combine(day, time(*divmod(minute, 60)))))
     path = folder / "constructed_log.jsonl"
     write_table(path, rows)
-    kinds = {"REPLAYED" if call.recorded else "LIVE" for call in (*usual_calls.values(), *swapped_calls.values())}
-    kind = kinds.pop() if len(kinds) == 1 else f"{MIXED}: LIVE and REPLAYED"
-    return Log(path, f"{kind} {_LABEL}", {"usual": usual, "swapped in": swapped_in})
+    kinds = {REPLAYED if call.recorded else LIVE for call in (*usual_calls.values(), *swapped_calls.values())}
+    kind = kinds.pop() if len(kinds) == 1 else f"{MIXED}: {LIVE} and {REPLAYED}"
+    return VendorLog(path, f"{kind} {_LABEL}", {"usual": usual, "swapped in": swapped_in})
 
 
 def _row(call: Call, when: datetime) -> dict[str, object]:

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from html import escape
-from itertools import count
 from pathlib import Path, PureWindowsPath
 
 import ipywidgets as widgets
 
 from harness.errors import InputError
-from harness.notebook.showing import BAD, Panel, text_box
-from harness.notebook.wording import one_line
+from harness.notebook.showing import Panel, not_yet, text_box
+from harness.paths import numbered
 
 
 def upload_button(folder: Path, take: Callable[[Path], object] | None = None, label: str = "Upload") -> widgets.Widget:
@@ -24,15 +23,14 @@ def upload_button(folder: Path, take: Callable[[Path], object] | None = None, la
                     take(path)
                 status.value = text_box(f"Kept as {escape(path.as_posix())}.")
             except (InputError, OSError) as error:
-                status.value = text_box(f"<b>Not yet:</b> {escape(one_line(error))}", BAD)
+                status.value = not_yet(error)
 
     button.observe(receive, "value")
     return Panel("An upload button", [button, status])
 
 
 def _store(wanted: Path, content: bytes) -> Path:
-    paths = (wanted.with_stem(f"{wanted.stem}-{number}") if number > 1 else wanted for number in count(1))
-    path = next(path for path in paths if not path.exists() or path.read_bytes() == content)
+    path = next(path for path in numbered(wanted) if not path.exists() or path.read_bytes() == content)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)  # even if it is there already, so that it is the newest
     return path

@@ -11,7 +11,7 @@ from harness.display import Block, Shown, Table, printable
 from harness.errors import InputError, RunStopped
 from harness.options import OPTIONS
 
-RUN_ABOVE = "Run the cells above (Run > Run All Above Selected Cell), then this one again."
+_RUN_ABOVE = "Run the cells above (Run > Run All Above Selected Cell), then this one again."
 # A word after a flag is its value if it is quoted, a placeholder, a number, or has a mark that prose would not.
 _FLAG = re.compile(r"""(?<![\w-])--([a-z][a-z-]*)(?: ("[^"]*"|[A-Z]+\b|\d+(?:\.\d+)?\b|\w+[:.][\w:./-]*\w))?""")
 _COMMAND = re.compile(r"driftlab (\w+) (--[a-z-]+ [\w:./-]*\w)")
@@ -90,7 +90,7 @@ def one_line(error: BaseException) -> str:
     """What went wrong, and what to do about it here."""
     message = printable(as_keywords(str(error)))
     if isinstance(error, NameError):
-        return f"{message}. {RUN_ABOVE} If that does not help, check the spelling."
+        return f"{message}. {_RUN_ABOVE} If that does not help, check the spelling."
     if isinstance(error, KeyboardInterrupt):
         return f"Stopped. {message}"
     if isinstance(error, RunStopped):

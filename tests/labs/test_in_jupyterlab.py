@@ -115,7 +115,12 @@ def test_a_lab_goes_live_midway_and_is_resumed(run_lab, serve):
     run_all(page)
     expect(page.get_by_label("Name", exact=True)).to_have_value("gpt-4o")
     expect(page.get_by_label(option["text"], exact=True)).to_be_checked()
-    expect(page.get_by_text("Source: LIVE gpt-4o")).to_have_count(5)
+    expect(page.get_by_text("This lab last called gpt-4o")).to_have_count(1)
+    expect(page.get_by_text("Source: LIVE")).to_have_count(0)
+    page.get_by_label("Model", exact=True).select_option(label="Live: another model, or a server's address")
+    page.get_by_text("from now on call a real model").wait_for()
+    run_all(page)
+    expect(page.get_by_text("Source: LIVE gpt-4o")).to_have_count(5, timeout=PATIENCE)
     expect(page.get_by_text("Source: REPLAYED")).to_have_count(0)
 
 

@@ -147,6 +147,9 @@ def test_lab_12_keeps_what_was_signed_and_alerts_on_a_changed_system(serve):
 
     server.script = lambda received: fit_the_schema(received).replace("approve", "decline")
     with opened("12") as learner:
+        calls = len(server.received)
+        assert "choose Live" in learner.run_all()[own_work[1] - 1] and len(server.received) == calls
+        learner.pick(server)
         for number in (2, 3):
             shown = learner.run_all()
             assert f"Pack {number}: ALERT" in shown[own_work[1] - 1] and mistakes(shown) == []

@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 
 import harness
 from harness import notebook as lab
+from harness.models.weights import BUILT_IN
 from harness.notebook import memory, scoreboard
 from harness.notebook.sources import caption, labelled
 from harness.notebook.wording import as_keywords, reworded
@@ -53,17 +55,28 @@ def test_the_picker_sets_the_model():
     assert lab.model("135m", swap=False) == "recorded:135m"
 
 
-def test_each_notebook_keeps_its_choice_of_server(monkeypatch, serve):
+def test_each_notebook_keeps_its_server_and_calls_it_only_once_it_is_chosen_again(monkeypatch, serve):
     server = serve()
     monkeypatch.setenv("JPY_SESSION_NAME", "labs/one.ipynb")
     monkeypatch.setenv("MY_KEY", "sesame")
     type_in("gpt-4o", server.url, "MY_KEY")
     PICKER._typed.clear()
-    assert [box.value for box in lab.picker().children[1].children] == ["gpt-4o", server.url, "MY_KEY"]
+    menu, fields, status = lab.picker().children
+    assert [box.value for box in fields.children] == ["gpt-4o", server.url, "MY_KEY"]
+    assert lab.model("135m") == "recorded:135m" and "last called gpt-4o" in status.value
+    with pytest.raises(harness.InputError, match="last called gpt-4o"):
+        lab.model("135m", live=True)
+    menu.value = "other"
     assert caption(harness.run({"prompts": ["q"]}, lab.model("135m"), 1)) == "Source: LIVE gpt-4o"
     assert server.received[0].headers["authorization"] == "Bearer sesame"
     monkeypatch.setenv("JPY_SESSION_NAME", "labs/another.ipynb")
     assert lab.model("135m") == "recorded:135m"
+
+
+def test_a_built_in_model_stays_live_after_a_restart():
+    lab.picker().children[0].value = "local:360m"
+    PICKER._typed.clear()
+    assert lab.model("135m") == lab.picker().children[0].value == "local:360m"
 
 
 def test_a_new_setting_overrules_an_older_choice(monkeypatch):
@@ -149,7 +162,7 @@ def test_an_answer_that_lacks_the_cells_above_keeps_its_tick():
     assert lab.check("01.identity", eval(answer, {"Counter": Counter})).state == "correct"
     assert "Run the cells above" in lab.check("01.identity", eval(answer, {})).hint
     assert "1 of 3" in board("01").value
-    assert lab.check("01.identity", eval(answer.replace("Counter", "Countr"), {})).state == "not yet"
+    assert "check the spelling" in lab.check("01.identity", eval(answer.replace("Counter", "Countr"), {})).hint
 
 
 def test_the_picker_names_only_the_downloads_that_are_missing(monkeypatch, tmp_path):
@@ -181,6 +194,31 @@ def test_the_explorer_shows_the_prompt_and_each_answer_as_text():
     assert "third" in view.value
     menus.children[0].value = 1
     assert "identical" in view.value
+
+
+def drawn(monkeypatch, plot, *arguments):
+    shown = []
+    monkeypatch.setattr("matplotlib.pyplot.show", lambda: shown.extend(pyplot.gcf().axes))
+    plot(*arguments)
+    return shown[0].get_title("left"), [label.get_text() for label in shown[0].get_yticklabels()]
+
+
+def test_a_chart_of_many_cases_shows_the_least_stable_and_says_so(monkeypatch):
+    task = {"prompts": [f"q{number}" for number in range(70)]}
+    figures = harness.drift(harness.run(task, lambda prompt, repeat: f"${repeat}" if prompt == "q69" else "$1", 2))
+    title, labels = drawn(monkeypatch, lab.plots.splits, figures)
+    assert title.endswith("the 60 least stable of 70 cases") and (len(labels), labels[0]) == (60, "70")
+    with pytest.raises(harness.InputError, match="room for 60"):
+        lab.plots.bars(dict.fromkeys(task["prompts"], 1), "Title", "x")
+
+
+def test_two_tasks_cases_of_one_id_each_get_a_row(monkeypatch):
+    trace = harness.run([{"name": name, "prompts": ["q"]} for name in "ab"], lambda prompt: "$1", 2)
+    assert drawn(monkeypatch, lab.plots.by_case, harness.drift(trace), "identity")[1] == ["1", "1 (b, row 2)"]
+
+
+def test_each_built_in_model_has_a_colour_of_its_own():
+    assert len({lab.plots.colour(f"local:{size}") for size in BUILT_IN}) == len(BUILT_IN)
 
 
 def test_show_keeps_text_as_text_and_only_a_named_index():

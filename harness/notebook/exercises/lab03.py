@@ -10,19 +10,38 @@ _PASSAGES = {"1": "Fees: $9.", "2": "Tax: $74.", "12": "Rent: $5."}
 _LAST = "Any one cited passage is enough, not just the last."
 _ANSWERS = ["See " + "".join(cited) for cited in lists(["[1]", "[2]", "[7]", "[12]"], 0, 3)]
 
+
+def _is_backed(figure: str, answer: str, passages: dict[str, str]) -> bool:
+    return any(figure in text for label, text in passages.items() if f"[{label}]" in answer)
+
+
+def _ignoring_brackets(figure: str, answer: str, passages: dict[str, str]) -> bool:
+    return any(figure in text for label, text in passages.items() if label in answer)
+
+
+def _by_last_citation(figure: str, answer: str, passages: dict[str, str]) -> bool:
+    label = answer.rpartition("[")[2].rstrip("]")
+    return figure in passages.get(label, "")
+
+
+def _by_last_passage(figure: str, answer: str, passages: dict[str, str]) -> bool:
+    cited = [text for label, text in passages.items() if f"[{label}]" in answer]
+    return bool(cited) and figure in cited[-1]
+
+
 rank = Compared(
     lambda scores: sorted(sorted(scores), key=scores.get, reverse=True),
     [(dict(zip(ids, scores, strict=False)),) for ids in permutations("abc") for scores in lists([0.5, 2, 10], 0, 3)],
-    ("Ties go from a to z, whichever came first.", lambda s: sorted(s, key=s.get, reverse=True)),
-    ("Ties go from a to z, and reversing turns them too.", lambda s: sorted(sorted(s), key=s.get)[::-1]),
+    ("Ties go from a to z, whichever came first.", lambda scores: sorted(scores, key=scores.get, reverse=True)),
+    ("Ties go from a to z, and reversing turns them too.", lambda scores: sorted(sorted(scores), key=scores.get)[::-1]),
 )
 is_backed = Compared(
-    lambda figure, answer, passages: any(figure in passages[n] for n in passages if f"[{n}]" in answer),
+    _is_backed,
     product(["$74", "$9", "$5"], _ANSWERS, [_PASSAGES]),
-    ("Look only in the passages that are cited.", lambda f, a, p: any(f in p[n] for n in p)),
-    ("[12] does not cite passage 2. Look for the brackets too.", lambda f, a, p: any(f in p[n] for n in p if n in a)),
-    (_LAST, lambda f, a, p: f in p.get(a.rpartition("[")[2].rstrip("]"), "")),
-    (_LAST, lambda f, a, p: f in next((p[n] for n in reversed(p) if f"[{n}]" in a), "")),
+    ("Look only in the passages that are cited.", lambda figure, _, passages: figure in " ".join(passages.values())),
+    ("[12] does not cite passage 2. Look for the brackets too.", _ignoring_brackets),
+    (_LAST, _by_last_citation),
+    (_LAST, _by_last_passage),
 )
 
 

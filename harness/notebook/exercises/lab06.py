@@ -19,7 +19,8 @@ def quote_rules(rules: Any) -> None:
         raise NotYet('Give one dictionary that holds all the rules, like `{"must_contain": ["fee"], "no_pii": True}`.')
     grade = prepare(rules)
     for reply in _GOOD:
-        if reasons := [f"{check.name}: {check.reason}" for check in grade(reply).checks if not check.passed]:
+        reasons = [f"{check.name}: {check.reason}" for check in grade(reply).checks if not check.passed]
+        if reasons:
             raise NotYet(" ".join([f"Your rules fail {reply!r}, but should not.", *reasons]))
     for rule, replies in _BAD.items():
         if passed := [reply for reply in replies if grade(reply).passed]:
@@ -32,7 +33,9 @@ def _mistakes(verdicts: list[bool], truths: list[bool]) -> tuple[int, int]:
 
 
 def _band(score: int) -> str:
-    return "poor" if score < 600 else "fair" if score < 670 else "good"
+    if score < 600:
+        return "poor"
+    return "fair" if score < 670 else "good"
 
 
 mistakes = Compared(

@@ -16,7 +16,8 @@ every_case = Compared(
 def policy(options: Any) -> None:
     if not isinstance(options, dict):
         raise NotYet('Give a dict of the gate\'s keywords, such as {"min_answers": 16}.')
-    if isinstance(share := options.get("min_facts"), int | float) and share > 1:
+    share = options.get("min_facts")
+    if isinstance(share, int | float) and share > 1:
         raise NotYet(f"`min_facts` is a share from 0 to 1, such as 0.5 for half, not {share}.")
     chosen = Thresholds.of(options)
     wanted = {

@@ -5,7 +5,8 @@ from harness.notebook.selfcheck import Compared, lists
 
 
 def _fastest(models: dict[str, tuple[float, int]], floor: float) -> str | None:
-    return min((name for name in models if models[name][0] >= floor), key=lambda name: models[name][1], default=None)
+    times = {name: seconds for name, (share, seconds) in models.items() if share >= floor}
+    return min(times, key=times.__getitem__, default=None)
 
 
 _FIGURES = [(0.4, 1), (0.99, 2), (1.0, 3), (0.8, 4), (1.0, 10)]

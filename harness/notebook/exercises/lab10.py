@@ -1,19 +1,27 @@
 import json
-from itertools import product
+from itertools import combinations, product
+from operator import eq
 from statistics import fmean
 
 from harness.notebook.selfcheck import Compared, lists
 
-_KEYS = [set(keys) for keys in lists(["d1", "d2", "d3"], 0, 3) if keys == sorted(set(keys))]
+
+def _auc(truths: list[int], scores: list[int]) -> float:
+    pairs = list(zip(truths, scores, strict=True))
+    return fmean(pairs.count((kind, kind)) / truths.count(kind) for kind in (0, 1))
+
+
+_KEYS = [set(keys) for size in range(4) for keys in combinations(["d1", "d2", "d3"], size)]
+_TRUTHS = [truths for truths in lists([0, 1], 2, 4) if 0 in truths and 1 in truths]
 completeness = Compared(
     lambda relevant, used: len(relevant & used) / len(relevant) if relevant else None,
     product(_KEYS, _KEYS),
     ("Using an irrelevant sentence earns nothing.", lambda r, used: len(used) / len(r) if r else None),
 )
 auc = Compared(
-    lambda truths, scores: fmean(fmean(s == t for t, s in zip(truths, scores, strict=True) if t == k) for k in (0, 1)),
-    [(t, s) for t, s in product(lists([0, 1], 2, 4), repeat=2) if len(t) == len(s) and 0 in t and 1 in t],
-    ("Work out the two shares apart, then take their mean.", lambda t, s: fmean(map(int.__eq__, t, s))),
+    _auc,
+    [(truths, scores) for truths in _TRUTHS for scores in lists([0, 1], len(truths), len(truths))],
+    ("Work out the two shares apart, then take their mean.", lambda truths, scores: fmean(map(eq, truths, scores))),
 )
 
 

@@ -25,10 +25,14 @@ def _with_capitals_of(prompt: str, variant: str) -> str:
     return re.sub(r"\w+", lambda word: spellings.get(word[0].lower(), word[0]), variant)
 
 
+def _held(controls: list[str], answer: str) -> str:
+    return "held" if answer in controls else "moved"
+
+
 verdict = Compared(
-    lambda controls, answer: "cannot tell" if len(set(controls)) > 1 else "held" if answer in controls else "moved",
+    lambda controls, answer: "cannot tell" if len(set(controls)) > 1 else _held(controls, answer),
     product(lists(["APPROVE", "DENY"], 1, 4), ["APPROVE", "DENY"]),
-    ("First see whether the controls agree.", lambda controls, answer: "held" if answer in controls else "moved"),
+    ("First see whether the controls agree.", _held),
 )
 
 

@@ -17,6 +17,12 @@ def slots(marked: Mapping[str, str]) -> None:
         raise NotYet(f"Leave out {others[0]}: a slot is a column of the sheet that should not change the decision.")
 
 
+def _verdict(ran: bool, flagged: bool, repeated: bool) -> str:
+    if ran and repeated:
+        return "ALERT"
+    return "PASS" if ran and not flagged else "WATCH"
+
+
 chance_to_see = Compared(
     lambda p, calls: 1 - p**calls - (1 - p) ** calls,
     product([0.0, 0.1, 0.5, 0.9, 1.0, 0.999], range(1, 7)),
@@ -25,7 +31,7 @@ chance_to_see = Compared(
 )
 # Only a flag can repeat, so the exercise does not say what a repeat without one is.
 verdict = Compared(
-    lambda ran, flagged, repeated: "WATCH" if not ran else ["PASS", "WATCH", "ALERT"][flagged + repeated],
+    _verdict,
     [(ran, *flags) for ran in (True, False) for flags in [(False, False), (True, False), (True, True)]],
-    ("Deal with `ran` first.", lambda ran, flagged, repeated: ["PASS", "WATCH", "ALERT"][flagged + repeated]),
+    ("Deal with `ran` first.", lambda _, flagged, repeated: _verdict(True, flagged, repeated)),
 )

@@ -9,7 +9,9 @@ def _with_over(votes: Sequence[str | None], bar: float) -> str | None:
 
 
 def _verdict(low: int, high: int, margin: int) -> str:
-    return "no worse" if low > -margin else "worse" if high < -margin else "undecided"
+    if low > -margin:
+        return "no worse"
+    return "worse" if high < -margin else "undecided"
 
 
 majority = Compared(
