@@ -14,6 +14,7 @@ from harness.display import counted
 from harness.errors import InputError
 from harness.graders.meaning import scoring_for
 from harness.hashing import digest
+from harness.text.leaves import with_strings
 from harness.text.pii import mask_pii
 
 _NOT_IN_A_SHEET = ("custom",)  # a sheet of cases cannot name code
@@ -106,9 +107,5 @@ def _rules(call: Call) -> dict[str, Any]:
     return {name: rule for name, rule in rules.items() if rule}
 
 
-def _masked(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _masked(member) for key, member in value.items()}
-    if isinstance(value, list):
-        return [_masked(member) for member in value]
-    return mask_pii(value) if isinstance(value, str) else value
+def _masked(content: Any) -> Any:
+    return with_strings(content, mask_pii)

@@ -2,6 +2,8 @@
 
 import re
 
+from harness.text.dates import MONTH_NAME
+
 _VALUE = re.compile(
     r"[$€£(+−–-]{0,3}(?:\d[\d,]*\d|\d)?\.?\d+[)%]{0,2}|[$€£]?[—–-]{1,2}%?|[$€£(]{1,2}|[)%]{1,2}|N/?[AM]"
 )
@@ -11,9 +13,7 @@ _RULE = re.compile(r"[-=_*|:+ \t]{3,}")
 _LEADER = re.compile(r"\.{4,}|(?:\. ){4,}")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1b\x7f\xad\u200b\ufeff\ud800-\udfff]")
 _BACK_LINK = re.compile(r"\s*table\sof\scontents\s*", re.IGNORECASE)
-_MONTH = re.compile(
-    r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:[a-z]*(?:ary|ber)|ch|il|e|y|ust|t?\.)?", re.I
-)
+_MONTH = re.compile(rf"{MONTH_NAME}\.?", re.IGNORECASE)
 _LOOSE_SIGN = re.compile(r"(?<=[$€£(])[ \t]+(?=[\d(—–.$-])|(?<=[\d)—])[ \t]+(?=[)%]+(?:\t|$))")
 
 

@@ -10,6 +10,7 @@ from harness.ingesting.records import NotUnderstood, opened
 from harness.text.leaves import at_path
 
 Message = dict[str, Any]
+MOST_MESSAGES = 10_000
 _ROLES = {"human": "user", "ai": "assistant", "model": "assistant", "gpt": "assistant", "developer": "system"}
 _ROLES |= {"function": "tool", "function_call": "assistant", "function_call_output": "tool", "reasoning": "assistant"}
 _TEXTS = ("text", "input_text", "output_text", "refusal")
@@ -56,6 +57,8 @@ def turns_of(messages: Any) -> list[ChatTurn]:
     messages = opened(messages)
     if not (isinstance(messages, list) and all(isinstance(one, dict) for one in messages)):
         raise NotUnderstood("its messages are not a list of objects")
+    if len(messages) > MOST_MESSAGES:
+        raise NotUnderstood(f"it is over the limit of {MOST_MESSAGES:,} messages")
     turns: list[ChatTurn] = []
     waiting: dict[str | None, ToolCall] = {}
     for message in messages:

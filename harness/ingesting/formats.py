@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from harness.ingesting.chats import first
-from harness.ingesting.records import NotUnderstood, opened
+from harness.ingesting.records import MISSHAPEN, NotUnderstood, opened
+from harness.tables.files import MAX_LINE_LENGTH
+from harness.text.leaves import leaves, with_strings
 
 LogRow = dict[str, Any]
-# The part of the record that --map looks into, and its row.
-LogRows = Iterable[tuple[Any, LogRow | NotUnderstood]]
+# The part of the record that --map looks into, and its row or why it has none.
+LogRows = Iterable[tuple[Any, LogRow | Exception]]
 BATCH_INPUT, BATCH_OUTPUT = "OpenAI batch input", "OpenAI batch output"
 _ANSWERING = ("chat", "text_completion", "generate_content")
 _PROMPTFOO_ERROR = 2  # its `failureReason`; 1 is a failed assertion
+_POINTER = "attachment://"
 _OTLP_ERROR = (2, "STATUS_CODE_ERROR")
 
 
@@ -38,13 +41,22 @@ def _completion(envelope: LogRow) -> LogRows:
     yield envelope, {"response": envelope}
 
 
+def _each(parts: Iterable[Any], read: Callable[[Any], tuple[Any, LogRow]]) -> LogRows:
+    """One bad part of a record does not block those after it."""
+    for part in parts:
+        try:
+            yield read(part)
+        except MISSHAPEN as error:
+            yield part, error
+
+
 def _opentelemetry(export: LogRow) -> LogRows:
     for resource in export["resourceSpans"]:
         for scope in resource.get("scopeSpans", ()):
-            yield from map(_span, scope.get("spans", ()))
+            yield from _each(scope.get("spans", ()), _span)
 
 
-def _span(span: LogRow) -> tuple[LogRow, LogRow | NotUnderstood]:
+def _span(span: LogRow) -> tuple[LogRow, LogRow]:
     attributes = _otlp_value({"kvlistValue": {"values": span.get("attributes", ())}})
     row = _picked(
         attributes,
@@ -61,11 +73,11 @@ def _span(span: LogRow) -> tuple[LogRow, LogRow | NotUnderstood]:
         row["error"] = first(span, "status.message") or row["error"] or "The span ended in an error."
     choices = opened(attributes.get("gen_ai.output.messages"))
     if attributes.get("gen_ai.operation.name") not in _ANSWERING:
-        return attributes, NotUnderstood("a span that is not a model's answer")
+        raise NotUnderstood("a span that is not a model's answer")
     if choices is None and not (row["error"] and row["prompt"]):
-        return attributes, NotUnderstood("a span without its messages; have the instrumentation capture them")
+        raise NotUnderstood("a span without its messages; have the instrumentation capture them")
     if not isinstance(choices, list | None):
-        return attributes, NotUnderstood("a span whose messages were cut short, or are not JSON")
+        raise NotUnderstood("a span whose messages were cut short, or are not JSON")
     started, ended = int(span["startTimeUnixNano"]), int(span["endTimeUnixNano"])
     row["finish_reason"] = first(attributes.get("gen_ai.response.finish_reasons"), "0")
     row["response"] = choices[:1] if choices else None
@@ -83,9 +95,12 @@ def _otlp_value(value: LogRow) -> Any:
 def _promptfoo(file: LogRow) -> LogRows:
     providers = first(file, "config.providers")
     settings = {first(one, "label", "id"): one for one in providers} if isinstance(providers, list) else {}
-    for result in file["results"]["results"]:
+
+    def read(result: LogRow) -> tuple[LogRow, LogRow]:
         row = _promptfoo_result(result) | {"time": first(file, "results.timestamp")}
-        yield result, row | {"temperature": first(settings.get(row["model"]), "config.temperature")}
+        return result, row | {"temperature": first(settings.get(row["model"]), "config.temperature")}
+
+    return _each(file["results"]["results"], read)
 
 
 def _promptfoo_result(result: LogRow) -> LogRow:
@@ -110,36 +125,41 @@ def _promptfoo_result(result: LogRow) -> LogRow:
 
 
 def _inspect(log: LogRow) -> LogRows:
-    shared = _picked(log, task="eval.task", model="eval.model")
-    shared |= _picked(log, temperature="plan.config.temperature eval.model_generate_config.temperature")
-    for sample in log["samples"]:
-        row = _picked(
-            sample,
-            case_id="id",
-            time="started_at events.0.timestamp",
-            error="error.message output.error",
-            finish_reason="output.choices.0.stop_reason",
-            reported_model="output.model",
-            latency_s="total_time",
-            target="target",
-        )
-        usage = sample.get("model_usage", {}).get(shared["model"]) or first(sample, "output.usage")
-        row |= _picked(usage, prompt_tokens="input_tokens", completion_tokens="output_tokens")
-        row["messages"] = _attached(sample.get("messages"), sample.get("attachments") or {})
-        row["grades"] = {name: score["value"] for name, score in (sample.get("scores") or {}).items()}
-        if sample.get("limit"):
-            row["finish_reason"] = f"{sample['limit']['type']} limit"
-        yield sample, shared | row | {"repeat": sample["epoch"] - 1, "time": row["time"] or first(log, "eval.created")}
+    return _each(log["samples"], lambda sample: (sample, _inspect_sample(sample, log)))
 
 
-def _attached(value: Any, attachments: LogRow) -> Any:
+def _inspect_sample(sample: LogRow, log: LogRow) -> LogRow:
+    row = _picked(log, task="eval.task", model="eval.model")
+    row |= _picked(log, temperature="plan.config.temperature eval.model_generate_config.temperature")
+    row |= _picked(
+        sample,
+        case_id="id",
+        error="error.message output.error",
+        finish_reason="output.choices.0.stop_reason",
+        reported_model="output.model",
+        latency_s="total_time",
+        target="target",
+    )
+    usage = sample.get("model_usage", {}).get(row["model"]) or first(sample, "output.usage")
+    row |= _picked(usage, prompt_tokens="input_tokens", completion_tokens="output_tokens")
+    row["time"] = first(sample, "started_at", "events.0.timestamp") or first(log, "eval.created")
+    row["messages"] = _attached(sample.get("messages"), sample.get("attachments") or {})
+    row["grades"] = {name: score["value"] for name, score in (sample.get("scores") or {}).items()}
+    if sample.get("limit"):
+        row["finish_reason"] = f"{sample['limit']['type']} limit"
+    return row | {"repeat": sample["epoch"] - 1}
+
+
+def _attached(messages: Any, attachments: LogRow) -> Any:
     """Inspect stores a long text once, and points to it."""
-    if isinstance(value, dict):
-        return {key: _attached(member, attachments) for key, member in value.items()}
-    if isinstance(value, list):
-        return [_attached(member, attachments) for member in value]
-    is_pointer = isinstance(value, str) and value.startswith("attachment://")
-    return attachments[value.removeprefix("attachment://")] if is_pointer else value
+
+    def in_full(text: str) -> str:
+        return attachments[text.removeprefix(_POINTER)] if text.startswith(_POINTER) else text
+
+    messages = with_strings(messages, in_full)
+    if sum(len(leaf) for _, leaf in leaves(messages) if isinstance(leaf, str)) > MAX_LINE_LENGTH:
+        raise NotUnderstood(f"its messages are over the limit of {MAX_LINE_LENGTH // 10**6} MB")
+    return messages
 
 
 def _ibm_audit_trail(line: LogRow) -> LogRows:

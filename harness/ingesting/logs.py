@@ -79,8 +79,8 @@ class LogFile:
             try:
                 for number, (part, row) in enumerate(self._split(record), 1):
                     within = place if number == 1 else f"{place}, item {number}"
-                    if isinstance(row, NotUnderstood):
-                        left_out.add(str(row), within)
+                    if isinstance(row, Exception):
+                        left_out.add(self._why(row), within)
                         continue
                     self.example = self.example or part
                     yield within, self._mapped(part, row)

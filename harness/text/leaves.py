@@ -1,7 +1,7 @@
 """The one walk through decoded JSON."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from decimal import Decimal
 from typing import Any
 
@@ -25,6 +25,15 @@ def leaves(content: Any, key: str = "") -> Iterator[tuple[str, Leaf]]:
             yield from leaves(value, key)
     else:
         yield key, content
+
+
+def with_strings(content: Any, change: Callable[[str], Any]) -> Any:
+    """A copy in which each string is changed. Keys stay."""
+    if isinstance(content, dict):
+        return {key: with_strings(value, change) for key, value in content.items()}
+    if isinstance(content, list):
+        return [with_strings(value, change) for value in content]
+    return change(content) if isinstance(content, str) else content
 
 
 def with_parents(key: str) -> Iterator[str]:

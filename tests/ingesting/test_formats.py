@@ -11,6 +11,7 @@ from scripted import completion
 import harness
 from harness import InputError
 from harness.cli import main
+from harness.text.leaves import at_path
 
 SAMPLES = Path(__file__).parent / "samples"
 TAU = ["case_id=task_id", "repeat=trial", "messages=traj", "passed=reward"]
@@ -171,3 +172,30 @@ def test_one_bad_task_does_not_block_the_others(eval_data):
     assert len(harness.run(f"{file}:rag", lambda prompt: "See [jpm_2024_10k].", 1)) == 3
     with pytest.raises(InputError, match=r"task 'summary'.*as in FILE:rag"):
         harness.load_task(file)
+
+
+@pytest.mark.parametrize(("name", "path"), [("inspect.json", "samples"), ("promptfoo.json", "results.results")])
+def test_one_bad_part_does_not_block_those_after_it(name, path):
+    content = json.loads((SAMPLES / name).read_bytes())
+    parts = at_path(content, path)
+    parts.insert(1, "not an object")
+    Path("log.json").write_text(json.dumps(content))
+    trace = harness.ingest("log.json", output="trace.jsonl")
+    assert len(trace) == len(parts) - 1
+    assert "1 record left out: not of the shape expected" in str(trace) and "item 2" in str(trace)
+
+
+def test_a_call_past_a_limit_is_left_out(ingested):
+    def sample(*contents):
+        messages = [{"role": "assistant", "content": content} for content in contents]
+        return {"id": 1, "epoch": 1, "messages": messages, "attachments": {"a": "Five.", "b": "x" * 100_000}}
+
+    samples = [sample("attachment://a"), sample(*["attachment://b"] * 700), sample(*"a" * 10_001)]
+    trace = ingested([{"eval": {"task": "fees"}, "samples": samples}])
+    assert trace.answers() == ["Five."]
+    assert "over the limit of 64 MB" in str(trace) and "over the limit of 10,000 messages" in str(trace)
+
+
+def test_chat_completions_one_a_line(ingested):
+    trace = ingested([completion(answer) | {"object": "chat.completion"} for answer in ("$5.", "$6.")])
+    assert trace.answers() == ["$5.", "$6."] and "read as chat completions" in str(trace)
