@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from decimal import Context, Decimal
+from functools import lru_cache
 
 from harness.text.citations import find_citations
 from harness.text.dates import find_dates
@@ -166,11 +167,12 @@ _EXACT = Context(prec=100)
 
 def read_figures(text: str) -> list[Figure]:
     """Every figure in the text, in order."""
-    return read(text).figures
+    return list(read(text).figures)
 
 
+@lru_cache(maxsize=8)
 def read(text: str) -> Quantities:
-    """The figures, dates and citations in the text."""
+    """The figures, dates and citations in the text. The readers of one answer share them, so leave them unchanged."""
     notation = list(find_notation(text))
     if not notation:
         return _read_plain(text)
