@@ -96,3 +96,13 @@ def test_one_model_in_two_traces_is_two_sides_with_their_usage(serve, capsys):
     ]
     assert result["pairs"][0]["cases"][0]["words"] is True
     assert main(["compare", "before.jsonl"]) == 2
+
+
+def test_of_many_models_each_meets_the_first_that_shares_a_case():
+    rows = [{"model": f"m{number}", "case_id": number % 2, "response": "Yes."} for number in range(14)]
+    Path("many.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    comparison = harness.compare("many.jsonl")
+    assert [(pair.first, pair.second) for pair in comparison.pairs] == [(f"m{n % 2}", f"m{n}") for n in range(2, 14)]
+    assert "only against the first" in str(comparison)
+    Path("few.jsonl").write_text("\n".join(map(json.dumps, rows[:12])))
+    assert len(harness.compare("few.jsonl").pairs) == 2 * 15

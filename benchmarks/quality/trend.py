@@ -8,7 +8,7 @@ from pathlib import Path
 
 import harness
 from harness.trending import Trend
-from harness.trending.changes import Change, find_changes
+from harness.trending.changes import Shift, find_changes
 from harness.trending.counting import Series
 
 FIRST_MONDAY = date(2026, 1, 5)
@@ -25,7 +25,7 @@ class Traffic:
     restless: float = 0  # how far each day's odds stray, as a standard deviation on their logarithm
     step_week: int | None = None  # from which the first label's share is 20% and not 10%
 
-    def changes(self, seed: int, every: int = 7) -> list[Change]:
+    def changes(self, seed: int, every: int = 7) -> list[Shift]:
         generator = random.Random(seed)
         days = [FIRST_MONDAY + timedelta(days=number) for number in range(7 * self.weeks)]
         busy = [generator.uniform(0.4, 1.6) for _ in range(self.weeks)]

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import comb, erfc, log, sqrt
@@ -11,6 +11,7 @@ from statistics import NormalDist, fmean
 from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
+Item = TypeVar("Item")
 _Z = 1.959964
 _MOST_K = 100
 ALPHA = 0.05
@@ -37,6 +38,14 @@ class Rate:
 def commonest(values: Iterable[T]) -> T | None:
     """A tie goes to the value that came first."""
     return next((value for value, _ in Counter(values).most_common(1)), None)
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], T]) -> dict[T, list[Item]]:
+    """The items that share each key, in the order in which they came."""
+    groups: dict[T, list[Item]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def percent(share: float) -> str:

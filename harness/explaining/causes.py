@@ -1,20 +1,20 @@
 """Name the causes: first what the answers follow, then what the settings and logprobs say of the drift that is left."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice, permutations
 from typing import Any
 
-from harness.core.stats import ALPHA, fisher_p_value
+from harness.core.stats import ALPHA, fisher_p_value, grouped
 from harness.display import listed
-from harness.explaining.following import FALSE_ALARMS, Finding, add_passage_clues, associations, split_by, strongest
+from harness.explaining.following import FALSE_ALARMS, Lead, add_passage_clues, associations, split_by, strongest
 from harness.explaining.observed import Cell, Seen, Setting, drift_in
 
 UNKNOWN = "unknown"
 NEAR_TIE = 0.2  # in log probability
 _MOST_WORDINGS = 8
-_MOST_FINDINGS = 6
+_MOST_LEADS = 6
 # Why a temperature had no effect. A user's function that takes none may have no model in it, so that shows nothing.
 _BY_A_PROVIDER = ("rejected", "not supported", "reportedly")
 ADVICE = {
@@ -53,31 +53,29 @@ def find_causes(cells: list[Cell], level: str) -> list[Cause]:
 
     for cell in cells:
         add_passage_clues(cell)
-    for _ in range(_MOST_FINDINGS):
-        finding = strongest(cells)
-        if finding is None:
+    for _ in range(_MOST_LEADS):
+        lead = strongest(cells)
+        if lead is None:
             break
-        before, cells = drift_in(cells, level), split_by(finding.suspect, cells)
-        note(finding.suspect.cause, before - drift_in(cells, level), _sentence(finding), finding.p_value)
+        before, cells = drift_in(cells, level), split_by(lead.suspect, cells)
+        note(lead.suspect.cause, before - drift_in(cells, level), _sentence(lead), lead.p_value)
 
-    alike: dict[tuple[Setting, bool], list[Cell]] = defaultdict(list)
-    for cell in cells:
-        alike[cell[0].setting, _is_drawn(cell)].append(cell)
-    for own in alike.values():
+    by_system = grouped(cells, lambda cell: cell[0].setting.system)
+    for (setting, _), own in grouped(cells, lambda cell: (cell[0].setting, _is_drawn(cell))).items():
         if drift_in(own, "wording"):
-            name, evidence = next(_by_settings(own, cells))
+            name, evidence = next(_by_settings(own, by_system[setting.system]))
             note(name, drift_in(own, level), evidence)
     # Wording that varies for no known reason does not matter once a graver drift is accounted for.
     named = (cause for cause in causes.values() if cause.share or cause.cause != UNKNOWN)
     return sorted(named, key=lambda cause: (cause.cause == UNKNOWN, -cause.share))
 
 
-def _sentence(finding: Finding) -> str:
-    sharing, others = finding.association.agreement
-    what = "size of their figures" if finding.level == "size" else finding.level
+def _sentence(lead: Lead) -> str:
+    sharing, others = lead.association.agreement
+    what = "size of their figures" if lead.level == "size" else lead.level
     return (
-        f"The answers follow {finding.suspect.name}. Where it is the same, {sharing:.0%} of pairs agree in the {what}; "
-        f"where it differs, {others:.0%} (p at most {finding.p_value:.3f})."
+        f"The answers follow {lead.suspect.name}. Where it is the same, {sharing:.0%} of pairs agree in the {what}; "
+        f"where it differs, {others:.0%} (p at most {lead.p_value:.3f})."
     )
 
 
@@ -90,7 +88,10 @@ def _is_drawn(cell: Cell) -> bool:
 
 
 def _by_settings(own: list[Cell], cells: list[Cell]) -> Iterator[tuple[str, str]]:
-    """What may explain the drift of cells that were asked alike, the plainest evidence first."""
+    """What may explain the drift of cells that were asked alike, the plainest evidence first.
+
+    `cells` are all those of the same task and model.
+    """
     first = own[0][0]
     setting = first.setting
     if first.ignored.startswith(_BY_A_PROVIDER):
@@ -108,10 +109,7 @@ def _by_settings(own: list[Cell], cells: list[Cell]) -> Iterator[tuple[str, str]
     if partings["near"] > partings.total() / 2:
         yield "arithmetic", f"At {partings['near']} {of_all}, the rival tokens are within {NEAR_TIE} of a tie."
     if partings:
-        yield (
-            UNKNOWN,
-            f"At {partings['clear']} {of_all}, the scores are too far apart for rounding.",
-        )
+        yield UNKNOWN, f"At {partings['clear']} {of_all}, the scores are too far apart for rounding."
 
     steady = _Contrast.of(own, cells, lambda other: other.is_steady and other.temperature == setting.temperature)
     is_shown = steady.p_value <= FALSE_ALARMS or (setting.is_embedded and not steady.is_no_better)
@@ -134,13 +132,10 @@ class _Contrast:
 
     @classmethod
     def of(cls, own: list[Cell], cells: list[Cell], is_other: Callable[[Setting], bool]) -> "_Contrast":
-        def case(cell: Cell) -> object:
-            return cell[0].setting.task, cell[0].setting.model, cell[0].case
-
-        cases = set(map(case, own))
-        others = [cell for cell in cells if is_other(cell[0].setting) and case(cell) in cases]
-        common = set(map(case, others))
-        return cls(_departures([cell for cell in own if case(cell) in common]), _departures(others))
+        cases = {cell[0].case for cell in own}
+        others = [cell for cell in cells if is_other(cell[0].setting) and cell[0].case in cases]
+        common = {cell[0].case for cell in others}
+        return cls(_departures([cell for cell in own if cell[0].case in common]), _departures(others))
 
     @property
     def p_value(self) -> float:
@@ -175,5 +170,8 @@ def _partings(cell: Cell) -> Iterator[str]:
         if parting and parting[0]["logprob"] is not None and len(parting[0]["top"]) > 1:
             ours, theirs = parting
             scores = {token: score for token, score in ours["top"] if score is not None}
-            lead = ours["logprob"] - scores.get(theirs["token"], float("-inf"))
-            yield "near" if abs(lead) < NEAR_TIE else "clear" if lead > 0 else "drawn"
+            gap = ours["logprob"] - scores.get(theirs["token"], float("-inf"))
+            if abs(gap) < NEAR_TIE:
+                yield "near"
+            else:
+                yield "clear" if gap > 0 else "drawn"

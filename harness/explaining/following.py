@@ -1,18 +1,18 @@
 """Causes that leave a mark on each call: do the answers follow the backend, the passages or a tool's result?"""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from harness.core.stats import Association, Columns
-from harness.explaining.observed import LEVELS, Cell, Clue, Seen, Suspect, grouped
+from harness.core.stats import Association, Columns, grouped
+from harness.explaining.observed import LEVELS, Cell, Clue, Suspect
 
 FALSE_ALARMS = 0.01  # shared equally by the causes, and then by each cause's tests
 _MOST_PASSAGES = 12
 
 
-class Finding(NamedTuple):
+class Lead(NamedTuple):
     suspect: Suspect
     level: str
     association: Association
@@ -26,7 +26,7 @@ def add_passage_clues(cell: Cell) -> None:
     for number, passage in enumerate(varying[:_MOST_PASSAGES], 1):
         suspect = Suspect("retrieval", f"a passage that comes and goes (number {number} by frequency)")
         for call in cell:
-            call.clues[suspect] = Clue(passage in call.passages)
+            call.clues = call.clues | {suspect: Clue(passage in call.passages)}  # a copy, since calls share them
 
 
 def associations(cells: Sequence[Cell]) -> dict[tuple[Suspect, str], Association]:
@@ -39,16 +39,13 @@ def associations(cells: Sequence[Cell]) -> dict[tuple[Suspect, str], Association
                 by_suspect[suspect, clue.given].append(call)
         for (suspect, _), calls in by_suspect.items():
             values = _classes([call.clues[suspect].value for call in calls])
-            for level, answers in _answers(calls) if _is_telling(values) else ():
-                tables[suspect, level].append((values, answers))
+            if not _is_telling(values):
+                continue
+            for level in (*LEVELS, "size"):
+                answers = _classes([call.said[level] for call in calls])
+                if _is_telling(answers):
+                    tables[suspect, level].append((values, answers))
     return {key: Association(columns) for key, columns in tables.items()}
-
-
-def _answers(calls: Cell) -> Iterator[tuple[str, Sequence[Hashable]]]:
-    for level in (*LEVELS, "size"):
-        answers = _classes([call.said[level] for call in calls])
-        if _is_telling(answers):
-            yield level, answers
 
 
 def _classes(values: list[Hashable]) -> Sequence[Hashable]:
@@ -64,26 +61,22 @@ def _is_telling(values: Sequence[Hashable]) -> bool:
     return 1 < len(set(values)) < len(values)
 
 
-def strongest(cells: Sequence[Cell]) -> Finding | None:
+def strongest(cells: Sequence[Cell]) -> Lead | None:
     """The suspect that the answers follow most closely, of those that they follow beyond chance (Bonferroni)."""
     tests: dict[Hashable, tuple[Suspect, str, Association]] = {}
     for (suspect, level), association in associations(cells).items():
-        tests.setdefault(
-            (suspect.cause, *association.tables), (suspect, level, association)
-        )  # the same test counts once
+        # The same test counts once.
+        tests.setdefault((suspect.cause, *association.tables), (suspect, level, association))
     by_cause = Counter(suspect.cause for suspect, *_ in tests.values())
     for suspect, level, association in sorted(tests.values(), key=lambda test: -test[2].excess):
         correction = len(by_cause) * by_cause[suspect.cause]
         p_value = association.p_value(FALSE_ALARMS / correction) * correction
         if p_value <= FALSE_ALARMS:
-            return Finding(suspect, level, association, p_value)
+            return Lead(suspect, level, association, p_value)
     return None
 
 
 def split_by(suspect: Suspect, cells: Sequence[Cell]) -> list[Cell]:
     """With this suspect held still, another is named only for what it adds."""
-
-    def value(call: Seen) -> Hashable:
-        return call.clues.get(suspect)
-
-    return [part for cell in cells for part in grouped(cell, value).values() if len(part) > 1]
+    splits = (grouped(cell, lambda call: call.clues.get(suspect)) for cell in cells)
+    return [part for split in splits for part in split.values() if len(part) > 1]

@@ -1,10 +1,11 @@
 """What is kept of each call: how it was asked, what it said, and all that could have swayed it."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import orjson
 
@@ -15,7 +16,6 @@ from harness.hashing import digest
 from harness.text.leaves import leaf_text, leaves
 from harness.text.sources import passage_of
 
-K = TypeVar("K", bound=Hashable)
 LEVELS = ("decision", "facts", "wording")  # the gravest first
 _MOST_LEAVES = 50
 
@@ -30,6 +30,11 @@ class Setting(NamedTuple):
     concurrency: int
     flash_attention: bool | None  # None unless the engine is the embedded one
     prompt_cache: bool | None
+
+    @property
+    def system(self) -> tuple[str, str]:
+        """Runs that share it are experiments on each other."""
+        return self.task, self.model
 
     @property
     def is_embedded(self) -> bool:
@@ -79,30 +84,37 @@ def observe(call: Call) -> Seen:
     retrieved = [chunk["text"] for chunk in (call.retrieval or {}).get("chunks", ())]
     named = [passage.text or passage.name for passage in map(passage_of, call.sources)]
     passages = tuple(map(digest, retrieved + named))
+    reading = _one_copy(call.reading)
     return Seen(
-        setting,
-        (call.case_id, digest(asked)),
-        call.seed if call.was_applied("seed") else None,
-        call.was_applied("temperature"),
-        call.ignored.get("temperature", ""),
-        call.latency_s / call.concurrency,
-        bool(call.decision_field),
-        call.reading,
-        call.correct,
-        _said(call, call.reading) if call.reading else {},
-        dict(_clues(call, setting, passages)),
-        passages,
-        call.logprobs,
+        setting=_one_copy(setting),
+        case=_one_copy((call.case_id, digest(asked))),
+        seed=call.seed if call.was_applied("seed") else None,
+        is_tempered=call.was_applied("temperature"),
+        ignored=call.ignored.get("temperature", ""),
+        seconds=call.latency_s / call.concurrency,
+        has_decision=bool(call.decision_field),
+        reading=reading,
+        correct=call.correct,
+        said=_said(reading, digest(call.answers)) if reading else {},
+        clues=_one_dict(tuple(_clues(call, setting, passages))),
+        passages=_one_copy(passages),
+        logprobs=call.logprobs,
     )
 
 
-def _said(call: Call, reading: Reading) -> dict[str, Hashable]:
+# Most repeats are equal, so one copy serves.
+_one_copy: Callable[[Any], Any] = lru_cache(maxsize=1024)(lambda value: value)
+_one_dict: Callable[[Any], dict[Suspect, Clue]] = lru_cache(maxsize=1024)(dict)
+
+
+@lru_cache(maxsize=1024)
+def _said(reading: Reading, words: str) -> dict[str, Hashable]:
     """Citations are left out of the facts, since a reading counts the system's sources among them."""
     facts, fields = reading.stated
     return {
         "decision": (reading.decision, reading.refusal),
         "facts": (facts.figures, facts.dates, fields),
-        "wording": digest([call.answers, reading.arguments, reading.decision]),
+        "wording": (words, reading.arguments, reading.decision),
         "size": float(sum(value for value, _ in facts.figures)),  # for figures that are never the same twice
     }
 
@@ -135,13 +147,6 @@ def _opened(result: Any) -> Any:
         return orjson.loads(result)
     except orjson.JSONDecodeError:
         return result
-
-
-def grouped(calls: Iterable[Seen], key: Callable[[Seen], K]) -> dict[K, Cell]:
-    groups = defaultdict(list)
-    for call in calls:
-        groups[key(call)].append(call)
-    return groups
 
 
 def drift_in(cells: Iterable[Sequence[Seen]], level: str) -> float:

@@ -1,19 +1,19 @@
 """`explain`: from traces to causes and remedies."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from harness.core.evidence import Source
-from harness.core.stats import percent
-from harness.core.trace import Trace, is_trace
+from harness.core.evidence import source_paths
+from harness.core.stats import grouped, percent
+from harness.core.trace import Line, open_trace
 from harness.display import Block, Shown, Table, counted
 from harness.errors import InputError
 from harness.explaining.causes import ADVICE, UNKNOWN, Cause, find_causes
-from harness.explaining.observed import LEVELS, Seen, Setting, drift_in, grouped, observe
+from harness.explaining.observed import LEVELS, Cell, Seen, Setting, drift_in, observe
 from harness.explaining.remedies import Remedy, remedies_for
-from harness.measuring.drift import source_paths
+from harness.paths import Source
 
 _REMEDY_COLUMNS = ("remedy", "agreement", "accuracy", "referred", "calls", "seconds", "how")
 
@@ -47,9 +47,8 @@ class Explanation(Shown):
         blocks: list[Block] = [self.summary]
         if rows:
             blocks.append(Table(("cause", "share", "evidence", "what to do"), rows))
-        for run in dict.fromkeys(remedy.run for remedy in self.remedies):
-            estimates = [_row(one) for one in self.remedies if one.run == run]
-            blocks += [f"Estimates for one answer of {run}:", Table(_REMEDY_COLUMNS, estimates)]
+        for run, remedies in grouped(self.remedies, lambda remedy: remedy.run).items():
+            blocks += [f"Estimates for one answer of {run}:", Table(_REMEDY_COLUMNS, list(map(_row, remedies)))]
         return [*blocks, "\n".join(self.notes)] if self.notes else blocks
 
 
@@ -70,23 +69,19 @@ def explain(*traces: Source | Iterable[Source]) -> Explanation:
     paths = source_paths(traces)
     if not paths:
         raise InputError("Name at least one trace.")
-    calls, notes = _read(paths)
-    broken = [f"Warning: {path.name}: {seal.reason}" for path in paths if not (seal := Trace(path).verify()).passed]
+    calls, notes, broken = _read(paths)
     runs = {}
     for setting, own in grouped(calls, lambda call: call.setting).items():
         cases = grouped(own, lambda call: call.case).values()
-        runs[setting] = [cell for cell in cases if sum(call.reading is not None for call in cell) > 1]
-    answered = {setting: [[call for call in cell if call.reading] for cell in run] for setting, run in runs.items()}
-    cells = [cell for run in answered.values() for cell in run]
+        runs[setting] = [cell for cell in cases if len(_answered(cell)) > 1]
+    cells = [_answered(cell) for run in runs.values() for cell in run]
     drifting = {level: sum(drift_in([cell], level) > 0 for cell in cells) for level in LEVELS}
 
     gravest = next((level for level in LEVELS if drifting[level]), None)
     causes = find_causes(cells, gravest) if gravest else []
     if not cells:
         causes = [Cause(UNKNOWN, 1, ["It takes at least two answers to a case under the same settings."])]
-    names = {cause.cause for cause in causes}
-    unsteady = [setting for setting, run in answered.items() if drift_in(run, "wording")]
-    remedies = [one for setting in unsteady for one in remedies_for(setting, runs, _label(setting, runs), names)]
+    remedies = list(_remedies(runs, {cause.cause for cause in causes}))
     if any(remedy.rough for remedy in remedies):
         notes.append("An estimate is rough where a case has fewer repeats than votes.")
     if any(remedy.agreement is None for remedy in remedies):
@@ -94,29 +89,40 @@ def explain(*traces: Source | Iterable[Source]) -> Explanation:
     return Explanation(len(cells), drifting, causes, remedies, broken + notes, bool(cells) and not broken)
 
 
-def _read(paths: list[Path]) -> tuple[list[Seen], list[str]]:
-    """Each call once, though a copy, a replay or a regrade of its trace is named too."""
-    calls = {}
+def _read(paths: list[Path]) -> tuple[list[Seen], list[str], list[str]]:
+    """Each call once, though a copy, a replay or a regrade of its trace is named too. Then notes, and broken seals."""
+    calls: dict[object, Seen] = {}
     notes: dict[str, None] = {}
-    for path in paths:
-        trace = Trace(path)
-        if not is_trace(path):
-            raise InputError(f"{path.name} is not a driftlab trace. Turn a log into one with driftlab ingest.")
-        for line in trace.calls():
-            if line.recorded:
-                notes[f"{line.model}: replayed from a recording of {line.model_identity['name']}."] = None
-            if line.votes:
-                notes["Each vote is taken as a call of its own. For the voted answers, see driftlab drift."] = None
-            if line.cached:
-                notes["Answers that came from a cache cannot show drift, and are left out."] = None
-            for call in (one for one in line.votes or [line] if not one.cached):
+
+    def see(line: Line) -> None:
+        whole = line.call
+        if whole.recorded:
+            notes[f"{whole.model}: replayed from a recording of {whole.model_identity['name']}."] = None
+        if whole.votes:
+            notes["Each vote is taken as a call of its own. For the voted answers, see driftlab drift."] = None
+        if whole.cached:
+            notes["Answers that came from a cache cannot show drift, and are left out."] = None
+        for call in whole.votes or [whole]:
+            if not call.cached:
                 calls[call.case_key, call.repeat, call.started_at, call.latency_s, call.response_hash] = observe(call)
-    return list(calls.values()), list(notes)
+
+    seals = {path: open_trace(path).scan(see) for path in paths}
+    broken = [f"Warning: {path.name}: {seal.reason}" for path, seal in seals.items() if not seal.passed]
+    return list(calls.values()), list(notes), broken
 
 
-def _label(setting: Setting, settings: Iterable[Setting]) -> str:
-    """With whatever else tells it from the others."""
+def _answered(cell: Cell) -> Cell:
+    return [call for call in cell if call.reading]
+
+
+def _remedies(runs: dict[Setting, list[Cell]], causes: set[str]) -> Iterator[Remedy]:
+    """For each run that drifts, which is named with whatever tells it from the others."""
     further = ("top_p", "concurrency", "flash_attention", "prompt_cache")
-    varying = [name for name in further if len({getattr(one, name) for one in settings}) > 1]
-    details = [f"{name.replace('_', ' ')} {getattr(setting, name)}" for name in varying]
-    return ", ".join([f"{setting.model} on {setting.task} at temperature {setting.temperature:g}", *details])
+    varying = [name for name in further if len({getattr(setting, name) for setting in runs}) > 1]
+    by_system = grouped(runs, lambda setting: setting.system)
+    for setting, run in runs.items():
+        if drift_in(map(_answered, run), "wording"):
+            label = f"{setting.model} on {setting.task} at temperature {setting.temperature:g}"
+            label += "".join(f", {name.replace('_', ' ')} {getattr(setting, name)}" for name in varying)
+            siblings = {other: runs[other] for other in by_system[setting.system]}
+            yield from remedies_for(setting, siblings, label, causes)

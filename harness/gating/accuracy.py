@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.core.stats import Rate, mean_rate, percent, wilson
-from harness.display import Table, counted, listed, quote
+from harness.core.stats import Rate, mean_rate, percent, rate
+from harness.display import Block, Table, counted, listed, quote
 from harness.gating.thresholds import Thresholds
 from harness.measuring.cases import CaseDrift
 
@@ -16,7 +16,7 @@ MOST_SHOWN_LABELS = 24
 
 
 @dataclass(frozen=True)
-class Label:
+class LabelAccuracy:
     """The cases that share an expected decision."""
 
     name: str
@@ -35,7 +35,6 @@ class Accuracy:
 
     where: str  # such as " (local:135m)", or nothing if there is no other to tell it from
     cases: list[CaseDrift]
-    expected: dict[str, str | None]  # the right decision, by case id
 
     @cached_property
     def graded(self) -> list[tuple[CaseDrift, Rate]]:
@@ -47,12 +46,12 @@ class Accuracy:
         return mean_rate([[found for _, found in self.graded]])
 
     @cached_property
-    def labels(self) -> list[Label]:
+    def labels(self) -> list[LabelAccuracy]:
         """The least accurate first."""
         by_label = defaultdict(list)
         for case, found in self.graded:
-            if (expected := self.expected[case.key.case_id]) is not None:
-                by_label[str(expected)].append((case, found))
+            if case.expected is not None:
+                by_label[case.expected].append((case, found))
         labels = [_label(name, graded) for name, graded in by_label.items()]
         return sorted(labels, key=lambda label: (label.right.value, -label.right.total, label.name))
 
@@ -69,12 +68,12 @@ class Accuracy:
         return text
 
     def checks(self, thresholds: Thresholds) -> Iterator[Check]:
-        if (least := thresholds.min_overall_accuracy) is not None:
-            yield self._overall_check(least)
-        if (least := thresholds.min_label_accuracy) is not None:
-            yield self._label_check(least)
-        if (most := thresholds.max_flip_rate) is not None:
-            yield self._flip_check(most)
+        if thresholds.min_overall_accuracy is not None:
+            yield self._overall_check(thresholds.min_overall_accuracy)
+        if thresholds.min_label_accuracy is not None:
+            yield self._label_check(thresholds.min_label_accuracy)
+        if thresholds.max_flip_rate is not None:
+            yield self._flip_check(thresholds.max_flip_rate)
 
     def _flip_check(self, most: float) -> Check:
         agreements = [found for case in self.cases if (found := case.rates["decision_agreement"])]
@@ -82,18 +81,15 @@ class Accuracy:
             return Check("flip rate", NOT_ASSESSED, f"No case{self.where} has two answers with a decision.")
         total = sum(found.total for found in agreements)
         flips = total - round(sum(found.count for found in agreements))
-        reason = (
-            f"{flips:,} of {total:,} answers{self.where} depart from their case's decision: {percent(flips / total)}"
-        )
+        reason = f"{flips:,} of {total:,} answers{self.where} depart from their case's decision"
         if flips <= most * total + 1e-9:
-            return Check("flip rate", PASSED, f"{reason}.")
-        return Check("flip rate", FAILED, f"{reason}, above {most * 100:g}%.")
+            return Check("flip rate", PASSED, f"{reason}: {percent(flips / total)}.")
+        return Check("flip rate", FAILED, f"{reason}: {percent(flips / total)}, above {most * 100:g}%.")
 
     def _overall_check(self, least: float) -> Check:
         if not self.overall:
-            return Check(
-                "overall accuracy", NOT_ASSESSED, f"No answered case{self.where} has a right answer on record."
-            )
+            reason = f"No answered case{self.where} has a right answer on record."
+            return Check("overall accuracy", NOT_ASSESSED, reason)
         if _reaches(self.overall, least):
             return Check("overall accuracy", PASSED, str(self))
         return Check("overall accuracy", FAILED, f"{self._figure()}, below {least * 100:g}%.")
@@ -102,17 +98,20 @@ class Accuracy:
         if not self.labels:
             return Check("label accuracy", NOT_ASSESSED, f"No answered case{self.where} has an expected decision.")
         among = f"{counted(len(self.labels), 'label')}{self.where}"
-        if short := [quote(label.name, 80) for label in self.labels if not _reaches(label.right, least)]:
+        short = [quote(label.name, 80) for label in self.labels if not _reaches(label.right, least)]
+        if short:
             reason = f"Accuracy is below {least * 100:g}% for {len(short):,} of {among}: {listed(short)}."
             return Check("label accuracy", FAILED, reason)
         return Check("label accuracy", PASSED, f"Accuracy is {least * 100:g}% or more for each of {among}.")
 
-    def table(self) -> Table:
+    def blocks(self) -> Iterator[Block]:
         rows = [
             (quote(label.name, 120), f"{label.right.total:,}", label.right, label.given_instead)
             for label in self.labels[:MOST_SHOWN_LABELS]
         ]
-        return Table((f"expected{self.where}", "cases", "right", "given instead"), rows)
+        yield Table((f"expected{self.where}", "cases", "right", "given instead"), rows)
+        if len(self.labels) > MOST_SHOWN_LABELS:
+            yield f"These are the {MOST_SHOWN_LABELS} least accurate labels. --json lists them all."
 
     def to_dict(self) -> dict[str, Any]:
         key = self.cases[0].key
@@ -126,14 +125,15 @@ class Accuracy:
         }
 
 
-def _label(name: str, graded: list[tuple[CaseDrift, Rate]]) -> Label:
-    right, total = sum(found.value for _, found in graded), len(graded)
+def _label(name: str, graded: list[tuple[CaseDrift, Rate]]) -> LabelAccuracy:
+    right = rate(sum(found.value for _, found in graded), len(graded))
+    assert right
     shares: dict[str, float] = defaultdict(float)
     for case, _ in graded:
         for decision, count in case.decisions.items():
             shares[decision] += count / len(case.answers)
-    decisions = {decision: shares[decision] / total for decision in sorted(shares, key=lambda one: -shares[one])}
-    return Label(name, Rate(right / total, *wilson(right / total, total), right, total), decisions)
+    commonest_first = sorted(shares, key=lambda decision: -shares[decision])
+    return LabelAccuracy(name, right, {decision: shares[decision] / len(graded) for decision in commonest_first})
 
 
 def _reaches(found: Rate, least: float) -> bool:

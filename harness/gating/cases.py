@@ -2,63 +2,67 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, WORST_FIRST, Check, Result, worst
 from harness.core.stats import Rate, percent, rate
 from harness.display import listed, quote
-from harness.gating.thresholds import SHARES, Thresholds
+from harness.gating.kinds import CHECKS
+from harness.gating.thresholds import Thresholds
 from harness.measuring.answers import UNREADABLE, Answer
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import where_they_part
 from harness.measuring.fields import has_right_fields
+from harness.paths import shown_path
 
-CHECKS = ("calls", "answers", "referrals", "refusals", *SHARES)
-_MEASURES = {
-    "identity": "identity",
-    "facts": "fact_agreement",
-    "decisions": "decision_agreement",
-    "paths": "path_agreement",
-    "schema": "schema_validity",
-    "accuracy": "accuracy",
-}
-# A wrong answer also differs from the right ones, so `--min-accuracy 0.8` would change nothing if identity still
-# had to be 100%. The answers that a loosened check lets through are excused from these others, unless they were set.
-_EXCUSED_BY = {
-    "identity": ("facts", "decisions", "paths", "fields", "schema", "accuracy", "rules"),
-    "facts": ("decisions", "fields", "schema", "accuracy", "rules"),
-    "decisions": ("schema", "accuracy"),
-    "fields": ("facts", "schema", "accuracy"),
-    "accuracy": ("decisions", "fields", "schema"),
-}
 _REGRADE = "A model can read them: run or regrade with --judge."
-_LACKS = {
-    "identity": "the case has no text",
-    "facts": "the task's answers state no figure, date or citation",
-    "decisions": "the task has no decision",
-    "paths": "no answer called a tool",
-    "fields": "the case has no right values by field",
-    "schema": "the case has no schema",
-    "accuracy": "the case has no right answer on record",
-    "rules": "the case has no other rules",
-}
+_DEFAULTS = Thresholds()
 
 
-def judge_case(case: CaseDrift, thresholds: Thresholds, has_label: bool, task_has_facts: bool) -> Result:
+@dataclass(frozen=True, slots=True)
+class CaseVerdict:
+    label: str
+    trace: Path
+    drift: CaseDrift
+    result: Result
+
+    @property
+    def faults(self) -> list[Check]:
+        return [check for check in self.result.checks if not check.passed]
+
+    @property
+    def rank(self) -> tuple[int, float, float]:
+        """Lowest for the worst: by status, by the harm of its faults, then by the harm that the thresholds allow."""
+        drift = self.drift
+        affected = {name: 1 - found.value for name, found in _share_rates(drift, _DEFAULTS).items() if found}
+        affected["calls"] = len(drift.failures) / drift.calls
+        affected["refusals"] = sum(one.reading.refusal and not one.correct for one in drift.answers) / drift.calls
+        harms = {name: CHECKS[name].harm * share for name, share in affected.items()}
+        harm = sum(harms.get(check.name, 0) for check in self.faults)
+        return WORST_FIRST.index(self.result.status), -harm, -sum(harms.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"trace": shown_path(self.trace)} | self.drift.to_dict() | self.result.to_dict()
+
+
+def judge_case(case: CaseDrift, thresholds: Thresholds, task_has_facts: bool) -> Result:
     if thresholds.against:
         return Result((_calls(case), *_referrals(case, thresholds)))
-    if thresholds.min_label_accuracy is not None and not has_label:
+    if thresholds.min_label_accuracy is not None and case.expected is None:
         thresholds = replace(thresholds, min_label_accuracy=None)  # no label's accuracy would cover this case
     checks = [_calls(case), _answers(case, thresholds), *_referrals(case, thresholds)]
-    if case.answers:
-        if not thresholds.allow_refusals:
-            checks.append(_refusals(case))
-        shares = list(_shares(case, thresholds, task_has_facts))
-        is_pooled = (thresholds.pools_accuracy and case.rates["accuracy"]) or (
-            thresholds.pools_flips and case.flips is not None
-        )
-        checks += shares if shares or is_pooled else _nothing_measured(case, thresholds)
-    return Result(tuple(checks))
+    if not case.answers:
+        return Result(tuple(checks))
+    if not thresholds.allow_refusals:
+        checks.append(_refusals(case))
+    shares = list(_shares(case, thresholds, task_has_facts))
+    is_in_accuracy = thresholds.pools_accuracy and case.rates["accuracy"]
+    is_in_flip_rate = thresholds.pools_flips and case.rates["decision_agreement"]
+    if not (shares or is_in_accuracy or is_in_flip_rate):
+        shares = _nothing_measured(case, thresholds)
+    return Result((*checks, *shares))
 
 
 def cannot_pass(case: CaseDrift, thresholds: Thresholds, remaining: int) -> bool:
@@ -68,10 +72,12 @@ def cannot_pass(case: CaseDrift, thresholds: Thresholds, remaining: int) -> bool
         return True
     if not thresholds.allow_refusals and 2 * sum(map(_refuses, case.answers)) > answers + remaining:
         return True
-    for name, found in share_rates(case, thresholds).items() if not thresholds.pools_flips else ():
+    if thresholds.pools_flips:
+        return False
+    for name, found in _share_rates(case, thresholds).items():
         least = thresholds.share(name)
         if least is None:
-            least = min([1, *(thresholds.share(other) or 1 for other in _EXCUSED_BY.get(name, ()))])
+            least = min((thresholds.share(other) or 1 for other in CHECKS[name].excused_by), default=1)
         # Whether unasked decisions are judged at all depends on the answers still to come.
         is_settled = name != "decisions" or case.answers[0].decision is not None
         if found and is_settled and (found.count + remaining) / (found.total + remaining) < least:
@@ -125,7 +131,7 @@ def _refusals(case: CaseDrift) -> Check:
 def _nothing_measured(case: CaseDrift, thresholds: Thresholds) -> list[Check]:
     if len(case.answers) == 1:
         return [Check("identity", NOT_ASSESSED, "One answer cannot show drift, and there is no rule to grade it by.")]
-    could_be_judged = any(found for name, found in share_rates(case, thresholds).items() if name != "identity")
+    could_be_judged = any(found for name, found in _share_rates(case, thresholds).items() if name != "identity")
     if len(case.groups) > 1 and not could_be_judged:
         reason = "The answers differ in wording, and hold no fact or decision by which to tell whether they agree."
         return [Check("identity", NOT_ASSESSED, reason)]
@@ -133,39 +139,49 @@ def _nothing_measured(case: CaseDrift, thresholds: Thresholds) -> list[Check]:
 
 
 def _shares(case: CaseDrift, thresholds: Thresholds, task_has_facts: bool) -> Iterator[Check]:
-    rates = share_rates(case, thresholds)
-    let_through = {}
+    rates = _share_rates(case, thresholds)
+    let_through = _let_through(case, thresholds, rates)
+    for name, found in rates.items():
+        kind, asked = CHECKS[name], thresholds.share(name)
+        if found and asked != 0:
+            excused = min((let_through.get(other, 1) for other in kind.excused_by), default=1)
+            yield _share(case, name, found, asked or excused, thresholds.phrase(name))
+        elif asked and not (name == "facts" and task_has_facts):
+            is_alone = kind.is_agreement and len(case.answers) == 1
+            lack = "one answer cannot agree or disagree" if is_alone else kind.lack
+            yield Check(name, NOT_ASSESSED, f"--min-{name} was asked for, but {lack}.")
+
+
+def _let_through(case: CaseDrift, thresholds: Thresholds, rates: dict[str, Rate | None]) -> dict[str, float]:
+    """For each check that passes only because its threshold was lowered, the share of answers that met it."""
+    shares = {}
     for name, found in rates.items():
         asked = thresholds.share(name)
         if found and asked and asked <= found.value < 1:
-            let_through[name] = found.value
+            shares[name] = found.value
     if thresholds.pools_flips and rates["decisions"]:
-        let_through["decisions"] = rates["decisions"].value
-    if "fields" in let_through:  # each field may go wrong in another answer
-        whole = (found.value for found in (rates["accuracy"], rates["facts"], rates["identity"]) if found)
-        let_through["fields"] = max(min(whole), 1 - sum(1 - found.value for found in _field_rates(case, thresholds)))
-    for name, found in rates.items():
-        asked = thresholds.share(name)
-        if found and asked != 0:
-            excused = min([1, *(let_through.get(other, 1) for other in _EXCUSED_BY.get(name, ()))])
-            yield _share(case, name, found, excused if asked is None else asked, thresholds.phrase(name))
-        elif asked and not (name == "facts" and task_has_facts):
-            alone = len(case.answers) == 1 and name in ("identity", "facts", "decisions", "paths")
-            why = "one answer cannot agree or disagree" if alone else _LACKS[name]
-            yield Check(name, NOT_ASSESSED, f"--min-{name} was asked for, but {why}.")
+        shares["decisions"] = rates["decisions"].value
+    if "fields" in shares:  # each field may go wrong in another answer
+        as_a_whole = min(found.value for found in (rates["accuracy"], rates["facts"], rates["identity"]) if found)
+        spoilt_at_most = sum(1 - found.value for found in _field_rates(case, thresholds))
+        shares["fields"] = max(as_a_whole, 1 - spoilt_at_most)
+    return shares
 
 
-def share_rates(case: CaseDrift, thresholds: Thresholds) -> dict[str, Rate | None]:
+def _share_rates(case: CaseDrift, thresholds: Thresholds) -> dict[str, Rate | None]:
     """The pass rate includes accuracy and schema, which have thresholds of their own, so the rest is counted here."""
-    graded = passed = 0
-    for answer, count in Counter(case.answers).items():
-        if checks := _checks_of(answer, "rules"):
-            graded += count
-            passed += count if all(check.passed for check in checks) else 0
-    rates = {name: case.rates[measure] for name, measure in _MEASURES.items()} | {"rules": rate(passed, graded)}
-    rates["paths"] = case.rates["argument_agreement"] or rates["paths"]
-    rates["fields"] = min(_field_rates(case, thresholds), key=lambda found: found.value, default=None)
-    return rates
+    others = (_checks_of(answer, "rules") for answer in case.answers)
+    passes = [all(checks) for checks in others if checks]
+    return {
+        "identity": case.rates["identity"],
+        "facts": case.rates["fact_agreement"],
+        "decisions": case.rates["decision_agreement"],
+        "paths": case.rates["argument_agreement"] or case.rates["path_agreement"],
+        "schema": case.rates["schema_validity"],
+        "accuracy": case.rates["accuracy"],
+        "rules": rate(sum(passes), len(passes)),
+        "fields": min(_field_rates(case, thresholds), key=lambda found: found.value, default=None),
+    }
 
 
 def _field_rates(case: CaseDrift, thresholds: Thresholds) -> list[Rate]:
@@ -178,10 +194,13 @@ def _field_rates(case: CaseDrift, thresholds: Thresholds) -> list[Rate]:
 
 
 def _checks_of(answer: Answer, share: str) -> list[Check]:
-    def counted_in(check: Check) -> str:
-        return "accuracy" if check.accuracy else "schema" if check.name == "schema" else "rules"
+    return [check for check in answer.checks if _counted_in(check) == share]
 
-    return [check for check in answer.checks if counted_in(check) == share]
+
+def _counted_in(check: Check) -> str:
+    if check.accuracy:
+        return "accuracy"
+    return "schema" if check.name == "schema" else "rules"
 
 
 def _share(case: CaseDrift, name: str, found: Rate, least: float, phrase: str) -> Check:
@@ -191,9 +210,8 @@ def _share(case: CaseDrift, name: str, found: Rate, least: float, phrase: str) -
     unread = _unread(case, name)
     if (found.count + unread) / found.total >= least:
         advice = _REGRADE if name == "decisions" else ""  # a rule gives its own
-        return Check(
-            name, NOT_ASSESSED, f"{reason}, and {unread} could not be assessed. {advice}".strip(), why(case, name)
-        )
+        reason = f"{reason}, and {unread} could not be assessed. {advice}".strip()
+        return Check(name, NOT_ASSESSED, reason, why(case, name))
     return Check(name, FAILED, f"{reason}: {percent(found.value)}, below {least * 100:g}%.", why(case, name))
 
 
@@ -201,8 +219,8 @@ def _unread(case: CaseDrift, name: str) -> int:
     """The answers that missed this check only because the rules could not read them."""
     if name == "decisions":
         return case.decisions[UNREADABLE]
-    graded = (tuple(_checks_of(answer, name)) for answer in case.answers)
-    return sum(Result(checks).status == NOT_ASSESSED for checks in graded if checks)
+    graded = (_checks_of(answer, name) for answer in case.answers)
+    return sum(worst(check.status for check in checks) == NOT_ASSESSED for checks in graded if checks)
 
 
 def why(case: CaseDrift, name: str) -> tuple[str, ...]:

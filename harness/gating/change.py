@@ -1,21 +1,23 @@
 """May the new system replace the old? Accuracy on the same cases, overall and by label and field."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from pathlib import Path
 from statistics import fmean
 from typing import Any, Literal
 
-from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result, Status
+from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Status, worst
 from harness.core.scoring import FIELD
-from harness.core.stats import ALPHA, Difference, paired_difference
+from harness.core.stats import ALPHA, Difference, pair_agreement, paired_difference
 from harness.display import Block, Table, counted, listed
 from harness.errors import InputError
 from harness.measuring.answers import REFERRAL, Answer
-from harness.measuring.scan import Scan
+from harness.measuring.scan import Scan, scan_trace
 
-Verdict = Literal["no worse", "worse", "undecided"]
+ChangeVerdict = Literal["no worse", "worse", "undecided"]
 Part = tuple[str, str]  # a kind and a name, such as ("label", "HIGH")
 CaseName = tuple[str, str]  # a task and a case id
 OVERALL: Part = ("overall", "accuracy")
@@ -25,7 +27,7 @@ _MOST_CASES_NEEDED = 10**7
 # Any sizes keep an always-valid interval valid. A part has few cases, so it can show only a large loss.
 _OVERALL_GAP, _PART_GAP = 0.08, 0.5
 _PLANNED_LOOK = 0.7  # the share of the usual allowance for error that each planned look gets
-_STATUS: dict[Verdict, Status] = {"no worse": PASSED, "worse": FAILED, "undecided": NOT_ASSESSED}
+_STATUS: dict[ChangeVerdict, Status] = {"no worse": PASSED, "worse": FAILED, "undecided": NOT_ASSESSED}
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,10 @@ class Graded:
     @property
     def steadiness(self) -> float | None:
         """The chance that two of its answers agree, which does not depend on how many there are."""
-        said = Counter(answer.text if answer.decision is None else answer.decision for answer in self.answers)
-        del said[REFERRAL]
-        pairs = len(self.answers) * (len(self.answers) - 1)
-        return sum(count * (count - 1) for value, count in said.items() if value) / pairs if pairs else None
+        said = [answer.text if answer.decision is None else answer.decision for answer in self.answers]
+        # What is unread or referred agrees with nothing.
+        told_apart = [value if value and value != REFERRAL else object() for value in said]
+        return pair_agreement(told_apart) if len(said) > 1 else None
 
 
 @lru_cache(maxsize=4096)
@@ -62,18 +64,25 @@ def _results_by_part(checks: tuple[Check, ...], expected: str | None) -> list[tu
     for check in accuracy:
         if check.name.startswith(FIELD):
             parts["field", check.name.removeprefix(FIELD)] = [check]
-    return [(part, Result(tuple(own)).status) for part, own in parts.items() if own]
+    return [(part, worst(check.status for check in own)) for part, own in parts.items() if own]
+
+
+def scan_old(trace: str) -> Scan:
+    scan = scan_trace(Path(trace))
+    if not scan.seal.passed:
+        raise InputError(f"{scan.path.name} cannot serve for --against. {scan.seal.reason}")
+    return scan
 
 
 def graded_cases(scan: Scan) -> dict[CaseName, Graded]:
     """By task and case id. A lone task is paired whatever its name."""
-    if len({(key.model, key.temperature) for key in scan.calls}) > 1:
+    if len({(key.model, key.temperature) for key in scan.cases}) > 1:
         raise InputError(f"{scan.path.name} holds several models or temperatures. --against needs one on each side.")
-    has_one_task = len({key.task for key in scan.calls}) == 1
+    has_one_task = len({key.task for key in scan.cases}) == 1
     cases = {}
-    for key in scan.calls:
-        answers = [one for one in scan.outcomes(key) if isinstance(one, Answer)]
-        cases["" if has_one_task else key.task, key.case_id] = Graded(scan.set_ups[key].expected_decision, answers)
+    for key, calls in scan.cases.items():
+        answers = [one for one in calls.outcomes if isinstance(one, Answer)]
+        cases["" if has_one_task else key.task, key.case_id] = Graded(calls.expected, answers)
     return cases
 
 
@@ -112,7 +121,8 @@ class Change:
         pairs: dict[Part, dict[str, tuple[float, float]]] = defaultdict(dict)
         for key in common_cases(self.old, self.new):
             name = "/".join(filter(None, key))
-            before, after = self.old[key].shares(unread_is_wrong=False), self.new[key].shares(unread_is_wrong=True)
+            before = self.old[key].shares(unread_is_wrong=False)
+            after = self.new[key].shares(unread_is_wrong=True)
             for part in before.keys() & after.keys():
                 pairs[part][name] = before[part], after[part]
         return dict(sorted(pairs.items()))
@@ -136,12 +146,12 @@ class Change:
         measured = {part: self._measure(part, ALPHA / len(parts), _PART_GAP) for part in parts}
         return dict(sorted(measured.items(), key=lambda item: item[1].high))
 
-    @property
+    @cached_property
     def worse_parts(self) -> list[Part]:
         return [part for part, found in self.parts.items() if found.high < -self.margin]
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> ChangeVerdict:
         if self.worse_parts or (self.overall and self.overall.high < -self.margin):
             return "worse"
         return "no worse" if self.overall and self.overall.low > -self.margin else "undecided"
@@ -149,17 +159,14 @@ class Change:
     @cached_property
     def cases_needed(self) -> int | None:
         """How many more cases like these would settle it. None if no number would."""
-        if self.verdict != "undecided" or not self.overall:
-            return 0 if self.overall else None
-        few = many = self.overall.cases
-        while not self.overall.would_exclude(-self.margin, many):
-            few, many = many, 2 * many
-            if many > _MOST_CASES_NEEDED:
-                return None
-        while many - few > 1:
-            middle = (few + many) // 2
-            few, many = (few, middle) if self.overall.would_exclude(-self.margin, middle) else (middle, many)
-        return many - self.overall.cases
+        overall = self.overall
+        if not overall:
+            return None
+        if self.verdict != "undecided":
+            return 0
+        sizes = range(overall.cases, _MOST_CASES_NEEDED)
+        more = bisect_left(sizes, True, key=lambda cases: overall.would_exclude(-self.margin, cases))
+        return more if more < len(sizes) else None
 
     @cached_property
     def steadiness(self) -> Difference | None:
@@ -171,7 +178,9 @@ class Change:
     def steadier(self) -> str:
         if not self.steadiness:
             return "not measured"
-        return "steadier" if self.steadiness.low > 0 else "less steady" if self.steadiness.high < 0 else "not shown"
+        if self.steadiness.low > 0:
+            return "steadier"
+        return "less steady" if self.steadiness.high < 0 else "not shown"
 
     @property
     def changed(self) -> list[tuple[str, float, float]]:
@@ -233,7 +242,7 @@ class Change:
         }
 
     def _rows(self, kind: str) -> list[dict[str, Any]]:
-        own: Iterable[Part] = (part for part in self.parts if part[0] == kind)
+        own = [part for part in self.parts if part[0] == kind]
         return [{kind: part[1], **_figures(self.parts[part]), "worse": part in self.worse_parts} for part in own]
 
 

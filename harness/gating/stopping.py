@@ -11,12 +11,10 @@ from harness.core.stats import paired_difference
 from harness.display import counted
 from harness.errors import InputError
 from harness.gating.cases import cannot_pass
-from harness.gating.change import OVERALL, Change, Graded, common_cases, graded_cases
+from harness.gating.change import OVERALL, Change, Graded, common_cases, graded_cases, scan_old
 from harness.gating.thresholds import Thresholds
-from harness.gating.verdict import scan_old
-from harness.measuring.answers import Answer, Failure, outcomes
-from harness.measuring.cases import measure_case
-from harness.measuring.scan import key_of
+from harness.measuring.answers import Answer, Outcome, outcomes
+from harness.measuring.cases import key_of, measure_case
 from harness.running.runner import Stopper
 
 _MOST_LOOKS = 32
@@ -36,7 +34,7 @@ class StopFailingCases(Stopper):
 
     def __init__(self, thresholds: Thresholds, repeats: int) -> None:
         self.thresholds, self.repeats = thresholds, repeats
-        self.calls: dict[RepeatsKey, list[Answer | Failure]] = defaultdict(list)
+        self.calls: dict[RepeatsKey, list[Outcome]] = defaultdict(list)
         self.given_up: set[RepeatsKey] = set()
 
     def add(self, call: Call) -> None:

@@ -4,19 +4,12 @@ import os
 from dataclasses import dataclass, fields
 from typing import Any
 
+from harness.display import listed
 from harness.errors import InputError, unknown
+from harness.gating.kinds import CHECKS, SHARES
+from harness.options import THRESHOLDS, check_ranges
 
-# check -> what a share of the answers must do
-SHARES = {
-    "identity": "are identical",
-    "facts": "state the same facts",
-    "decisions": "give the same decision",
-    "paths": "make the same tool calls",
-    "fields": "agree in each field",
-    "schema": "fit the schema",
-    "accuracy": "are right",
-    "rules": "pass the other rules",
-}
+_BESIDE_AGAINST = ("against", "margin", "allow_recorded", "max_flip_rate")
 
 
 def _flag(name: str) -> str:
@@ -46,27 +39,24 @@ class Thresholds:
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> "Thresholds":
-        known = [field.name for field in fields(cls)]
         for name in options:
-            if name not in known:
-                raise unknown("gate option", name, known)
+            if name not in THRESHOLDS:
+                raise unknown("gate option", name, THRESHOLDS)
         if options.get("against") is None:
             if "margin" in options:
                 raise InputError("--margin goes with --against.")
             return cls(**options)
-        for name in options.keys() - {"against", "margin", "allow_recorded", "max_flip_rate"}:
-            raise InputError(f"--against takes the place of each case's checks, so {_flag(name)} would do nothing.")
+        idle = [_flag(name) for name in options if name not in _BESIDE_AGAINST]
+        if idle:
+            raise InputError(f"--against takes the place of each case's checks, so {listed(idle)} would do nothing.")
+        if not options["against"]:
+            raise InputError("--against is empty. Name the old trace.")
         return cls(**options | {"against": os.fspath(options["against"])})
 
     def __post_init__(self) -> None:
-        if type(self.min_answers) is not int or self.min_answers < 1:
-            raise InputError(f"--min-answers is a whole number from 1 up, not {self.min_answers!r}.")
-        for name in (*(f"min_{name}" for name in (*SHARES, "overall_accuracy", "label_accuracy")), "max_flip_rate"):
-            share = getattr(self, name)
-            if share is not None and not (isinstance(share, int | float) and share is not False and 0 <= share <= 1):
-                raise InputError(f"{_flag(name)} is a share from 0 to 1, such as 0.95 for 95%, not {share!r}.")
-        if type(self.margin) not in (int, float) or not 0 <= self.margin < 1:
-            raise InputError(f"--margin is a share from 0 to below 1, such as 0.05 for 5 points, not {self.margin!r}.")
+        check_ranges(**vars(self))
+        if self.min_answers is None or self.margin is None:
+            raise InputError("min_answers and margin are numbers. Leave one out to get its default.")
         # The text "false", as read from a settings file, would otherwise allow it.
         if not (isinstance(self.allow_refusals, bool) and isinstance(self.allow_recorded, bool)):
             raise InputError("allow_refusals and allow_recorded are True or False.")
@@ -93,20 +83,21 @@ class Thresholds:
         """What that share of the answers must do."""
         if check == "fields" and self.min_fields is not None:
             return "agree, and are right, in each field"
-        return SHARES[check]
+        return CHECKS[check].must
 
     @property
     def switched_off(self) -> list[str]:
         pooled = {"accuracy": self.pools_accuracy, "decisions": self.pools_flips}
         return [name for name in SHARES if self.share(name) == 0 and not pooled.get(name)]
 
-    def flags(self) -> list[str]:
-        """The command-line arguments that give these thresholds."""
+    def flags(self, against: str | None) -> list[str]:
+        """The command-line arguments that give these thresholds, with the old trace under the given name."""
+        values = vars(self) | {"against": against}
         flags = []
         for field in fields(self):
-            if (value := getattr(self, field.name)) != field.default:
-                flags += [
-                    _flag(field.name),
-                    *([] if value is True else [str(value).removesuffix(".0")]),
-                ]
+            value = values[field.name]
+            if value is True:
+                flags.append(_flag(field.name))
+            elif value != field.default:
+                flags += [_flag(field.name), str(value).removesuffix(".0")]
         return flags

@@ -5,18 +5,23 @@ from collections.abc import Hashable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from harness.checks import Check
 from harness.core.call import OK, REFERRED, Call, Step
 from harness.core.reading import RULES, Reading
 from harness.core.stats import Rate, rate
+from harness.hashing import to_json
 from harness.text.facts import Facts, moved
 
 UNREADABLE = ""
 REFERRAL = "(referred)"  # in place of a decision. Like an unreadable one, it agrees with no other.
 _NOTHING_SAID = Reading(RULES, "")
+_RESULT_CHARACTERS = 1000
+ToolResults = dict[tuple[str, ...], tuple[str, ...]]  # by an episode's steps: those of the first that took them
 
 
-class Answer(NamedTuple):
+class Answer(Struct, frozen=True, cache_hash=True):
     """What the measures keep of an answered call. Equal ones are shared, so a long trace takes little memory."""
 
     text: str | None  # None in a log of decisions alone
@@ -36,25 +41,31 @@ class Failure(NamedTuple):
     error: str
 
 
-def outcomes(call: Call) -> list[Answer | Failure]:
+Outcome = Answer | Failure
+
+
+def outcomes(call: Call) -> tuple[Outcome, ...]:
     """The call's answer or failure, after any answers that the model spoilt and that were asked for again."""
-    spoilt = [
-        Failure(attempt.status, f"{attempt.error} It was asked again, but still counts.") for attempt in call.spoilt
-    ]
+    spoilt = [Failure(one.status, f"{one.error} It was asked again, but still counts.") for one in call.spoilt]
+    return (*spoilt, _outcome(call))
+
+
+def _outcome(call: Call) -> Outcome:
     if call.status == REFERRED:
         decision = REFERRAL if call.decision_field else None
         passed = False if any(one.checks for one in call.votes) else None
-        return [*spoilt, Answer(None, _NOTHING_SAID, call.checks, decision, call.correct, None, passed, referred=True)]
+        return Answer(None, _NOTHING_SAID, call.checks, decision, call.correct, None, passed, referred=True)
     if call.status != OK or call.reading is None:
-        return [*spoilt, Failure(call.status, call.error or "")]
+        return Failure(call.status, call.error or "")
+    text = "\n\n".join(call.answers) or None
     decision = (call.decision or UNREADABLE) if call.decision_field else None
     valid = call.compliance_metrics.get("schema_valid")
-    text = "\n\n".join(call.answers) or None
-    verdicts = (decision, call.correct, valid, call.passed)
-    return [*spoilt, Answer(text, call.reading, call.checks, *verdicts, call.decision_field, _steps(call))]
+    return Answer(
+        text, call.reading, call.checks, decision, call.correct, valid, call.passed, call.decision_field, steps_of(call)
+    )
 
 
-def _steps(call: Call) -> tuple[str, ...]:
+def steps_of(call: Call) -> tuple[str, ...]:
     if not (call.steps or call.tool_calls):
         return ()
     shown: list[str] = []
@@ -66,20 +77,28 @@ def _steps(call: Call) -> tuple[str, ...]:
     return tuple(shown)
 
 
+def tool_results_of(call: Call) -> tuple[str, ...]:
+    shown = []
+    for tool in call.all_tool_calls:
+        if tool.error:
+            shown.append(f"{tool.name} failed: {tool.error[:_RESULT_CHARACTERS]}")
+        elif tool.result is not None:
+            text = tool.result if isinstance(tool.result, str) else to_json(tool.result).decode()
+            shown.append(f"{tool.name} gave: {text[:_RESULT_CHARACTERS]}")
+    return tuple(shown)
+
+
 def _answer_step(turn: int, text: str | None) -> str:
     return f"answer to turn {turn}: {text}"
-
-
-def episode_of(answer: Answer) -> tuple[str, ...]:
-    """An answer that was given at once is an episode of one step."""
-    return answer.steps or (_answer_step(1, answer.text),)
 
 
 def first_parting(answers: Sequence[Answer]) -> tuple[int, Counter[str]] | None:
     answers = [answer for answer in answers if not answer.referred]
     if not any(answer.steps for answer in answers):
         return None
-    for number, steps in enumerate(zip_longest(*map(episode_of, answers), fillvalue="nothing more"), 1):
+    # An answer that was given at once is an episode of one step.
+    episodes = [answer.steps or (_answer_step(1, answer.text),) for answer in answers]
+    for number, steps in enumerate(zip_longest(*episodes, fillvalue="nothing more"), 1):
         if len(set(steps)) > 1:
             return number, Counter(steps)
     return None
@@ -97,8 +116,10 @@ def any_moved(turns: tuple[Facts, ...], reference: tuple[Facts, ...], materialit
 
 def agreement(values: Sequence[Hashable]) -> Rate | None:
     """One answer cannot agree or disagree, and unreadable decisions do not agree with each other."""
+    if len(values) < 2:
+        return None
     readable = (count for value, count in Counter(values).items() if value not in (UNREADABLE, REFERRAL))
-    return rate(max(readable, default=0), len(values)) if len(values) > 1 else None
+    return rate(max(readable, default=0), len(values))
 
 
 def share(verdicts: list[bool | None]) -> Rate | None:

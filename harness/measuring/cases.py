@@ -1,24 +1,27 @@
 """How far the answers to one case agree."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from harness.core.call import Call
 from harness.core.reading import Reading
 from harness.core.stats import Rate, rate
 from harness.measuring.answers import (
     UNREADABLE,
     Answer,
     Failure,
+    Outcome,
+    ToolResults,
     agreement,
     any_moved,
     figures_by_turn,
     first_parting,
     share,
 )
-from harness.measuring.fields import FieldRates, field_rates, flatten_fields
+from harness.measuring.fields import FieldRates, field_rates
 from harness.text.diffs import Diff, diff, edit_distance
 
 MEASURES = (
@@ -42,6 +45,17 @@ class CaseKey(NamedTuple):
     case_id: str
     prompt_hash: str | None  # the same id under another prompt is another case
 
+    @property
+    def is_imported(self) -> bool:
+        return self.prompt_hash is None
+
+
+def key_of(call: Call) -> CaseKey:
+    """A log's own ids say what a case is, however its prompts vary. It may not give a temperature."""
+    if call.imported:
+        return CaseKey(call.model, call.request.get("temperature"), call.task, call.case_id, None)
+    return CaseKey(call.model, call.temperature, call.task, call.case_id, call.prompt_hash)
+
 
 @dataclass(frozen=True)
 class CaseDrift:
@@ -52,6 +66,9 @@ class CaseDrift:
     failures: list[Failure]
     groups: list[tuple[str, int]]  # each distinct answer with its count, commonest first
     rates: dict[str, Rate | None]
+    prompt: str = ""  # on one line, and of a long one its two ends
+    expected: str | None = None  # the right decision
+    tool_results: ToolResults = field(default_factory=dict)
     copies: int = 0  # answers that a cache gave
     temperature_applied: bool = True
 
@@ -93,30 +110,35 @@ class CaseDrift:
         """The commonest answer beside another group's."""
         if not self.groups:
             return diff("", "", ("no call was answered", ""))
-        (first, many), (second, few) = self.groups[0], self.groups[min(group, len(self.groups) - 1)]
+        first, many = self.groups[0]
+        second, few = self.groups[min(group, len(self.groups) - 1)]
         total = len(self.answers)
         other = "the same answer" if first == second else f"{few} of {total} answers"
         return diff(first, second, (f"{many} of {total} answers", other))
 
     def to_dict(self) -> dict[str, Any]:
-        counts = {"calls": self.calls, "answers": len(self.answers), "distinct": len(self.groups), "flips": self.flips}
-        flags = {"same_decision_other_path": self.same_decision_other_path}
-        if not self.temperature_applied:
-            flags["temperature_applied"] = False
+        row = self.key._asdict()
+        row |= {"calls": self.calls, "answers": len(self.answers), "distinct": len(self.groups), "flips": self.flips}
         if self.referred:
-            counts["referred"] = self.referred
-        parting = self.parting
-        where = {"parts_at": {"step": parting[0], "steps": dict(parting[1])}} if parting else {}
-        return self.key._asdict() | counts | flags | where | flatten(self.rates) | flatten_fields(self.fields)
+            row["referred"] = self.referred
+        row["same_decision_other_path"] = self.same_decision_other_path
+        if not self.temperature_applied:
+            row["temperature_applied"] = False
+        if self.parting:
+            step, steps = self.parting
+            row["parts_at"] = {"step": step, "steps": dict(steps)}
+        return row | flatten(self.rates, self.fields)
 
 
-def flatten(rates: dict[str, Rate | None]) -> dict[str, Any]:
-    values = {name: found and found.value for name, found in rates.items()}
-    return values | {"intervals": {name: dict(vars(found)) for name, found in rates.items() if found}}
+def flatten(rates: dict[str, Rate | None], fields: FieldRates) -> dict[str, Any]:
+    def values(of: dict[str, Rate | None]) -> dict[str, float | None]:
+        return {name: found.value if found else None for name, found in of.items()}
+
+    intervals = {name: dict(vars(found)) for name, found in rates.items() if found}
+    return values(rates) | {"intervals": intervals, "fields": {name: values(of) for name, of in fields.items()}}
 
 
-def measure_case(key: CaseKey, calls: Iterable[Answer | Failure], materiality: float = 0.05) -> CaseDrift:
-    calls = list(calls)
+def measure_case(key: CaseKey, calls: Sequence[Outcome], materiality: float = 0.05) -> CaseDrift:
     answers = [one for one in calls if isinstance(one, Answer)]
     failures = [one for one in calls if isinstance(one, Failure)]
     worded = [answer for answer in answers if answer.text is not None]
@@ -126,7 +148,8 @@ def measure_case(key: CaseKey, calls: Iterable[Answer | Failure], materiality: f
     if len(worded) > 1:
         usual, identical = groups[0]
         rates["identity"] = rate(identical, len(worded))
-        rates["edit_distance"] = rate(sum(count * edit_distance(usual, text) for text, count in groups), len(worded))
+        distances = sum(count * edit_distance(usual, text) for text, count in groups)
+        rates["edit_distance"] = rate(distances, len(worded))
         rates |= _fact_rates(Counter(answer.reading for answer in worded), materiality)
     rates["decision_agreement"] = agreement(_decisions(answers))
     rates["path_agreement"] = agreement(_paths(answers))
@@ -158,7 +181,8 @@ def _decisions(answers: Sequence[Answer]) -> list[str]:
     """Where none was due, those that were stated count once they conflict, or most answers have one."""
     due = [answer.decision for answer in answers if answer.decision is not None]
     stated = [answer.reading.decision for answer in answers if answer.reading.decision]
-    if due or (len(set(stated)) < 2 and 2 * len(stated) < len(answers)):
+    stated_ones_count = len(set(stated)) > 1 or 2 * len(stated) >= len(answers)
+    if due or not stated_ones_count:
         return due
     return [answer.reading.decision or UNREADABLE for answer in answers]
 
@@ -166,4 +190,6 @@ def _decisions(answers: Sequence[Answer]) -> list[str]:
 def _paths(answers: Sequence[Answer]) -> list[tuple[str, ...]]:
     """Once any answer has a path, calling no tool is a path too."""
     paths = [answer.reading.path for answer in answers if not answer.referred]
-    return [] if all(path is None for path in paths) else [path or () for path in paths]
+    if all(path is None for path in paths):
+        return []
+    return [path or () for path in paths]

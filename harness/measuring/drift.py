@@ -1,28 +1,32 @@
 """Drift figures per case and per model."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from harness.core.evidence import Source, source_paths
+from harness.core.evidence import source_paths
 from harness.core.provenance import Provenance
 from harness.core.stats import Rate, mean_rate, pass_k, percent
 from harness.core.trace import is_trace
 from harness.display import Block, Shown, Table, counted, listed, shortened
 from harness.errors import InputError, unknown
 from harness.measuring.cases import MEASURES, CaseDrift, flatten
-from harness.measuring.fields import FieldRates, flatten_fields, has_right_fields, mean_field_rates
-from harness.measuring.scan import measure_cases, scan_log, scan_trace
+from harness.measuring.fields import FieldRates, has_right_fields, mean_field_rates
+from harness.measuring.scan import Scan, measure_cases, scan_log, scan_trace
+from harness.paths import Source
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_SHOWN_CASES = 20
 _MOST_SHOWN_GROUPS = 6
+_MODELS_A_TABLE = 6
 TIER_NOTE = "Tier 1 is 95% identity or more, 2 is 50% or more, else 3: a convention, not a rule of any regulator."
 _CASE_COLUMNS = ("identity", "fact_agreement", "decision_agreement", "path_agreement", "argument_agreement", "accuracy")
+_RANKED_BY = ("decision_agreement", "fact_agreement", "identity", "path_agreement", "argument_agreement", "accuracy")
 
 
 @dataclass(frozen=True)
@@ -41,22 +45,39 @@ class ModelDrift:
         return f"{self.model} at {shown_temperature(self.cases[0])}"
 
     @property
+    def calls(self) -> int:
+        return sum(case.calls for case in self.cases)
+
+    @property
+    def answers(self) -> int:
+        return sum(len(case.answers) for case in self.cases)
+
+    @property
+    def flips(self) -> int | None:
+        found = self.rates["decision_agreement"]
+        return round(found.total - found.count) if found else None
+
+    @property
     def referred(self) -> int:
         return sum(case.referred for case in self.cases)
 
     @property
     def tier(self) -> int | None:
         """1 at 95% identity or more, 2 at 50% or more, else 3."""
-        if not (identity := self.rates["identity"]):
+        identity = self.rates["identity"]
+        if not identity:
             return None
         share = round(identity.value, 9)
-        return 1 if share >= 0.95 else 2 if share >= 0.5 else 3
+        if share >= 0.95:
+            return 1
+        return 2 if share >= 0.5 else 3
 
     @property
     def shown_tier(self) -> str | None:
         # Never without accuracy, since a model can be stable and wrong.
         accuracy = self.rates["accuracy"]
-        return f"{self.tier}, accuracy {percent(accuracy.value) if accuracy else 'not measured'}" if self.tier else None
+        right = percent(accuracy.value) if accuracy else "not measured"
+        return f"{self.tier}, accuracy {right}" if self.tier else None
 
     @cached_property
     def fields(self) -> FieldRates:
@@ -71,35 +92,27 @@ class ModelDrift:
         tallies = []
         for case in self.cases:
             graded = case.rates["pass_rate"] or case.rates["accuracy"]
-            if graded or not case.answers:
-                tallies.append((round(graded.count) if graded else 0, case.calls))
+            if graded:
+                tallies.append((round(graded.count), case.calls))
+            elif not case.answers:
+                tallies.append((0, case.calls))
         return pass_k(tallies)
 
     def shown_rate(self, name: str) -> str | None:
         # With the count that its interval rests on.
-        if not (found := self.rates[name]):
+        found = self.rates[name]
+        if not found:
             return None
         cases = len(_measured(self.cases, name))
         # One case says next to nothing of others, and has its own interval in the table of cases.
         return f"{percent(found.value)}, 1 case" if cases == 1 else f"{found}, {counted(cases, 'case')}"
 
     def to_dict(self) -> dict[str, Any]:
-        flips = [case.flips for case in self.cases if case.flips is not None]
-        return (
-            {
-                "model": self.model,
-                "temperature": self.temperature,
-                "cases": len(self.cases),
-                "calls": sum(case.calls for case in self.cases),
-                "answers": sum(len(case.answers) for case in self.cases),
-                "tier": self.tier,
-                "flips": sum(flips) if flips else None,
-                "pass_k": self.pass_k,
-            }
-            | ({"referred": self.referred} if self.referred else {})
-            | flatten(self.rates)
-            | flatten_fields(self.fields)
-        )
+        row: dict[str, Any] = {"model": self.model, "temperature": self.temperature, "cases": len(self.cases)}
+        row |= {name: getattr(self, name) for name in ("calls", "answers", "tier", "flips", "pass_k")}
+        if self.referred:
+            row["referred"] = self.referred
+        return row | flatten(self.rates, self.fields)
 
 
 @dataclass(frozen=True, repr=False)
@@ -131,15 +144,7 @@ class Drift(Shown):
         """All cases: by decision, fact, word and path agreement and by accuracy, then those with no answer."""
 
         def stability(case: CaseDrift) -> list[float]:
-            names = (
-                "decision_agreement",
-                "fact_agreement",
-                "identity",
-                "path_agreement",
-                "argument_agreement",
-                "accuracy",
-            )
-            rates = (case.rates[name] for name in names)
+            rates = (case.rates[name] for name in _RANKED_BY)
             return [not case.answers, *(found.value if found else 1 for found in rates)]
 
         return sorted(self.cases, key=stability)
@@ -156,67 +161,70 @@ class Drift(Shown):
         """One row per case, or with "models", per model."""
         import pandas as pd
 
-        frame = pd.DataFrame(self.to_dict()[level]).drop(
-            columns=["intervals", "prompt_hash", "fields", "pass_k", "parts_at"], errors="ignore"
-        )
+        nested = ["intervals", "prompt_hash", "fields", "pass_k", "parts_at"]
+        frame = pd.DataFrame(self.to_dict()[level]).drop(columns=nested, errors="ignore")
         return frame.astype({name: float for name in MEASURES if name in frame})
 
     def blocks(self) -> list[Block]:
         if not self.cases:
             return ["There are no calls to measure."]
-        blocks: list[Block] = [self.model_table(), *field_tables(self.models), self.case_table()]
-        tiers = [TIER_NOTE] if any(model.tier for model in self.models) else []
-        notes = ["Brackets hold 95% intervals.", *tiers, *self.notes]
+        ranked = self.least_stable()
+        blocks: list[Block] = [*model_tables(self.models, self.materiality), *field_tables(self.models)]
+        blocks.append(_case_table(ranked))
+        if parted := next((case for case in ranked if case.parting), None):
+            blocks.append(f"Case {parted.key.case_id}: {where_they_part(parted)}")
+        if drifted := next((case for case in ranked if len(case.groups) > 1), None):
+            blocks += [f"Two answers of {drifted.key.model} to case {drifted.key.case_id}:", *drifted.diff().blocks()]
+        return [*blocks, "\n".join(self._footnotes())]
+
+    def _footnotes(self) -> Iterator[str]:
         if len(self.cases) > MOST_SHOWN_CASES:
-            notes.insert(0, f"These are the {MOST_SHOWN_CASES} least stable or accurate of {len(self.cases):,} cases.")
+            yield f"These are the {MOST_SHOWN_CASES} least stable or accurate of {len(self.cases):,} cases."
+        yield "Brackets hold 95% intervals."
+        if any(model.tier for model in self.models):
+            yield TIER_NOTE
+        yield from self.notes
         if rerouted := [case.key.case_id for case in self.cases if case.same_decision_other_path]:
             examples = listed(dict.fromkeys(rerouted), 8)
-            notes.append(f"One decision by different tool paths in {counted(len(rerouted), 'case')}: {examples}.")
-        if parted := next((case for case in self.least_stable() if case.parting), None):
-            blocks.append(f"Case {parted.key.case_id}: {where_they_part(parted)}")
-        if drifted := next((case for case in self.least_stable() if len(case.groups) > 1), None):
-            blocks += [f"Two answers of {drifted.key.model} to case {drifted.key.case_id}:", *drifted.diff().blocks()]
-        return [*blocks, "\n".join(notes)]
+            yield f"One decision by different tool paths in {counted(len(rerouted), 'case')}: {examples}."
 
-    def model_table(self) -> Table:
-        figures = [model.to_dict() for model in self.models]
-        rows: list[list[object]] = [
-            [
-                "answers",
-                *(f"{row['answers']:,} of {row['calls']:,} calls, {counted(row['cases'], 'case')}" for row in figures),
-            ]
-        ]
-        for name in MEASURES:
-            rates = [model.shown_rate(name) for model in self.models]
-            title = f"figures moved over {self.materiality * 100:g}%" if name == "material_drift" else name
-            if any(rates):
-                rows.append([title.replace("_", " "), *rates])
-        if any(row["flips"] is not None for row in figures):
-            rows.append(["decision flips", *(row["flips"] for row in figures)])
-        if any(model.referred for model in self.models):
-            rows.append(["referred to a person", *(model.referred for model in self.models)])
-        if any(model.rates["path_agreement"] and model.pass_k for model in self.models):
-            rows.append(["all of k repeats pass", *(shown_pass_k(model.pass_k) for model in self.models)])
-        if any(model.tier for model in self.models):
-            rows.append(["tier", *(model.shown_tier for model in self.models)])
-        return Table(["", *(model.label for model in self.models)], rows)
 
-    def case_table(self) -> Table:
-        cases = self.least_stable()[:MOST_SHOWN_CASES]
-        keys = [
-            name for name in ("model", "temperature", "task") if len({getattr(c.key, name) for c in self.cases}) > 1
-        ]
-        names = [name for name in _CASE_COLUMNS if any(case.rates[name] for case in cases)]
-        rows = [
-            [
-                *(getattr(case.key, name) for name in (*keys, "case_id")),
-                f"{len(case.answers)} of {case.calls}",
-                _split(case),
-                *(case.rates[name] for name in names),
-            ]
-            for case in cases
-        ]
-        return Table([*keys, "case", "answers", "split", *(name.replace("_", " ") for name in names)], rows)
+def model_tables(
+    models: Sequence[ModelDrift], materiality: float, more: Mapping[str, Sequence[object]] | None = None
+) -> Iterator[Table]:
+    """A column for each model. `more` gives further rows, by their titles."""
+    rows: dict[str, Sequence[object]] = {}
+    rows["answers"] = [f"{one.answers:,} of {one.calls:,} calls, {counted(len(one.cases), 'case')}" for one in models]
+    for name in MEASURES:
+        title = f"figures moved over {materiality * 100:g}%" if name == "material_drift" else name.replace("_", " ")
+        rows[title] = [model.shown_rate(name) for model in models]
+    rows["decision flips"] = [model.flips for model in models]
+    if any(model.referred for model in models):
+        rows["referred to a person"] = [model.referred for model in models]
+    if any(model.rates["path_agreement"] and model.pass_k for model in models):
+        rows["all of k repeats pass"] = [shown_pass_k(model.pass_k) for model in models]
+    rows["tier"] = [model.shown_tier for model in models]
+    rows |= more or {}
+    filled = {title: cells for title, cells in rows.items() if set(cells) != {None}}
+    for start in range(0, len(models), _MODELS_A_TABLE):
+        columns = slice(start, start + _MODELS_A_TABLE)
+        header = ["", *(model.label for model in models[columns])]
+        yield Table(header, [[title, *cells[columns]] for title, cells in filled.items()])
+
+
+def _case_table(ranked: Sequence[CaseDrift]) -> Table:
+    cases = ranked[:MOST_SHOWN_CASES]
+    columns: dict[str, Sequence[object]] = {}
+    for name in ("model", "temperature", "task"):
+        if len({getattr(case.key, name) for case in ranked}) > 1:
+            columns[name] = [getattr(case.key, name) for case in cases]
+    columns["case"] = [case.key.case_id for case in cases]
+    columns["answers"] = [f"{len(case.answers)} of {case.calls}" for case in cases]
+    columns["split"] = [_split(case) for case in cases]
+    for name in _CASE_COLUMNS:
+        if any(case.rates[name] for case in cases):
+            columns[name.replace("_", " ")] = [case.rates[name] for case in cases]
+    return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 def field_tables(models: Iterable[ModelDrift]) -> list[Table]:
@@ -244,7 +252,9 @@ def shown_pass_k(chances: list[float] | None) -> str | None:
 
 def _split(case: CaseDrift) -> str | None:
     counts = [str(count) for _, count in case.groups]
-    return "/".join(counts if len(counts) <= _MOST_SHOWN_GROUPS else [*counts[:_MOST_SHOWN_GROUPS], "..."]) or None
+    if len(counts) > _MOST_SHOWN_GROUPS:
+        counts[_MOST_SHOWN_GROUPS:] = ["..."]
+    return "/".join(counts) or None
 
 
 def shown_temperature(case: CaseDrift) -> str:
@@ -260,29 +270,40 @@ def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Dri
 
     `materiality` is the relative change beyond which a figure counts as having moved.
     """
-    scans, notes, intact = [], [], True
-    for path in source_paths(sources):
-        if not is_trace(path):
-            scan, left_out = scan_log(path)
-            scans.append(scan)
-            notes += [f"Warning: {note}" for note in left_out]
-            continue
-        scan = scan_trace(path)
-        if scan.damage:
-            raise scan.damage
-        scans.append(scan)
-        notes += [f"{model}: replayed from a recording of {name}." for model, name in scan.provenance.recorded.items()]
-        notes += [scan.provenance.importing] if scan.provenance.imported else []
-        notes += [f"{setting}: {why}." for setting, why in scan.provenance.ignored.items()]
-        notes += filter(None, (scan.provenance.voting, scan.provenance.judging))
-        if not scan.seal.passed:
-            notes.append(f"Warning: {path.name}: {scan.seal.reason}")
-            intact = False
-    cases = measure_cases(scans, materiality)
+    return measure_files([read_file(path) for path in source_paths(sources)], materiality)
+
+
+class ScannedFile(NamedTuple):
+    scan: Scan
+    notes: list[str]
+    intact: bool
+
+
+def read_file(path: Path) -> ScannedFile:
+    if not is_trace(path):
+        scan, left_out = scan_log(path)
+        return ScannedFile(scan, [f"Warning: {note}" for note in left_out], True)
+    scan = scan_trace(path)
+    if scan.damage:
+        raise scan.damage
+    provenance = scan.provenance
+    notes = [f"{model}: replayed from a recording of {name}." for model, name in provenance.recorded.items()]
+    notes.append(provenance.importing)
+    notes += [f"{setting}: {why}." for setting, why in provenance.ignored.items()]
+    notes += [provenance.voting, provenance.judging]
+    if not scan.seal.passed:
+        notes.append(f"Warning: {path.name}: {scan.seal.reason}")
+    return ScannedFile(scan, [note for note in notes if note], scan.seal.passed)
+
+
+def measure_files(files: Sequence[ScannedFile], materiality: float) -> Drift:
+    cases = measure_cases([file.scan for file in files], materiality)
+    notes = list(dict.fromkeys(note for file in files for note in file.notes))
     if copies := sum(case.copies for case in cases):
         notes.append(f"Warning: {counted(copies, 'answer')} came from a cache, and cannot show drift.")
-    provenance = tuple(scan.provenance for scan in scans)
-    return Drift(cases, measure_models(cases), materiality, list(dict.fromkeys(notes)), intact, provenance)
+    intact = all(file.intact for file in files)
+    provenance = tuple(file.scan.provenance for file in files)
+    return Drift(cases, measure_models(cases), materiality, notes, intact, provenance)
 
 
 def _measured(cases: Iterable[CaseDrift], name: str) -> list[Rate]:

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import Any
 
 from harness.core.scoring import FIELD
 from harness.core.stats import Rate, mean_rate
@@ -58,8 +57,3 @@ def mean_field_rates(cases: Iterable[FieldRates]) -> FieldRates:
                 if one:
                     found[name][measure].append(one)
     return {name: {measure: mean_rate([of]) for measure, of in rates.items()} for name, rates in found.items()}
-
-
-def flatten_fields(fields: FieldRates) -> dict[str, Any]:
-    values = {name: {measure: one and one.value for measure, one in rates.items()} for name, rates in fields.items()}
-    return {"fields": values}

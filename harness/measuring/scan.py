@@ -1,71 +1,91 @@
-"""One pass over a trace: its seal, its provenance, and each case measured."""
+"""One pass over a trace or a log: its seal, its provenance, and what the measures need of each case."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path
-from typing import Any
 
 from harness.checks import FAILED, Check
-from harness.core.call import Call
+from harness.core.call import OK, Call
 from harness.core.provenance import Provenance
-from harness.core.rereading import upgraded
-from harness.core.trace import Line, Trace, check_seal, read_lines
+from harness.core.trace import Line, open_trace
 from harness.errors import InputError
-from harness.measuring.answers import Answer, Failure, outcomes
-from harness.measuring.cases import CaseDrift, CaseKey, measure_case
+from harness.measuring.answers import Outcome, ToolResults, outcomes, steps_of, tool_results_of
+from harness.measuring.cases import CaseDrift, CaseKey, key_of, measure_case
+from harness.options import check_ranges
 
-Outcomes = tuple[Answer | Failure, ...]
-
-
-def key_of(call: Call) -> CaseKey:
-    """A log's own ids say what a case is, however its prompts vary. It may not give a temperature."""
-    if call.imported:
-        return CaseKey(call.model, call.request.get("temperature"), call.task, call.case_id, None)
-    return CaseKey(*call.case_key, call.prompt_hash)
+_USAGE = ("latency_s", "prompt_tokens", "completion_tokens", "cost")
+_PROMPT_ENDS = 1000  # characters
+SeeSetUp = Callable[[Path, Call], None]
 
 
-@dataclass
+@dataclass(slots=True)
+class CaseCalls:
+    """What is kept of one case's calls in one file."""
+
+    prompt: str
+    expected: str | None
+    # By repeat, since an unfinished trace may hold a failed call and, later, its second try.
+    by_repeat: dict[int, tuple[Outcome, ...]] = field(default_factory=dict)
+    tool_results: ToolResults = field(default_factory=dict)
+    temperature_applied: bool = True
+
+    @property
+    def outcomes(self) -> list[Outcome]:
+        return [outcome for repeat in self.by_repeat.values() for outcome in repeat]
+
+
 class Scan:
     """A damaged trace is a finding, not an error: it gives a failed seal, and the calls before the damage."""
 
-    path: Path
-    seal: Check = field(init=False)
-    damage: InputError | None = None
-    provenance: Provenance = field(default_factory=Provenance)
-    # By repeat, since an unfinished trace may hold a failed call and, later, its second try.
-    calls: dict[CaseKey, dict[int, Outcomes]] = field(default_factory=lambda: defaultdict(dict))
-    set_ups: dict[CaseKey, Call] = field(default_factory=dict)  # each case's first call, if asked for
-    untempered: set[CaseKey] = field(default_factory=set)  # cases whose temperature was not applied
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.seal = Check("seal", FAILED, "A log has no seal.")
+        self.damage: InputError | None = None
+        self.provenance = Provenance()
+        self.cases: dict[CaseKey, CaseCalls] = {}
+        self.usage: dict[tuple[str, float | None], dict[str, array[float]]] = defaultdict(dict)
+        self._shared: dict[tuple[Outcome, ...], tuple[Outcome, ...]] = {}
 
-    def outcomes(self, key: CaseKey) -> Iterable[Answer | Failure]:
-        return chain.from_iterable(self.calls[key].values())
+    def add(self, key: CaseKey, repeat: int, call: Call) -> None:
+        self.provenance.add(call)
+        if key not in self.cases:
+            self.cases[key] = CaseCalls(_ends_of(call.prompt), call.expected_decision)
+        case = self.cases[key]
+        found = outcomes(call)
+        case.by_repeat[repeat] = self._shared.setdefault(found, found)  # most repeats are equal, so one copy serves
+        case.temperature_applied &= call.was_applied("temperature")
+        if call.status == OK and call.all_tool_calls:
+            case.tool_results.setdefault(steps_of(call), tool_results_of(call))
+
+    def add_usage(self, call: Call) -> None:
+        for name in _USAGE:
+            amount = getattr(call, name)
+            if amount is not None and call.status == OK:
+                self.usage[call.model, call.temperature].setdefault(name, array("d")).append(amount)
 
 
-def scan_trace(path: Path, keep_set_ups: bool = False) -> Scan:
-    scan = Scan(path)
-    trace = Trace(path)
-    shared: dict[Outcomes, Outcomes] = {}  # most repeats are equal, so one copy serves
+def _ends_of(prompt: str) -> str:
+    line = " ".join(prompt.split())
+    if len(line) <= 2 * _PROMPT_ENDS:
+        return line
+    return f"{line[:_PROMPT_ENDS]} {line[-_PROMPT_ENDS:]}"
 
-    def lines() -> Iterator[Line]:
-        for line in read_lines(trace.path):
-            call = upgraded(line.call)
-            key, found = key_of(call), tuple(outcomes(call))
-            scan.provenance.add(call)
-            scan.calls[key][call.repeat] = shared.setdefault(found, found)
-            if not call.was_applied("temperature"):
-                scan.untempered.add(key)
-            if keep_set_ups and key not in scan.set_ups:
-                call.logprobs = None
-                scan.set_ups[key] = call
-            yield line
 
-    stream = lines()
+def scan_trace(path: Path, see_set_up: SeeSetUp | None = None) -> Scan:
+    """`see_set_up` is shown the first call of each case."""
+    trace, scan = open_trace(path), Scan(path)
+
+    def see(line: Line) -> None:
+        key = key_of(line.call)
+        if see_set_up and key not in scan.cases:
+            see_set_up(path, line.call)
+        scan.add(key, line.call.repeat, line.call)
+        scan.add_usage(line.call)
+
     try:
-        scan.seal = check_seal(stream)
-        for _ in stream:  # the lines after a break in the seal
-            pass
+        scan.seal = trace.scan(see)
     except InputError as damage:
         scan.damage = damage
         scan.seal = Check("seal", FAILED, f"{damage} Nothing after it was read.")
@@ -78,21 +98,28 @@ def scan_log(path: Path) -> tuple[Scan, list[str]]:
 
     scan, log = Scan(path), LogFile(path, {}, times=None)
     for number, call in enumerate(calls_of([log])):
-        scan.provenance.add(call)
-        scan.calls[key_of(call)][number] = tuple(outcomes(call))
+        scan.add(key_of(call), number, call)
     return scan, log.notes()
 
 
-def measure_cases(scans: list[Scan], materiality: float = 0.05) -> list[CaseDrift]:
+def measure_cases(scans: Iterable[Scan], materiality: float = 0.05) -> list[CaseDrift]:
     """A case that is in several of them is pooled."""
-    if not 0 <= materiality < 1:
-        raise InputError(f"Materiality is a share, such as 0.05 for 5%, not {materiality}.")
-    copies: Counter[Any] = sum((scan.provenance.copies() for scan in scans), Counter())
-    cases = []
-    for key in dict.fromkeys(key for scan in scans for key in scan.calls):
-        holding = [scan for scan in scans if key in scan.calls]
-        case = measure_case(key, chain.from_iterable(scan.outcomes(key) for scan in holding), materiality)
-        copied = copies[key.model, key.temperature or 0.0, key.task, key.case_id]
-        applied = not any(key in scan.untempered for scan in holding)
-        cases.append(case if applied and not copied else replace(case, copies=copied, temperature_applied=applied))
-    return cases
+    check_ranges(materiality=materiality)
+    pooled: dict[CaseKey, list[CaseCalls]] = defaultdict(list)
+    copies: dict[tuple[object, ...], int] = defaultdict(int)
+    for scan in scans:
+        for key, calls in scan.cases.items():
+            pooled[key].append(calls)
+        for repeated, count in scan.provenance.copies().items():
+            copies[repeated] += count
+    return [
+        replace(
+            measure_case(key, [outcome for calls in files for outcome in calls.outcomes], materiality),
+            prompt=files[0].prompt,
+            expected=files[0].expected,
+            tool_results=files[0].tool_results,
+            copies=copies.get((key.model, key.temperature or 0.0, key.task, key.case_id), 0),
+            temperature_applied=all(calls.temperature_applied for calls in files),
+        )
+        for key, files in pooled.items()
+    ]

@@ -2,22 +2,24 @@
 
 import html
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from harness.checks import Check, Result
-from harness.core.evidence import Evidence, Source
+from harness.core.evidence import Evidence
 from harness.display import Block, shortened
 from harness.errors import InputError
+from harness.gating.cases import CaseVerdict
 from harness.gating.thresholds import Thresholds
-from harness.gating.verdict import CaseVerdict, Gate, judge_traces
+from harness.gating.verdict import Gate, headline_of
+from harness.gating.workflow import judge_traces
 from harness.measuring.comparison import Comparison
 from harness.measuring.drift import field_tables
-from harness.paths import replacing, shown_paths
+from harness.paths import Source, replacing, shown_paths
 from harness.reporting import files, findings, frameworks, models, opening
 from harness.reporting.cases import worst_cases
-from harness.reporting.configuration import configuration
+from harness.reporting.configuration import SetUps, configuration
 from harness.reporting.document import Note, Outline, Part, Section, bounded, masked
 from harness.reporting.exhibits import Exhibit, sort_sources
 from harness.reporting.page import as_html
@@ -50,7 +52,7 @@ class Report(Evidence):
 
     def save(self, output: Source, overwrite: bool = False) -> Path:
         """Write the report as HTML or PDF, by the file's ending. Unless `overwrite`, it replaces only a report."""
-        path = files.output_path(output, overwrite)
+        path = files.report_path(output, overwrite)
         with replacing(path) as scratch:
             if path.suffix.lower() == ".pdf":
                 from harness.reporting.pdf import as_pdf
@@ -91,93 +93,93 @@ def report(
     earlier report unless you `overwrite`. Packs and baselines must be signed by `public_key`, by default your own.
     """
     chosen = Thresholds.of(thresholds)
-    path = None if output is None else files.output_path(output, overwrite)
     traces, others, names = sort_sources(sources, public_key)
     if not traces and not others:
         raise InputError("Name at least one trace or other evidence file. The file to write goes in --output.")
-    if chosen.against:
-        if not traces:
-            raise InputError("--against needs a new trace to judge.")
-        names = shown_paths([*names, Path(chosen.against)])
-    if path and path.resolve() in map(Path.resolve, names):
-        raise InputError(f"{path} is one of the files to report on. Choose another --output.")
-    verdict = judge_traces(traces, chosen, names, materiality) if traces else None
-
-    # One check for each piece of evidence, so that one with no checks counts as not assessed.
-    checks = [] if verdict is None else [Check(verdict.title, verdict.result.status, verdict.reason)]
-    result = Result((*checks, *(other.check for other in others)))
     old = Path(chosen.against) if chosen.against else None
-    options = replace(chosen, against=names[old] if old else None).flags()
+    if old and not traces:
+        raise InputError("--against needs a new trace to judge.")
+    if old:
+        names = shown_paths([*names, old])
+    path = None if output is None else files.report_path(output, overwrite, names)
+    set_ups = SetUps()
+    verdict = judge_traces(traces, chosen, names, materiality, set_ups.add) if traces else None
+
+    options = chosen.flags(names[old] if old else None)
     if materiality != MATERIALITY:
         options += ["--materiality", str(materiality)]
     if title != TITLE:
         options.append(f"--title={title}")
-    recompute = (files.TITLE, files.recompute(names, others, options, public_key, old))
-    made = Report(_outline(title, result, verdict, others, materiality, recompute), result, path)
+    material = _Material(verdict, set_ups, others, materiality)
+    outline = material.outline(title, files.recompute(names, others, options, public_key, old))
+    made = Report(outline, material.result, path)
     if path:
         made.save(path, overwrite)
     return made
 
 
-def _outline(
-    title: str, result: Result, verdict: Gate | None, others: Sequence[Exhibit], materiality: float, last: Draft
-) -> Outline:
-    headline = "Passed" if result.passed else result.status.capitalize()
-    if any(getattr(source, "recorded", False) for source in (verdict, *(other.shown for other in others))):
-        headline += ", on recorded answers"
-    if verdict is not None and verdict.imported:
-        headline += ", on imported answers"
-    found = opening.findings(verdict, others)
-    reason = masked(opening.reason(found, verdict))
-    sides = [] if verdict is None else models.sides(verdict)
-    compared = list(bounded(_comparisons(sides, others)))
-    facts = [(name, shortened(masked(text), 300)) for name, text in opening.facts(verdict, others)]
-    ranked = [] if verdict is None else sorted(verdict.cases, key=lambda case: case.rank)
+class _Material:
+    """All that a report is written from. `verdict` is None without a trace."""
 
-    drafts: list[Draft] = [("Summary", [opening.summary(found)])] if len(found) > 1 else []
-    drafts += [*_sections(verdict, ranked, sides, others, materiality), last]
-    glossary = Glossary()
-    terms = glossary.explain([headline, reason, *compared, *map(" ".join, facts)])
-    sections = []
-    for heading, draft in drafts:
-        if parts := list(bounded(draft)):
-            new_terms = glossary.explain([heading, *parts])
-            sections.append(Section(masked(heading), [Note(new_terms), *parts] if new_terms else parts))
-    title = shortened(masked(title), 200)
-    return Outline(title, result.status, headline, reason, compared, facts, terms, sections, ranked)
+    def __init__(self, verdict: Gate | None, set_ups: SetUps, others: Sequence[Exhibit], materiality: float) -> None:
+        self.verdict, self.set_ups, self.others, self.materiality = verdict, set_ups, others, materiality
+        # One check for each piece of evidence, so that one with no checks counts as not assessed.
+        checks = [other.check for other in others]
+        self.sides: list[models.Side] = []
+        self.ranked: list[CaseVerdict] = []
+        if verdict is not None:
+            checks.insert(0, Check(verdict.title, verdict.result.status, verdict.reason))
+            self.sides, self.ranked = models.sides(verdict), verdict.ranked
+        self.result = Result(tuple(checks))
 
+    def outline(self, title: str, recomputing: Iterable[Part]) -> Outline:
+        verdict, others = self.verdict, self.others
+        is_recorded = any(getattr(source, "recorded", False) for source in (verdict, *(one.shown for one in others)))
+        headline = headline_of(self.result, verdict is not None and bool(verdict.imported), is_recorded)
+        found = opening.standings(verdict, others)
+        reason = masked(opening.reason(found, verdict))
+        compared = list(bounded(self._comparisons()))
+        facts = [(name, shortened(masked(text), 300)) for name, text in opening.facts(verdict, others)]
 
-def _comparisons(sides: Sequence[models.Side], others: Sequence[Exhibit]) -> Iterator[Part]:
-    if len(sides) > 1:
-        yield from models.comparison([side.model for side in sides], [side.verdict for side in sides])
-    for other in others:
-        if isinstance(other.shown, Comparison):
-            yield from models.comparison(other.shown.figures.models)
+        drafts: list[Draft] = [("Summary", [opening.summary(found)])] if len(found) > 1 else []
+        drafts += [*self._sections(), (files.TITLE, recomputing)]
+        glossary = Glossary(other.title for other in others)
+        terms = glossary.explain([headline, reason, *compared, *map(" ".join, facts)])
+        sections = []
+        for heading, draft in drafts:
+            if parts := list(bounded(draft)):
+                new_terms = glossary.explain([heading, *parts])
+                sections.append(Section(masked(heading), [Note(new_terms), *parts] if new_terms else parts))
+        title = shortened(masked(title), 200)
+        return Outline(title, self.result.status, headline, reason, compared, facts, terms, sections, self.ranked)
 
+    def _comparisons(self) -> Iterator[Part]:
+        if len(self.sides) > 1:
+            yield from models.comparison([side.model for side in self.sides], [side.verdict for side in self.sides])
+        for other in self.others:
+            if isinstance(other.shown, Comparison):
+                yield from models.comparison(other.shown.figures.models)
 
-def _sections(
-    verdict: Gate | None,
-    ranked: Sequence[CaseVerdict],
-    sides: Sequence[models.Side],
-    others: Sequence[Exhibit],
-    materiality: float,
-) -> Iterator[Draft]:
-    """To add a section, yield its title and its parts. One with no parts is left out."""
-    tallies = frameworks.tally_checks(ranked, others)
-    if verdict is not None:
-        yield "Drift gate", findings.gate_checks(verdict)
-        yield "The change from the old system", verdict.against.blocks() if verdict.against else ()
-    if verdict is not None and ranked:
-        yield "Worst cases", worst_cases(ranked)
-        yield "Rates", findings.rates(sides, ranked)
-        yield "Models compared", models.pair_by_pair([side.model for side in sides], materiality)
-        yield "Accuracy by label", findings.by_label(verdict)
-        yield "Accuracy by field", field_tables(side.model for side in sides)
-        yield "Faults by kind", findings.faults(ranked, materiality)
-        yield "Rules and compliance checks", frameworks.rules(tallies)
-    for other in others:
-        yield other.name, findings.over_time(other.shown) if isinstance(other.shown, Trend) else other.shown.blocks()
-    yield "Evidence by framework", frameworks.frameworks(verdict, others, tallies)
-    if verdict is not None and ranked:
-        yield "Configuration", configuration(verdict)
-    yield "Limits", findings.limits(verdict)
+    def _sections(self) -> Iterator[Draft]:
+        """To add a section, yield its title and its parts. One with no parts is left out."""
+        verdict, ranked = self.verdict, self.ranked
+        tallies = frameworks.tally_checks(ranked, self.others)
+        if verdict is not None:
+            yield "Drift gate", findings.gate_checks(verdict)
+            yield "The change from the old system", verdict.against.blocks() if verdict.against else ()
+        if verdict is not None and ranked:
+            measured = [side.model for side in self.sides]
+            yield "Worst cases", worst_cases(ranked)
+            yield "Rates", findings.rates(measured, ranked)
+            yield "Models compared", models.pair_by_pair(measured, self.materiality)
+            yield "Accuracy by label", findings.by_label(verdict)
+            yield "Accuracy by field", field_tables(measured)
+            yield "Faults by kind", findings.faults(ranked, self.materiality)
+            yield "Rules and compliance checks", frameworks.rules(tallies)
+        for other in self.others:
+            shown = other.shown
+            yield other.name, findings.over_time(shown) if isinstance(shown, Trend) else shown.blocks()
+        yield "Evidence by framework", frameworks.frameworks(verdict, self.others, tallies, self.set_ups.frameworks)
+        if verdict is not None and ranked:
+            yield "Configuration", configuration(verdict, self.set_ups)
+        yield "Limits", findings.limits(verdict)

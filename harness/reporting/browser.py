@@ -1,12 +1,13 @@
 """Every case as HTML that can be searched and filtered, within a budget of bytes."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from harness.core.stats import grouped
 from harness.display import Marked, counted, shortened
-from harness.gating.verdict import CaseVerdict
+from harness.gating.cases import CaseVerdict
 from harness.measuring.answers import Answer
 from harness.reporting import cases
 from harness.reporting.document import MOST_CHARACTERS, masked
@@ -28,7 +29,7 @@ class _Entry:
     def take_answer(self) -> int:
         """Show one more, and return its size."""
         answer, count = self.answers[self.shown]
-        text, notes = cases.answer_row(answer, usual=self.answers[0][0])
+        text, notes = cases.answer_row(self.case.drift, answer, usual=self.answers[0][0])
         found = f"<small>{_lines(notes)}</small>" if notes else ""
         self.pieces.append(f"<dt>{count:,} \u00d7<dd>{_marked(text)}{found}")
         self.shown += 1
@@ -111,12 +112,9 @@ def _bare_row(case: CaseVerdict) -> str:
 
 def _bare_rows(ranked: Sequence[CaseVerdict], classes: dict[str, str]) -> Iterator[str]:
     """Cases that were judged alike share a heading, which keeps each row to a few bytes."""
-    alike = defaultdict(list)
-    for case in ranked:
-        alike[_classes(case, classes), ", ".join(cases.fault_names(case))].append(_bare_row(case))
-    for (names, faults), rows in alike.items():
-        heading = f"<h3>Without answers: {faults or 'no fault'}</h3>"
-        for batch in _batched(rows):
+    for names, alike in grouped(ranked, lambda case: _classes(case, classes)).items():
+        heading = f"<h3>Without answers: {', '.join(cases.fault_names(alike[0])) or 'no fault'}</h3>"
+        for batch in _batched([_bare_row(case) for case in alike]):
             yield f'<div class="batch {names}">{heading}<ul>{"".join(batch)}</ul></div>'
             heading = ""
 

@@ -1,31 +1,35 @@
 """One case as a reviewer sees it: what was asked, how it was judged, and each distinct answer."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from harness.checks import FAILED, PASSED, Check
+from harness.checks import PASSED, Check
 from harness.core.agreement import spelt
 from harness.core.reading import Reading
-from harness.display import Marked, Table, counted, listed, quote
-from harness.gating.verdict import FAULTS, CaseVerdict, describe
+from harness.core.stats import grouped
+from harness.display import Marked, Table, counted, first_few, listed, quote
+from harness.gating.cases import CaseVerdict
+from harness.gating.kinds import fault_name
+from harness.gating.verdict import describe
 from harness.measuring.answers import Answer
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import where_they_part
-from harness.reporting.document import MOST_ROWS, Heading, Note, Part, bounded, masked
+from harness.reporting.document import MOST_ROWS, Heading, Note, Part, Quoted, bounded, masked
 from harness.reporting.wording import without_flags
 from harness.text.diffs import diff
 from harness.text.pii import find_pii
 
 MOST_WORST_CASES = 5
+_MOST_RESULTS, _RESULT_CHARACTERS = 20, 300
 _APPENDIX_CASES = 200
 _APPENDIX_NAMES = 20_000
 _APPENDIX_ANSWERS = 4
 
 
 def fault_names(case: CaseVerdict) -> list[str]:
-    return [FAULTS[one.name] if one.status == FAILED else f"{one.name} not assessed" for one in case.faults]
+    return [fault_name(check.name, check.status) for check in case.faults]
 
 
 def finding(check: Check) -> str:
@@ -40,8 +44,7 @@ def checks_in_words(checks: Sequence[Check]) -> list[str]:
 
 def question(case: CaseVerdict) -> str:
     """Both ends of a long one: a complaint opens with its subject, and a question comes after its passages."""
-    prompt, expected = case.set_up.prompt, case.set_up.expected_decision
-    line = " ".join(masked(prompt if len(prompt) <= 10_000 else f"{prompt[:5000]} {prompt[-5000:]}").split())
+    line, expected = masked(case.drift.prompt), case.drift.expected
     if len(line) > 700:
         line = f"{line[:300].rsplit(' ', 1)[0]} [...] {line[-350:].split(' ', 1)[-1]}"
     return f"Prompt: {line}" if expected is None else f"Prompt: {line}\nExpected: {quote(expected)}"
@@ -49,14 +52,15 @@ def question(case: CaseVerdict) -> str:
 
 def distinct_answers(drift: CaseDrift) -> list[tuple[Answer, int]]:
     """One wording of each thing that was said, the commonest thing first; then the other wordings."""
-    by_meaning = defaultdict(list)
-    for answer, count in Counter(drift.answers).most_common():
-        reading = answer.reading
-        meaning = reading.decision, reading.stated, reading.path, reading.arguments, reading.refusal, answer.passed
-        by_meaning[meaning].append((answer, count))
+    by_meaning = grouped(Counter(drift.answers).most_common(), lambda pair: _meaning(pair[0]))
     meanings = sorted(by_meaning.values(), key=lambda wordings: -sum(count for _, count in wordings))
     other_wordings = sorted((pair for _, *others in meanings for pair in others), key=lambda pair: -pair[1])
     return [first for first, *_ in meanings] + other_wordings
+
+
+def _meaning(answer: Answer) -> tuple[object, ...]:
+    reading = answer.reading
+    return reading.decision, reading.stated, reading.path, reading.arguments, reading.refusal, answer.passed
 
 
 def changed_facts(usual: Answer, other: Answer) -> list[str]:
@@ -97,13 +101,20 @@ def _shown(answer: Answer) -> str:
     return masked("\n".join(answer.steps) or answer.text or "")
 
 
-def answer_row(answer: Answer, usual: Answer) -> tuple[Marked, list[str]]:
+def _tool_results(drift: CaseDrift, answer: Answer) -> list[str]:
+    """Of the first episode that took these steps."""
+    results = [quote(result, _RESULT_CHARACTERS) for result in drift.tool_results.get(answer.steps, ())]
+    return first_few(results, _MOST_RESULTS)
+
+
+def answer_row(drift: CaseDrift, answer: Answer, usual: Answer) -> tuple[Marked, list[str]]:
     """Its text, marked where it departs from the usual answer, and what was read and found in it."""
     text, notes = _shown(answer), []
     if answer.reading.decision:
         notes.append(f"Decision: {answer.reading.decision}")
     if answer.reading.path:
         notes.append(f"Tools: {' > '.join(answer.reading.path)}")
+    notes += _tool_results(drift, answer)
     if (answer.text, answer.steps) == (usual.text, usual.steps):
         return Marked([(text, False)]), notes + checks_in_words(answer.checks)
     changes = diff(_shown(usual), text)
@@ -132,7 +143,7 @@ def worst_cases(ranked: Sequence[CaseVerdict]) -> Iterator[Part]:
     for case in flawed[:MOST_WORST_CASES]:
         rows = [(check.name, check.status, finding(check)) for check in case.faults]
         yield Heading(f"Case {case.label}")
-        yield question(case)
+        yield Quoted(question(case))
         yield Table(("check", "status", "finding"), rows) if rows else "It is within the thresholds."
         yield from _side_by_side(case.drift)
 
@@ -144,13 +155,20 @@ def _is_imperfect(drift: CaseDrift) -> bool:
 def _side_by_side(drift: CaseDrift) -> Iterator[Table]:
     """The usual answer beside the commonest that says something else."""
     answers = distinct_answers(drift)[:2]
-    texts = [_shown(answer) for answer, _ in answers]
-    shares = [f"{count:,} of {len(drift.answers):,} answers" for _, count in answers]
+    if not answers:
+        return
+    titles = [f"{count:,} of {len(drift.answers):,} answers" for _, count in answers]
+    texts = [Marked([(_shown(answers[0][0]), False)])]
     if len(answers) == 2:
-        changes = diff(texts[0], texts[1])
-        yield Table((f"Usual: {shares[0]}", f"Another: {shares[1]}"), [(changes.first, changes.second)])
-    elif answers:
-        yield Table(shares, [[Marked([(texts[0], False)])]])
+        changes = diff(_shown(answers[0][0]), _shown(answers[1][0]))
+        titles, texts = [f"Usual: {titles[0]}", f"Another: {titles[1]}"], [changes.first, changes.second]
+    cells = [_with_results(text, drift, answer) for text, (answer, _) in zip(texts, answers, strict=True)]
+    yield Table(titles, [cells])
+
+
+def _with_results(text: Marked, drift: CaseDrift, answer: Answer) -> Marked:
+    results = _tool_results(drift, answer)
+    return Marked([*text, ("\n\n" + "\n".join(results), False)]) if results else text
 
 
 def appendix(failing: Sequence[CaseVerdict]) -> Iterator[Part]:
@@ -159,10 +177,9 @@ def appendix(failing: Sequence[CaseVerdict]) -> Iterator[Part]:
     yield f"{counted(len(failing), 'case')} fell short. The most harmful come first."
     for case in detailed:
         yield from bounded(_on_paper(case))
-    by_finding = defaultdict(list)
-    for case in named:
-        by_finding[f"{case.result.status.capitalize()}: {', '.join(fault_names(case))}"].append(masked(case.label))
-    for title, labels in by_finding.items():
+    by_finding = grouped(named, lambda case: f"{case.result.status.capitalize()}: {', '.join(fault_names(case))}")
+    for title, alike in by_finding.items():
+        labels = [masked(case.label) for case in alike]
         yield Heading(f"{title} ({len(labels):,} more, without their answers)")
         yield from (", ".join(labels[start : start + MOST_ROWS]) for start in range(0, len(labels), MOST_ROWS))
     if len(failing) > _APPENDIX_NAMES:
@@ -173,7 +190,11 @@ def _on_paper(case: CaseVerdict) -> Iterator[Part]:
     answers = distinct_answers(case.drift)
     yield Heading(f"Case {case.label}: {case.result.status}")
     yield "\n".join([question(case), *map(finding, case.faults)])
-    if rows := [(f"{count:,}", answer_row(one, answers[0][0])[0]) for one, count in answers[:_APPENDIX_ANSWERS]]:
+    rows = []
+    for answer, count in answers[:_APPENDIX_ANSWERS]:
+        text, _ = answer_row(case.drift, answer, usual=answers[0][0])
+        rows.append((f"{count:,}", _with_results(text, case.drift, answer)))
+    if rows:
         yield Table(("times", "answer"), rows)
     if len(answers) > _APPENDIX_ANSWERS:
         yield Note(f"Left out: {counted(len(answers) - _APPENDIX_ANSWERS, 'more distinct answer')}.")

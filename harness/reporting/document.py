@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from harness.checks import Status
 from harness.display import Block, Marked, Table, printable, shortened
-from harness.gating.verdict import CaseVerdict
+from harness.gating.cases import CaseVerdict
 from harness.text.pii import mask_pii
 
 MOST_ROWS = 100
@@ -31,6 +31,10 @@ class Heading(str):
 
 class Note(str):
     """Small print."""
+
+
+class Quoted(str):
+    """The user's words, and not the report's own."""
 
 
 class Command(str):

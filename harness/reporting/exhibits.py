@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks import NOT_ASSESSED, PASSED, Check, Result
-from harness.core.evidence import Evidence, Source, is_review_sheet, load
+from harness.core.evidence import Evidence, is_review_sheet, load
 from harness.core.plugins import plugin
 from harness.core.trace import Trace, is_trace
 from harness.display import Shown, counted, shortened
 from harness.errors import InputError
 from harness.measuring.comparison import Comparison
-from harness.paths import shown_paths
+from harness.paths import Source, shown_paths
 from harness.reporting.document import masked
 from harness.reporting.wording import without_flags
 

@@ -2,14 +2,15 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from harness.core.evidence import SIGNED, Source, kind_of
+from harness.core.evidence import SIGNED, kind_of
 from harness.display import Table, listed
 from harness.errors import InputError
 from harness.hashing import digest, file_sha256
+from harness.paths import Source, output_path
 from harness.reporting.document import Command, Part
 from harness.reporting.exhibits import Exhibit
 
@@ -18,10 +19,8 @@ MAKER = "driftlab"
 _LARGEST_REPORT = 100_000_000
 
 
-def output_path(output: Source, overwrite: bool) -> Path:
-    path = Path(output).expanduser()
-    if path.suffix.lower() not in (".html", ".htm", ".pdf") or path.is_dir():
-        raise InputError(f"A report is a file whose name ends in .html or .pdf, not {path.name!r}.")
+def report_path(output: Source, overwrite: bool, inputs: Iterable[Path] = ()) -> Path:
+    path = output_path(output, may_exist=True, suffixes=(".html", ".htm", ".pdf"), inputs=inputs)
     if path.is_file() and path.stat().st_size and not overwrite and not _is_report(path):
         raise InputError(f"{path} exists, and is not a report. Choose another name, or replace it with --overwrite.")
     return path

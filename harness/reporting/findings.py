@@ -2,17 +2,17 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from harness.core.stats import Rate, percent, wilson
 from harness.display import Table, counted, quote
 from harness.gating.accuracy import MOST_SHOWN_LABELS
-from harness.gating.cases import why
-from harness.gating.verdict import CaseVerdict, Gate
+from harness.gating.cases import CaseVerdict, why
+from harness.gating.verdict import Gate
 from harness.measuring.drift import TIER_NOTE, ModelDrift, shown_pass_k, where_they_part
 from harness.reporting.cases import changed_facts
 from harness.reporting.document import Bar, Chart, Heading, Part
-from harness.reporting.models import Side
 from harness.reporting.wording import without_flags
 from harness.trending.workflow import Trend, name_of
 
@@ -50,18 +50,19 @@ def gate_checks(verdict: Gate) -> Iterator[Part]:
     yield Table(table.header, [(*row, without_flags(str(reason))) for *row, reason in table.rows])
 
 
-def rates(sides: Sequence[Side], cases: Sequence[CaseVerdict]) -> Iterator[Part]:
+def rates(models: Sequence[ModelDrift], cases: Sequence[CaseVerdict]) -> Iterator[Part]:
     yield (
         "Each case was asked repeatedly. Agreement is the share of its answers that match its commonest one, in "
         "wording, in facts (figures, dates and citations) or in decision. Bars are means over cases; the dark lines "
         "and brackets are 95% intervals. Failed calls are left out of every rate."
     )
-    for model, _ in sides:
+    for model in models:
         bars = [_bar(title, found) for key, title in _RATES.items() if (found := model.rates[key])]
         if bars:
             yield Chart(f"Rates: {model.label}", bars)
         yield _in_words(model) if bars else f"{model.label} has too few answers to measure."
-    if measured := [(case.label, found) for case in cases if (found := case.drift.rates["identity"])]:
+    measured = [(case.label, found) for case, found in _with_measure(cases, "identity")]
+    if measured:
         steady = len(measured) > MOST_PLOTTED_CASES and all(found.value == 1 for _, found in measured)
         yield "Within each case, all answers were identical." if steady else _identity_chart(measured)
         yield TIER_NOTE
@@ -78,8 +79,12 @@ def over_time(trend: Trend) -> Iterator[Part]:
         first = max(0, min(middle - MOST_PLOTTED_CASES // 2, len(shares) - MOST_PLOTTED_CASES))
         shown = shares[first : first + MOST_PLOTTED_CASES]
         bars = [_bar(f"{start} (change)" if start in starts else str(start), found) for start, found in shown]
-        yield Chart(f"Share of calls by {trend.counted.every}, {name_of(series)}", bars)
+        yield Chart(f"Share of calls by {trend.traffic.every}, {name_of(series)}", bars)
     yield from rest
+
+
+def _with_measure(cases: Sequence[CaseVerdict], measure: str) -> list[tuple[CaseVerdict, Rate]]:
+    return [(case, found) for case in cases if (found := case.drift.rates[measure])]
 
 
 def _bar(label: str, found: Rate) -> Bar:
@@ -87,9 +92,8 @@ def _bar(label: str, found: Rate) -> Bar:
 
 
 def _in_words(model: ModelDrift) -> str:
-    figures, distance = model.to_dict(), model.rates["edit_distance"]
-    text = f"Cases: {figures['cases']:,}. Calls answered: {figures['answers']:,} of {figures['calls']:,}."
-    if distance:
+    text = f"Cases: {len(model.cases):,}. Calls answered: {model.answers:,} of {model.calls:,}."
+    if distance := model.rates["edit_distance"]:
         text += f" On average an answer differs from the commonest in {percent(distance.value)} of its words."
     if model.pass_k and any(answer.steps for case in model.cases for answer in case.answers):
         text += f" The chance that k repeats of a case all pass is {shown_pass_k(model.pass_k)}."
@@ -100,13 +104,9 @@ def _in_words(model: ModelDrift) -> str:
 
 def _identity_chart(measured: list[tuple[str, Rate]]) -> Chart:
     if len(measured) <= MOST_PLOTTED_CASES:
-        return Chart(
-            "Identical answers, by case",
-            [
-                Bar(label, found.value, f"{found.count:.0f} of {found.total:,}", (found.low, found.high))
-                for label, found in sorted(measured, key=lambda case: case[1].value)
-            ],
-        )
+        least_first = sorted(measured, key=lambda case: case[1].value)
+        bars = [replace(_bar(label, one), text=f"{one.count:.0f} of {one.total:,}") for label, one in least_first]
+        return Chart("Identical answers, by case", bars)
     counts = {"All identical": sum(found.value == 1 for _, found in measured)}
     for high, low in pairwise(_IDENTITY_BANDS):
         counts[f"{low:.0%} to under {high:.0%}"] = sum(low <= found.value < high for _, found in measured)
@@ -141,7 +141,7 @@ def faults(cases: Sequence[CaseVerdict], materiality: float) -> Iterator[Part]:
     yield Heading("Factual drift")
     phrase = "state other figures, dates or citations than most in their case"
     yield from _departures(cases, "fact_agreement", phrase, "what changed", _changed_facts)
-    if moved := [found.count for case in cases if (found := case.drift.rates["material_drift"])]:
+    if moved := [found.count for _, found in _with_measure(cases, "material_drift")]:
         yield f"Answers with a figure added, dropped or moved by over {materiality * 100:g}%: {sum(moved):,.0f}."
     if any(case.drift.rates["argument_agreement"] for case in cases):
         yield Heading("Changed tool calls")
@@ -156,7 +156,7 @@ def faults(cases: Sequence[CaseVerdict], materiality: float) -> Iterator[Part]:
 def _departures(
     cases: Sequence[CaseVerdict], measure: str, phrase: str, column: str, detail: Callable[[CaseVerdict], str]
 ) -> list[Part]:
-    measured = [(case, found) for case in cases if (found := case.drift.rates[measure])]
+    measured = _with_measure(cases, measure)
     if not measured:
         return ["Not assessed: no case has this measure."]
     departing = sorted((pair for pair in measured if pair[1].value < 1), key=lambda pair: pair[1].value)
@@ -175,7 +175,7 @@ def _departures(
 
 
 def _decisions(case: CaseVerdict) -> str:
-    expected = case.set_up.expected_decision
+    expected = case.drift.expected
     given = " ".join(why(case.drift, "decisions"))
     return given if expected is None else f"{given}; expected {expected}"
 
@@ -189,10 +189,11 @@ def _changed_facts(case: CaseVerdict) -> str:
 
 
 def _schema_fault(case: CaseVerdict) -> str:
-    found = (
-        check for answer in case.drift.answers for check in answer.checks if check.name == "schema" and not check.passed
-    )
-    return next((quote(" ".join((check.reason, *check.evidence)), 300) for check in found), "")
+    for answer in case.drift.answers:
+        for check in answer.checks:
+            if check.name == "schema" and not check.passed:
+                return quote(" ".join((check.reason, *check.evidence)), 300)
+    return ""
 
 
 def _failed_calls(cases: Sequence[CaseVerdict]) -> list[Part]:
@@ -216,7 +217,8 @@ def limits(verdict: Gate | None) -> Iterator[str]:
         yield "Imported answers are as their log gave them. The seal shows only that they have not changed since."
     if verdict.recorded:
         yield "Recorded answers show how the model answered when it was recorded, not how it answers now."
-    if fewest := min(filter(None, (len(case.drift.answers) for case in verdict.cases)), default=0):
+    fewest = min((len(case.drift.answers) for case in verdict.cases if case.drift.answers), default=0)
+    if fewest:
         yield (
             f"Rare drift can go unseen. After {counted(fewest, 'identical answer')} to a case, the 95% interval still "
             f"reaches down to {percent(wilson(1, fewest)[0])}."

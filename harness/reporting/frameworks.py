@@ -1,12 +1,14 @@
 """The sections on graded rules, and on how the evidence bears on each framework."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from harness.checks import NOT_ASSESSED, PASSED, WORST_FIRST, Check, Status
+from harness.checks import NOT_ASSESSED, PASSED, WORST_FIRST, Check, Status, worst
+from harness.core.stats import grouped
 from harness.display import Table, quote
-from harness.gating.verdict import CaseVerdict, Gate
+from harness.gating.cases import CaseVerdict
+from harness.gating.verdict import Gate
 from harness.reporting.cases import finding
 from harness.reporting.document import Part
 from harness.reporting.exhibits import Exhibit
@@ -50,47 +52,45 @@ _SUPPORTED = (
 
 
 @dataclass
-class Tally:
+class CheckCounts:
     """How one check came out over all answers."""
 
-    counts: Counter[str] = field(default_factory=Counter)
+    counts: Counter[Status] = field(default_factory=Counter)
     examples: dict[str, tuple[str, Check]] = field(default_factory=dict)  # status -> where, and what
+
+    def add(self, check: Check, count: int, where: str) -> None:
+        self.counts[check.status] += count
+        if check.status != PASSED:
+            self.examples.setdefault(check.status, (where, check))
 
     @property
     def status(self) -> Status:
-        return next(status for status in WORST_FIRST if self.counts[status])
+        return worst(self.counts)
 
     def __str__(self) -> str:
         return ", ".join(f"{self.counts[status]:,} {status}" for status in WORST_FIRST if self.counts[status])
 
 
-Tallies = dict[tuple[str, str], Tally]  # by a check's name and rule
+CountsByCheck = dict[tuple[str, str], CheckCounts]  # by a check's name and rule
 
 
-def tally_checks(cases: Sequence[CaseVerdict], others: Sequence[Exhibit]) -> Tallies:
+def tally_checks(cases: Sequence[CaseVerdict], others: Sequence[Exhibit]) -> CountsByCheck:
     """The checks of every answer, and those of other evidence that cite a rule."""
-    tallies: Tallies = {}
-
-    def add(key: tuple[str, str], check: Check, count: int, where: str) -> None:
-        tally = tallies.get(key) or tallies.setdefault(key, Tally())
-        tally.counts[check.status] += count
-        if check.status != PASSED:
-            tally.examples.setdefault(check.status, (where, check))
-
+    tallies: CountsByCheck = defaultdict(CheckCounts)
     for case in cases:
         for answer, count in Counter(case.drift.answers).items():
-            worst_last = sorted(answer.checks, key=lambda check: -WORST_FIRST.index(check.status))
-            worst = {(check.name, check.rule): check for check in (*answer.checks, *worst_last)}
-            for key, check in worst.items():
-                add(key, check, count, f"Case {case.label}")
+            # An answer counts once for each check, at its worst.
+            for key, checks in grouped(answer.checks, lambda check: (check.name, check.rule)).items():
+                check = min(checks, key=lambda check: WORST_FIRST.index(check.status))
+                tallies[key].add(check, count, f"Case {case.label}")
     for other in others:
         for check in other.result.checks:
             if check.rule:
-                add((check.name, check.rule), check, 1, other.title)
+                tallies[check.name, check.rule].add(check, 1, other.title)
     return tallies
 
 
-def rules(tallies: Tallies) -> list[Part]:
+def rules(tallies: CountsByCheck) -> list[Part]:
     rows = []
     for (name, rule), tally in tallies.items():
         where, check = tally.examples.get(tally.status, ("", None))
@@ -102,12 +102,7 @@ def rules(tallies: Tallies) -> list[Part]:
     return [note, Table(("check", "status", "answers", "example"), rows)]
 
 
-def frameworks(verdict: Gate | None, others: Sequence[Exhibit], tallies: Tallies) -> list[Part]:
-    asked = {
-        str(name).upper()
-        for case in (() if verdict is None else verdict.cases)
-        for name in case.set_up.compliance_requirements
-    }
+def frameworks(verdict: Gate | None, others: Sequence[Exhibit], tallies: CountsByCheck, asked: set[str]) -> list[Part]:
     rows = [_checked_row(name, name in asked, tallies) for name in _CHECKED]
     support = "; ".join(dict.fromkeys(_support(verdict, others)))
     found = f"Supporting evidence only: {support}." if support else "None."
@@ -122,7 +117,7 @@ def frameworks(verdict: Gate | None, others: Sequence[Exhibit], tallies: Tallies
     return [note, Table(header, rows)]
 
 
-def _checked_row(framework: str, asked: bool, tallies: Tallies) -> tuple[str, str, str, str]:
+def _checked_row(framework: str, asked: bool, tallies: CountsByCheck) -> tuple[str, str, str, str]:
     from harness.compliance.frameworks import FRAMEWORKS
 
     title, asks, unseen = _CHECKED[framework]
@@ -133,7 +128,7 @@ def _checked_row(framework: str, asked: bool, tallies: Tallies) -> tuple[str, st
         return title, NOT_ASSESSED, asks, f"No checks were made. {why}"
     unmade = [rule.name for rule in known if rule.name not in made]
     statuses = [tally.status for tally in made.values()]
-    status = min([*statuses, NOT_ASSESSED] if unmade else statuses, key=WORST_FIRST.index)
+    status = worst([*statuses, NOT_ASSESSED] if unmade else statuses)
     lines = [f"{name}: {tally}." for name, tally in made.items()]
     lines.append(f"Not assessed: {'; '.join([*unmade, unseen])}.")
     return title, status, asks, "\n".join(lines)
@@ -141,7 +136,7 @@ def _checked_row(framework: str, asked: bool, tallies: Tallies) -> tuple[str, st
 
 def _support(verdict: Gate | None, others: Sequence[Exhibit]) -> Iterator[str]:
     if verdict is not None and verdict.cases:
-        intact = all(reading.seal.passed for reading in verdict.scans)
+        intact = all(scan.seal.passed for scan in verdict.scans)
         yield "a sealed log of each call" if intact else "a log of calls whose seal failed"
         for measure, words in (("identity", "repeat stability"), ("accuracy", "accuracy")):
             if any(case.drift.rates[measure] for case in verdict.cases):

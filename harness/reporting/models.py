@@ -1,6 +1,5 @@
 """Two or more models: a verdict for each, which is better, and how sure that is."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
@@ -9,11 +8,12 @@ from statistics import fmean
 from typing import NamedTuple
 
 from harness.checks import PASSED
-from harness.core.stats import paired_p_value, percent
-from harness.display import Table, counted
-from harness.gating.verdict import CaseVerdict, Gate
-from harness.measuring.comparison import SIGNIFICANCE, Comparison, paired
+from harness.core.stats import ALPHA, grouped, percent
+from harness.display import Block, Table, counted
+from harness.gating.verdict import Cohort, Gate
+from harness.measuring.comparison import FEWER_PAIRS_NOTE, Comparison
 from harness.measuring.drift import Drift, ModelDrift, measure_models
+from harness.measuring.pairs import PairedTest, pairs_of
 from harness.reporting.document import Part
 
 # measure -> its column. After accuracy, the first that the models have is the test of steadiness.
@@ -23,7 +23,7 @@ _COLUMNS = {
     "fact_agreement": "same facts",
     "identity": "same wording",
 }
-_MOST_PAIRS = 10
+_MOST_FULLY_PAIRED = 5  # models
 
 
 class Side(NamedTuple):
@@ -33,26 +33,21 @@ class Side(NamedTuple):
 
 def sides(verdict: Gate) -> list[Side]:
     """Each model at each temperature, with its own verdict. One that repeats a case in another file is two."""
-    by_model: dict[tuple[object, ...], list[CaseVerdict]] = defaultdict(list)
-    for case in verdict.cases:
-        by_model[case.drift.key.model, case.drift.key.temperature].append(case)
     found = []
-    for cases in by_model.values():
-        is_rerun = len({case.set_up.case_key for case in cases}) < len(cases)
-        by_file = defaultdict(list)
-        for case in cases:
-            by_file[f" ({verdict.names[case.trace]})" if is_rerun else ""].append(case)
-        for where, own in by_file.items():
-            (model,) = measure_models(case.drift for case in own)
-            found.append(Side(replace(model, model=model.model + where), gate_of(verdict, own)))
+    for cohorts in grouped(verdict.cohorts, lambda cohort: (cohort.key.model, cohort.key.temperature)).values():
+        names = [(cohort.key.task, case.drift.key.case_id) for cohort in cohorts for case in cohort.cases]
+        if len(set(names)) == len(names):
+            found.append(_side(verdict, cohorts, ""))
+        else:
+            by_file = grouped(cohorts, lambda cohort: verdict.names[cohort.scan.path])
+            found += [_side(verdict, own, f" ({file})") for file, own in by_file.items()]
     return found
 
 
-def gate_of(verdict: Gate, cases: list[CaseVerdict]) -> Gate:
-    traces, drifts = {case.trace for case in cases}, {id(case.drift) for case in cases}
-    scans = [scan for scan in verdict.scans if scan.path in traces]
-    accuracies = [one for one in verdict.accuracies if id(one.cases[0]) in drifts]
-    return replace(verdict, scans=scans, cases=cases, accuracies=accuracies)
+def _side(verdict: Gate, cohorts: list[Cohort], where: str) -> Side:
+    own = replace(verdict, scans=list(dict.fromkeys(cohort.scan for cohort in cohorts)), cohorts=cohorts)
+    (model,) = measure_models(case.drift for case in own.cases)
+    return Side(replace(model, model=model.model + where), own)
 
 
 def comparison(models: Sequence[ModelDrift], verdicts: Sequence[Gate] = ()) -> Iterator[Part]:
@@ -72,21 +67,19 @@ def _who_leads(models: Sequence[ModelDrift], measure: str) -> str:
     quality = "accurate" if measure == "accuracy" else "consistent"
     scores = {model.label: _by_case(model, measure) for model in models}
     ranked = sorted(filter(scores.get, scores), key=lambda name: -fmean(scores[name].values()))
-    for pair in combinations(ranked, 2):
-        shared = [key for key in scores[pair[0]] if key in scores[pair[1]]]
-        if shared:
-            break
-    else:
+    pair = next(((one, other) for one, other in combinations(ranked, 2) if scores[one].keys() & scores[other]), None)
+    if pair is None:
         return f"No two models share a case that could show which is more {quality}."
-    means = {name: fmean(scores[name][key] for key in shared) for name in pair}
-    best, second = sorted(pair, key=lambda name: -means[name])
-    figures = f"{percent(means[best])} against {percent(means[second])} on {counted(len(shared), 'shared case')}"
-    if means[best] == means[second]:
+    shared = scores[pair[0]].keys() & scores[pair[1]]
+    best, second = sorted(pair, key=lambda name: -fmean(scores[name][key] for key in shared))
+    test = PairedTest.of(measure, [(scores[best][key], scores[second][key]) for key in sorted(shared)], either_way=True)
+    figures = f"{percent(test.observed)} against {percent(test.reference)} on {counted(test.cases, 'shared case')}"
+    if test.observed == test.reference:
         return f"{best} and {second} are equally {quality}: {figures}."
-    chance = paired_p_value([scores[best][key] - scores[second][key] for key in shared])
+    chance = test.p_value
     odds = "less than 1 time in 1,000" if chance < 0.001 else f"about {chance * 1000:,.0f} times in 1,000"
     # The best two were picked from many pairs, each of which had its chance of a fluke.
-    if chance * comb(len(ranked), 2) < SIGNIFICANCE:
+    if chance * comb(len(ranked), 2) < ALPHA:
         return f"{best} is more {quality} than {second}: {figures}. Chance alone would give such a gap {odds}."
     return f"{best} is not shown to be more {quality} than {second}: {figures}, a gap that chance gives {odds}."
 
@@ -95,12 +88,10 @@ def _by_case(model: ModelDrift, measure: str) -> dict[tuple[str, str], float]:
     return {(case.key.task, case.key.case_id): found.value for case in model.cases if (found := case.rates[measure])}
 
 
-def pair_by_pair(models: list[ModelDrift], materiality: float) -> list[Part]:
-    """What `compare` shows. Of many models, each is set against the first."""
-    pairs = list(combinations(models, 2))
-    if not pairs:
+def pair_by_pair(models: list[ModelDrift], materiality: float) -> list[Block]:
+    """What `compare` shows."""
+    if len(models) < 2:
         return []
-    if len(pairs) > _MOST_PAIRS:
-        pairs = [(models[0], other) for other in models[1:]]
-    found = [paired(first, second, materiality) for first, second in pairs]
-    return [*Comparison(Drift([], models, materiality, []), {}, [pair for pair in found if pair.cases], []).blocks()]
+    each_with_each = len(models) <= _MOST_FULLY_PAIRED
+    figures = Drift([], models, materiality, [] if each_with_each else [FEWER_PAIRS_NOTE])
+    return Comparison(figures, {}, pairs_of(models, materiality, each_with_each), []).blocks()

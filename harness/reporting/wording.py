@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from harness.display import Table
-from harness.reporting.document import Chart, Command, Part
+from harness.reporting.document import Chart, Command, Part, Quoted
 from harness.text.sentences import sentences
 
 _THRESHOLD_FLAG = re.compile(r"--min-([a-z-]+)(?= was asked)")
@@ -23,10 +23,13 @@ def without_flags(message: str) -> str:
 
 
 class Glossary:
-    """Explains each term once."""
+    """Explains each term once. Those of one kind of evidence, by its title, are plain words without it."""
 
-    def __init__(self) -> None:
-        self._left = tomllib.loads(Path(__file__).with_name("terms.toml").read_text(encoding="utf-8"))
+    def __init__(self, evidence: Iterable[str]) -> None:
+        terms = tomllib.loads(Path(__file__).with_name("terms.toml").read_text(encoding="utf-8"))
+        self._left: dict[str, str] = terms["everywhere"]
+        for title in evidence:
+            self._left |= terms.get(title, {})
 
     def explain(self, parts: Iterable[Part]) -> str:
         """The terms in these parts that have not come up before."""
@@ -41,5 +44,5 @@ def _texts(parts: Iterable[Part]) -> Iterator[str]:
             yield from (cell for row in (part.header, *part.rows) for cell in row if isinstance(cell, str))
         elif isinstance(part, Chart):
             yield part.title
-        elif not isinstance(part, Command):
+        elif not isinstance(part, Command | Quoted):
             yield part

@@ -1,17 +1,16 @@
 """Where a share changed by more than chance: a likelihood-ratio test at the start of each period."""
 
 from bisect import bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import pairwise
-from math import erfc, log, sqrt
 from statistics import fmean
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from harness.core.stats import ALPHA
+from harness.core.stats import ALPHA, allowing_for, chi_square_p_value, deviance, grouped
 from harness.trending.counting import Series
 
 _FEWEST_DAYS_BY_WEEKDAY = 21
@@ -26,7 +25,7 @@ class Day(NamedTuple):
     expected: float  # hits, if the share depended on nothing but the day of the week
 
 
-class Change(Struct):
+class Shift(Struct):
     start: date
     measure: str
     value: str  # the label, tool or model whose share moved most
@@ -37,39 +36,44 @@ class Change(Struct):
     question_words: list[str] = []
 
 
-def find_changes(series: Sequence[Series], questions: Sequence[Series], starts: Sequence[date]) -> list[Change]:
+def find_changes(series: Sequence[Series], questions: Sequence[Series], starts: Sequence[date]) -> list[Shift]:
     """All measures share one allowance for false alarms, equally, and a measure's values share theirs."""
     varied = [one for one in series if len({hits / total for hits, total in one.counts.values()}) > 1]
     values = Counter(one.measure for one in varied)
-    found: list[Change] = []
+    found: list[Shift] = []
     for one in varied:
         found += _changes_in(one, starts, ALPHA / len(values) / values[one.measure])
-    changes: list[Change] = []
+    changes: list[Shift] = []
     for change in sorted(found, key=lambda change: (change.p_value, change.before - change.after)):
-        place = starts.index(change.start)
-        if not any(one.measure == change.measure and abs(starts.index(one.start) - place) <= 1 for one in changes):
+        if not any(one.measure == change.measure and _coincide(one, change, starts) for one in changes):
             changes.append(change)  # as one label rises another falls, and that is one change
-    for change in changes if questions else ():
-        change.question_words = _changed_words(questions, change.start, _around(change, changes, starts))
-        change.questions_changed = bool(change.question_words)
+    if questions:
+        for change in changes:
+            change.question_words = _changed_words(questions, change.start, _around(change, changes, starts))
+            change.questions_changed = bool(change.question_words)
     return sorted(changes, key=lambda change: (change.start, change.p_value))
 
 
-def _changes_in(series: Series, starts: Sequence[date], alpha: float) -> Iterator[Change]:
+def _coincide(one: Shift, other: Shift, starts: Sequence[date]) -> bool:
+    """Dates are good only to within a period."""
+    return abs(bisect_right(starts, one.start) - bisect_right(starts, other.start)) <= 1
+
+
+def _changes_in(series: Series, starts: Sequence[date], alpha: float) -> Iterator[Shift]:
     splits = _splits(series, starts, alpha, date.min, date.max)
-    shares = [_share(series, *stretch) for stretch in pairwise([date.min, *splits, date.max])]
+    stretches = pairwise([date.min, *splits, date.max])
+    shares = [series.share(series.days(since, until)) for since, until in stretches]
     for (start, p_value), (before, after) in zip(splits.items(), pairwise(shares), strict=True):
-        yield Change(start, series.measure, series.value, before, after, float(f"{p_value:.3g}"))
+        yield Shift(start, series.measure, series.value, before, after, float(f"{p_value:.3g}"))
 
 
 def _splits(series: Series, starts: Sequence[date], alpha: float, since: date, until: date) -> dict[date, float]:
     """The likeliest change, if it is beyond chance, and those on either side of it: in order, each with its p-value."""
-    days = _days(series, since, until)
-    tested = _scores(days, starts) if days else {}
+    tested = _scores(_days(series, since, until), starts)
     if not tested:
         return {}
     start = max(tested, key=tested.__getitem__)
-    p_value = _chance(tested[start]) * len(tested)
+    p_value = chi_square_p_value(tested[start]) * len(tested)
     if p_value > alpha:
         return {}
     earlier = _splits(series, starts, alpha, since, start)
@@ -82,14 +86,11 @@ def _splits(series: Series, starts: Sequence[date], alpha: float, since: date, u
 
 
 def _days(series: Series, since: date, until: date) -> list[Day]:
-    counts = {day: count for day, count in series.counts.items() if since <= day < until}
-    kinds = {day: _kind_of_day(day, len(counts)) for day in counts}
-    sums: dict[int, list[int]] = defaultdict(lambda: [0, 0])
-    for day, (hits, total) in counts.items():
-        sums[kinds[day]][0] += hits
-        sums[kinds[day]][1] += total
-    shares = {kind: hits / total for kind, (hits, total) in sums.items()}
-    return [Day(day, hits, total, total * shares[kinds[day]]) for day, (hits, total) in counts.items()]
+    days = series.days(since, until)
+    usual: dict[date, float] = {}
+    for alike in grouped(days, lambda day: _kind_of_day(day, len(days))).values():
+        usual |= dict.fromkeys(alike, series.share(alike))
+    return [Day(day, *series.counts[day], series.counts[day][1] * usual[day]) for day in days]
 
 
 def _kind_of_day(day: date, days: int) -> int:
@@ -99,21 +100,18 @@ def _kind_of_day(day: date, days: int) -> int:
 
 def _scores(days: Sequence[Day], starts: Sequence[date]) -> dict[date, float]:
     """For each period's start that has days on both sides, how far the two sides lie from what was expected."""
-    whole = [sum(column) for column in zip(*(day[1:] for day in days), strict=True)]
-    spread, scores, before = _dispersion(days), {}, [0.0, 0.0, 0.0]
+    all_hits, all_calls = sum(day.hits for day in days), sum(day.total for day in days)
+    all_expected, dispersion = sum(day.expected for day in days), _dispersion(days)
+    scores = {}
+    hits = calls = expected = 0.0
     for day, following in pairwise(days):
-        before = [so_far + count for so_far, count in zip(before, day[1:], strict=True)]
+        hits, calls, expected = hits + day.hits, calls + day.total, expected + day.expected
         start = starts[bisect_right(starts, following.date) - 1]
         if start > day.date:
-            after = [total - so_far for total, so_far in zip(whole, before, strict=True)]
-            scores[start] = _allowing_for(_deviance(*before) + _deviance(*after), spread, len(days))
+            before = deviance(hits, calls, expected)
+            after = deviance(all_hits - hits, all_calls - calls, all_expected - expected)
+            scores[start] = allowing_for(dispersion, len(days) / 2, before + after)
     return scores
-
-
-def _deviance(hits: float, total: float, expected: float) -> float:
-    hits -= max(-0.5, min(0.5, hits - expected))  # Yates's correction: rare events would raise false alarms
-    cells = ((hits, expected), (total - hits, total - expected))
-    return 2 * sum(seen * log(seen / max(due, 1e-9)) for seen, due in cells if seen > 1e-9)
 
 
 def _dispersion(days: Sequence[Day]) -> float:
@@ -131,36 +129,18 @@ def _dispersion(days: Sequence[Day]) -> float:
     return fmean(jumps, weights) * len(days) / (len(days) - fitted)
 
 
-def _allowing_for(deviance: float, dispersion: float, days: int) -> float:
-    """Days that are more restless than chance make it a t-test, here in Wallace's normal approximation."""
-    freedom = days / 2
-    if dispersion <= 1 + sqrt(2 / freedom):
-        return deviance
-    return (freedom - 0.5) * log(1 + deviance / dispersion / freedom)
-
-
-def _chance(score: float) -> float:
-    return erfc(sqrt(max(0, score) / 2))
-
-
-def _share(series: Series, since: date, until: date) -> float:
-    counts = [count for day, count in series.counts.items() if since <= day < until]
-    return sum(hits for hits, _ in counts) / sum(total for _, total in counts)
-
-
-def _around(change: Change, changes: Sequence[Change], starts: Sequence[date]) -> tuple[date, date]:
-    """From the change before to the change after, in any measure. One period's difference is the same change."""
-    place = starts.index(change.start)
-    others = [one.start for one in changes if abs(starts.index(one.start) - place) > 1]
+def _around(change: Shift, changes: Sequence[Shift], starts: Sequence[date]) -> tuple[date, date]:
+    """From the change before to the change after, in any measure."""
+    others = [one.start for one in changes if not _coincide(one, change, starts)]
     since = max((start for start in others if start < change.start), default=date.min)
-    return since, min((start for start in others if start > change.start), default=date.max)
+    until = min((start for start in others if start > change.start), default=date.max)
+    return since, until
 
 
 def _changed_words(questions: Sequence[Series], start: date, stretch: tuple[date, date]) -> list[str]:
     """The prompts' words whose share moved at the same date. Only that date is tested, so it is a keener test."""
     scores = {}
     for word in questions:
-        days = _days(word, *stretch)
-        scores[word.value] = _scores(days, [date.min, start]).get(start, 0) if days else 0
-    moved = [word for word, score in scores.items() if _chance(score) * len(scores) <= ALPHA]
+        scores[word.value] = _scores(_days(word, *stretch), [date.min, start]).get(start, 0)
+    moved = [word for word, score in scores.items() if chi_square_p_value(score) * len(scores) <= ALPHA]
     return sorted(moved, key=lambda word: -scores[word])[:_MOST_SHOWN_WORDS]

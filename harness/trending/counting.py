@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, tzinfo
 from math import log2
 from typing import Any
@@ -12,10 +12,13 @@ from msgspec import Struct
 
 from harness.core.call import OK, Call
 from harness.core.trace import Line
+from harness.text.labels import canonical
 
 MOST_VALUES = 24  # of one measure, such as its labels; the rarer ones are not followed
 _PROMPT_CHARACTERS = 2000
 _PROMPTS_A_DAY = 100
+_QUESTION_WORDS = 200
+LAST_SECOND = 32_503_680_000  # the year 3000; an edited trace may hold any number
 _LENGTH_STEPS = 4  # to each doubling
 _WORD = re.compile(r"[^\W\d_]{3,}|\d[\d,]*")
 
@@ -27,23 +30,39 @@ class Series(Struct):
     value: str
     counts: dict[date, tuple[int, int]]
 
+    def __post_init__(self) -> None:
+        if not all(0 <= hits <= total and 0 < total < 2**53 for hits, total in self.counts.values()):
+            raise ValueError(f"the counts of {self.measure} are not shares")
+
+    def days(self, since: date, until: date) -> list[date]:
+        return [day for day in self.counts if since <= day < until]
+
+    def totals(self, days: Sequence[date]) -> tuple[int, int]:
+        return sum(self.counts[day][0] for day in days), sum(self.counts[day][1] for day in days)
+
+    def share(self, days: Sequence[date]) -> float:
+        hits, total = self.totals(days)
+        return hits / total
+
 
 class Counts:
     def __init__(self, zone: tzinfo, period_of: Callable[[date], date]) -> None:
         self.zone, self.period_of = zone, period_of
         self.undated = 0
-        self.calls: Counter[date] = Counter()
+        self.recorded = False
         self.totals: dict[str, Counter[date]] = defaultdict(Counter)
         self.hits: dict[str, dict[Any, Counter[date]]] = defaultdict(lambda: defaultdict(Counter))
         self.prompts: dict[date, list[tuple[int, str]]] = defaultdict(list)
         self._last_answer: dict[int, int] = {}
+        self._labels: dict[str, str] = {}
 
-    def add(self, line: Line, call: Call) -> None:
-        if call.started_at <= 0:
+    def add(self, line: Line) -> None:
+        call = line.call
+        self.recorded |= call.recorded
+        if not 0 < call.started_at < LAST_SECOND:
             self.undated += 1
             return
         day = datetime.fromtimestamp(call.started_at, self.zone).date()
-        self.calls[day] += 1
         for measure, values in self._values(call, day):
             self.totals[measure][day] += 1
             for value in values:
@@ -61,7 +80,7 @@ class Counts:
         if call.status != OK or call.reading is None:
             return
         yield "model", [str(call.reported_model or call.model)]
-        yield "decisions", [call.reading.decision.casefold()] if call.reading.decision else []
+        yield "decisions", [self._label(call, call.reading.decision.casefold())] if call.reading.decision else []
         yield "tools", list(set(call.path or ()))
         if call.passed is not None:
             yield "pass_rate", share(call.passed)
@@ -76,6 +95,13 @@ class Counts:
             yield "agreement", share(self._last_answer[asked] == answer)
         self._last_answer[asked] = answer
 
+    def _label(self, call: Call, decision: str) -> str:
+        """Where no labels were declared, a reading holds the usual word, such as "refer". Users know their own."""
+        if decision not in self._labels:
+            words = [] if call.decision_field else _WORD.findall(call.text.casefold())
+            self._labels[decision] = next((word for word in words if canonical(word) == decision), decision)
+        return self._labels[decision]
+
     def _sample(self, day: date, offset: int, prompt: str) -> None:
         """Each call draws a lot, and a day keeps the lowest, so the sample does not depend on the hour."""
         kept = self.prompts[day]
@@ -89,10 +115,10 @@ class Counts:
             hits = self._longer() if measure == "length" else self.hits[measure]
             if not hits and measure not in ("decisions", "tools", "length"):
                 hits = {"": Counter()}
-            for value in sorted(hits, key=lambda value: (-hits[value].total(), str(value)))[:MOST_VALUES]:
-                found.append(
-                    Series(measure, str(value), {day: (hits[value][day], totals[day]) for day in sorted(totals)})
-                )
+            commonest_first = sorted(hits, key=lambda value: (-hits[value].total(), value))
+            for value in commonest_first[:MOST_VALUES]:
+                counts = {day: (hits[value][day], totals[day]) for day in sorted(totals)}
+                found.append(Series(measure, value, counts))
         return found
 
     def _longer(self) -> dict[Any, Counter[date]]:
@@ -109,19 +135,20 @@ class Counts:
 
     def question_series(self) -> list[Series]:
         """How often the sampled prompts hold each of their commoner words, and figures of each size."""
-        sampled = {
-            day: [_words(prompt) for _, prompt in sorted(kept)[:_PROMPTS_A_DAY]] for day, kept in self.prompts.items()
-        }
-        by_day = {day: Counter(word for words in prompts for word in words) for day, prompts in sampled.items()}
+        sampled, by_day = {}, {}
         overall: Counter[str] = Counter()
-        for counts in by_day.values():
-            overall.update(counts)
-        prompts = sum(map(len, sampled.values()))
-        telling = sorted(overall, key=lambda word: (-min(overall[word], prompts - overall[word]), word))[:200]
-        days = sorted(sampled)
-        return [
-            Series("questions", word, {day: (by_day[day][word], len(sampled[day])) for day in days}) for word in telling
-        ]
+        for day in sorted(self.prompts):
+            drawn = sorted(self.prompts[day])[:_PROMPTS_A_DAY]
+            sampled[day] = len(drawn)
+            by_day[day] = Counter(word for _, prompt in drawn for word in _words(prompt))
+            overall.update(by_day[day])
+        prompts = sum(sampled.values())
+        # A word that is in about half the prompts tells most.
+        telling = sorted(overall, key=lambda word: (-min(overall[word], prompts - overall[word]), word))
+        series = []
+        for word in telling[:_QUESTION_WORDS]:
+            series.append(Series("questions", word, {day: (by_day[day][word], sampled[day]) for day in by_day}))
+        return series
 
 
 def _words(prompt: str) -> set[str]:

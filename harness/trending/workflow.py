@@ -2,8 +2,7 @@
 
 import base64
 import io
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, timedelta, tzinfo
 from functools import cached_property
@@ -14,14 +13,13 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import msgspec
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result
-from harness.core.evidence import Evidence, Source, read_document, save_document, seal_check, sealed
-from harness.core.rereading import upgraded
-from harness.core.stats import Rate, percent, rate
-from harness.core.trace import Line, Trace, check_seal, is_trace, read_lines
+from harness.core.evidence import Evidence, read_document, save_document, seal_check, sealed, source_paths
+from harness.core.stats import Rate, grouped, percent, rate
+from harness.core.trace import open_trace
 from harness.display import Block, Table, counted, listed, printable
-from harness.errors import InputError, unknown
-from harness.measuring.drift import source_paths
-from harness.trending.changes import Change, find_changes
+from harness.errors import InputError, refuse_newer, unknown
+from harness.paths import Source, output_path
+from harness.trending.changes import Shift, find_changes
 from harness.trending.counting import Counts, Series
 
 if TYPE_CHECKING:
@@ -38,7 +36,7 @@ _MOST_SHOWN_PERIODS = 30
 _MOST_SHOWN_SERIES = 6
 
 
-class Counted(msgspec.Struct):
+class Traffic(msgspec.Struct):
     """All that a trend rests on."""
 
     every: str
@@ -49,6 +47,12 @@ class Counted(msgspec.Struct):
     series: list[Series]
     questions: list[Series]
 
+    def __post_init__(self) -> None:
+        calls = next((one.counts for one in self.series if one.measure == "failed_calls"), {})
+        days = [list(one.counts) for one in (*self.series, *self.questions)]
+        if self.every not in PERIODS or not calls or not all(own == sorted(own & calls.keys()) for own in days):
+            raise ValueError("its periods or its days do not fit together")
+
 
 @dataclass(frozen=True, repr=False)
 class Trend(Evidence):
@@ -56,30 +60,26 @@ class Trend(Evidence):
 
     title = "Trend"
 
-    counted: Counted
+    traffic: Traffic
     seal: Check | None = None  # of the file that it was loaded from
 
     @property
     def recorded(self) -> bool:
-        return self.counted.recorded
+        return self.traffic.recorded
 
     @cached_property
     def _calls(self) -> dict[date, Rate]:
-        return self.shares(next(one for one in self.counted.series if one.measure == "failed_calls"))
+        return self.shares(next(one for one in self.traffic.series if one.measure == "failed_calls"))
 
     def shares(self, series: Series) -> dict[date, Rate]:
         """By the first day of each period."""
-        sums: dict[date, list[int]] = defaultdict(lambda: [0, 0])
-        for day, (hits, total) in series.counts.items():
-            period = sums[PERIODS[self.counted.every](day)]
-            period[0] += hits
-            period[1] += total
-        return {start: found for start, (hits, total) in sums.items() if (found := rate(hits, total))}
+        periods = grouped(series.counts, PERIODS[self.traffic.every])
+        return {start: found for start, days in periods.items() if (found := rate(*series.totals(days)))}
 
     @cached_property
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[Shift]:
         """Each with its `start`, `measure`, shares `before` and `after`, and whether the `questions_changed` too."""
-        return find_changes(self.counted.series, self.counted.questions, list(self._calls))
+        return find_changes(self.traffic.series, self.traffic.questions, list(self._calls))
 
     @cached_property
     def periods(self) -> list[dict[str, Any]]:
@@ -87,7 +87,7 @@ class Trend(Evidence):
         periods: dict[date, dict[str, Any]] = {
             start: {"start": start.isoformat(), "calls": found.total} for start, found in self._calls.items()
         }
-        for series in self.counted.series:
+        for series in self.traffic.series:
             for start, found in self.shares(series).items():
                 if series.value:
                     periods[start].setdefault(series.measure, {})[series.value] = found.value
@@ -95,13 +95,13 @@ class Trend(Evidence):
                     periods[start][series.measure] = found.value
         return list(periods.values())
 
-    @property
+    @cached_property
     def leading(self) -> list[Series]:
         """Those that changed, and then those that tell most."""
         changed = {(change.measure, change.value) for change in self.changes}
         order = ("decisions", "pass_rate", "refusals", "failed_calls", "tools", "agreement")
-        usual = [one for measure in order for one in self.counted.series if one.measure == measure]
-        chosen = [one for one in self.counted.series if (one.measure, one.value) in changed]
+        usual = [one for measure in order for one in self.traffic.series if one.measure == measure]
+        chosen = [one for one in self.traffic.series if (one.measure, one.value) in changed]
         chosen += [one for one in usual if one not in chosen and any(hits for hits, _ in one.counts.values())]
         return chosen[:_MOST_SHOWN_SERIES]
 
@@ -113,14 +113,14 @@ class Trend(Evidence):
     def result(self) -> Result:
         if self.seal is not None and not self.seal.passed:
             return self.verification
-        periods = counted(len(self._calls), self.counted.every)
+        periods = counted(len(self._calls), self.traffic.every)
         if len(self._calls) < 2:
             return Result((Check("trend", NOT_ASSESSED, f"The calls span {periods}, and a change needs two."),))
         changes = tuple(Check(change.measure, FAILED, _sentence(change)) for change in self.changes)
         return Result(changes or (Check("trend", PASSED, f"No change beyond chance in {periods}."),))
 
     def to_dict(self) -> dict[str, Any]:
-        about = {name: getattr(self.counted, name) for name in ("every", "timezone", "sources", "recorded", "undated")}
+        about = {name: getattr(self.traffic, name) for name in ("every", "timezone", "sources", "recorded", "undated")}
         changes = msgspec.to_builtins(self.changes)
         return self.result.to_dict() | about | {"periods": self.periods, "changes": changes}
 
@@ -132,35 +132,32 @@ class Trend(Evidence):
 
     def save(self, path: Source, overwrite: bool = False) -> None:
         """As sealed JSON, for `report` and `verify`."""
-        content = {"format": FORMAT, "kind": "trend", "counted": msgspec.to_builtins(self.counted)}
+        content = {"format": FORMAT, "kind": "trend", "counted": msgspec.to_builtins(self.traffic)}
         save_document(Path(path), sealed(content), overwrite)
 
     def blocks(self) -> list[Block]:
         shares = [self.shares(one) for one in self.leading]
-        rows = [
-            (
-                start.isoformat(),
-                f"{calls.total:,}",
-                *(percent(one[start].value) if start in one else None for one in shares),
-            )
-            for start, calls in list(self._calls.items())[-_MOST_SHOWN_PERIODS:]
-        ]
-        notes = [f"Calls of {listed(self.counted.sources)}, by {self.counted.every} in {self.counted.timezone}."]
+        rows = []
+        for start, calls in list(self._calls.items())[-_MOST_SHOWN_PERIODS:]:
+            cells = [percent(one[start].value) if start in one else None for one in shares]
+            rows.append((start.isoformat(), f"{calls.total:,}", *cells))
+        notes = [f"Calls of {listed(self.traffic.sources)}, by {self.traffic.every} in {self.traffic.timezone}."]
         if self.recorded:
             notes.append("Some answers were replayed from a recording.")
         if len(self._calls) > len(rows):
             notes.append(f"These are the last {len(rows)} of {len(self._calls):,}.")
-        if self.counted.undated:
-            notes.append(f"Left out, as they have no time: {counted(self.counted.undated, 'call')}.")
-        table = Table((self.counted.every, "calls", *map(name_of, self.leading)), rows)
+        if self.traffic.undated:
+            notes.append(f"Left out, as they have no time: {counted(self.traffic.undated, 'call')}.")
+        table = Table((self.traffic.every, "calls", *map(name_of, self.leading)), rows)
         return ["\n".join(check.reason for check in self.result.checks), table, " ".join(notes)]
 
     def plot(self) -> "Figure":
         """The leading shares over time, with their 95% intervals, and a line at each change."""
         from matplotlib.figure import Figure
 
-        figure = Figure(figsize=(7.5, 0.8 + 1.15 * max(1, len(self.leading))), dpi=100, layout="constrained")
-        axes = figure.subplots(max(1, len(self.leading)), sharex=True, squeeze=False)[:, 0]
+        panels = max(1, len(self.leading))
+        figure = Figure(figsize=(7.5, 0.8 + 1.15 * panels), dpi=100, layout="constrained")
+        axes = figure.subplots(panels, sharex=True, squeeze=False)[:, 0]
         for ax, series in zip(axes, self.leading, strict=False):
             shares = self.shares(series)
             ax.plot(list(shares), [100 * one.value for one in shares.values()], marker=".", color="#0072B2")
@@ -173,9 +170,8 @@ class Trend(Evidence):
             ax.set_ylabel("% of calls")
             ax.spines[["top", "right"]].set_visible(False)
         axes[-1].tick_params(axis="x", labelrotation=30)
-        figure.suptitle(
-            printable(f"{listed(self.counted.sources, 2)}, by {self.counted.every}"), fontsize=10, parse_math=False
-        )
+        title = f"{listed(self.traffic.sources, 2)}, by {self.traffic.every}"
+        figure.suptitle(printable(title), fontsize=10, parse_math=False)
         return figure
 
     def _repr_html_(self) -> str:
@@ -185,12 +181,12 @@ class Trend(Evidence):
         return f'{super()._repr_html_()}<img alt="Each share over time" style="max-width:100%" src="{source}">'
 
 
-def name_of(series: Series | Change) -> str:
+def name_of(series: Series | Shift) -> str:
     measure = series.measure.replace("_", " ")
     return f"{measure}: {series.value}" if series.value else measure
 
 
-def _sentence(change: Change) -> str:
+def _sentence(change: Shift) -> str:
     questions = {
         True: f"The questions changed too ({', '.join(change.question_words)}).",
         False: "No change shows in the questions.",
@@ -214,31 +210,19 @@ def trend(
     if every not in PERIODS:
         raise unknown("period", every, PERIODS)
     paths = source_paths(traces)
-    if output and Path(output).resolve() in map(Path.resolve, paths):
-        raise InputError(f"{output} is one of the traces. Choose another --output.")
-    counts, recorded = Counts(_zone(timezone), PERIODS[every]), False
-
-    def counted_lines(path: Path) -> Iterator[Line]:
-        nonlocal recorded
-        for line in read_lines(path):
-            counts.add(line, upgraded(line.call))
-            recorded |= line.call.recorded
-            yield line
-
+    if not paths:
+        raise InputError("Name at least one trace.")
+    saved = output_path(output, may_exist=overwrite, inputs=paths) if output else None
+    counts = Counts(_zone(timezone), PERIODS[every])
     for path in paths:
-        if not is_trace(Trace(path).path):
-            raise InputError(f"{path.name} is not a trace. Make one of it with driftlab ingest.")
-        seal = check_seal(counted_lines(path))
-        if not seal.passed:
-            raise InputError(f"{path.name} cannot be followed over time. {seal.reason}")
-    if not counts.calls:
+        open_trace(path).require_seal("be followed over time", counts.add)
+    if not counts.totals:
         raise InputError("No call has a time. Name the log's column of times with driftlab ingest --map time=COLUMN.")
     sources = [path.name for path in paths]
-    found = Trend(
-        Counted(every, timezone, sources, recorded, counts.undated, counts.series(), counts.question_series())
-    )
-    if output:
-        found.save(output, overwrite)
+    series, questions = counts.series(), counts.question_series()
+    found = Trend(Traffic(every, timezone, sources, counts.recorded, counts.undated, series, questions))
+    if saved:
+        found.save(saved, overwrite)
     return found
 
 
@@ -252,9 +236,8 @@ def _zone(name: str) -> tzinfo:
 def load_trend(path: Source) -> Trend:
     """The changes are found again from the stored counts."""
     content = read_document(Path(path))
-    if content.get("format") != FORMAT:
-        raise InputError(f"{Path(path).name} was written by a newer driftlab. Upgrade to read it.")
+    refuse_newer(content.get("format"), FORMAT, Path(path).name)
     try:
-        return Trend(msgspec.convert(content.get("counted"), Counted), seal_check(content))
+        return Trend(msgspec.convert(content.get("counted"), Traffic), seal_check(content))
     except msgspec.ValidationError as error:
         raise InputError(f"{Path(path).name} is not a whole trend: {error}.") from None

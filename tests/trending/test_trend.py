@@ -2,6 +2,7 @@
 
 import json
 import random
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -42,7 +43,7 @@ def steady(week, generator):
 def test_a_rise_in_escalations_is_dated_and_is_not_put_down_to_the_questions(tmp_path):
     found = harness.trend(traffic(tmp_path, escalating))
     (change,) = [one for one in found.changes if one.measure == "decisions"]
-    assert (str(change.start), change.value, change.questions_changed) == ("2026-02-16", "refer", False)
+    assert (str(change.start), change.value, change.questions_changed) == ("2026-02-16", "escalate", False)
     assert (change.before, change.after) == pytest.approx((0.1, 0.5), abs=0.04)
     assert not found
     assert [period["calls"] for period in found.periods] == [175] * 10
@@ -146,3 +147,31 @@ def test_no_change_is_found_between_two_steps():
     shares = [0.3] * 35 + [0.48] * 14 + [0.52] * 21 + [0.7] * 35  # the middle's halves are within chance of each other
     series = Series("decisions", "", {day: (round(25 * share), 25) for day, share in zip(days, shares, strict=True)})
     assert [one.start for one in find_changes([series], [], days[::7])] == [days[35], days[70]]
+
+
+def test_a_column_of_decisions_keeps_its_own_labels(tmp_path):
+    trace = traffic(tmp_path, lambda week, generator: {"decision": escalating(week, generator)["response"]}, weeks=2)
+    assert set(harness.trend(trace).periods[0]["decisions"]) == {"approve", "escalate"}
+
+
+def test_a_time_past_the_calendar_is_an_edit_and_no_crash(tmp_path):
+    trace = traffic(tmp_path, steady, weeks=1)
+    trace.write_text(trace.read_text().replace('"started_at":', '"started_at":999999', 1))
+    with pytest.raises(InputError, match="seal breaks"):
+        harness.trend(trace)
+
+
+def test_a_saved_trend_with_any_value_changed_is_refused_or_does_not_pass(tmp_path):
+    saved = tmp_path / "trend.json"
+    harness.trend(traffic(tmp_path, escalating, weeks=8, calls_a_day=3), output=saved)
+    whole, generator = saved.read_text(), random.Random(0)
+    for _ in range(60):
+        content = holder = json.loads(whole)
+        key = "counted"
+        while isinstance(holder[key], dict | list) and holder[key] and generator.random() < 0.85:
+            holder = holder[key]
+            key = generator.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+        holder[key] = generator.choice([None, -1, 10**18, "year", [], {}, [0, 0], {"1999-01-01": [1, 2]}])
+        saved.write_text(json.dumps(content))
+        with suppress(InputError):
+            assert "edited" in harness.report(saved).document.reason

@@ -65,7 +65,7 @@ def test_a_good_trace_does_not_carry_a_bad_one():
 def test_without_right_answers_it_is_not_assessed(trace_of, name):
     verdict = gate(trace_of(["Fine."] * 16), **{f"min_{name}_accuracy": 0.5})
     assert faults(verdict) == {f"{name} accuracy": "not assessed"}
-    with pytest.raises(InputError, match=f"--min-{name}-accuracy is a share"):
+    with pytest.raises(InputError, match=f"min_{name}_accuracy must be a number from 0 to 1"):
         gate(trace_of(["Fine."]), **{f"min_{name}_accuracy": 80})
 
 

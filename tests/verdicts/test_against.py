@@ -108,7 +108,7 @@ def test_what_cannot_be_compared_is_refused():
     for trace, options, message in [
         (old, {}, "against itself"),
         (new, {"min_identity": 0}, "would do nothing"),
-        (new, {"margin": 5}, "share from 0"),
+        (new, {"margin": 5}, "number from 0"),
         (harness.run(shifted, erring(0), 1), {}, "regrade"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -286,3 +286,19 @@ def test_an_audits_worst_rows_show_question_source_and_reason():
     page = lxml.html.fromstring(report("audit.json").html())
     (shown,) = (one.text_content() for one in page.iter("tr") if row["question"] in one.text_content())
     assert "A wire costs $42." in shown and "It costs $99." in shown
+
+
+def test_the_users_own_words_are_not_taken_for_terms(trace_of):
+    trace = trace_of({"Close this alert on the watch list?": DRIFTED}, system_prompt="Add a label.")
+    text = text_of(report(trace))
+    assert "Case: one question" in text and not re.findall("Alert:|Watch:|Label:", text)
+
+
+def test_an_episode_shows_what_its_own_tools_gave(trace_of):
+    def episode(result):
+        return {"response": "Close it.", "tool_calls": [{"name": "screen", "arguments": {}, "result": result}]}
+
+    made = report(trace_of({"a": [episode({"hits": 0})], "b": [episode("card 4111 1111 1111 1111 <b>is listed")]}))
+    first, second = (case.text_content() for case in lxml.html.fromstring(made.html()).findall(".//details"))
+    assert 'screen gave: {"hits":0}' in first and "<b>is listed" in second
+    assert "4111 1111 1111" not in made.html()
