@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from benchmarks.speed import jobs, samples
+from benchmarks.speed import audits, jobs, samples
 from benchmarks.speed.server import serving
 from benchmarks.speed.usage import DRIFTLAB, Usage, measure, module
 from harness.display import Block, Table
@@ -118,5 +118,8 @@ _PARTS: dict[str, tuple[int, str, Callable[[Path, int], Measured]]] = {
     "notebook": (10_000, "calls over HTTP, whole process with its client", _in_a_notebook),
     "log": (1_000_000, "calls in JSONL, no prompt twice", partial(_from_a_log, "log.jsonl", 10**9)),
     "csv-log": (1_000_000, "calls in CSV, to 20 prompts", partial(_from_a_log, "log.csv", 20)),
+    "judge": (2_000, "answers on 300 words of documents, whole process", audits.judge_answers),
+    "judge-row": (200_000, "words of documents for one answer, whole process", audits.judge_long_documents),
+    "probe-commands": (9_000, "rows of decision_flip, whole process", audits.probe),
     **{part: (size, unit, partial(_in_python, part)) for part, (size, unit, _) in jobs.PARTS.items()},
 }

@@ -17,6 +17,8 @@ from aiohttp import web
 from benchmarks.speed.samples import drifting_answer
 from benchmarks.speed.usage import ROOT, module
 
+JUDGE = "judge"  # the model that answers as one
+
 
 @dataclass
 class Tally:
@@ -62,11 +64,13 @@ async def _serve(delay: float, padding: int) -> None:
         tally.calls += 1
         tally.first_call = tally.first_call or time.perf_counter()
         number = tally.calls
-        prompt = json.loads(await request.read())["messages"][-1]["content"]
+        body = json.loads(await request.read())
         if delay:
             await asyncio.sleep(delay)
         tally.last_answer = time.perf_counter()
-        return web.json_response(_completion(drifting_answer(str(prompt), number) + "." * padding))
+        prompt = str(body["messages"][-1]["content"])
+        text = _judgement(body) if body.get("model") == JUDGE else drifting_answer(prompt, number)
+        return web.json_response(_completion(text + "." * padding))
 
     runner = web.ServerRunner(web.Server(handle, access_log=None))
     await runner.setup()
@@ -74,6 +78,15 @@ async def _serve(delay: float, padding: int) -> None:
     print(f"http://127.0.0.1:{runner.addresses[0][1]}", flush=True)
     await asyncio.to_thread(sys.stdin.read)  # closes however the benchmark ends
     os._exit(0)
+
+
+def _judgement(body: dict[str, Any]) -> str:
+    """Every claim is supported."""
+    if "response_format" not in body:
+        return "yes"
+    sentences = body["response_format"]["json_schema"]["schema"]["properties"]["answer"]["required"]
+    label = {"uses": ["d1"], "supported": True}
+    return json.dumps({"relevant": ["d1"], "answer": dict.fromkeys(sentences, label)})
 
 
 def _completion(text: str) -> dict[str, Any]:

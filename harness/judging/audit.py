@@ -75,6 +75,11 @@ class Audit(Evidence):
     def recorded(self) -> bool:
         return self.metadata["replies"] == "replayed"
 
+    def require_sound(self, to: str) -> None:
+        """Refuse an audit that was edited. Unlike `verification`, it does not read the answers again."""
+        if faults := [check.reason for check in soundness(self.content) if not check.passed]:
+            raise InputError(f"The audit does not verify, so it cannot {to}. {faults[0]}")
+
     def to_dict(self) -> dict[str, Any]:
         return self.content
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from math import exp
 from string import ascii_uppercase
 from typing import Any
@@ -74,11 +75,7 @@ class ModelJudge(Judge):
         kind = wording()[question.kind]
         instructions = f"{wording()['system_prompt']} {kind.get('guide', '')}".strip()
         message = _message(kind, dict(question.texts), question.choices if _has_options(question) else ())
-        examples = [
-            {"question": _message(kind, example["texts"], example.get("choices", ())), "answer": example["answer"]}
-            for example in kind["examples"]
-        ]
-        settings = {"examples": examples, "top_logprobs": 10}
+        settings = {"examples": _examples(question.kind), "top_logprobs": 10}
         if self.asker.is_embedded:  # a hosted model may think first, so it gets no cap
             settings |= {"max_tokens": 1, "opening_only": True}
         return self.asker.case(case_id, instructions, message, **settings)
@@ -128,6 +125,15 @@ def _has_options(question: Question) -> bool:
 def _keys(question: Question) -> tuple[str, ...]:
     """The words that the judge is to answer with."""
     return tuple(ascii_uppercase[: len(question.choices) + 1]) if _has_options(question) else (YES, NO)
+
+
+@cache
+def _examples(name: str) -> list[dict[str, str]]:
+    kind = wording()[name]
+    return [
+        {"question": _message(kind, example["texts"], example.get("choices", ())), "answer": example["answer"]}
+        for example in kind["examples"]
+    ]
 
 
 def _message(kind: Mapping[str, Any], texts: Mapping[str, str], choices: Sequence[str]) -> str:

@@ -54,13 +54,13 @@ class SentenceIndex:
 
     def matches(self, words: Iterable[str]) -> Counter[int]:
         """How well each sentence matches, rarer words counting for more."""
-        weights: Counter[int] = Counter()
+        weights: dict[int, int] = {}  # a Counter is slow to start each count
         for word in sorted(self.holders.keys() & words):
             # Whole numbers, so that ties fall the same way on every computer.
             weight = round(100 * log(1 + len(self.words) / len(self.holders[word])))
             for position in self.holders[word]:
-                weights[position] += weight
-        return weights
+                weights[position] = weights.get(position, 0) + weight
+        return Counter(weights)
 
     def nearest(self, words: Iterable[str]) -> list[int]:
         return [position for position, _ in self.matches(words).most_common(MOST_SOURCES)]
@@ -102,4 +102,5 @@ def _wording(sentence: str) -> str:
 
 
 def heaviest(weights: Counter[int]) -> int:
-    return min(weights, key=lambda position: (-weights[position], position))
+    """The first, where several tie."""
+    return max(sorted(weights), key=weights.__getitem__)

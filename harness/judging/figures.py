@@ -72,8 +72,8 @@ class FigureIndex:
                 yield Stated(time, frozenset(self.times.get(time, ())), firm=False)
         for figure, meanings, direction in _directed(text):
             holders = self._holders(meanings)
-            theirs = {it for holder in holders for it in self.directions.get((holder, abs(figure.value)), {0})}
-            is_turned = direction != 0 and theirs == {-direction}
+            theirs = (self.directions.get((holder, abs(figure.value))) for holder in holders)
+            is_turned = bool(direction and holders) and all(one == {-direction} for one in theirs)
             if holders or not self._needs_no_source(figure, text):
                 firm = not self._holders(self._bare_forms(figure), bare=True)
                 yield Stated(figure.text, holders, firm, figure, is_turned)

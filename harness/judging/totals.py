@@ -1,11 +1,11 @@
 """An audit's totals: the means of the measures, and how far they are from the ground truth."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from math import sqrt
 from statistics import fmean
 from typing import Any
 
+from harness.core.stats import area_under_curve
 from harness.judging.labels import MEASURES
 from harness.judging.layout import ASSESSED, AuditRow
 
@@ -23,18 +23,19 @@ def auc(pairs: Pairs) -> tuple[float | None, str | None]:
         return None, "No answer has both a verdict and a ground truth."
     if any(truth not in (0, 1) for truth, _ in pairs):
         return None, "AUC needs a ground truth of 0 or 1."
-    good, bad = (sorted(score for truth, score in pairs if truth == wanted) for wanted in (1, 0))
+    good = [score for truth, score in pairs if truth]
+    bad = [score for truth, score in pairs if not truth]
     if not (good and bad):
         return None, f"AUC needs both classes, and every judged answer is truly {'' if good else 'un'}supported."
-    wins = sum(bisect_left(bad, score) + bisect_right(bad, score) for score in good) / 2
     is_constant = len({*good, *bad}) == 1
-    return wins / (len(good) * len(bad)), "The judge gave every answer the same score." if is_constant else None
+    return area_under_curve(good, bad), "The judge gave every answer the same score." if is_constant else None
 
 
 def balanced_accuracy(pairs: Pairs) -> float | None:
     """The mean of the shares of right verdicts among supported and among unsupported answers, or the one there is."""
-    classes = [[verdict == wanted for truth, verdict in pairs if (truth == 1) == wanted] for wanted in (1, 0)]
-    return fmean(fmean(right) for right in classes if right) if pairs else None
+    passed = [verdict == 1 for truth, verdict in pairs if truth == 1]
+    caught = [verdict == 0 for truth, verdict in pairs if truth != 1]
+    return fmean(fmean(right) for right in (passed, caught) if right) if pairs else None
 
 
 def sample_totals(rows: Sequence[AuditRow]) -> dict[str, int]:

@@ -27,7 +27,6 @@ from harness.judging.rows import read_records, read_row
 from harness.judging.scoring import score
 from harness.judging.support import WEIGHTS
 from harness.judging.totals import sample_totals, summarise
-from harness.judging.verification import soundness
 from harness.options import check_ranges
 from harness.paths import Source, output_path
 from harness.tasks.rows import by_lot
@@ -117,8 +116,7 @@ def _verified_audit(source: Any) -> Audit | None:
         source = load_audit(source)
     if not isinstance(source, Audit):
         return None
-    if faults := [check.reason for check in soundness(source.content) if not check.passed]:
-        raise InputError(f"That audit does not verify, so it cannot be judged again. {faults[0]}")
+    source.require_sound("be judged again")
     return source
 
 

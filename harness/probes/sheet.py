@@ -16,6 +16,7 @@ from harness.display import Block, Shown, counted
 from harness.errors import InputError, refuse_newer
 from harness.hashing import text_sha256
 from harness.probes.generate import CONTROL, Probe
+from harness.probes.rules import RULES
 from harness.probes.seeds import text_of
 from harness.probes.templates import Metric, find_metric
 from harness.tables.cells import ERROR_CELL
@@ -194,7 +195,8 @@ def _placement(row: Cells) -> _Placement | None:
         return None
     seed, number = placement.at
     is_in_range = 0 < seed <= placement.seeds <= placement.rows <= MOST_ROWS and 0 < number <= len(placement.layout)
-    return placement if is_in_range else None
+    is_known = placement.probe.rule in RULES and placement.probe.part in ("a", "b")
+    return placement if is_in_range and is_known else None
 
 
 def _unplaced(row: Cells) -> SheetEntry:

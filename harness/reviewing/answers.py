@@ -9,7 +9,6 @@ from harness.checks import FAILED, NOT_ASSESSED, Result
 from harness.core.call import OK, Call, ToolCall
 from harness.core.stats import commonest
 from harness.core.trace import Trace
-from harness.errors import InputError
 from harness.hashing import as_text, digest
 from harness.judging import Audit
 from harness.judging.layout import AuditRow
@@ -70,10 +69,10 @@ class DistinctAnswers:
 
 def fingerprint(source: Trace | Audit) -> str:
     """A hash of the content, which other line ends leave alone. A source that was edited has none."""
-    checks = (source.verify(),) if isinstance(source, Trace) else source.verification.checks
-    if faults := [check.reason for check in checks if not check.passed]:
-        raise InputError(f"The {source.title.lower()} does not verify, so it cannot be reviewed. {faults[0]}")
-    return checks[0].evidence[0] if isinstance(source, Trace) else digest(source.results)
+    if isinstance(source, Trace):
+        return source.require_seal("be reviewed")
+    source.require_sound("be reviewed")
+    return digest(source.results)
 
 
 def _judged(source: Trace | Audit) -> Iterator[tuple[ShownAnswer | None, str]]:

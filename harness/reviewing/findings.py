@@ -7,10 +7,9 @@ from typing import Any
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, WARNING, Check, Result
 from harness.core.evidence import Evidence
-from harness.core.stats import Rate, percent, rate
+from harness.core.stats import Rate, kappa, percent, rate
 from harness.display import Block, Table, counted, listed, printable, shortened
 from harness.reviewing.answers import FAIL, PASS
-from harness.reviewing.sampling import kappa
 
 FEWEST_LABELS = 10
 LEAST_KAPPA = 0.6

@@ -81,12 +81,3 @@ def _margin(margins: Sequence[tuple[float, float]]) -> float:
 def _effective_size(weights: Sequence[float]) -> float:
     """Kish's: how many answers of equal weight would tell as much."""
     return sum(weights) ** 2 / sum(weight**2 for weight in weights)
-
-
-def kappa(pairs: Sequence[tuple[bool, bool]]) -> float | None:
-    """Cohen's. None if both gave one and the same verdict throughout, as chance then explains all agreement."""
-    total = len(pairs)
-    first, second = sum(one for one, _ in pairs), sum(other for _, other in pairs)
-    by_chance = first * second + (total - first) * (total - second)
-    agreed = total * sum(one == other for one, other in pairs)
-    return (agreed - by_chance) / (total**2 - by_chance) if by_chance < total**2 else None

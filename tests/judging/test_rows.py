@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -54,6 +55,21 @@ def test_bad_rows_are_named(change, message):
 def test_ground_truth_as_people_type_it(cell, truth):
     for columns in ({"relevance_score": cell}, {"ground_truth_scores": json.dumps({"context_relevance": cell})}):
         assert first([ROW | columns])["ground_truth_scores"].get("relevance") == truth
+
+
+PIECES = ["[", "]", "{", "}", '"', "'", ",", ":", "text", "Fees rose.", "1", "%", "\n", "\ud800", "<think>", "|"]
+CELLS = st.recursive(
+    st.none() | st.booleans() | st.floats() | st.lists(st.sampled_from(PIECES), max_size=8).map("".join),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["text", "adherence"]), inner),
+    max_leaves=5,
+)
+COLUMNS = [*ROW, "id", "adherence", "ground_truth_scores", "documents_sentences", "response_sentences"]
+
+
+@given(st.dictionaries(st.sampled_from(COLUMNS), CELLS, max_size=2))
+def test_any_cells_give_an_audit_that_verifies_or_a_message(cells):
+    with suppress(harness.InputError):
+        assert harness.judge([ROW | cells], method="rules").verification.status == "passed"
 
 
 def test_ragbench_parquet_keeps_its_own_sentences():

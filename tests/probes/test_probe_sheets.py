@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,7 @@ from probes.scripted import FAULTY, SEEDS, filled, good
 
 from harness import InputError, dataset, probes
 from harness.cli import main
+from harness.core.evidence import sealed
 from harness.probes import sheet
 from harness.tables import read_table, write_table
 
@@ -93,6 +95,38 @@ def test_a_trip_through_pandas():
     frame["sut_response"], frame["notes"] = frame["prompt"].map(good), "checked"
     frame.to_csv("back.csv", sep=";", encoding="cp1252")
     assert probes.score("back.csv").score == probes.score(frame).score == 1
+
+
+ODD_VALUES = st.sampled_from([None, True, -1, 0, 3, 10**7, "", "b", "x", [], [1, 1], [9, 99], {}])
+
+
+@given(st.sampled_from(["decision_flip", "ood_detection"]), st.data())
+def test_any_scoring_cell_gives_a_score_or_a_message(metric, data):
+    rows = filled(metric, seeds=SEEDS[:1])
+    row = data.draw(st.sampled_from(rows))
+    placement = json.loads(row["scoring"])
+    holder = data.draw(st.sampled_from([placement, placement["probe"]]))
+    holder[data.draw(st.sampled_from(list(holder)))] = data.draw(ODD_VALUES)
+    row["scoring"] = json.dumps(placement)
+    row["checksum"] = sheet._hash(row["scoring"])
+    with suppress(InputError):
+        assert 0 <= (probes.score(rows).score or 0) <= 1
+
+
+@given(st.data())
+def test_a_result_with_any_value_changed_is_refused_or_shows(data):
+    content = probes.score(filled("content_bias", seeds=SEEDS[:1])).to_dict()
+    holder = data.draw(st.sampled_from([content, content["seeds"][0], *content["rows"][::5]]))
+    holder[data.draw(st.sampled_from(list(holder)))] = data.draw(ODD_VALUES)
+    Path("r.json").write_text(json.dumps(sealed(content)))
+    with suppress(InputError):
+        scores = probes.load_result("r.json")
+        assert scores.verification.checks and repr(scores)
+
+
+def test_a_result_never_replaces_its_own_trace():
+    with pytest.raises(InputError, match="would replace"):
+        probes.run(METRIC, SEEDS, good, trace="r.json", output="r.json", overwrite=True)
 
 
 def test_a_newer_sheet_is_refused(monkeypatch):

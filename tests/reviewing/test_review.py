@@ -2,16 +2,19 @@
 
 import json
 import shutil
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from statistics import fmean
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import harness
 from benchmarks.quality.review import SOURCES, simulate
 from harness import InputError
-from harness.reviewing.sampling import kappa
+from harness.core.stats import kappa
 from harness.tables import read_table, write_table
 
 
@@ -222,6 +225,20 @@ def test_an_edited_cell_is_refused(sheet, column):
         harness.review(sheet)
 
 
+def test_any_edit_of_a_cell_gives_the_same_verdicts_or_a_message(sheet):
+    rows = fill(sheet)
+    drawn = {one.review_id: (one.answer, one.machine) for one in harness.review(sheet).labelled}
+    typed = st.sampled_from(["", "x", "no", "..", "T.jsonl", rows[1]["review_id"], rows[0]["draw"][:-1]]) | st.text()
+
+    @given(st.sampled_from([[0], [7], range(len(rows))]), st.sampled_from(list(rows[0])), typed)
+    def check(places, column, text):
+        write_table(sheet, [row | {column: text} if place in places else row for place, row in enumerate(rows)])
+        with suppress(InputError):
+            assert all(drawn[one.review_id] == (one.answer, one.machine) for one in harness.review(sheet).labelled)
+
+    check()
+
+
 def test_answers_stay_text():
     answers = ["=1+1", "007", "-5%", "1/2", "@SUM(A1)", "a\r\nb\x07", "TRUE"]
     sheet = harness.review(make_trace(answers.__getitem__, cases=len(answers)))
@@ -250,7 +267,7 @@ def test_a_changed_source_is_refused(sheet):
     assert harness.review(sheet)
     trace.write_bytes(trace.read_bytes().replace(b'"passed":false', b'"passed":true'))
     for edited in (sheet, trace):
-        with pytest.raises(InputError, match="does not verify"):
+        with pytest.raises(InputError, match="cannot be reviewed"):
             harness.review(edited)
     make_trace()
     with pytest.raises(InputError, match="is different"):
