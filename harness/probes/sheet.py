@@ -1,6 +1,7 @@
 """The sheet: probes as rows that describe themselves, so that they can be scored after a trip through a spreadsheet."""
 
 import json
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -210,7 +211,8 @@ def _entry(row: Cells, placement: _Placement) -> SheetEntry:
     exported = {"probe_id": name, "input_id": probe.input_id, "expected_output": probe.expected}
     exported |= {"metric": placement.metric, "variant": probe.variant}
     same = all(same_cell(cell, text_of(row, column)) for column, cell in exported.items() if column in row)
-    if not same or _hash(prompt) != probe.prompt:
+    hashes = _hash(prompt), _hash(unicodedata.normalize("NFC", prompt))  # macOS may store an accent apart
+    if not same or probe.prompt not in hashes:
         problem = "altered"
     elif failure := text_of(row, "call_failed"):
         problem = f"call failed ({failure})"

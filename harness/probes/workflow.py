@@ -114,7 +114,9 @@ def score(
 
 def _score(sheet: Any, output: Path | None, overwrite: bool, min_score: float, judge: Judge) -> Scores:
     is_file = isinstance(sheet, str | os.PathLike)
-    trace = Trace(sheet) if is_file and is_trace(Path(sheet)) else None
+    trace = None
+    if is_file and is_trace(Path(sheet)) and Path(sheet).stat().st_size:  # an empty file is likelier a sheet
+        trace = Trace(sheet)
     if trace is None:
         rows, models = read_rows(sheet, REQUIRED), {}
         source = f"Answers as entered in {Path(sheet).name if is_file else 'a table'}."

@@ -94,7 +94,7 @@ def check_unedited(rows: Sequence[SheetRow], answers: Mapping[str, ShownAnswer])
             raise InputError(f"{place}: no answer with that id was drawn. Undo the edit, or delete the row.")
         for name, text in answers[cells[REVIEW_ID]]._asdict().items():
             if name in cells and not same_cell(text.strip(), cells[name]):
-                raise InputError(f"{place}: the {name} is not as it was drawn. Undo the edit; remarks go under note.")
+                raise InputError(f"{place}: its {name} cell was edited. Undo that; remarks go under note.")
 
 
 def read_labels(rows: Sequence[SheetRow]) -> dict[str, bool]:

@@ -1,6 +1,7 @@
 """What a spreadsheet does to a cell by itself, which is no edit of the user's."""
 
 import re
+import unicodedata
 
 from harness.tables.cells import ERROR_CELL, is_blank
 from harness.text.dates import MONTH_NAME, MONTHS
@@ -14,7 +15,7 @@ _NUMBER_LIKE = re.compile(r"[-+($€£ ]*\d[\d.,]*(?:e[-+]?\d+)?[%)€ ]*", re.I
 
 def same_cell(exported: str, seen: str) -> bool:
     """Allows for 007 to 7, 1.9% to 1.90%, a date to its own style."""
-    if exported.casefold().split() == seen.casefold().split():
+    if _words(exported) == _words(seen):
         return True
     if not seen or ERROR_CELL.fullmatch(seen):
         return is_blank(exported)
@@ -26,6 +27,10 @@ def same_cell(exported: str, seen: str) -> bool:
             # A spreadsheet keeps 15 digits.
             return before[0].matches(after[0], tolerance=1e-14)
     return False
+
+
+def _words(cell: str) -> list[str]:
+    return unicodedata.normalize("NFC", cell).casefold().split()
 
 
 def _numbers(date: str) -> set[int]:

@@ -1,6 +1,7 @@
 import json
 from contextlib import suppress
 from pathlib import Path
+from unicodedata import normalize
 
 import pandas as pd
 import pytest
@@ -87,6 +88,17 @@ def test_what_a_spreadsheet_does_by_itself_is_no_alteration(typed, saved):
         row |= {"input_id": saved, "expected_output": saved, "prompt": row["prompt"].replace("\n", "\r\n")}
     scores = probes.score(rows)
     assert (scores.score, scores.seeds[0].input_id) == (1, typed)
+
+
+def test_accents_that_were_stored_apart_are_no_alteration():
+    rows = filled(METRIC, lambda _: "Café", [{"prompt": "Which café?", "expected_output": "Café"}])
+    assert probes.score([{name: normalize("NFD", cell) for name, cell in row.items()} for row in rows]).score == 1
+
+
+def test_an_empty_sheet_is_called_empty():
+    Path("sheet.csv").touch()
+    with pytest.raises(InputError, match="is empty"):
+        probes.score("sheet.csv")
 
 
 def test_a_trip_through_pandas():
