@@ -108,6 +108,25 @@ def test_the_commands_that_a_page_shows_have_real_flags(page):
         parser_for(name, COMMANDS[name]).parse_args(arguments)
 
 
+def test_the_architecture_pages_additions_work():
+    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    additions = re.findall(r"^```py\n# ([\w/]+)\.py(?::.*?\n)(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    Path("log.jsonl").write_text('{"ticket": {"asked": "Fee?", "said": "None."}}\n')
+    script = f"""
+import importlib, harness
+for module, code in {additions!r}:
+    exec(code, vars(importlib.import_module(module.replace("/", "."))))
+task = {{"expected": {{"ends_with": "Thanks."}}, "prompts": ["Fee?"]}}
+for said in ("Thanks.", "Bye."):
+    (call,) = harness.run(task, f"constant:{{said}}", repeats=1).calls()
+    print(call.response, *(check.status for check in call.checks if check.name == "ends_with"))
+harness.ingest("log.jsonl", output="trace.jsonl")
+print(*(call.response for call in harness.load("trace.jsonl").calls()))
+"""
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert finished.stdout.splitlines() == ["Thanks. passed", "Bye. failed", "None."], finished.stderr
+
+
 @pytest.mark.parametrize("name", reference.PAGES)
 def test_a_generated_page_is_up_to_date(name):
     assert (ROOT / "docs" / name).read_text(encoding="utf-8") == reference.page(name), "python -m tools.reference"
