@@ -121,7 +121,7 @@ for said in ("Thanks.", "Bye."):
     (call,) = harness.run(task, f"constant:{{said}}", repeats=1).calls()
     print(call.response, *(check.status for check in call.checks if check.name == "ends_with"))
 harness.ingest("log.jsonl", output="trace.jsonl")
-print(*(call.response for call in harness.load("trace.jsonl").calls()))
+print(*(call.response for call in harness.Trace("trace.jsonl").calls()))
 """
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert finished.stdout.splitlines() == ["Thanks. passed", "Bye. failed", "None."], finished.stderr

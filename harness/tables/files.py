@@ -22,7 +22,7 @@ _CODE_PAGES = tuple(f"cp{page}" for page in (874, 932, 936, 949, 950, *range(125
 
 
 def read_text(path: str | Path) -> str:
-    """The text of a file in Unicode or a Windows code page, without its byte-order mark. GridLine ends are kept."""
+    """The text of a file in Unicode or a Windows code page, without its byte-order mark. Line ends are kept."""
     return decode(read_bytes(Path(path)), Path(path))
 
 
