@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import harness
-from benchmarks.speed import file_jobs, samples
+from benchmarks.speed import file_jobs, pack_jobs, samples
 from benchmarks.speed.usage import family_cpu
 from harness import compliance, graders, probes
 from harness.core.reading import read_answer
@@ -233,6 +233,10 @@ PARTS: dict[str, tuple[int, str, dict[str, Job]]] = {
     "tables": (50_000, "rows of four columns", file_jobs.TABLES),
     "formats": (10_000, "calls ingested, no prompt twice", file_jobs.LOGS),
     "dataset": (10_000, "rows", file_jobs.DATASET),
+    "packs": (1000, "cases of a steady system", pack_jobs.STEADY),
+    "noisy-packs": (500, "cases, with 5% of answers varying", pack_jobs.NOISY),
+    "history": (1500, "packs", pack_jobs.HISTORY),
+    "lab": (1000, "cases by 16 repeats", pack_jobs.LAB),
     "graders": (10_000, "rows", {rule: partial(grade_rows, rule) for rule in (*_RULES, "sql")}),
     "validators": (10_000, "rows", {name: partial(validate_rows, name) for name in _FRAMEWORKS}),
     "probes": (10_000, "rows, exported and scored", {name: partial(probe_rows, name) for name in probes.METRICS}),

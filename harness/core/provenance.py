@@ -11,6 +11,13 @@ _SUMMED = ("prompt_tokens", "completion_tokens", "cost")
 _FEWEST_COPIES = 3
 
 
+def whose_answers(recorded: bool, cached: bool = False) -> str:
+    """The words before a model's name."""
+    if recorded:
+        return "REPLAYED from a recording of"
+    return "CACHED answers of" if cached else "LIVE answers of"
+
+
 class Provenance:
     """Totals that grow with each call given to `add`."""
 
@@ -131,12 +138,13 @@ class Provenance:
 
     def __str__(self) -> str:
         copies = self.copies()
-        sources = {model: "CACHED answers of" for model, *_ in copies}
-        sources |= dict.fromkeys(self.recorded, "REPLAYED from a recording of")
-        sources |= {model: f"IMPORTED from {listed(files, 5)}, answers of" for model, files in self.imported.items()}
+        cached = {model for model, *_ in copies}
         lines = []
         for model, identity in self.identities.items():
-            lines.append(f"{model}: {sources.get(model, 'LIVE answers of')} {identity['name']}")
+            source = whose_answers(model in self.recorded, model in cached)
+            if model in self.imported:
+                source = f"IMPORTED from {listed(self.imported[model], 5)}, answers of"
+            lines.append(f"{model}: {source} {identity['name']}")
         usage = [f"{self.statuses[OK]:,} of {self.statuses.total():,} calls answered"]
         if "prompt_tokens" in self.totals:
             usage.append(f"{self.totals['prompt_tokens']:,} tokens in, {self.totals['completion_tokens']:,} out")

@@ -14,6 +14,7 @@ from msgspec import convert
 from harness.checks import FAILED, PASSED, WARNING, Check, Result
 from harness.core.evidence import read_differently
 from harness.core.judge import Judge, Judgement
+from harness.core.provenance import whose_answers
 from harness.display import Block, Table, counted
 from harness.errors import InputError
 from harness.packs import signing
@@ -34,14 +35,13 @@ from harness.paths import Source
 class SuiteRun(Signed):
     """The calls of one asking of a suite, which a baseline and a pack both hold."""
 
-    def _check_today(self) -> Sequence[Check]:
+    @cached_property
+    def verification(self) -> Result:
         try:
-            return self._beside_todays_rules()
+            return super().verification
         except InputError as error:
-            return [Check("readings", WARNING, f"Today's rules cannot read its answers again. {error}")]
-
-    def _beside_todays_rules(self) -> Sequence[Check]:
-        raise NotImplementedError
+            warning = Check("readings", WARNING, f"Today's rules cannot read its answers again. {error}")
+            return Result((*self.checked.checks, warning))
 
     @property
     def id(self) -> str:
@@ -73,12 +73,12 @@ class SuiteRun(Signed):
         return any(call.recorded for call in self.answers)
 
     def _facts(self, calls: list[Asked], *more: tuple[str, str]) -> Table:
-        source = "CACHED answers of" if any(call.cached for call in calls) else "LIVE answers of"
+        source = whose_answers(self.recorded, cached=any(call.cached for call in calls))
         used, lost = tokens(calls), sum(call.is_lost for call in calls)
         usage = f"{len(calls):,}, of which {lost} lost" if lost else f"{len(calls):,}"
         ignored = {name: why for call in calls for name, why in call.ignored.items()}
         rows = [
-            ("system", f"{'REPLAYED from a recording of' if self.recorded else source} {', '.join(self.models)}"),
+            ("system", f"{source} {', '.join(self.models)}"),
             ("calls", f"{usage}; {used:,} tokens" if used else usage),
             ("no effect", "; ".join(f"{name}: {why}" for name, why in ignored.items())),
             ("judge", ", ".join(dict.fromkeys(judgement.model for judgement in self.judgements))),
@@ -124,10 +124,12 @@ class Baseline(SuiteRun):
         return self.limits["blind_spots"]
 
     def _check_contents(self) -> Sequence[Check]:
+        if {call.case_id for call in self.answers} != {item.id for item in self.items}:
+            raise ValueError("its calls are not those of its items")
         _limit_blocks(self.limits)
         return ()
 
-    def _beside_todays_rules(self) -> Sequence[Check]:
+    def _check_today(self) -> Sequence[Check]:
         return read_differently(_differences(self.noise, self.answers)) if self.has_readings else ()
 
     @property
@@ -222,7 +224,7 @@ class Pack(SuiteRun):
         basis = f"Recomputed from {len(self.calls)} calls" if self.has_readings else "From its signed findings"
         return Check("verdicts", PASSED, f"{basis}: {self.verdict}, as stated.")
 
-    def _beside_todays_rules(self) -> Sequence[Check]:
+    def _check_today(self) -> Sequence[Check]:
         if self.has_readings:
             return read_differently(_differences(self.noise, [*self.noise.calls, *self.answers]))
         before, judge = self.baseline, Judge()
@@ -249,7 +251,7 @@ class Pack(SuiteRun):
         rows = [(c.name, self.lanes[c.name], "\n".join((c.reason, *c.evidence))) for c in self.findings.checks]
         links = [
             ("baseline", f"{self.baseline.id[:16]}, of {self.baseline.content['created']}"),
-            ("predecessor", f"{self.content['predecessor'][:16]}; this is pack {self.content['number']}"),
+            ("predecessor", f"{self.content['predecessor']!s:.16}; this is pack {self.content['number']}"),
         ]
         return [
             " ".join(headline) + _caveat(self.limits),

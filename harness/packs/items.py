@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
+from msgspec import convert
+
 from harness.checks import Check
 from harness.core.call import Call
 from harness.core.case import Case, Tool
@@ -53,7 +55,7 @@ class Item:
                 turns += [("user", example["question"]), ("assistant", example["answer"])]
             turns.append(("user", fields.pop("question")))
             fields["messages"] = [{"role": role, "content": text} for role, text in turns if text]
-        return cls(**fields)
+        return convert(fields, cls)
 
     def to_dict(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}

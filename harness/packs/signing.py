@@ -4,23 +4,20 @@ import hashlib
 import json
 import os
 import re
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import orjson
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from filelock import FileLock
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
-from harness.core.evidence import SIGNED, read_document, save_document
+from harness.core.evidence import SIGNED, save_document
 from harness.errors import InputError, at, refuse_newer
-from harness.hashing import to_json
 from harness.paths import Source, home, replacing
-from harness.tables import read_text
-from harness.tables.json_files import read_json
+from harness.tables.files import read_bytes, read_text
+from harness.text.strict_json import without_repeats
 
 FORMATS = {"baseline": 2, "pack": 2, "approval": 1}
 Content = dict[str, Any]
@@ -148,21 +145,14 @@ def write(path: Path, content: Content) -> None:
     save_document(path, content, overwrite=True)
 
 
-def _as_saved(path: Path) -> Any:
-    """The content, if the file is byte for byte what saving it would give."""
-    with suppress(InputError):
-        content = read_document(path)
-        if to_json(content, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE) == path.read_bytes():
-            return content
-    return None
-
-
 def read(path: Path) -> Content:
-    content = _as_saved(path)
-    if content is None:  # the slow reader, which refuses a key that is given twice
+    """A key that is given twice is refused, since a person could read the one that was not signed."""
+    try:
         with at(path.name):
-            content = read_json(path)
+            content = json.loads(read_bytes(path), object_pairs_hook=without_repeats)
+    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError):
+        content = None
     if not isinstance(content, dict) or content.get("kind") not in SIGNED:
-        raise InputError(f"{path.name} is not a baseline or an evidence pack.")
+        raise InputError(f"{path.name} is not a baseline or an evidence pack, or it is damaged.")
     refuse_newer(content.get("format"), FORMATS[content["kind"]], path.name)
     return content
