@@ -8,7 +8,8 @@ import re
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from html import escape
 from itertools import groupby, zip_longest
@@ -125,13 +126,18 @@ def quote(text: str, limit: int = 200) -> str:
     return shortened(mask_pii(line), limit)
 
 
-def progress_bar(quiet: bool = False, **options: Any) -> Any:
-    """It shows in a terminal or a notebook, and stays out of logs. As a widget, it would not survive being saved."""
-    from tqdm import tqdm
+@contextmanager
+def progress_bar(quiet: bool = False, **options: Any) -> Iterator[Callable[[int], object]]:
+    """Yields the function that advances it. It shows in a terminal or a notebook, and stays out of logs."""
+    in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
+    in_terminal = sys.stderr is not None and sys.stderr.isatty()
+    if quiet or not (in_notebook or in_terminal):
+        yield lambda steps: None
+        return
+    from tqdm import tqdm  # as a widget, it would not survive the notebook being saved
 
-    if type(sys.stdout).__module__.startswith("ipykernel"):
-        return tqdm(file=sys.stdout, leave=False, disable=quiet, **options)
-    return tqdm(leave=False, disable=quiet or None, **options)
+    with tqdm(file=sys.stdout if in_notebook else sys.stderr, leave=False, **options) as bar:
+        yield bar.update
 
 
 def _as_text(block: Block) -> str:

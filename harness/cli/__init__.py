@@ -1,5 +1,6 @@
 """The `driftlab` command: a thin skin on the public functions. `commands` lists them."""
 
+import atexit
 import gc
 import io
 import os
@@ -20,6 +21,7 @@ from harness.errors import InputError, RunStopped, unknown
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin while numpy loads
     gc.set_threshold(50_000)  # calls make few cycles, and looking for them every 700 objects costs a tenth of a run
+    atexit.register(gc.freeze)  # nor is it worth looking for them on the way out
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

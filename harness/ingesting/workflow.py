@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.call import Call
-from harness.core.evidence import Source, kind_of, source_paths
+from harness.core.evidence import kind_of, source_paths
 from harness.core.provenance import Provenance
 from harness.core.trace import Trace
 from harness.display import Block, counted
@@ -13,7 +13,7 @@ from harness.errors import InputError, unknown
 from harness.ingesting.columns import checked_map
 from harness.ingesting.logs import LogFile, calls_of
 from harness.ingesting.times import DAY_FIRST, MONTH_FIRST, TimeColumn
-from harness.paths import output_path, replacing
+from harness.paths import Source, output_path, replacing
 from harness.running.journal import Journal, open_journal
 
 _MOST_SKIPPED_REPEATS = 100

@@ -119,10 +119,10 @@ def _write(writer: gguf.GGUFWriter, tensors: list[_Tensor], config: dict[str, An
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_ti_data_to_file()
-    with progress_bar(desc="Converting", total=sum(sizes), unit="B", unit_scale=True) as bar:
+    with progress_bar(desc="Converting", total=sum(sizes), unit="B", unit_scale=True) as advance:
         for tensor, size in zip(tensors, sizes, strict=True):
             writer.write_tensor_data(_quantised(tensor, _head_size(config)))
-            bar.update(size)
+            advance(size)
 
 
 def _quantised(tensor: _Tensor, head_size: int) -> np.ndarray:

@@ -132,11 +132,11 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
         done = journal.saved - len(journal.failed)
         quiet = not progress or all(model.recorded for model in plan.models)
         try:
-            with progress_bar(quiet, total=len(plan), initial=done, unit="call") as bar:
+            with progress_bar(quiet, total=len(plan), initial=done, unit="call") as advance:
                 pacing = plan.pacing
                 for model in plan.models:
                     sender = plan.sender(model, pacing)
-                    _send_missing(plan, sender, journal, begun, bar.update)
+                    _send_missing(plan, sender, journal, begun, advance)
                     if pacing.max_calls is not None:
                         pacing = replace(pacing, max_calls=pacing.max_calls - sender.sent)
             journal.seal(job_of_case)
@@ -147,7 +147,7 @@ def execute(plan: Plan, path: Path, resume: bool, progress: bool) -> Trace:
     return Trace(path)
 
 
-def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, advance: Callable[[], Any]) -> None:
+def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, advance: Callable[[int], Any]) -> None:
     stopper = plan.stopper
 
     def missing() -> Iterator[Job]:
@@ -193,7 +193,7 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
             call = _without_reply(call, str(error))
             journal.append(call)
         stopper.add(call)
-        advance()
+        advance(1)
 
     stopper.look()
     while not sender.stopped_by and next(missing(), None):
