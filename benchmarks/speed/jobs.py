@@ -59,6 +59,44 @@ _AFTER_A_RUN = {"drift": _shown(harness.drift), "gate": _shown(harness.gate)}
 _AFTER_A_RUN["report"] = _shown(harness.report, output="python.html")
 
 
+def _run_many(traces: int, cases: int) -> None:
+    """Of the same cases. Each drifts at other repeats."""
+    for number in range(traces):
+
+        def answer(prompt: str, repeat: int, shift: int = number) -> str:
+            return samples.drifting_answer(prompt, repeat + shift)
+
+        harness.run(samples.credit_task(cases), answer, REPEATS, output=f"many-{number:04}.jsonl", progress=False)
+
+
+def _of_many(function: Callable[..., Any], **options: Any) -> Job:
+    return lambda _: lambda: function(sorted(Path().glob("many-*.jsonl")), **options)._repr_html_()
+
+
+def _of_the_first(function: Callable[..., Any], **options: Any) -> Job:
+    return lambda _: lambda: function("many-0000.jsonl", **options)._repr_html_()
+
+
+_VERDICTS: dict[str, Job] = {
+    "two runs": lambda calls: partial(_run_many, 2, -(-calls // REPEATS)),
+    **{function.__name__: _of_the_first(function) for function in (harness.drift, harness.gate, harness.explain)},
+    "gate against": _of_the_first(harness.gate, against="many-0001.jsonl"),
+    "compare two": _of_many(harness.compare),
+    "trend": _of_the_first(harness.trend),
+    "report, HTML": _of_the_first(harness.report, output="first.html"),
+    "report, PDF": _of_the_first(harness.report, output="first.pdf"),
+}
+_TRACES: dict[str, Job] = {
+    "runs": lambda traces: partial(_run_many, traces, 6),
+    **{one.__name__: _of_many(one) for one in (harness.drift, harness.compare, harness.gate, harness.explain)},
+    "report": _of_many(harness.report, output="many.html"),
+}
+
+
+def distinct_cases(cases: int) -> Timed:
+    return partial(_run, samples.credit_task(cases), samples.drifting_answer, 1)
+
+
 def _lifecycle(calls: int, name: str, answer: Callable[..., str] = samples.drifting_answer, **options: Any) -> Timed:
     """Shows its result as a notebook would."""
     task = samples.credit_task(-(-calls // REPEATS))
@@ -213,6 +251,9 @@ def probe_rows(metric: str, rows: int) -> Timed:
 # part: (the larger size, what it counts, its jobs in order)
 PARTS: dict[str, tuple[int, str, dict[str, Job]]] = {
     "python": (100_000, "calls of a function", {"run": run_function} | _AFTER_A_RUN),
+    "verdicts": (100_000, "calls in each trace", _VERDICTS),
+    "traces": (200, "traces of 96 calls", _TRACES),
+    "cases": (100_000, "cases, each asked once", {"run": distinct_cases} | _AFTER_A_RUN),
     "running": (20_000, "calls of a function", _RUNNING),
     "repeats": (1000, "distinct 200-word answers to one case", {"run": distinct_repeats} | _AFTER_A_RUN),
     "alike": (20_000, "words in each of 16 answers that differ by 1%", {"run": alike_answers} | _AFTER_A_RUN),

@@ -13,6 +13,7 @@ from harness.core.call import Call
 from harness.core.reading import Reading
 from harness.core.stats import pair_agreement
 from harness.hashing import digest
+from harness.measuring.answers import one_copy
 from harness.text.leaves import leaf_text, leaves
 from harness.text.sources import passage_of
 
@@ -84,10 +85,10 @@ def observe(call: Call) -> Seen:
     retrieved = [chunk["text"] for chunk in (call.retrieval or {}).get("chunks", ())]
     named = [passage.text or passage.name for passage in map(passage_of, call.sources)]
     passages = tuple(map(digest, retrieved + named))
-    reading = _one_copy(call.reading)
+    reading = one_copy(call.reading)
     return Seen(
-        setting=_one_copy(setting),
-        case=_one_copy((call.case_id, digest(asked))),
+        setting=one_copy(setting),
+        case=one_copy((call.case_id, digest(asked))),
         seed=call.seed if call.was_applied("seed") else None,
         is_tempered=call.was_applied("temperature"),
         ignored=call.ignored.get("temperature", ""),
@@ -97,13 +98,11 @@ def observe(call: Call) -> Seen:
         correct=call.correct,
         said=_said(reading, digest(call.answers)) if reading else {},
         clues=_one_dict(tuple(_clues(call, setting, passages))),
-        passages=_one_copy(passages),
+        passages=one_copy(passages),
         logprobs=call.logprobs,
     )
 
 
-# Most repeats are equal, so one copy serves.
-_one_copy: Callable[[Any], Any] = lru_cache(maxsize=1024)(lambda value: value)
 _one_dict: Callable[[Any], dict[Suspect, Clue]] = lru_cache(maxsize=1024)(dict)
 
 

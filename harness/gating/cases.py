@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,7 @@ _REGRADE = "A model can read them: run or regrade with --judge."
 _DEFAULTS = Thresholds()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class CaseVerdict:
     label: str
     trace: Path
@@ -32,7 +33,7 @@ class CaseVerdict:
     def faults(self) -> list[Check]:
         return [check for check in self.result.checks if not check.passed]
 
-    @property
+    @cached_property
     def rank(self) -> tuple[int, float, float]:
         """Lowest for the worst: by status, by the harm of its faults, then by the harm that the thresholds allow."""
         drift = self.drift

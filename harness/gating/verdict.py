@@ -136,12 +136,6 @@ class Gate(Evidence):
                 lacking.append(name)
         return Result((*checks, *self.task_checks), () if self.against else tuple(lacking))
 
-    @property
-    def ranked(self) -> list[CaseVerdict]:
-        """All cases, the most harmful first."""
-        passing = [case for case in self.cases if case.result.passed]
-        return self.failing + sorted(passing, key=lambda case: case.rank)
-
     @cached_property
     def failing(self) -> list[CaseVerdict]:
         """The cases that did not pass, the most harmful first."""

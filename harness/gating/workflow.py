@@ -6,7 +6,6 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-from harness.checks import Result
 from harness.core.evidence import source_paths
 from harness.display import listed
 from harness.errors import InputError
@@ -15,6 +14,7 @@ from harness.gating.cases import CaseVerdict, judge_case
 from harness.gating.change import Change, common_cases, graded_cases, scan_old
 from harness.gating.thresholds import Thresholds
 from harness.gating.verdict import Cohort, Gate
+from harness.measuring.answers import one_copy
 from harness.measuring.cases import CaseDrift
 from harness.measuring.drift import shown_temperature
 from harness.measuring.scan import Scan, SeeSetUp, measure_cases, scan_trace
@@ -75,13 +75,12 @@ def judge_traces(
     distinctions = _distinctions([(names[scan.path], cases[0]) for (scan, *_), cases in groups.items()])
 
     cohorts = []
-    shared: dict[Result, Result] = {}  # most cases come out alike, so one copy serves
     for ((scan, *_), cases), where in zip(groups.items(), distinctions, strict=True):
         has_facts = any(case.rates["fact_agreement"] for case in cases)
         verdicts = []
         for case in cases:
-            result = judge_case(case, thresholds, has_facts)
-            verdicts.append(CaseVerdict(case.key.case_id + where, scan.path, case, shared.setdefault(result, result)))
+            result = one_copy(judge_case(case, thresholds, has_facts))
+            verdicts.append(CaseVerdict(case.key.case_id + where, scan.path, case, result))
         cohorts.append(Cohort(scan, Accuracy(where, cases), verdicts))
     change = _change(scan_old(thresholds.against), scans[0], thresholds.margin) if thresholds.against else None
     return Gate(scans, cohorts, thresholds, names, change)

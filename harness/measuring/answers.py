@@ -1,15 +1,16 @@
 """What the measures keep of each call, and the two ways in which they count."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import lru_cache
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from harness.checks import Check
 from harness.core.call import OK, REFERRED, Call, Step
-from harness.core.reading import RULES, Reading
+from harness.core.reading import NO_FACTS, RULES, Reading
 from harness.core.stats import Rate, rate
 from harness.hashing import to_json
 from harness.text.facts import Facts, moved
@@ -19,6 +20,8 @@ REFERRAL = "(referred)"  # in place of a decision. Like an unreadable one, it ag
 _NOTHING_SAID = Reading(RULES, "")
 _RESULT_CHARACTERS = 1000
 ToolResults = dict[tuple[str, ...], tuple[str, ...]]  # by an episode's steps: those of the first that took them
+# Most repeats and many cases are equal in most of their parts, so one copy serves.
+one_copy: Callable[[Any], Any] = lru_cache(maxsize=1024)(lambda value: value)
 
 
 class Answer(Struct, frozen=True, cache_hash=True):
@@ -60,9 +63,9 @@ def _outcome(call: Call) -> Outcome:
     text = "\n\n".join(call.answers) or None
     decision = (call.decision or UNREADABLE) if call.decision_field else None
     valid = call.compliance_metrics.get("schema_valid")
-    return Answer(
-        text, call.reading, call.checks, decision, call.correct, valid, call.passed, call.decision_field, steps_of(call)
-    )
+    reading = structs.replace(call.reading, quoted=NO_FACTS, added=None, echoed=())  # no measure looks at these
+    checks, steps = one_copy(call.checks), steps_of(call)
+    return Answer(text, reading, checks, decision, call.correct, valid, call.passed, call.decision_field, steps)
 
 
 def steps_of(call: Call) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from harness.core.evidence import source_paths
 from harness.core.stats import ALPHA, percent
-from harness.display import Block, Shown, Table, counted, listed, shortened
+from harness.display import Block, Shown, Table, counted, listed, quote
 from harness.errors import InputError
 from harness.measuring.drift import (
     MOST_SHOWN_CASES,
@@ -17,20 +17,17 @@ from harness.measuring.drift import (
     Drift,
     ModelDrift,
     field_tables,
-    measure_files,
+    measure_scans,
     model_tables,
-    read_file,
 )
-from harness.measuring.pairs import KINDS, CaseDifference, Pair, PairedTest, answered, pairs_of
-from harness.measuring.scan import Scan
+from harness.measuring.pairs import KINDS, MOST_FULLY_PAIRED, CaseDifference, Pair, PairedTest, answered, pairs_of
+from harness.measuring.scan import Scan, scan_file
 from harness.paths import Source
 from harness.text.diffs import Diff, diff
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MOST_FULLY_PAIRED = 12  # models. The number of their pairs grows with the square of theirs.
-FEWER_PAIRS_NOTE = "With so many models, each is set only against the first that answered one of its cases."
 _MOST_SHOWN_PARTINGS = 5
 _USAGE_TITLES = {
     "median_latency_s": "median seconds a call",
@@ -62,7 +59,12 @@ class Comparison(Shown):
         for pair in self.pairs:
             tests = [asdict(test) | {"verdict": test.verdict} for test in pair.tests]
             pairs.append(asdict(pair) | {"tests": tests})
-        return {"models": models, "pairs": pairs, "notes": self.figures.notes}
+        return {"models": models, "pairs": pairs, "notes": self._notes}
+
+    @property
+    def _notes(self) -> list[str]:
+        fewer = "With so many models, each is set only against the first that answered one of its cases."
+        return [*self.figures.notes, fewer] if len(self.figures.models) > MOST_FULLY_PAIRED else self.figures.notes
 
     def to_frame(self) -> "pd.DataFrame":
         """One row per pair of models and case."""
@@ -83,7 +85,7 @@ class Comparison(Shown):
         for pair in self.pairs:
             blocks += _pair_blocks(pair, materiality)
         method = f"Tests are paired over cases, at p < {ALPHA}. 'Not shown' is no proof of equality."
-        return [*blocks, "\n".join([method, TIER_NOTE, *self.figures.notes])]
+        return [*blocks, "\n".join([method, TIER_NOTE, *self._notes])]
 
 
 def _pair_blocks(pair: Pair, materiality: float) -> Iterator[Block]:
@@ -129,8 +131,8 @@ def _parting_rows(pair: Pair) -> list[list[object]]:
     rows: list[list[object]] = []
     for case in sorted(pair.cases, key=lambda case: not (case.decision or case.arguments or case.path or case.figures)):
         if case.parts_at:
-            steps = (shortened(" ".join(step.split()), 120) for step in (case.parts_at.first, case.parts_at.second))
-            rows.append([case.case_id, case.parts_at.step, *steps])
+            parting = case.parts_at
+            rows.append([case.case_id, parting.step, quote(parting.first, 120), quote(parting.second, 120)])
     return rows
 
 
@@ -141,28 +143,25 @@ def compare(*sources: Source | Iterable[Source], materiality: float = 0.05) -> C
     12 sides, each is set only against the first that answered one of its cases.
     """
     paths = source_paths(sources)
-    files = [read_file(path) for path in paths]
-    measured = [measure_files([file], materiality) for file in files]
+    scans = [scan_file(path) for path in paths]
+    measured = [measure_scans([scan], materiality) for scan in scans]
     files_with = Counter(model.label for figures in measured for model in figures.models)
     models, usage = [], {}
-    for number, (file, figures) in enumerate(zip(files, measured, strict=True), 1):
+    for number, (scan, figures) in enumerate(zip(scans, measured, strict=True), 1):
         for model in figures.models:
             side = replace(model, model=f"{model.model} (file {number})") if files_with[model.label] > 1 else model
             models.append(side)
-            usage[side.label] = _usage(file.scan, model)
+            usage[side.label] = _usage(scan, model)
     if len(models) < 2:
         raise InputError("A comparison needs two models, two temperatures or two traces.")
-    each_with_each = len(models) <= MOST_FULLY_PAIRED
-    pairs = pairs_of(models, materiality, each_with_each)
+    pairs = pairs_of(models, materiality)
     if not pairs:
         raise InputError("No case was answered by two models. Their tasks and case ids must match.")
     notes = list(dict.fromkeys(note for figures in measured for note in figures.notes))
-    if not each_with_each:
-        notes.append(FEWER_PAIRS_NOTE)
     if len({frozenset(answered(model)) for model in models}) > 1:
         notes.append("The models did not all answer the same cases, so only the paired tests compare like with like.")
     cases = [case for model in models for case in model.cases]
-    intact = all(file.intact for file in files)
+    intact = all(figures.intact for figures in measured)
     return Comparison(Drift(cases, models, materiality, notes, intact), usage, pairs, paths)
 
 

@@ -1,21 +1,18 @@
 """Drift figures per case and per model."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 from harness.core.evidence import source_paths
 from harness.core.provenance import Provenance
-from harness.core.stats import Rate, mean_rate, pass_k, percent
-from harness.core.trace import is_trace
-from harness.display import Block, Shown, Table, counted, listed, shortened
+from harness.core.stats import Rate, grouped, mean_rate, pass_k, percent
+from harness.display import Block, Shown, Table, counted, listed, quote
 from harness.errors import InputError, unknown
 from harness.measuring.cases import MEASURES, CaseDrift, flatten
 from harness.measuring.fields import FieldRates, has_right_fields, mean_field_rates
-from harness.measuring.scan import Scan, measure_cases, scan_log, scan_trace
+from harness.measuring.scan import Scan, measure_cases, scan_file
 from harness.paths import Source
 
 if TYPE_CHECKING:
@@ -241,7 +238,7 @@ def where_they_part(case: CaseDrift) -> str:
     if not case.parting:
         return ""
     number, steps = case.parting
-    shown = "; ".join(f"{count} x {shortened(' '.join(step.split()), 160)}" for step, count in steps.most_common(4))
+    shown = "; ".join(f"{count} x {quote(step, 160)}" for step, count in steps.most_common(4))
     return f"The episodes first part at step {number}: {shown}"
 
 
@@ -270,40 +267,16 @@ def drift(*sources: Source | Iterable[Source], materiality: float = 0.05) -> Dri
 
     `materiality` is the relative change beyond which a figure counts as having moved.
     """
-    return measure_files([read_file(path) for path in source_paths(sources)], materiality)
+    return measure_scans([scan_file(path) for path in source_paths(sources)], materiality)
 
 
-class ScannedFile(NamedTuple):
-    scan: Scan
-    notes: list[str]
-    intact: bool
-
-
-def read_file(path: Path) -> ScannedFile:
-    if not is_trace(path):
-        scan, left_out = scan_log(path)
-        return ScannedFile(scan, [f"Warning: {note}" for note in left_out], True)
-    scan = scan_trace(path)
-    if scan.damage:
-        raise scan.damage
-    provenance = scan.provenance
-    notes = [f"{model}: replayed from a recording of {name}." for model, name in provenance.recorded.items()]
-    notes.append(provenance.importing)
-    notes += [f"{setting}: {why}." for setting, why in provenance.ignored.items()]
-    notes += [provenance.voting, provenance.judging]
-    if not scan.seal.passed:
-        notes.append(f"Warning: {path.name}: {scan.seal.reason}")
-    return ScannedFile(scan, [note for note in notes if note], scan.seal.passed)
-
-
-def measure_files(files: Sequence[ScannedFile], materiality: float) -> Drift:
-    cases = measure_cases([file.scan for file in files], materiality)
-    notes = list(dict.fromkeys(note for file in files for note in file.notes))
+def measure_scans(scans: Sequence[Scan], materiality: float) -> Drift:
+    cases = measure_cases(scans, materiality)
+    notes = list(dict.fromkeys(note for scan in scans for note in scan.notes))
     if copies := sum(case.copies for case in cases):
         notes.append(f"Warning: {counted(copies, 'answer')} came from a cache, and cannot show drift.")
-    intact = all(file.intact for file in files)
-    provenance = tuple(file.scan.provenance for file in files)
-    return Drift(cases, measure_models(cases), materiality, notes, intact, provenance)
+    intact = all(scan.seal.passed for scan in scans)
+    return Drift(cases, measure_models(cases), materiality, notes, intact, tuple(scan.provenance for scan in scans))
 
 
 def _measured(cases: Iterable[CaseDrift], name: str) -> list[Rate]:
@@ -311,11 +284,9 @@ def _measured(cases: Iterable[CaseDrift], name: str) -> list[Rate]:
 
 
 def measure_models(cases: Iterable[CaseDrift]) -> list[ModelDrift]:
-    grouped: dict[tuple[str, float | None], dict[str, list[CaseDrift]]] = defaultdict(lambda: defaultdict(list))
-    for case in cases:
-        grouped[case.key.model, case.key.temperature][case.key.task].append(case)
     models = []
-    for (model, temperature), by_task in grouped.items():
+    for (model, temperature), own in grouped(cases, lambda case: (case.key.model, case.key.temperature)).items():
+        by_task = grouped(own, lambda case: case.key.task)
         tasks = [by_task[name] for name in sorted(by_task)]
         rates = {name: mean_rate([_measured(cases, name) for cases in tasks]) for name in MEASURES}
         models.append(ModelDrift(model, temperature, [case for task in tasks for case in task], rates))

@@ -1,7 +1,7 @@
 """Two models on the same cases: where they differ, and whether that is more than each one's own noise."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, product
@@ -16,6 +16,7 @@ from harness.measuring.drift import ModelDrift
 from harness.measuring.fields import has_right_fields, values_by_field
 
 KINDS = ("words", "figures", "decision", "path", "arguments", "fields")
+MOST_FULLY_PAIRED = 12  # models
 MOST_PAIRED_ANSWERS = 32
 FEWEST_CASES = 6  # with fewer, a two-sided test cannot reach p < 0.05
 Differ = Callable[[Any, Any], bool]
@@ -127,6 +128,9 @@ class _Answered:
         return usual.most_common(1)[0][0]
 
 
+_Side = dict[tuple[str, str], _Answered]
+
+
 def _graded_fields(case: CaseDrift) -> dict[str, list[tuple[str, ...]]]:
     if not has_right_fields(case.answers):
         return {}
@@ -139,25 +143,22 @@ def answered(model: ModelDrift) -> dict[tuple[str, str], CaseDrift]:
     return {(case.key.task, case.key.case_id): case for case in model.cases if case.answers}
 
 
-def pairs_of(models: Sequence[ModelDrift], materiality: float, each_with_each: bool) -> list[Pair]:
-    """Those that have a case in common. Unless `each_with_each`, a model meets only the first that has such a case."""
+def pairs_of(models: Sequence[ModelDrift], materiality: float) -> list[Pair]:
     sides = [{name: _Answered(case, materiality) for name, case in answered(model).items()} for model in models]
-    chosen = list(combinations(range(len(sides)), 2)) if each_with_each else _each_with_the_first(sides)
-    pairs = [_pair(models[one].label, models[other].label, sides[one], sides[other]) for one, other in chosen]
-    return [pair for pair in pairs if pair.cases]
+    return [_pair(models[one].label, models[other].label, sides[one], sides[other]) for one, other in _meetings(sides)]
 
 
-_Side = dict[tuple[str, str], _Answered]
-
-
-def _each_with_the_first(sides: Sequence[_Side]) -> list[tuple[int, int]]:
+def _meetings(sides: Sequence[_Side]) -> Iterator[tuple[int, int]]:
+    """Those that have a case in common. Of many, each meets only the first: all pairs would grow with the square."""
+    if len(sides) <= MOST_FULLY_PAIRED:
+        everyone = combinations(range(len(sides)), 2)
+        yield from ((one, other) for one, other in everyone if sides[one].keys() & sides[other])
+        return
     first_with: dict[tuple[str, str], int] = {}
-    chosen = []
     for number, side in enumerate(sides):
         first = min((first_with.setdefault(name, number) for name in side), default=number)
         if first < number:
-            chosen.append((first, number))
-    return chosen
+            yield first, number
 
 
 def _pair(first: str, second: str, left: _Side, right: _Side) -> Pair:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from harness.checks import FAILED, Check
+from harness.checks import FAILED, WARNING, Check
 from harness.core.call import OK, Call
 from harness.core.provenance import Provenance
-from harness.core.trace import Line, open_trace
+from harness.core.trace import Line, is_trace, open_trace
 from harness.errors import InputError
 from harness.measuring.answers import Outcome, ToolResults, outcomes, steps_of, tool_results_of
 from harness.measuring.cases import CaseDrift, CaseKey, key_of, measure_case
@@ -17,6 +17,7 @@ from harness.options import check_ranges
 
 _USAGE = ("latency_s", "prompt_tokens", "completion_tokens", "cost")
 _PROMPT_ENDS = 1000  # characters
+_LOGS_SEAL = Check("seal", WARNING, "A log made elsewhere has none.")
 SeeSetUp = Callable[[Path, Call], None]
 
 
@@ -41,7 +42,8 @@ class Scan:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.seal = Check("seal", FAILED, "A log has no seal.")
+        self.seal = _LOGS_SEAL
+        self.notes: list[str] = []  # on the source of its answers
         self.damage: InputError | None = None
         self.provenance = Provenance()
         self.cases: dict[CaseKey, CaseCalls] = {}
@@ -92,14 +94,33 @@ def scan_trace(path: Path, see_set_up: SeeSetUp | None = None) -> Scan:
     return scan
 
 
-def scan_log(path: Path) -> tuple[Scan, list[str]]:
+def scan_file(path: Path) -> Scan:
+    """A trace, which must not be damaged, or a log."""
+    if not is_trace(path):
+        return _scan_log(path)
+    scan = scan_trace(path)
+    if scan.damage:
+        raise scan.damage
+    provenance = scan.provenance
+    notes = [f"{model}: replayed from a recording of {name}." for model, name in provenance.recorded.items()]
+    notes.append(provenance.importing)
+    notes += [f"{setting}: {why}." for setting, why in provenance.ignored.items()]
+    notes += [provenance.voting, provenance.judging]
+    if not scan.seal.passed:
+        notes.append(f"Warning: {path.name}: {scan.seal.reason}")
+    scan.notes = [note for note in notes if note]
+    return scan
+
+
+def _scan_log(path: Path) -> Scan:
     """A log made elsewhere, as `ingest` reads it, with a note on whatever that leaves out."""
     from harness.ingesting.logs import LogFile, calls_of
 
     scan, log = Scan(path), LogFile(path, {}, times=None)
     for number, call in enumerate(calls_of([log])):
         scan.add(key_of(call), number, call)
-    return scan, log.notes()
+    scan.notes = [f"Warning: {note}" for note in log.notes()]
+    return scan
 
 
 def measure_cases(scans: Iterable[Scan], materiality: float = 0.05) -> list[CaseDrift]:

@@ -129,7 +129,8 @@ class _Material:
         self.ranked: list[CaseVerdict] = []
         if verdict is not None:
             checks.insert(0, Check(verdict.title, verdict.result.status, verdict.reason))
-            self.sides, self.ranked = models.sides(verdict), verdict.ranked
+            self.sides = models.sides(verdict)
+            self.ranked = sorted(verdict.cases, key=lambda case: case.rank)
         self.result = Result(tuple(checks))
 
     def outline(self, title: str, recomputing: Iterable[Part]) -> Outline:

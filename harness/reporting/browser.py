@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from html import escape
 
 from harness.core.stats import grouped
@@ -134,6 +135,7 @@ def _marked(text: Marked) -> str:
     return "".join(pieces)
 
 
+@lru_cache(maxsize=4096)  # most findings recur
 def _text(text: str) -> str:
     return escape(shortened(masked(text), MOST_CHARACTERS), quote=False)
 

@@ -21,7 +21,7 @@ _CELL_CHARACTERS = 3000
 Pairs = Iterable[tuple[str, object]]  # settings, each with a value
 
 
-class _Values:
+class _Settings:
     """Each setting with the first few values that it took, since cases may have their own."""
 
     def __init__(self) -> None:
@@ -47,8 +47,8 @@ class SetUps:
     """How the cases were asked. It is gathered while the traces are read, so that no call has to be kept."""
 
     def __init__(self) -> None:
-        self.models: dict[tuple[Path, str], _Values] = defaultdict(_Values)
-        self.tasks: dict[tuple[Path, str], _Values] = defaultdict(_Values)
+        self.models: dict[tuple[Path, str], _Settings] = defaultdict(_Settings)
+        self.tasks: dict[tuple[Path, str], _Settings] = defaultdict(_Settings)
         self.frameworks: set[str] = set()
 
     def add(self, trace: Path, first_call: Call) -> None:

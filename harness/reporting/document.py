@@ -37,7 +37,7 @@ class Quoted(str):
     """The user's words, and not the report's own."""
 
 
-class Command(str):
+class CommandLine(str):
     """Something to type."""
 
 
@@ -105,7 +105,7 @@ def bounded(parts: Iterable[Part]) -> Iterator[Part]:
         elif isinstance(part, Chart):
             bars = [Bar(shortened(masked(bar.label), 120), bar.share, bar.text, bar.interval) for bar in part.bars]
             yield Chart(shortened(masked(part.title), 300), bars)
-        elif isinstance(part, Command):
+        elif isinstance(part, CommandLine):
             yield part
         else:
             yield type(part)(_cell(part))

@@ -11,7 +11,7 @@ from harness.display import Table, listed
 from harness.errors import InputError
 from harness.hashing import digest, file_sha256
 from harness.paths import Source, output_path
-from harness.reporting.document import Command, Part
+from harness.reporting.document import CommandLine, Part
 from harness.reporting.exhibits import Exhibit
 
 TITLE = "Files, and how to recompute this report"
@@ -54,7 +54,7 @@ def recompute(
             f"In a folder that holds these files under these names, driftlab {version('driftlab')} makes this report "
             "again, as a new file and without calling a model:"
         )
-        yield Command(shlex.join(["driftlab", "report", *arguments, "--output", output]))
+        yield CommandLine(shlex.join(["driftlab", "report", *arguments, "--output", output]))
         if key:
             yield "The public key is the one that this report trusted. Confirm with the signer that it is theirs."
     if unsaved := [f"{other.title} ({other.result.status})" for other in others if not other.path]:

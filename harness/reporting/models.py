@@ -11,7 +11,7 @@ from harness.checks import PASSED
 from harness.core.stats import ALPHA, grouped, percent
 from harness.display import Block, Table, counted
 from harness.gating.verdict import Cohort, Gate
-from harness.measuring.comparison import FEWER_PAIRS_NOTE, Comparison
+from harness.measuring.comparison import Comparison
 from harness.measuring.drift import Drift, ModelDrift, measure_models
 from harness.measuring.pairs import PairedTest, pairs_of
 from harness.reporting.document import Part
@@ -23,7 +23,6 @@ _COLUMNS = {
     "fact_agreement": "same facts",
     "identity": "same wording",
 }
-_MOST_FULLY_PAIRED = 5  # models
 
 
 class Side(NamedTuple):
@@ -92,6 +91,4 @@ def pair_by_pair(models: list[ModelDrift], materiality: float) -> list[Block]:
     """What `compare` shows."""
     if len(models) < 2:
         return []
-    each_with_each = len(models) <= _MOST_FULLY_PAIRED
-    figures = Drift([], models, materiality, [] if each_with_each else [FEWER_PAIRS_NOTE])
-    return Comparison(figures, {}, pairs_of(models, materiality, each_with_each), []).blocks()
+    return Comparison(Drift([], models, materiality, []), {}, pairs_of(models, materiality), []).blocks()

@@ -13,7 +13,7 @@ from harness.reporting.document import (
     PALETTE,
     Bar,
     Chart,
-    Command,
+    CommandLine,
     Heading,
     Note,
     Outline,
@@ -24,7 +24,7 @@ from harness.reporting.document import (
 
 MOST_BYTES = 9_500_000
 _TICKS = "".join(f"<span>{tick}%</span>" for tick in (0, 50, 100))
-_TAGS: dict[type, str] = {Heading: "h3", Command: "pre", Note: "aside"}
+_TAGS: dict[type, str] = {Heading: "h3", CommandLine: "pre", Note: "aside"}
 
 
 def as_html(document: Outline, budget: int = MOST_BYTES) -> str:

@@ -55,7 +55,7 @@
   )))
 } else if it.kind == "Heading" {
   heading(level: 2, bookmarked: false, breakable(it.text, longest: 60))
-} else if it.kind == "Command" {
+} else if it.kind == "CommandLine" {
   let fonts = ("DejaVu Sans Mono", ..look.fonts)
   block(width: 100%, fill: wash, inset: 6pt, text(8pt, font: fonts, breakable(it.text, longest: 95)))
 } else if it.kind == "Note" {

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from harness.display import Table
-from harness.reporting.document import Chart, Command, Part, Quoted
+from harness.reporting.document import Chart, CommandLine, Part, Quoted
 from harness.text.sentences import sentences
 
 _THRESHOLD_FLAG = re.compile(r"--min-([a-z-]+)(?= was asked)")
@@ -44,5 +44,5 @@ def _texts(parts: Iterable[Part]) -> Iterator[str]:
             yield from (cell for row in (part.header, *part.rows) for cell in row if isinstance(cell, str))
         elif isinstance(part, Chart):
             yield part.title
-        elif not isinstance(part, Command | Quoted):
+        elif not isinstance(part, CommandLine | Quoted):
             yield part

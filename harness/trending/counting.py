@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime, tzinfo
@@ -28,14 +29,15 @@ class Series(Struct):
 
     measure: str
     value: str
-    counts: dict[date, tuple[int, int]]
+    counts: dict[date, tuple[int, int]]  # in order
 
     def __post_init__(self) -> None:
         if not all(0 <= hits <= total and 0 < total < 2**53 for hits, total in self.counts.values()):
             raise ValueError(f"the counts of {self.measure} are not shares")
 
     def days(self, since: date, until: date) -> list[date]:
-        return [day for day in self.counts if since <= day < until]
+        days = list(self.counts)
+        return days[bisect_left(days, since) : bisect_left(days, until)]
 
     def totals(self, days: Sequence[date]) -> tuple[int, int]:
         return sum(self.counts[day][0] for day in days), sum(self.counts[day][1] for day in days)
