@@ -98,7 +98,11 @@ def specific_reasons(output: Output, context: Context) -> Check | None:
         return None
     offer = offer_of_reasons(output)
     if not offer or any(reason.specific for reason in output.reasons):
-        return gives_specific_reasons(output)
+        check = gives_specific_reasons(output)
+        if check.status == FAILED and output.also_approves and context.kind != "notice":
+            reason = "It approves, and speaks of refusal too. The rules cannot tell whether reasons are due."
+            return Check("specific_reasons", NOT_ASSESSED, reason)
+        return check
     if faults := late_terms(output):
         return Check("specific_reasons", FAILED, f"The offer of reasons {' and '.join(faults)}.", offer)
     return Check("specific_reasons", PASSED, "Offers the reasons on request.", offer)

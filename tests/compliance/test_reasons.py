@@ -140,3 +140,15 @@ def test_no_true_draft_fails_and_no_false_one_passes(is_true, factors, draft):
 )
 def test_a_reason_against_its_record(factor, said, status):
     assert statuses(grade_draft(f"We declined because {said}.", [factor]))["reasons_true"] == status
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Decision: APPROVE. We would deny it with a lower score.",
+        "We are pleased to approve your loan. Applications with lower scores are denied.",
+    ],
+)
+def test_an_approval_that_speaks_of_refusal_is_neither_failed_nor_passed(text):
+    checks = {check.name: check.status for check in validate(text, ["ecoa"]).checks}
+    assert checks["specific_reasons"] == "not assessed"

@@ -119,6 +119,11 @@ class Output:
             return "deny"
         return "approve" if self._asserted(_APPROVAL) else usual_decision(self.raw) or ""
 
+    @property
+    def also_approves(self) -> bool:
+        """Its words of refusal may then be about another case, or about one part of this one."""
+        return bool(self.denial) and usual_decision(self.raw) == "approve"
+
     def find(self, pattern: re.Pattern[str]) -> tuple[str, ...]:
         """The sentences whose plain words match."""
         return tuple(sentence.quote() for sentence in self.sentences if pattern.search(sentence.plain))
