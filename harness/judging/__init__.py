@@ -3,7 +3,7 @@
 layout, rows, splitting            the answers to judge, cut into sentences
 rules, words, figures, context     rules read each claim,
 hybrid, closed                     a judge is asked about the doubtful ones,
-labelling, prompt                  or a model labels them all
+labelling                          or a model labels them all
 asking                             either is asked through the runner
 support, labels, scoring, totals   labels give a row's support and four measures, and rows give the totals
 audit, explanation                 the file, its verdict, and how it shows itself

@@ -49,7 +49,6 @@ class Audit(Evidence):
 
     @property
     def rows(self) -> list[AuditRow]:
-        """The `results`, typed."""
         return msgspec.convert(self.results, list[AuditRow])
 
     @property
@@ -76,7 +75,7 @@ class Audit(Evidence):
         return self.metadata["replies"] == "replayed"
 
     def require_sound(self, to: str) -> None:
-        """Refuse an audit that was edited. Unlike `verification`, it does not read the answers again."""
+        # Unlike `verification`, this does not read the answers again.
         if faults := [check.reason for check in soundness(self.content) if not check.passed]:
             raise InputError(f"The audit does not verify, so it cannot {to}. {faults[0]}")
 

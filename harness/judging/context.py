@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 from math import log
 
 from harness.judging.figures import FigureIndex, Stated
-from harness.judging.words import content_words
+from harness.judging.words import claim_words
 
 # A sentence is relevant from this share of the best match with the question.
 RELEVANT_MATCH = 0.4
@@ -21,7 +21,7 @@ class SentenceIndex:
         self.sentences = sentences = list(chain.from_iterable(document_sentences))
         self.figures = FigureIndex(document_sentences)
         self.wordings = {_wording(sentence): position for position, sentence in enumerate(sentences)}
-        in_order = [content_words(sentence) for sentence in sentences]
+        in_order = [claim_words(sentence) for sentence in sentences]
         self.headings: dict[int, int] = {}  # the first row of the table that each other row is in
         for position, (above, row) in enumerate(pairwise(sentences), 1):
             if "|" in above and "|" in row and ": " not in above:
@@ -43,7 +43,7 @@ class SentenceIndex:
         for sentence in self.sentences:
             for name, value in FLAG.findall(sentence):
                 parts = name.split()
-                for word in content_words(f"{''.join(parts[-1:])} {''.join(parts[-2:])}"):
+                for word in claim_words(f"{''.join(parts[-1:])} {''.join(parts[-2:])}"):
                     if len(self.holders.get(word, ())) <= 1:
                         flags[word] = name, value.lower()
         return flags

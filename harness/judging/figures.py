@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import accumulate
 
-from harness.judging.words import RISE, content_words
+from harness.judging.words import RISE, claim_words
 from harness.text.direction import worded_signs
 from harness.text.figures import PERCENT, SCALES, Figure, read
 from harness.text.sourced import MAX_ROUNDING, figure_meanings, rounds_to
@@ -122,7 +122,7 @@ def _directed(text: str) -> Iterator[tuple[Figure, list[Figure], int]]:
             yield figure, meanings, -1
             continue
         before = _LEAD.search(text, max(0, figure.start - 40), figure.start)
-        beside = content_words(f"{before[0] if before else ''} {_next_word(text, figure)}")
+        beside = claim_words(f"{before[0] if before else ''} {_next_word(text, figure)}")
         rises = figure.start not in signs and not {RISE, "profit"}.isdisjoint(beside)
         yield figure, meanings, int(rises)
 

@@ -10,7 +10,7 @@ from harness.judging.context import FLAG, SentenceIndex, heaviest, root
 from harness.judging.figures import FigureIndex, Stated
 from harness.judging.layout import AuditRow
 from harness.judging.splitting import as_json
-from harness.judging.words import FALL, GENERAL, RISE, clauses, content_words, denied_words, is_framing, said
+from harness.judging.words import FALL, GENERAL, RISE, claim_words, clauses, denied_words, is_framing, said
 from harness.text.figures import PERCENT, Figure
 from harness.text.refusals import is_refusal
 from harness.text.sourced import is_derived
@@ -73,7 +73,7 @@ def _grounding(
     if all(claim.reason == _NO_CLAIM for claim in claims):
         # "Yes." can lead into an answer, but rules cannot vouch for it as the whole of one.
         claims[0] = Claim([], "The answer has no claim that rules can check.", {"new_share": 1}, fault=True)
-    words = frozenset(content_words(answer))
+    words = frozenset(claim_words(answer))
     new = reader.new(words)
     for claim, sentence in zip(claims, sentences, strict=True):
         if not claim.signs:
@@ -81,7 +81,7 @@ def _grounding(
         claim.signs |= {"json": float(is_json), "fault": float(claim.fault)}
         if claim.signs["new_share"]:  # a new word is more suspect in an answer that is full of them
             claim.signs |= {"answer_new_words": log1p(len(new)), "answer_new_share": len(new) / (len(words) + 1)}
-        nearby = claim.sources + index.nearest([*content_words(sentence), *reader.asked])
+        nearby = claim.sources + index.nearest([*claim_words(sentence), *reader.asked])
         claim.nearby = sorted({*nearby, *(index.headings.get(position, position) for position in nearby)})
     return Grounding(index.relevant(reader.asked), claims)
 
@@ -90,7 +90,7 @@ class _ClaimReader:
     def __init__(self, question: str, index: SentenceIndex) -> None:
         self.question = question
         self.index = index
-        self.asked = frozenset(content_words(question))
+        self.asked = frozenset(claim_words(question))
         self.asked_figures = FigureIndex([[question]])
         self.roots = index.roots.union(map(root, self.asked))
         self.working: deque[Figure] = deque(maxlen=6)  # the answer's latest sound figures
@@ -101,7 +101,7 @@ class _ClaimReader:
 
     def claim(self, sentence: str) -> Claim:
         """Call it on the answer's sentences in order, as one may compute with the figures of those before."""
-        words = frozenset(content_words(sentence))
+        words = frozenset(claim_words(sentence))
         stated = list(self.index.figures.stated(said(sentence)))
         found = [it for it in stated if it.holders]
         sources = self.index.sources(words, found)
@@ -217,7 +217,7 @@ class _ClaimReader:
         denied = denied_words(sentence) or set()
         for text in texts:
             denied_by_one = denied ^ (denied_words(text) or set())
-            if not denied_by_one & words.intersection(content_words(text)):
+            if not denied_by_one & words.intersection(claim_words(text)):
                 return False
         return True
 
@@ -227,7 +227,7 @@ class _ClaimReader:
             return None
         for clause in clauses(sentence):
             denies = denied_words(clause) is not None
-            for word in sorted(self.index.flags.keys() & content_words(clause)):
+            for word in sorted(self.index.flags.keys() & claim_words(clause)):
                 name, value = self.index.flags[word]
                 is_true = value in ("true", "yes")
                 is_wrong = not _UNKNOWN.search(sentence) if value == "null" else denies == is_true
@@ -241,10 +241,10 @@ def _cells(row: str) -> list[str]:
 
 
 def _names(sentence: str) -> tuple[str, ...]:
-    return content_words(" ".join(_NAME.findall(sentence)))
+    return claim_words(" ".join(_NAME.findall(sentence)))
 
 
 def _new_words(sentence: str, new: set[str]) -> str:
-    written = [word for word in re.findall(r"\w+", sentence) if new.intersection(content_words(word))]
+    written = [word for word in re.findall(r"\w+", sentence) if new.intersection(claim_words(word))]
     listed = ", ".join(list(dict.fromkeys(written))[:_MOST_LISTED])
     return f"No document has the words: {listed}." if listed else "The documents have its words."

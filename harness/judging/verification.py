@@ -13,10 +13,9 @@ from harness.core.trace import Record
 from harness.display import first_few
 from harness.hashing import text_sha256
 from harness.judging.hybrid import judgement_request
-from harness.judging.labelling import model_labels
+from harness.judging.labelling import material, model_labels
 from harness.judging.labels import Labels, SentenceLabel, answer_key
 from harness.judging.layout import AuditFile, AuditMetadata, AuditRow
-from harness.judging.prompt import material
 from harness.judging.scoring import score
 from harness.judging.support import combined
 from harness.judging.totals import sample_totals, summarise

@@ -54,7 +54,7 @@ def said(sentence: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def content_words(text: str) -> tuple[str, ...]:
+def claim_words(text: str) -> tuple[str, ...]:
     """Stems, in order. Words that are alike, such as all those for a rise, give one stem."""
     terms = (_ALIKE.get(term, term) for term in all_terms(said(text)))
     return tuple(term for term in terms if term not in _FILLER and not term[0].isdigit())
@@ -69,7 +69,7 @@ def denied_words(sentence: str) -> set[str] | None:
     _, *denials = _NEGATION.split(sentence)
     if not denials:
         return None
-    following = (content_words(" ".join(denial.split()[:_NEGATION_REACH])) for denial in denials)
+    following = (claim_words(" ".join(denial.split()[:_NEGATION_REACH])) for denial in denials)
     return {words[0] for words in following if words}
 
 
@@ -81,4 +81,4 @@ def is_framing(sentence: str, unknown_words: int) -> bool:
     if _SPEAKS_TO_THE_READER.match(bare):
         return not _TURNS_TO_A_CLAIM.search(bare)
     presents = _PRESENTS.search(bare) and ":" not in bare and unknown_words <= 2
-    return bool(presents) or bare.endswith("?") or GENERAL.issuperset(content_words(sentence))
+    return bool(presents) or bare.endswith("?") or GENERAL.issuperset(claim_words(sentence))

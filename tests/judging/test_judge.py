@@ -14,7 +14,7 @@ from harness.cli import main
 from harness.core.evidence import sealed
 from harness.errors import RunStopped
 from harness.judging import load_audit, resend, verify_audit
-from harness.judging.prompt import material, read_reply, reply_schema, template
+from harness.judging.labelling import material, read_reply, reply_schema, template
 from harness.judging.rows import make_row
 from harness.judging.support import coefficients
 from harness.judging.totals import auc, rmse
@@ -417,6 +417,19 @@ def test_a_full_disk_is_not_blamed_on_the_judge(monkeypatch, method):
     monkeypatch.setattr(Journal, "append", full)
     with pytest.raises(RunStopped, match="No space left"):
         harness.judge([ROW], saying("yes"), method)
+
+
+def test_an_interrupted_labelling_keeps_its_calls_and_says_how_to_resume(monkeypatch):
+    asked = []
+    options = {"model": lambda prompt: asked.append(prompt) or reply(), "method": "llm", "output": "a.json"}
+
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt, match="again with --resume"):
+        patch.setattr(Journal, "seal", interrupt)
+        harness.judge([ROW], **options)
+    assert harness.judge([ROW], resume=True, **options).complete and len(asked) == 1
 
 
 def places(content, path=()):
