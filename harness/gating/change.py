@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from statistics import fmean
@@ -45,6 +45,12 @@ class Graded:
                 if unread_is_wrong or result != NOT_ASSESSED:
                     marks[part].append(result in (PASSED, WARNING))
         return {part: sum(passes) / len(passes) for part, passes in marks.items()}
+
+    @property
+    def parts(self) -> set[Part]:
+        """Its label, whether or not it was answered, and the fields that it was graded on."""
+        fields = {part for part in self.shares(unread_is_wrong=True) if part[0] == "field"}
+        return fields if self.expected is None else fields | {("label", self.expected)}
 
     @property
     def steadiness(self) -> float | None:
@@ -121,7 +127,8 @@ class Change:
         pairs: dict[Part, dict[str, tuple[float, float]]] = defaultdict(dict)
         for key in common_cases(self.old, self.new):
             name = "/".join(filter(None, key))
-            before = self.old[key].shares(unread_is_wrong=False)
+            respelt = replace(self.old[key], expected=self.new[key].expected)  # the labels may differ in case
+            before = respelt.shares(unread_is_wrong=False)
             after = self.new[key].shares(unread_is_wrong=True)
             for part in before.keys() & after.keys():
                 pairs[part][name] = before[part], after[part]
@@ -130,20 +137,20 @@ class Change:
     def differences(self, part: Part) -> list[float]:
         return [after - before for before, after in self.pairs[part].values()]
 
-    def _measure(self, part: Part, alpha: float, likely_gap: float) -> Difference:
+    def _measure(self, differences: list[float], alpha: float, likely_gap: float) -> Difference:
         if self.always_valid:
-            return paired_difference(self.differences(part), alpha, likely_gap)
-        return paired_difference(self.differences(part), alpha * _PLANNED_LOOK if self.planned else alpha)
+            return paired_difference(differences, alpha, likely_gap)
+        return paired_difference(differences, alpha * _PLANNED_LOOK if self.planned else alpha)
 
     @cached_property
     def overall(self) -> Difference | None:
-        return self._measure(OVERALL, ALPHA, _OVERALL_GAP) if OVERALL in self.pairs else None
+        return self._measure(self.differences(OVERALL), ALPHA, _OVERALL_GAP) if OVERALL in self.pairs else None
 
     @cached_property
     def parts(self) -> dict[Part, Difference]:
         """They share one allowance for error (Bonferroni). The greatest loss comes first."""
         parts = [part for part in self.pairs if part != OVERALL]
-        measured = {part: self._measure(part, ALPHA / len(parts), _PART_GAP) for part in parts}
+        measured = {part: self._measure(self.differences(part), ALPHA / len(parts), _PART_GAP) for part in parts}
         return dict(sorted(measured.items(), key=lambda item: item[1].high))
 
     @cached_property
@@ -154,7 +161,27 @@ class Change:
     def verdict(self) -> ChangeVerdict:
         if self.worse_parts or (self.overall and self.overall.high < -self.margin):
             return "worse"
-        return "no worse" if self.overall and self.overall.low > -self.margin else "undecided"
+        return "no worse" if self._clears_margin(self.overall) and not self._gap else "undecided"
+
+    def _clears_margin(self, found: Difference | None) -> bool:
+        return found is not None and found.low > -self.margin
+
+    @cached_property
+    def _gap(self) -> str | None:
+        """What was left out of the comparison and could hide a loss, though the rest clears the margin."""
+        if not self._clears_margin(self.overall):
+            return None
+        tested = {part for case in self.old.values() for part in case.parts}
+        compared = {_named(part).casefold() for part in self.pairs}
+        if uncompared := sorted(name for name in map(_named, tested) if name.casefold() not in compared):
+            return f"No case was compared for {listed(uncompared)}, so a loss there could not show."
+        unanswered = [case for key, case in self.new.items() if key in self.old and not self.old[key].answers]
+        shares = (case.shares(unread_is_wrong=True) for case in unanswered)
+        at_worst = [share[OVERALL] - 1 for share in shares if OVERALL in share]
+        if self._clears_margin(self._measure(self.differences(OVERALL) + at_worst, ALPHA, _OVERALL_GAP)):
+            return None
+        cases = counted(len(at_worst), "case")
+        return f"The old system did not answer {cases}, which could hide a loss. Finish its run with --resume."
 
     @cached_property
     def cases_needed(self) -> int | None:
@@ -164,6 +191,8 @@ class Change:
             return None
         if self.verdict != "undecided":
             return 0
+        if self._gap:
+            return None
         sizes = range(overall.cases, _MOST_CASES_NEEDED)
         more = bisect_left(sizes, True, key=lambda cases: overall.would_exclude(-self.margin, cases))
         return more if more < len(sizes) else None
@@ -198,9 +227,13 @@ class Change:
             return
         cases = counted(self.overall.cases, "case")
         yield f"Against {self.old_source}, accuracy changed by {self.overall} over {cases}."
+        if left_out := len(self.old.keys() | self.new.keys()) - self.overall.cases:
+            yield f"Left out, as they were not graded in both traces: {counted(left_out, 'case')}."
         yield f"The margin is {self.margin * 100:g} points."
         if self.worse_parts:
             yield f"A loss beyond it is shown for {listed(map(_named, self.worse_parts))}."
+        elif self._gap:
+            yield self._gap
         elif self.verdict == "undecided" and self.cases_needed:
             yield f"It would take about {self.cases_needed:,} more cases like these."
         elif self.verdict == "undecided":
@@ -211,7 +244,7 @@ class Change:
         rows = []
         for part, found in list(measured.items())[:MOST_SHOWN]:
             before, after = (f"{fmean(side):.1%}" for side in zip(*self.pairs[part].values(), strict=True))
-            rows.append((_named(part), found.cases, before, after, found, "worse" if part in self.worse_parts else ""))
+            rows.append((_named(part), found.cases, before, after, found, "worse" if found.high < -self.margin else ""))
         blocks: list[Block] = [Table(("", "cases", "old", "new", "change (interval)", ""), rows)] if rows else []
         if self.changed:
             cases = (f"{name} ({before:.0%} to {after:.0%})" for name, before, after in self.changed)
@@ -221,8 +254,6 @@ class Change:
     def _notes(self) -> Iterator[str]:
         if self.steadiness:
             yield f"The chance that two answers to a case agree changed by {self.steadiness}: {self.steadier}."
-        if unpaired := len(self.old.keys() ^ self.new.keys()):
-            yield f"Left out, as only one trace has them: {counted(unpaired, 'case')}."
         yield "Intervals are 95%, and those of labels and fields are widened for their number."
         if self.planned:
             yield "All are widened too for a run that could stop at any call."

@@ -108,6 +108,6 @@ class StopWhenSettled(Stopper):
         unlike = paired_difference([1.0, -1.0] * swapped + [0.0] * (cases - 2 * swapped))
         return (
             f"With {counted(cases, 'case')} in common, an equally accurate system can be shown no worse at a margin of "
-            f"{-alike.low * 100:.1f} points if it errs on the same cases, or {-unlike.low * 100:.1f} if on any. "
+            f"{-alike.low * 100:.1f} points if it errs on the same cases, or {-unlike.low * 100:.1f} if on others. "
             f"Yours is {self.margin * 100:g}."
         )

@@ -144,7 +144,7 @@ def worst_cases(ranked: Sequence[CaseVerdict]) -> Iterator[Part]:
         rows = [(check.name, check.status, finding(check)) for check in case.faults]
         yield Heading(f"Case {case.label}")
         yield Quoted(question(case))
-        yield Table(("check", "status", "finding"), rows) if rows else "It is within the thresholds."
+        yield Table(("check", "status", "finding"), rows) if rows else "The gate did not fail this case on its own."
         yield from _side_by_side(case.drift)
 
 

@@ -101,6 +101,30 @@ def test_an_unreadable_old_trace_does_not_lower_the_bar():
     assert not harness.gate(traced("new", erring(1)), against=traced("old", lambda prompt: "Hmm, hard to say."))
 
 
+def test_a_label_that_one_side_lacks_is_no_pass():
+    whole = traced("whole", erring(0), 150, 1)
+    part = traced("part", erring(0), 150, 1, only=[str(case) for case in range(150) if case % 3 != 1])
+    failing = traced("failing", lambda prompt: "" if int(prompt) % 3 == 1 else erring(0)(prompt, 0), 150, 1)
+    for old, new in ((whole, part), (failing, whole)):
+        verdict = harness.gate(new, against=old)
+        assert (verdict.against.verdict, verdict.against.cases_needed) == ("undecided", None)
+        assert "compared for label decline" in verdict.reason and "both traces: 50 cases" in verdict.reason
+    assert harness.gate(traced("sample", erring(0), 150, 1, sample=100), against=whole)
+
+
+def test_labels_are_paired_whatever_their_case():
+    shouted = json.loads(json.dumps(task(120)).replace("decline", "DECLINE"))
+    change = harness.gate(harness.run(shouted, erring(0), 1), against=traced("old", erring(0))).against
+    assert change.verdict == "no worse" and change.parts["label", "DECLINE"].cases == 40
+
+
+def test_cases_that_the_old_system_did_not_answer_cannot_hide_a_loss():
+    old = traced("old", lambda prompt: "" if int(prompt) < 20 else erring(0)(prompt, 0))
+    verdict = harness.gate(traced("new", wrong_on(lambda case, _: case < 20)), against=old)
+    assert verdict.against.verdict == "undecided" and "did not answer 20 cases" in verdict.reason
+    assert harness.gate(traced("right", erring(0)), against=old)
+
+
 def test_what_cannot_be_compared_is_refused():
     old, new = traced("old", erring(0), 6), traced("new", erring(0), 6)
     shifted = task(6)
