@@ -49,7 +49,7 @@ class Thresholds:
         idle = [_flag(name) for name in options if name not in _BESIDE_AGAINST]
         if idle:
             raise InputError(f"--against takes the place of each case's checks, so {listed(idle)} would do nothing.")
-        if not options["against"]:
+        if options["against"] == "":
             raise InputError("--against is empty. Name the old trace.")
         return cls(**options | {"against": os.fspath(options["against"])})
 
