@@ -58,6 +58,10 @@ class Approval(Signed):
         return Result((decision, *self.verification.checks))
 
     @property
+    def signed_hashes(self) -> set[str]:
+        return {file.sha256 for file in self.ruling.files}
+
+    @property
     def _sentence(self) -> str:
         who = f"{self.ruling.decision.capitalize()} by {self.ruling.by} on {self.ruling.created[:10]}"
         return f"{who}: {listed(self._states)}. {self.ruling.note}".strip()

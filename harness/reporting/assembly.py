@@ -138,7 +138,7 @@ class _Material:
         is_recorded = any(getattr(source, "recorded", False) for source in (verdict, *(one.shown for one in others)))
         headline = headline_of(self.result, verdict is not None and bool(verdict.imported), is_recorded)
         found = opening.standings(verdict, others)
-        reason = masked(opening.reason(found, verdict))
+        reason = masked(opening.reason(found, verdict, others))
         compared = list(bounded(self._comparisons()))
         facts = [(name, shortened(masked(text), 300)) for name, text in opening.facts(verdict, others)]
 

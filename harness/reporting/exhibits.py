@@ -12,6 +12,7 @@ from harness.core.plugins import plugin
 from harness.core.trace import Trace, is_trace
 from harness.display import Shown, counted, shortened
 from harness.errors import InputError
+from harness.hashing import file_sha256
 from harness.measuring.comparison import Comparison
 from harness.paths import Source, shown_paths
 from harness.reporting.document import masked
@@ -25,6 +26,7 @@ class Exhibit:
     result: Result
     path: Path | None = None
     file: str = ""  # how the path is shown
+    uncovered: tuple[str, ...] = ()  # of a sign-off: the report's files that it does not name
 
     @property
     def name(self) -> str:
@@ -43,6 +45,11 @@ class Exhibit:
     def models(self) -> list[str]:
         """Who answered, which need not be the model of a trace beside it."""
         return getattr(self.shown, "models", [])
+
+    @property
+    def signed_hashes(self) -> set[str]:
+        """Of the files that it decides on, if it is a genuine sign-off."""
+        return getattr(self.shown, "signed_hashes", set())
 
 
 def sort_sources(
@@ -63,7 +70,19 @@ def sort_sources(
             else:
                 others.append(Exhibit(evidence.title, evidence, _doubted(evidence), Path(source)))
     names = shown_paths([*traces, *(other.path for other in others if other.path)])
-    return traces, [replace(other, file=names[other.path]) if other.path else other for other in others], names
+    others = [replace(other, file=names[other.path]) if other.path else other for other in others]
+    sign_offs = {other.path for other in others if other.signed_hashes}
+    judged = {path: name for path, name in names.items() if path not in sign_offs}
+    return traces, [_with_coverage(other, judged) if other.signed_hashes else other for other in others], names
+
+
+def _with_coverage(sign_off: Exhibit, judged: dict[Path, str]) -> Exhibit:
+    """A decision on other files must not pass for a decision on these."""
+    uncovered = tuple(name for path, name in judged.items() if file_sha256(path) not in sign_off.signed_hashes)
+    if not judged or len(uncovered) < len(judged):
+        return replace(sign_off, uncovered=uncovered)
+    elsewhere = Check("coverage", NOT_ASSESSED, "It was signed on other files than those that this report judges.")
+    return replace(sign_off, uncovered=uncovered, result=Result((elsewhere, *sign_off.result.checks)))
 
 
 def _doubted(evidence: Evidence) -> Result:

@@ -41,7 +41,7 @@ def _of_traces(verdict: Gate) -> Iterator[Standing]:
         yield Standing(check, check.status, file)
 
 
-def reason(found: Sequence[Standing], verdict: Gate | None) -> str:
+def reason(found: Sequence[Standing], verdict: Gate | None, others: Sequence[Exhibit]) -> str:
     """It names every file that did not pass, however many there are."""
     if len(found) == 1:
         return f"{_ALERT}. {found[0].check.reason}" if found[0].word == _ALERT else found[0].check.reason
@@ -50,6 +50,7 @@ def reason(found: Sequence[Standing], verdict: Gate | None) -> str:
         if word != PASSED:
             names = ", ".join(one.file or one.check.name for one in alike)
             lines.append(f"{word if word == _ALERT else word.capitalize()}: {names}.")
+    lines += [f"{one.name} does not cover {listed(one.uncovered)}." for one in others if one.uncovered]
     if verdict is not None:
         lines.append(without_flags(verdict.reason))
     return "\n".join(lines)

@@ -83,6 +83,8 @@ class Counts:
             return
         yield "model", [str(call.reported_model or call.model)]
         yield "decisions", [self._label(call, call.reading.decision.casefold())] if call.reading.decision else []
+        if call.decision_field or call.labels:
+            yield "unread_decisions", share("decision" in call.reading.unread)
         yield "tools", list(set(call.path or ()))
         if call.passed is not None:
             yield "pass_rate", share(call.passed)

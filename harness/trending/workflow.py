@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, date, timedelta, tzinfo
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -34,6 +35,7 @@ PERIODS: dict[str, Callable[[date], date]] = {
 }
 _MOST_SHOWN_PERIODS = 30
 _MOST_SHOWN_SERIES = 6
+_FEWEST_CALLS = 30  # on each side of a date
 
 
 class Traffic(msgspec.Struct):
@@ -99,7 +101,7 @@ class Trend(Evidence):
     def leading(self) -> list[Series]:
         """Those that changed, and then those that tell most."""
         changed = {(change.measure, change.value) for change in self.changes}
-        order = ("decisions", "pass_rate", "refusals", "failed_calls", "tools", "agreement")
+        order = ("decisions", "unread_decisions", "pass_rate", "refusals", "failed_calls", "tools", "agreement")
         usual = [one for measure in order for one in self.traffic.series if one.measure == measure]
         chosen = [one for one in self.traffic.series if (one.measure, one.value) in changed]
         chosen += [one for one in usual if one not in chosen and any(hits for hits, _ in one.counts.values())]
@@ -117,7 +119,31 @@ class Trend(Evidence):
         if len(self._calls) < 2:
             return Result((Check("trend", NOT_ASSESSED, f"The calls span {periods}, and a change needs two."),))
         changes = tuple(Check(change.measure, FAILED, _sentence(change)) for change in self.changes)
-        return Result(changes or (Check("trend", PASSED, f"No change beyond chance in {periods}."),))
+        if changes:
+            return Result(changes)
+        if blind_spot := self._blind_spot():
+            return Result((Check("trend", NOT_ASSESSED, blind_spot),))
+        measures = dict.fromkeys(one.measure.replace("_", " ") for one in self.traffic.series)
+        steady = f"No change beyond chance in {periods}. Looked at: {', '.join(measures)}."
+        if "decisions" not in measures:
+            steady += " No decision was read, so none was followed."
+        return Result((Check("trend", PASSED, steady),))
+
+    def _blind_spot(self) -> str | None:
+        """Why finding no change would show nothing."""
+        so_far = list(accumulate(found.total for found in self._calls.values()))
+        if not any(min(before, so_far[-1] - before) >= _FEWEST_CALLS for before in so_far):
+            return f"There are too few calls: a change needs {_FEWEST_CALLS} before its date, and as many after."
+        for series in self.traffic.series:
+            if series.measure == "unread_decisions" and (unread := series.share(list(series.counts))) > 0.5:
+                return f"The decision was unread in {percent(unread)} of answers, so a change in it could not show."
+        return None
+
+    @property
+    def _silent_periods(self) -> list[date]:
+        first, last = min(self._calls), max(self._calls)
+        days = (first + timedelta(days=number) for number in range((last - first).days))
+        return sorted(set(map(PERIODS[self.traffic.every], days)) - self._calls.keys())
 
     def to_dict(self) -> dict[str, Any]:
         about = {name: getattr(self.traffic, name) for name in ("every", "timezone", "sources", "recorded", "undated")}
@@ -146,6 +172,10 @@ class Trend(Evidence):
             notes.append("Some answers were replayed from a recording.")
         if len(self._calls) > len(rows):
             notes.append(f"These are the last {len(rows)} of {len(self._calls):,}.")
+        if silent := self._silent_periods:
+            notes.append(
+                f"There are no calls in {counted(len(silent), self.traffic.every)}: {listed(map(str, silent))}."
+            )
         if self.traffic.undated:
             notes.append(f"Left out, as they have no time: {counted(self.traffic.undated, 'call')}.")
         table = Table((self.traffic.every, "calls", *map(name_of, self.leading)), rows)

@@ -37,6 +37,14 @@ def test_an_approval_holds_until_a_file_changes(trace):
     assert main(["verify", "a.json"]) == 1 and not report and "memo.txt is changed" in report.html()
 
 
+def test_an_approval_of_one_trace_does_not_pass_for_another(trace):
+    harness.sign(trace, by="Ann", decision="approved", output="a.json")
+    other = harness.run({"prompts": ["q"]}, lambda prompt: "It is $6.", output="other.jsonl")
+    alone, beside = harness.report(other, "a.json"), harness.report(trace, other, "a.json")
+    assert alone.result.status == "not assessed" and beside and harness.report("a.json")
+    assert all("a.json does not cover other.jsonl." in report.document.reason for report in (alone, beside))
+
+
 def test_a_rejection_verifies_and_does_not_pass(trace):
     rejection = harness.sign(trace, by="Ann", decision="rejected", note="Too few cases.", output="a.json")
     assert harness.verify(rejection) and not rejection and not harness.report(trace, rejection)

@@ -98,6 +98,24 @@ def test_one_period_is_no_pass(tmp_path):
     assert "a change needs two" in str(found)
 
 
+def test_a_handful_of_calls_is_no_pass(tmp_path):
+    found = harness.trend(traffic(tmp_path, steady, weeks=2, calls_a_day=1))
+    assert found.result.status == "not assessed" and "too few calls" in str(found)
+
+
+def test_decisions_that_were_not_read_are_not_called_steady(tmp_path):
+    trace = traffic(tmp_path, lambda week, generator: {"response": "See the attached memo."}, weeks=2)
+    assert "No decision was read" in str(harness.trend(trace))
+    labelled = harness.regrade(trace, {"labels": ["APPROVE", "DENY"]}, output=tmp_path / "labelled.jsonl")
+    found = harness.trend(labelled)
+    assert found.result.status == "not assessed" and "unread in 100.0%" in str(found)
+
+
+def test_a_week_without_calls_is_named(tmp_path):
+    trace = traffic(tmp_path, lambda week, generator: {"timestamp": None} if week == 1 else {}, weeks=3)
+    assert "no calls in 1 week: 2026-01-12" in str(harness.trend(trace))
+
+
 def test_a_day_begins_where_the_time_zone_says(tmp_path):
     trace = traffic(tmp_path, steady, weeks=1)
     assert harness.trend(trace, every="day").periods[0]["start"] == "2026-01-05"
