@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlsplit
@@ -19,7 +20,7 @@ from harness.models.function import OFFERED, OwnSystem, as_reply
 from harness.models.replies import came_from_cache, failure_status, requested_wait
 from harness.tables.json_files import check_types, read_json
 from harness.text.keys import from_environment, is_a_word, redact, safe_error
-from harness.text.leaves import at_path, leaves
+from harness.text.leaves import at_path, leaves, with_strings
 
 _TYPES = dict.fromkeys(("url", "method", "answer", "sources", "tool_calls"), str) | {
     "headers": dict,
@@ -75,7 +76,8 @@ class ServiceModel(OwnSystem):
     async def answer(self, request: Request, repeat: int) -> Reply:
         values = self.offered(request, repeat)
         url = _SLOT.sub(lambda slot: self._in_url(slot, values), self.service.url)
-        body = None if self.service.body is None else to_json(self._filled(self.service.body, values))
+        filled = with_strings(self.service.body, partial(self._filled, values))
+        body = None if self.service.body is None else to_json(filled)
         own = {name.lower(): value for name, value in self.headers.items()}
         headers = {"content-type": "application/json", "user-agent": "driftlab"} | own | self.access.headers
         response = await self.connection.send(url, body, headers, self.service.method.upper())
@@ -91,14 +93,8 @@ class ServiceModel(OwnSystem):
             return self._variable(slot)
         return quote(self._variable(slot) if slot["variable"] else as_text(values.get(slot["value"])), safe="")
 
-    def _filled(self, part: Any, values: Mapping[str, Any]) -> Any:
+    def _filled(self, values: Mapping[str, Any], part: str) -> Any:
         """In one pass over the file's own text, so that a question which spells ${KEY} or a quote stays as it is."""
-        if isinstance(part, dict):
-            return {key: self._filled(value, values) for key, value in part.items()}
-        if isinstance(part, list):
-            return [self._filled(value, values) for value in part]
-        if not isinstance(part, str):
-            return part
         whole = _SLOT.fullmatch(part)
         if whole and whole["value"]:  # a number or a list keeps its type
             return values.get(whole["value"])

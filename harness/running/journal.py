@@ -82,6 +82,8 @@ class Journal:
         call.seal = None
         try:
             record = msgspec.to_builtins(call, enc_hook=by_name)
+            if call.reading:  # its sets are sorted, so that the same log always gives the same seal
+                record["reading"] = msgspec.to_builtins(call.reading, order="deterministic")
         except (TypeError, ValueError) as error:
             raise InputError(f"A value cannot be saved as JSON: {error}.") from None
         line = to_json(record, orjson.OPT_APPEND_NEWLINE)

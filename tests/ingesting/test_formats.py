@@ -1,6 +1,9 @@
 """The logs that need no map: samples that the tools wrote, and files that others published."""
 
 import json
+import os
+import subprocess
+import sys
 import zipfile
 from collections import Counter
 from pathlib import Path
@@ -199,3 +202,12 @@ def test_a_call_past_a_limit_is_left_out(ingested):
 def test_chat_completions_one_a_line(ingested):
     trace = ingested([completion(answer) | {"object": "chat.completion"} for answer in ("$5.", "$6.")])
     assert trace.answers() == ["$5.", "$6."] and "read as chat completions" in str(trace)
+
+
+def test_the_same_log_gives_the_same_trace_in_any_process():
+    answer = "Revenue was $5 million, up 3% from $4.85 million, on 1 May 2024 and 2 June 2024 [1] [2]."
+    Path("log.jsonl").write_text(json.dumps({"prompt": "Revenue?", "response": answer}))
+    for seed in "123":
+        command = [sys.executable, "-m", "harness", "ingest", "log.jsonl", "--output", f"{seed}.jsonl"]
+        subprocess.run(command, check=True, env=os.environ | {"PYTHONHASHSEED": seed})
+    assert len({Path(f"{seed}.jsonl").read_bytes() for seed in "123"}) == 1
