@@ -69,6 +69,16 @@ def test_the_judge_reads_here_what_workers_answered(cluster):
     assert sum(len(server.received) for _, server in workers.values()) == 4
 
 
+def test_workers_can_be_the_judge(cluster):
+    address, workers = cluster
+    for _, server in workers.values():
+        server.script = lambda received: "yes"
+    row = {"question": "The fee?", "documents": ["A wire costs $25."], "response": "The fee for a wire is $25."}
+    audit = harness.judge([row], "vllm:m", scheduler=address, prices=(1, 2))
+    assert audit.results[0]["metrics"]["adherence"] == 1
+    assert sum(len(server.received) for _, server in workers.values()) == 1
+
+
 def test_workers_play_turns_and_fixed_results(cluster):
     address, workers = cluster
 

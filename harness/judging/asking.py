@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from harness.core.call import Call
-from harness.core.model import ModelChoice
+from harness.core.model import Model, ModelChoice
 from harness.core.trace import Record, read_lines
 from harness.errors import RunStopped, unknown
 from harness.models.choose import choose_model
 from harness.options import MODEL_OPTIONS, check_ranges, place_and_rest
 from harness.running.run import run
 
-_OPTIONS = (*MODEL_OPTIONS, "temperature", "seed", "max_tokens", "top_p", "max_calls", "progress")
+_SAMPLING = ("temperature", "seed", "fixed_seed", "max_tokens", "top_p")
+_OPTIONS = (*MODEL_OPTIONS, *_SAMPLING, "max_calls", "prices", "scheduler", "progress")
 
 
 def check_options(options: Mapping[str, Any]) -> None:
@@ -33,8 +34,12 @@ class Asker:
         is_users_trace = name.endswith(".jsonl")  # which replays only as it was run
         if self.is_embedded and not is_users_trace:
             options = {"concurrency": 1, **options}  # each slot of the engine would read the shared opening for itself
-        place, self.options = place_and_rest(options)
-        self.model = choose_model(choice, **place)
+        if options.get("scheduler"):  # each worker makes the model from its name, with its own key
+            self.model, self.options = Model(str(choice), {}), {**options, "model": choice}
+        else:
+            place, rest = place_and_rest(options)
+            self.model = choose_model(choice, **place)
+            self.options = {**rest, "model": self.model}
 
     def case(self, case_id: object, system_prompt: str, prompt: str, **settings: Any) -> Record:
         """For a model that takes only a prompt, the system prompt opens it."""
@@ -55,7 +60,7 @@ class Asker:
             path = output or Path(scratch, "judge.jsonl")
             task = {"name": "judge", "prompts": cases}
             try:
-                run(task, self.model, repeats, output=path, judge=False, **saving, **self.options)
+                run(task, repeats=repeats, output=path, judge=False, **saving, **self.options)
             except RunStopped as stop:
                 if isinstance(stop.__context__, OSError):
                     raise  # the disk failed, not the judge
