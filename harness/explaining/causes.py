@@ -8,7 +8,15 @@ from typing import Any
 
 from harness.core.stats import ALPHA, fisher_p_value, grouped
 from harness.display import listed
-from harness.explaining.following import FALSE_ALARMS, Lead, add_passage_clues, associations, split_by, strongest
+from harness.explaining.following import (
+    FALSE_ALARMS,
+    Lead,
+    add_passage_clues,
+    associations,
+    between_runs,
+    split_by,
+    strongest,
+)
 from harness.explaining.observed import Cell, Seen, Setting, drift_in
 
 UNKNOWN = "unknown"
@@ -54,7 +62,7 @@ def find_causes(cells: list[Cell], level: str) -> list[Cause]:
     for cell in cells:
         add_passage_clues(cell)
     for _ in range(_MOST_LEADS):
-        lead = strongest(cells)
+        lead = strongest(cells) or between_runs(cells)
         if lead is None:
             break
         before, cells = drift_in(cells, level), split_by(lead.suspect, cells)

@@ -10,6 +10,7 @@ from harness.explaining.observed import LEVELS, Cell, Clue, Suspect
 
 FALSE_ALARMS = 0.01  # shared equally by the causes, and then by each cause's tests
 _MOST_PASSAGES = 12
+_THE_RUN = Suspect("backend", "the run, so something unreported changed between the traces")
 
 
 class Lead(NamedTuple):
@@ -74,6 +75,20 @@ def strongest(cells: Sequence[Cell]) -> Lead | None:
         if p_value <= FALSE_ALARMS:
             return Lead(suspect, level, association, p_value)
     return None
+
+
+def between_runs(cells: Sequence[Cell]) -> Lead | None:
+    """The last suspect, as any other says more: a vendor may change a model and report nothing.
+
+    The embedded engine cannot, and sampled runs may differ by their seeds.
+    """
+    shared = [cell for cell in cells if len({call.trace for call in cell}) > 1]
+    opaque = [cell for cell in shared if not cell[0].setting.is_embedded and not cell[0].setting.temperature]
+    for cell in opaque:
+        for call in cell:
+            call.clues = call.clues | {_THE_RUN: Clue(call.trace)}
+    lead = strongest(opaque)
+    return lead if lead and lead.suspect == _THE_RUN else None
 
 
 def split_by(suspect: Suspect, cells: Sequence[Cell]) -> list[Cell]:

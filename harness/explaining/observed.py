@@ -72,12 +72,13 @@ class Seen:
     clues: dict[Suspect, Clue]
     passages: tuple[str, ...]
     logprobs: list[dict[str, Any]] | None
+    trace: int  # which of the traces holds it
 
 
 Cell = list[Seen]  # answers to one case that nothing known so far tells apart
 
 
-def observe(call: Call) -> Seen:
+def observe(call: Call, trace: int) -> Seen:
     engine = call.engine.get("flash_attention"), call.engine.get("prompt_cache")
     setting = Setting(call.task, call.model, call.temperature, call.request.get("top_p"), call.concurrency, *engine)
     # Retrieved passages are part of the prompt, but do not make it another question.
@@ -100,6 +101,7 @@ def observe(call: Call) -> Seen:
         clues=_one_dict(tuple(_clues(call, setting, passages))),
         passages=one_copy(passages),
         logprobs=call.logprobs,
+        trace=trace,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -82,6 +83,8 @@ def explain(*traces: Source | Iterable[Source]) -> Explanation:
     if not cells:
         causes = [Cause(UNKNOWN, 1, ["It takes at least two answers to a case under the same settings."])]
     remedies = list(_remedies(runs, {cause.cause for cause in causes}))
+    if len({setting.model for setting in runs}) > 1:
+        notes.append("Each model is explained on its own. To see how they differ, use driftlab compare.")
     if any(remedy.rough for remedy in remedies):
         notes.append("An estimate is rough where a case has fewer repeats than votes.")
     if any(remedy.agreement is None for remedy in remedies):
@@ -94,7 +97,7 @@ def _read(paths: list[Path]) -> tuple[list[Seen], list[str], list[str]]:
     calls: dict[object, Seen] = {}
     notes: dict[str, None] = {}
 
-    def see(line: Line) -> None:
+    def see(trace: int, line: Line) -> None:
         whole = line.call
         if whole.recorded:
             notes[f"{whole.model}: replayed from a recording of {whole.model_identity['name']}."] = None
@@ -104,9 +107,10 @@ def _read(paths: list[Path]) -> tuple[list[Seen], list[str], list[str]]:
             notes["Answers that came from a cache cannot show drift, and are left out."] = None
         for call in whole.votes or [whole]:
             if not call.cached:
-                calls[call.case_key, call.repeat, call.started_at, call.latency_s, call.response_hash] = observe(call)
+                identity = call.case_key, call.repeat, call.started_at, call.latency_s, call.response_hash
+                calls[identity] = observe(call, trace)
 
-    seals = {path: open_trace(path).scan(see) for path in paths}
+    seals = {path: open_trace(path).scan(partial(see, number)) for number, path in enumerate(paths)}
     broken = [f"Warning: {path.name}: {seal.reason}" for path, seal in seals.items() if not seal.passed]
     return list(calls.values()), list(notes), broken
 

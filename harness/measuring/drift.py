@@ -10,6 +10,7 @@ from harness.core.provenance import Provenance
 from harness.core.stats import Rate, grouped, mean_rate, pass_k, percent
 from harness.display import Block, Shown, Table, counted, listed, quote
 from harness.errors import InputError, unknown
+from harness.measuring.answers import UNREADABLE
 from harness.measuring.cases import MEASURES, CaseDrift, flatten
 from harness.measuring.fields import FieldRates, has_right_fields, mean_field_rates
 from harness.measuring.scan import Scan, measure_cases, scan_file
@@ -180,6 +181,11 @@ class Drift(Shown):
         yield "Brackets hold 95% intervals."
         if any(model.tier for model in self.models):
             yield TIER_NOTE
+        if unread := sum(answer.decision == UNREADABLE for case in self.cases for answer in case.answers):
+            yield (
+                f"The decision could not be read in {counted(unread, 'answer')}. Each counts as a flip, and never as "
+                "right. Ask for a plainer format, or name a --judge."
+            )
         yield from self.notes
         if rerouted := [case.key.case_id for case in self.cases if case.same_decision_other_path]:
             examples = listed(dict.fromkeys(rerouted), 8)

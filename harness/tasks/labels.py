@@ -48,9 +48,21 @@ def _right_value(spec: Spec, row: Row) -> str | None:
             f"{' and '.join(given)} could each be the right decision, and only one is graded. To grade them all, "
             "give the task an output_schema with a property for each. Otherwise rename the others."
         )
+    for column in given:
+        _refuse_misspelt_field(spec, row, column)
     text = as_text(next(iter(given.values()), None)).strip()
     renamed = (new for old, new in spec.get("label_map", {}).items() if as_text(old).casefold() == text.casefold())
     return as_text(next(renamed, text)) or None
+
+
+def _refuse_misspelt_field(spec: Spec, row: Row, column: str) -> None:
+    """In a task that grades fields and decides nothing, a stray column was meant for a field that has none."""
+    if "expected_column" in spec or column in ("expected", "expected_decision"):
+        return
+    fields = _field_columns(spec)
+    lacking = [one for one in fields if one not in row]
+    if 0 < len(lacking) < len(fields) and decisions(spec)[0] is None:
+        raise unknown("column", column, lacking)
 
 
 def _right_columns(spec: Spec, row: Row) -> list[str]:

@@ -181,3 +181,9 @@ def test_a_models_interval_covers_when_few_cases_are_unsteady(cases, unsteady, a
 
     found = [mean_rate([[case() for _ in range(cases)]]) for _ in range(200)]
     assert sum(one.low <= truth <= one.high for one in found) >= 0.94 * len(found)
+
+
+def test_flips_that_are_only_unread_decisions_are_explained():
+    task = {"labels": ["APPROVE", "DENY"], "prompts": ["Lend?"]}
+    assert "could not be read in 3 answers" in str(harness.drift(harness.run(task, lambda prompt: "Hard to say.", 3)))
+    assert "could not be read" not in str(harness.drift(harness.run(task, lambda prompt: "DENY", 3)))

@@ -96,3 +96,10 @@ def test_repeats_of_a_right_answer_do_not_narrow_accuracy():
     cases = [{"question": str(number), "expected_product": "card"} for number in range(9)]
     accuracy = harness.drift(harness.run({"prompts": cases}, card, 16)).models[0].rates["accuracy"]
     assert accuracy.low == pytest.approx(0.7009, abs=1e-4)
+
+
+def test_a_misspelt_column_of_a_field_is_not_taken_for_a_decision():
+    schema = {"type": "object", "properties": {"name": {"type": "string"}, "amount": {"type": "number"}}}
+    case = {"question": "Ann asks for $5.", "expected_name": "Ann", "expected_amt": "5"}
+    with pytest.raises(InputError, match=r"expected_amt.*expected_amount"):
+        harness.run({"output_schema": schema, "prompts": [case]}, lambda prompt: "{}")

@@ -35,6 +35,21 @@ def test_the_planted_cause_is_named_and_no_decoy(planted, cause):
         assert causes_named(planted, seed) == ([cause] if cause else [])
 
 
+def test_a_silent_change_between_two_runs_is_named_and_mere_noise_is_not():
+    state = {}
+
+    def vendor(prompt, repeat):
+        return label(coin(prompt, repeat, state["month"]) if state["is_noisy"] else state["month"] == 1)
+
+    def two_months(is_noisy):
+        for month in (1, 2):
+            state.update(month=month, is_noisy=is_noisy)
+            yield harness.run(TASK, vendor, 8)
+
+    assert causes(*two_months(is_noisy=False)) == ["backend"]
+    assert causes(*two_months(is_noisy=True)) == ["unknown"]
+
+
 def lab_02(**changes):
     settings = {"temperature": 0, "seed": 42, "concurrency": 8} | changes
     return harness.run("summary", "recorded:135m", 8, only=LAB_CASES, max_tokens=200, **settings)
