@@ -195,6 +195,10 @@ class Gate(Evidence):
         sentences = [f"Thresholds: {' '.join(flags)}; the rest are the defaults." if flags else "Default thresholds."]
         if any(0 < (self.thresholds.share(name) or 0) < 1 for name in SHARES if name != "identity"):
             sentences.append("Answers that a lowered threshold lets through may differ from the rest of their case.")
+        if self.thresholds.pools_flips and not self.against:
+            sentences.append(
+                "Answers that flip count towards the flip rate, and may differ in their case's other checks."
+            )
         if self.cases and self.result.not_applicable:
             sentences.append(f"Skipped, with nothing to measure: {', '.join(self.result.not_applicable)}.")
         return " ".join(sentences)

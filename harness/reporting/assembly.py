@@ -102,6 +102,8 @@ def report(
     if old:
         names = shown_paths([*names, old])
     path = None if output is None else files.report_path(output, overwrite, names)
+    if path:
+        files.refuse_signed(path, others)
     set_ups = SetUps()
     verdict = judge_traces(traces, chosen, names, materiality, set_ups.add) if traces else None
 

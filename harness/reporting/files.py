@@ -26,6 +26,13 @@ def report_path(output: Source, overwrite: bool, inputs: Iterable[Path] = ()) ->
     return path
 
 
+def refuse_signed(path: Path, others: Sequence[Exhibit]) -> None:
+    """A sign-off stops verifying once a report that it covers is replaced."""
+    for other in others:
+        if other.signed_hashes and path.is_file() and file_sha256(path) in other.signed_hashes:
+            raise InputError(f"{path} is signed in {other.file or 'the sign-off'}. Choose another name with --output.")
+
+
 def _is_report(path: Path) -> bool:
     if path.stat().st_size > _LARGEST_REPORT:
         return False

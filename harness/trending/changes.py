@@ -51,7 +51,8 @@ def find_changes(series: Sequence[Series], questions: Sequence[Series], starts: 
         for change in changes:
             change.question_words = _changed_words(questions, change.start, _around(change, changes, starts))
             change.questions_changed = bool(change.question_words)
-    return sorted(changes, key=lambda change: (change.start, change.p_value))
+    # Length mostly moves because something else did, so it comes last on its date.
+    return sorted(changes, key=lambda change: (change.start, change.measure == "length", change.p_value))
 
 
 def _coincide(one: Shift, other: Shift, starts: Sequence[date]) -> bool:

@@ -45,6 +45,14 @@ def test_an_approval_of_one_trace_does_not_pass_for_another(trace):
     assert all("a.json does not cover other.jsonl." in report.document.reason for report in (alone, beside))
 
 
+def test_a_report_does_not_replace_the_one_that_its_sign_off_covers(trace):
+    harness.report(trace, output="report.html")
+    harness.sign(trace, "report.html", by="Ann", decision="approved", output="a.json")
+    with pytest.raises(InputError, match=r"signed in a\.json"):
+        harness.report(trace, "a.json", output="report.html")
+    assert harness.verify("a.json") and harness.report(trace, "a.json", output="signed.html")
+
+
 def test_a_rejection_verifies_and_does_not_pass(trace):
     rejection = harness.sign(trace, by="Ann", decision="rejected", note="Too few cases.", output="a.json")
     assert harness.verify(rejection) and not rejection and not harness.report(trace, rejection)

@@ -45,6 +45,7 @@ def test_a_rise_in_escalations_is_dated_and_is_not_put_down_to_the_questions(tmp
     (change,) = [one for one in found.changes if one.measure == "decisions"]
     assert (str(change.start), change.value, change.questions_changed) == ("2026-02-16", "escalate", False)
     assert (change.before, change.after) == pytest.approx((0.1, 0.5), abs=0.04)
+    assert found.changes[0] is change
     assert not found
     assert [period["calls"] for period in found.periods] == [175] * 10
 

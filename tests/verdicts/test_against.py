@@ -172,6 +172,7 @@ def test_a_budget_of_flips_over_all_cases():
     trace = traced("t", wrong_on(lambda case, repeat: case < 2 and repeat == 0), 10, 16)
     assert not harness.gate(trace) and harness.gate(trace, max_flip_rate=0.0125)
     assert not harness.gate(trace, max_flip_rate=0.01)
+    assert "may differ in their case's other checks" in harness.gate(trace, max_flip_rate=0.0125).terms()
     assert not harness.gate(traced("wrong", erring(0.5), 10, 16), max_flip_rate=0.5)
 
 
