@@ -31,6 +31,10 @@ class Rate:
     count: float
     total: int
 
+    @property
+    def misses(self) -> int:
+        return round(self.total - self.count)
+
     def __str__(self) -> str:
         return f"{percent(self.value)} ({percent(self.low)[:-1]}-{percent(self.high)})"
 

@@ -10,7 +10,7 @@ from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.core.stats import Rate, mean_rate, percent, rate
 from harness.display import Block, Table, counted, listed, quote
 from harness.gating.thresholds import Thresholds
-from harness.measuring.cases import CaseDrift
+from harness.measuring.cases import CaseDrift, rates_of
 
 MOST_SHOWN_LABELS = 24
 
@@ -43,7 +43,7 @@ class Accuracy:
 
     @cached_property
     def overall(self) -> Rate | None:
-        return mean_rate([[found for _, found in self.graded]])
+        return mean_rate([rates_of(self.cases, "accuracy")])
 
     @cached_property
     def labels(self) -> list[LabelAccuracy]:
@@ -76,11 +76,10 @@ class Accuracy:
             yield self._flip_check(thresholds.max_flip_rate)
 
     def _flip_check(self, most: float) -> Check:
-        agreements = [found for case in self.cases if (found := case.rates["decision_agreement"])]
-        if not agreements:
+        agreement = mean_rate([rates_of(self.cases, "decision_agreement")])
+        if not agreement:
             return Check("flip rate", NOT_ASSESSED, f"No case{self.where} has two answers with a decision.")
-        total = sum(found.total for found in agreements)
-        flips = total - round(sum(found.count for found in agreements))
+        flips, total = agreement.misses, agreement.total
         reason = f"{flips:,} of {total:,} answers{self.where} depart from their case's decision"
         if flips <= most * total + 1e-9:
             return Check("flip rate", PASSED, f"{reason}: {percent(flips / total)}.")

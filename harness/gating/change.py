@@ -240,9 +240,9 @@ class Change:
             yield "The change is so near the margin that more cases would not settle it."
 
     def blocks(self) -> list[Block]:
-        measured = {OVERALL: self.overall} | self.parts if self.overall else self.parts
+        overall = [(OVERALL, self.overall)] if self.overall else []
         rows = []
-        for part, found in list(measured.items())[:MOST_SHOWN]:
+        for part, found in [*overall, *self.parts.items()][:MOST_SHOWN]:
             before, after = (f"{fmean(side):.1%}" for side in zip(*self.pairs[part].values(), strict=True))
             rows.append((_named(part), found.cases, before, after, found, "worse" if found.high < -self.margin else ""))
         blocks: list[Block] = [Table(("", "cases", "old", "new", "change (interval)", ""), rows)] if rows else []

@@ -64,11 +64,11 @@ def _outcome(call: Call) -> Outcome:
     decision = (call.decision or UNREADABLE) if call.decision_field else None
     valid = call.compliance_metrics.get("schema_valid")
     reading = structs.replace(call.reading, quoted=NO_FACTS, added=None, echoed=())  # no measure looks at these
-    checks, steps = one_copy(call.checks), steps_of(call)
+    checks, steps = one_copy(call.checks), _steps(call)
     return Answer(text, reading, checks, decision, call.correct, valid, call.passed, call.decision_field, steps)
 
 
-def steps_of(call: Call) -> tuple[str, ...]:
+def _steps(call: Call) -> tuple[str, ...]:
     if not (call.steps or call.tool_calls):
         return ()
     shown: list[str] = []

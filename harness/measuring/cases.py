@@ -90,7 +90,7 @@ class CaseDrift:
     def flips(self) -> int | None:
         """Answers that did not give the commonest decision."""
         found = self.rates["decision_agreement"]
-        return round(found.total - found.count) if found else None
+        return found.misses if found else None
 
     @property
     def same_decision_other_path(self) -> bool:
@@ -128,6 +128,11 @@ class CaseDrift:
             step, steps = self.parting
             row["parts_at"] = {"step": step, "steps": dict(steps)}
         return row | flatten(self.rates, self.fields)
+
+
+def rates_of(cases: Sequence[CaseDrift], measure: str) -> list[Rate]:
+    """Of those that have the measure."""
+    return [found for case in cases if (found := case.rates[measure])]
 
 
 def flatten(rates: dict[str, Rate | None], fields: FieldRates) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from harness.core.stats import Rate, grouped, mean_rate, pass_k, percent
 from harness.display import Block, Shown, Table, counted, listed, quote
 from harness.errors import InputError, unknown
 from harness.measuring.answers import UNREADABLE
-from harness.measuring.cases import MEASURES, CaseDrift, flatten
+from harness.measuring.cases import MEASURES, CaseDrift, flatten, rates_of
 from harness.measuring.fields import FieldRates, has_right_fields, mean_field_rates
 from harness.measuring.scan import Scan, measure_cases, scan_file
 from harness.paths import Source
@@ -53,7 +53,7 @@ class ModelDrift:
     @property
     def flips(self) -> int | None:
         found = self.rates["decision_agreement"]
-        return round(found.total - found.count) if found else None
+        return found.misses if found else None
 
     @property
     def referred(self) -> int:
@@ -101,7 +101,7 @@ class ModelDrift:
         found = self.rates[name]
         if not found:
             return None
-        cases = len(_measured(self.cases, name))
+        cases = len(rates_of(self.cases, name))
         # One case says next to nothing of others, and has its own interval in the table of cases.
         return f"{percent(found.value)}, 1 case" if cases == 1 else f"{found}, {counted(cases, 'case')}"
 
@@ -285,15 +285,11 @@ def measure_scans(scans: Sequence[Scan], materiality: float) -> Drift:
     return Drift(cases, measure_models(cases), materiality, notes, intact, tuple(scan.provenance for scan in scans))
 
 
-def _measured(cases: Iterable[CaseDrift], name: str) -> list[Rate]:
-    return [found for case in cases if (found := case.rates[name])]
-
-
 def measure_models(cases: Iterable[CaseDrift]) -> list[ModelDrift]:
     models = []
     for (model, temperature), own in grouped(cases, lambda case: (case.key.model, case.key.temperature)).items():
         by_task = grouped(own, lambda case: case.key.task)
         tasks = [by_task[name] for name in sorted(by_task)]
-        rates = {name: mean_rate([_measured(cases, name) for cases in tasks]) for name in MEASURES}
+        rates = {name: mean_rate([rates_of(cases, name) for cases in tasks]) for name in MEASURES}
         models.append(ModelDrift(model, temperature, [case for task in tasks for case in task], rates))
     return models

@@ -11,7 +11,7 @@ from harness.core.call import OK, Call
 from harness.core.provenance import Provenance
 from harness.core.trace import Line, is_trace, open_trace
 from harness.errors import InputError
-from harness.measuring.answers import Outcome, ToolResults, outcomes, steps_of, tool_results_of
+from harness.measuring.answers import Answer, Outcome, ToolResults, outcomes, tool_results_of
 from harness.measuring.cases import CaseDrift, CaseKey, key_of, measure_case
 from harness.options import check_ranges
 
@@ -58,8 +58,9 @@ class Scan:
         found = outcomes(call)
         case.by_repeat[repeat] = self._shared.setdefault(found, found)  # most repeats are equal, so one copy serves
         case.temperature_applied &= call.was_applied("temperature")
-        if call.status == OK and call.all_tool_calls:
-            case.tool_results.setdefault(steps_of(call), tool_results_of(call))
+        last = found[-1]
+        if isinstance(last, Answer) and last.steps and last.steps not in case.tool_results:
+            case.tool_results[last.steps] = tool_results_of(call)
 
     def add_usage(self, call: Call) -> None:
         for name in _USAGE:

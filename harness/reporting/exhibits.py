@@ -95,8 +95,9 @@ def _spread(source: Any) -> Iterable[Any]:
     """A comparison of traces stands for its traces, so that each model gets the gate's verdict."""
     if isinstance(source, Comparison) and all(map(is_trace, source.paths)):
         return source.paths
-    is_several = isinstance(source, Iterable) and not isinstance(source, str | bytes | dict | Shown)
-    return [one for given in source for one in _spread(given)] if is_several else [source]
+    if isinstance(source, str | bytes | dict | Shown) or not isinstance(source, Iterable):
+        return [source]
+    return [one for given in source for one in _spread(given)]
 
 
 def _from_object(source: object) -> Exhibit:

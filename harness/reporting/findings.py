@@ -160,17 +160,15 @@ def _departures(
     if not measured:
         return ["Not assessed: no case has this measure."]
     departing = sorted((pair for pair in measured if pair[1].value < 1), key=lambda pair: pair[1].value)
-    count = sum(found.total - found.count for _, found in departing)
-    text = f"{count:,.0f} of {sum(found.total for _, found in measured):,} answers {phrase}."
+    count = sum(found.misses for _, found in departing)
+    text = f"{count:,} of {sum(found.total for _, found in measured):,} answers {phrase}."
     if not departing:
         return [text]
     text += f" Cases affected: {len(departing):,} of {len(measured):,}."
     if len(departing) > MOST_LISTED_CASES:
         text += f" The worst {MOST_LISTED_CASES} are listed."
-    rows = [
-        (case.label, f"{found.total - found.count:,.0f} of {found.total:,}", detail(case))
-        for case, found in departing[:MOST_LISTED_CASES]
-    ]
+    worst = departing[:MOST_LISTED_CASES]
+    rows = [(case.label, f"{found.misses:,} of {found.total:,}", detail(case)) for case, found in worst]
     return [text, Table(("case", "answers", column), rows)]
 
 

@@ -101,7 +101,7 @@ def _cell(table: Table, column: int, cell: object) -> str:
     content = cell_html(cell)
     if status := status_of(table, column, cell):
         content = f'<span class="status" style="{_colours(status)}">{content}</span>'
-    words = str(cell).split()
-    # A hash or a long path may break anywhere; other columns keep their words whole.
-    kind = "unbroken" if max(map(len, words), default=0) > 24 else "short" if len(str(cell)) <= 16 else ""
+    kind = "short" if len(str(cell)) <= 16 else ""
+    if any(len(word) > 24 for word in str(cell).split()):
+        kind = "unbroken"  # a hash or a long path may break anywhere; other columns keep their words whole
     return f'<td class="{kind}" data-title="{cell_html(table.header[column])}"><div>{content}</div></td>'

@@ -29,9 +29,10 @@ class Series(Struct):
 
     measure: str
     value: str
-    counts: dict[date, tuple[int, int]]  # in order
+    counts: dict[date, tuple[int, int]]
 
     def __post_init__(self) -> None:
+        self.counts = dict(sorted(self.counts.items()))  # a seal does not cover the order of keys
         if not all(0 <= hits <= total and 0 < total < 2**53 for hits, total in self.counts.values()):
             raise ValueError(f"the counts of {self.measure} are not shares")
 
@@ -121,7 +122,7 @@ class Counts:
                 hits = {"": Counter()}
             commonest_first = sorted(hits, key=lambda value: (-hits[value].total(), value))
             for value in commonest_first[:MOST_VALUES]:
-                counts = {day: (hits[value][day], totals[day]) for day in sorted(totals)}
+                counts = {day: (hits[value][day], totals[day]) for day in totals}
                 found.append(Series(measure, value, counts))
         return found
 
@@ -141,7 +142,7 @@ class Counts:
         """How often the sampled prompts hold each of their commoner words, and figures of each size."""
         sampled, by_day = {}, {}
         overall: Counter[str] = Counter()
-        for day in sorted(self.prompts):
+        for day in self.prompts:
             drawn = sorted(self.prompts[day])[:_PROMPTS_A_DAY]
             sampled[day] = len(drawn)
             by_day[day] = Counter(word for _, prompt in drawn for word in _words(prompt))

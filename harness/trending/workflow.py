@@ -51,8 +51,8 @@ class Traffic(msgspec.Struct):
 
     def __post_init__(self) -> None:
         calls = next((one.counts for one in self.series if one.measure == "failed_calls"), {})
-        days = [list(one.counts) for one in (*self.series, *self.questions)]
-        if self.every not in PERIODS or not calls or not all(own == sorted(own & calls.keys()) for own in days):
+        days_fit = all(one.counts.keys() <= calls.keys() for one in (*self.series, *self.questions))
+        if not (self.every in PERIODS and calls and days_fit):
             raise ValueError("its periods or its days do not fit together")
 
 

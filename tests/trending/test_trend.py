@@ -11,6 +11,7 @@ import harness
 from benchmarks.quality.trend import Traffic, dated
 from harness.cli import main
 from harness.errors import InputError
+from harness.trending import load_trend
 from harness.trending.changes import find_changes
 from harness.trending.counting import Series
 
@@ -139,6 +140,9 @@ def test_a_saved_trend_verifies_until_it_is_edited_and_reaches_the_report(tmp_pa
     assert harness.verify(saved)
     harness.report(saved, output=tmp_path / "report.html")
     assert "From 2026-02-16" in (tmp_path / "report.html").read_text()
+    reordered = json.loads(saved.read_text(), object_pairs_hook=lambda pairs: dict(reversed(pairs)))
+    saved.write_text(json.dumps(reordered))
+    assert harness.verify(saved) and load_trend(saved).changes == found.changes
     saved.write_text(saved.read_text().replace('"week"', '"month"'))
     assert not harness.verify(saved)
 

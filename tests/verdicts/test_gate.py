@@ -162,6 +162,8 @@ def test_a_replay_passes_only_when_allowed_and_says_so(trace_of):
         ({"min_identity": 95}, "from 0 to 1"),
         ({"min_accuracy": float("nan")}, "from 0 to 1"),
         ({"min_answers": 0}, "whole number"),
+        ({"min_identity": False}, "from 0 to 1"),
+        ({"against": ""}, "Name the old trace"),
         ({"allow_recorded": "false"}, "True or False"),
         ({"junit": "other.jsonl"}, "name of a trace"),
     ],
