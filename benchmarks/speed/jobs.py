@@ -59,14 +59,18 @@ _AFTER_A_RUN = {"drift": _shown(harness.drift), "gate": _shown(harness.gate)}
 _AFTER_A_RUN["report"] = _shown(harness.report, output="python.html")
 
 
-def _run_many(traces: int, cases: int) -> None:
+def _run_many(traces: int, cases: int) -> list[harness.Trace]:
     """Of the same cases. Each drifts at other repeats."""
-    for number in range(traces):
 
-        def answer(prompt: str, repeat: int, shift: int = number) -> str:
-            return samples.drifting_answer(prompt, repeat + shift)
+    def run(number: int) -> harness.Trace:
+        def answer(prompt: str, repeat: int) -> str:
+            return samples.drifting_answer(prompt, repeat + number)
 
-        harness.run(samples.credit_task(cases), answer, REPEATS, output=f"many-{number:04}.jsonl", progress=False)
+        return harness.run(
+            samples.credit_task(cases), answer, REPEATS, output=f"many-{number:04}.jsonl", progress=False
+        )
+
+    return [run(number) for number in range(traces)]
 
 
 def _of_many(function: Callable[..., Any], **options: Any) -> Job:
