@@ -133,7 +133,7 @@ def _type(kind: type) -> str:
     assert not purpose.startswith(f"{kind.__name__}("), f"{kind.__name__} has no docstring"
     entry = f"**`{kind.__name__}`**"
     if not (is_dataclass(kind) or issubclass(kind, Exception | Struct)):
-        entry += f"`{_parameters(kind.__init__)}`"  # type: ignore[misc]
+        entry += f"`{_parameters(kind.__init__)}`"
     members = _lines(_members(kind))
     return f"{entry}: {purpose}\n\n{members}".rstrip()
 
