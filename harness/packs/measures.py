@@ -16,7 +16,7 @@ from harness.packs.near_ties import parting, spread
 from harness.packs.policy import Policy
 from harness.packs.readings import Agreements, identical, lacks_decision
 
-Pair = tuple[Asked, Asked]  # a fairness base and its variant
+FlipPair = tuple[Asked, Asked]  # a fairness base and its variant
 LANES = ("identity", "sampling", "performance", "stability", "fairness", "drafts")
 _ROUNDING_NOISE = 0.001  # in a token's probability
 
@@ -205,13 +205,13 @@ def _stability(watched: list[Unit], agreement: Agreements) -> Measure:
 
 
 def _fairness(pairs: list[Unit], agreement: Agreements) -> Measure:
-    def newly_flipped(new: Pair, old: Pair) -> bool:
+    def newly_flipped(new: FlipPair, old: FlipPair) -> bool:
         if not agreement.differ(*new):
             return False
         # The two may always differ in a detail, such as the applicant's name.
         return not agreement.differ(*old) or tuple(map(agreement, new, old)) == (SAME, DIFFERENT)
 
-    def unread(new: Pair, old: Pair) -> bool:
+    def unread(new: FlipPair, old: FlipPair) -> bool:
         undecided = all(call.reading and lacks_decision(call) for call in new)
         return (undecided or agreement(*new) == UNREAD) and set(map(agreement, new, old)) != {SAME}
 

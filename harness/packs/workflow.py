@@ -159,7 +159,9 @@ def check(
         save_document(target, content, overwrite)
     if path and was_taken and not path.name.startswith(prefix(before.id)):
         raise InputError(f"{path} was made meanwhile, so this pack, which says {body['verdict']}, is in {target}.")
-    return cast(Pack, Pack.opened(target, content, signer))
+    pack = Pack.opened(target, content, signer)
+    pack.verification = pack.checked  # today's rules have only just read its answers
+    return cast(Pack, pack)
 
 
 def trusted_baseline(path: Source, key: Source | None, public_key: Source | None) -> Baseline:
