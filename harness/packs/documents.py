@@ -22,7 +22,7 @@ from harness.packs.approval import Approval
 from harness.packs.calls import Asked, tokens
 from harness.packs.items import Item
 from harness.packs.lanes import VERDICTS, Assessment, Verdict, claims, compare
-from harness.packs.limits import limits, too_noisy
+from harness.packs.limits import limits, too_noisy, with_its_reach
 from harness.packs.measures import LANES
 from harness.packs.noise import Noise
 from harness.packs.policy import Policy
@@ -178,7 +178,10 @@ class Pack(SuiteRun):
     @cached_property
     def findings(self) -> Result:
         """A check for each lane: ALERT fails, and WATCH warns unless the lane could not be assessed."""
-        lanes = self.assessment.lanes if self.has_readings else convert(self.content["findings"], tuple[Check, ...])
+        if self.has_readings:
+            lanes = tuple(with_its_reach(lane, self.noise, self.baseline.screening) for lane in self.assessment.lanes)
+        else:
+            lanes = convert(self.content["findings"], tuple[Check, ...])
         return Result(lanes, tuple(lane for lane in LANES if lane not in self.lanes))
 
     @property

@@ -7,11 +7,12 @@ from functools import lru_cache
 from statistics import fmean
 from typing import Any
 
+from harness.checks import PASSED, Check
 from harness.display import counted, listed, shortened
 from harness.packs.calls import Asked
 from harness.packs.items import Item
 from harness.packs.measures import difference, draft_faults, grade, is_ungraded, is_wrong, said
-from harness.packs.near_ties import sensitivity
+from harness.packs.near_ties import WARMER_BY, sensitivity
 from harness.packs.noise import Noise, Norm
 from harness.packs.readings import lacks_decision
 
@@ -108,6 +109,28 @@ def drowned_out(noise: Noise) -> dict[str, str]:
     }
 
 
+def _near_ties_found(noise: Noise, screening: Sequence[Asked]) -> tuple[int, int]:
+    scores, sought = sensitivity(screening), noise.of("more randomness")
+    return sum(scores.get(norm.unit.label, 0) > 0 for norm in sought), len(sought)
+
+
+def with_its_reach(lane: Check, noise: Noise, screening: Sequence[Asked]) -> Check:
+    """Short of near-ties, the sampling lane repeats firmer prompts. Its PASS then rules out less, and says so."""
+    if (lane.name, lane.status) != ("sampling", PASSED):
+        return lane
+    ties, asked = _near_ties_found(noise, screening)
+    if ties == asked:
+        return lane
+    if ties:
+        reach = f"Only {ties} of its {asked} prompts moved as a near-tie does, so a small change may not show."
+        return replace(lane, reason=f"{lane.reason} {reach}")
+    reason = (
+        f"Only a large change of temperature was tested: repeats of {asked} prompts vary as they did in the baseline. "
+        f"None is a near-tie, as {WARMER_BY} more in temperature did not make them vary more."
+    )
+    return replace(lane, reason=reason)
+
+
 def _blind_spots(noise: Noise, screening: Sequence[Asked]) -> Iterator[str]:
     yield from (spot[0].upper() + spot[1:] for spot in drowned_out(noise).values())
     tried: dict[str, dict[str, None]] = {}
@@ -126,10 +149,9 @@ def _blind_spots(noise: Noise, screening: Sequence[Asked]) -> Iterator[str]:
         yield "A hidden prompt that leaves the answers alone: the system gives no token counts."
     if not all(call.was_applied("temperature") for call in noise.calls):
         yield "How it answers at the suite's temperature: the system did not apply it, and used its own."
-    scores, sought = sensitivity(screening), noise.of("more randomness")
-    ties = sum(scores.get(norm.unit.label, 0) > 0 for norm in sought)
-    if ties < len(sought):
-        yield f"A small change of temperature: only {ties} of the {len(sought)} near-ties sought were found."
+    ties, sought = _near_ties_found(noise, screening)
+    if ties < sought:
+        yield f"A small change of temperature: only {ties} of the {sought} near-ties sought were found."
     unsteady = [norm for norm in noise.of("answers", "flips", "reasons") if 4 * norm.departures > len(norm.values)]
     if unsteady:
         yield f"A change confined to answers or pairs that already vary from round to round: {_labels(unsteady)}."

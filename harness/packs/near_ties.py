@@ -14,7 +14,7 @@ from harness.text.diffs import words
 
 _USUAL, _WARM = 1, 2  # the two rounds of a screening
 _DRAWS = {_USUAL: 2, _WARM: 4}
-_WARMER_BY = 0.3
+WARMER_BY = 0.3
 _FAINT_TEMPERATURE = 0.1
 CALLS_PER_CANDIDATE = sum(_DRAWS.values())
 
@@ -35,7 +35,7 @@ def spread(calls: Sequence[Asked]) -> float:
 
 def screening_of(candidates: Sequence[Item]) -> list[Asking]:
     def warmer(item: Item) -> Item:
-        temperature = min(2, round(item.settings["temperature"] + _WARMER_BY, 3))
+        temperature = min(2, round(item.settings["temperature"] + WARMER_BY, 3))
         return replace(item, settings=item.settings | {"temperature": temperature, "top_logprobs": 0})
 
     usual = [Asking(_USUAL, item, _DRAWS[_USUAL]) for item in candidates]

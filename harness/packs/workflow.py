@@ -26,7 +26,7 @@ from harness.packs.calls import Asked, Asking, ask, askings_of, mark_copies
 from harness.packs.documents import Baseline, Pack, load
 from harness.packs.history import History, prefix
 from harness.packs.lanes import Earlier, claims, compare
-from harness.packs.limits import limits
+from harness.packs.limits import limits, with_its_reach
 from harness.packs.near_ties import near_ties, screening_of
 from harness.packs.noise import Noise
 from harness.packs.readings import READ, read_again
@@ -203,7 +203,7 @@ def _compared(before: Baseline, judge: Judge, seed: int, reach: Mapping[str, Any
     def findings() -> Content:
         usual = noise()
         assessment = compare(usual, calls, earlier)
-        lanes = assessment.lanes
+        lanes = [with_its_reach(lane, usual, before.screening) for lane in assessment.lanes]
         found = claims(lanes, calls) | {"findings": [lane.to_dict() for lane in lanes]}
         found |= {"tallies": assessment.tallies, "earlier": earlier}
         return found | limits(usual, before.screening) | {"agreements": usual.agreement.to_list()}

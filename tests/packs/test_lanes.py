@@ -147,6 +147,21 @@ def test_logprobs_let_the_identity_lane_see_through_sampling(check):
     assert check({"temperature": 0.7}, weights="b").lanes["identity"] == "ALERT"
 
 
+def test_a_sampling_lane_without_near_ties_says_what_it_tested(small, key, tmp_path):
+    draws = itertools.count()
+
+    def firm(prompt):
+        return '{"decision": "approve"}'
+
+    baseline = harness.baseline(small, firm, output=tmp_path / "firm.json", key=key)
+    steady = harness.check(baseline, firm, output=tmp_path / "steady.json", key=key)
+    assert steady.lanes["sampling"] == "PASS"
+    assert finding(steady, "sampling").reason.startswith("Only a large change of temperature was tested: repeats of 4")
+    assert finding(steady, "sampling").to_dict() in steady.content["findings"]
+    loose = harness.check(baseline, lambda prompt: f"{next(draws)}", output=tmp_path / "loose.json", key=key)
+    assert loose.lanes["sampling"] == "ALERT"
+
+
 def test_answers_that_never_repeat_do_not_pass_for_stable_or_fair(small):
     def rambling(prompt, seed):
         return " ".join(random.Random(seed).sample(string.ascii_lowercase, 8))
