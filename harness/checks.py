@@ -67,6 +67,7 @@ class Result(Shown):
 
     checks: tuple[Check, ...]
     not_applicable: tuple[str, ...] = ()
+    headline: str = ""  # where the status alone would mislead
 
     @property
     def passed(self) -> bool:
@@ -99,7 +100,7 @@ class Result(Shown):
             "rule": [check.rule for check in self.checks],
         }
         filled = {name: cells for name, cells in columns.items() if any(cells)}
-        blocks: list[Block] = [f"Result: {self.status}"]
+        blocks: list[Block] = [self.headline or f"Result: {self.status}"]
         if filled:
             blocks.append(Table(list(filled), list(zip(*filled.values(), strict=True))))
         if self.not_applicable:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -52,10 +53,17 @@ class Approval(Signed):
             return [Check("files", FAILED, f"Files have changed since: {listed(changed)}.")]
         return [Check("files", PASSED, f"What was signed is unchanged: {counted(len(self._states), 'file')}.")]
 
+    @cached_property
+    def verification(self) -> Result:
+        checked = super().verification
+        if checked and self.ruling.decision == "rejected":
+            return replace(checked, headline="The sign-off is genuine, and its decision is a rejection.")
+        return checked
+
     @property
     def result(self) -> Result:
         decision = Check("decision", PASSED if self.ruling.decision == "approved" else FAILED, self._sentence)
-        return Result((decision, *self.verification.checks))
+        return replace(self.verification, checks=(decision, *self.verification.checks))
 
     @property
     def signed_hashes(self) -> set[str]:

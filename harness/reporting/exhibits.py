@@ -39,7 +39,7 @@ class Exhibit:
         worst = [check for check in checks if check.status == status]
         tally = f"{status.capitalize()} in {len(worst)} of {counted(len(checks), 'check')}."
         details = [f"{check.name}: {without_flags(check.reason)}" for check in worst[:2] if check.reason]
-        return Check(self.name, status, shortened(masked(" ".join([tally, *details])), 400))
+        return Check(self.name, status, shortened(masked(" ".join([self.result.headline or tally, *details])), 400))
 
     @property
     def models(self) -> list[str]:
@@ -82,13 +82,14 @@ def _with_coverage(sign_off: Exhibit, judged: dict[Path, str]) -> Exhibit:
     if not judged or len(uncovered) < len(judged):
         return replace(sign_off, uncovered=uncovered)
     elsewhere = Check("coverage", NOT_ASSESSED, "It was signed on other files than those that this report judges.")
-    return replace(sign_off, uncovered=uncovered, result=Result((elsewhere, *sign_off.result.checks)))
+    result = replace(sign_off.result, checks=(elsewhere, *sign_off.result.checks))
+    return replace(sign_off, uncovered=uncovered, result=result)
 
 
 def _doubted(evidence: Evidence) -> Result:
     """A file's verdict, after whatever is wrong with the file."""
     doubts = [check for check in evidence.verification.checks if check.status != PASSED]
-    return Result(tuple(dict.fromkeys([*doubts, *evidence.result.checks])))
+    return Result(tuple(dict.fromkeys([*doubts, *evidence.result.checks])), headline=evidence.result.headline)
 
 
 def _spread(source: Any) -> Iterable[Any]:

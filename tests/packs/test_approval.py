@@ -58,6 +58,16 @@ def test_a_rejection_verifies_and_does_not_pass(trace):
     assert harness.verify(rejection) and not rejection and not harness.report(trace, rejection)
 
 
+def test_a_rejection_is_called_genuine_only_while_its_files_are_unchanged(trace):
+    genuine = "The sign-off is genuine, and its decision is a rejection."
+    harness.sign(trace, by="Ann", decision="rejected", note="Too few cases.", output="a.json")
+    assert str(harness.verify("a.json")).startswith(genuine)
+    page = harness.report(trace, "a.json").html()
+    assert genuine in page and "Failed in 1 of 3 checks" not in page
+    trace.path.unlink()
+    assert str(harness.verify("a.json")).startswith("Result: failed")
+
+
 def test_a_reviewer_verifies_a_flat_copy_against_the_signers_key(trace, monkeypatch, tmp_path):
     harness.sign(trace, by="Ann", decision="approved", output="a.json")
     for path in (trace.path, "a.json", public_key_path()):
