@@ -17,7 +17,7 @@ from harness.explaining.following import (
     split_by,
     strongest,
 )
-from harness.explaining.observed import Cell, Seen, Setting, drift_in
+from harness.explaining.observed import ANYTHING, Cell, Seen, Setting, drift_in
 
 UNKNOWN = "unknown"
 NEAR_TIE = 0.2  # in log probability
@@ -70,7 +70,7 @@ def find_causes(cells: list[Cell], level: str) -> list[Cause]:
 
     by_system = grouped(cells, lambda cell: cell[0].setting.system)
     for (setting, _), own in grouped(cells, lambda cell: (cell[0].setting, _is_drawn(cell))).items():
-        if drift_in(own, "wording"):
+        if drift_in(own, ANYTHING):
             name, evidence = next(_by_settings(own, by_system[setting.system]))
             note(name, drift_in(own, level), evidence)
     # Wording that varies for no known reason does not matter once a graver drift is accounted for.
@@ -80,7 +80,7 @@ def find_causes(cells: list[Cell], level: str) -> list[Cause]:
 
 def _sentence(lead: Lead) -> str:
     sharing, others = lead.association.agreement
-    what = "size of their figures" if lead.level == "size" else lead.level
+    what = "size of their figures" if lead.level == "size" else lead.level.replace("_", " ")
     return (
         f"The answers follow {lead.suspect.name}. Where it is the same, {sharing:.0%} of pairs agree in the {what}; "
         f"where it differs, {others:.0%} (p at most {lead.p_value:.3f})."
@@ -164,14 +164,14 @@ class _Contrast:
 
 def _departures(cells: Sequence[Cell]) -> tuple[int, int]:
     """One answer of each cell is bound to be its commonest, and so is no trial."""
-    usual = sum(max(Counter(call.said["wording"] for call in cell).values()) for cell in cells)
+    usual = sum(max(Counter(call.said[ANYTHING] for call in cell).values()) for cell in cells)
     answers = sum(map(len, cells))
     return answers - usual, answers - len(cells)
 
 
 def _partings(cell: Cell) -> Iterator[str]:
     """For each ordered pair of wordings: how the first scored the two tokens at which they part."""
-    wordings: dict[object, Seen] = {call.said["wording"]: call for call in cell if call.logprobs}
+    wordings: dict[object, Seen] = {call.said[ANYTHING]: call for call in cell if call.logprobs}
     for one, other in permutations(islice(wordings.values(), _MOST_WORDINGS), 2):
         steps = zip(one.logprobs or (), other.logprobs or (), strict=False)
         parting = next(((ours, theirs) for ours, theirs in steps if ours["token"] != theirs["token"]), None)

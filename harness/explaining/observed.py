@@ -17,7 +17,8 @@ from harness.measuring.answers import one_copy
 from harness.text.leaves import leaf_text, leaves
 from harness.text.sources import passage_of
 
-LEVELS = ("decision", "facts", "wording")  # the gravest first
+LEVELS = ("decision", "facts", "tool_calls", "wording")  # the gravest first
+ANYTHING = "anything"  # differs where any of the levels does
 _MOST_LEAVES = 50
 
 
@@ -115,7 +116,9 @@ def _said(reading: Reading, words: str) -> dict[str, Hashable]:
     return {
         "decision": (reading.decision, reading.refusal),
         "facts": (facts.figures, facts.dates, fields),
-        "wording": (words, reading.arguments, reading.decision),
+        "tool_calls": reading.arguments,
+        "wording": (words, reading.decision),  # a log may keep the decision alone
+        ANYTHING: (words, reading.decision, reading.arguments),
         "size": float(sum(value for value, _ in facts.figures)),  # for figures that are never the same twice
     }
 

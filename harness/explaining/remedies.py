@@ -50,8 +50,9 @@ class _Camps(NamedTuple):
 def remedies_for(setting: Setting, runs: dict[Setting, list[Cell]], label: str, causes: set[str]) -> Iterator[Remedy]:
     """`runs` are those of the same task and model."""
     cases = runs[setting]
-    now = _as_it_is(cases, label)
-    yield now
+    rows = _as_it_is(cases, label)
+    yield from rows
+    now = rows[0]
     agree_on = "decision" if any(cell[0].has_decision for cell in cases) else "meaning"
     repeats = [_camps_of(cell) for cell in cases]
     unvoted = _mean_vote(repeats, 1).agreement
@@ -66,29 +67,37 @@ def remedies_for(setting: Setting, runs: dict[Setting, list[Cell]], label: str, 
 
     cold = [other for other in runs if not other.temperature]
     if "sampling" in causes and setting.temperature:
-        yield _other_settings("temperature 0", label, "run --temperature 0", cases, (runs[other] for other in cold))
+        cold_runs = (runs[other] for other in cold)
+        yield from _other_settings("temperature 0", label, "run --temperature 0", cases, cold_runs)
     if "arithmetic" in causes and not setting.is_steady:
         how = "run --concurrency 1 --no-prompt-cache" if setting.is_embedded else "run --concurrency 1"
-        yield _other_settings("steady engine", label, how, cases, (runs[other] for other in cold if other.is_steady))
+        steady_runs = (runs[other] for other in cold if other.is_steady)
+        yield from _other_settings("steady engine", label, how, cases, steady_runs)
 
 
-def _as_it_is(cases: Sequence[Cell], label: str) -> Remedy:
-    def identity(cell: Cell) -> float:
-        wordings = Counter(call.said["wording"] for call in cell if call.reading)
-        return max(wordings.values(), default=0) / len(cell)
+def _as_it_is(cases: Sequence[Cell], label: str) -> list[Remedy]:
+    """The agreement in wording and, for an agent, in its tool calls."""
 
+    def agreement(cell: Cell, level: str) -> float:
+        said = Counter(call.said[level] for call in cell if call.reading)
+        return max(said.values(), default=0) / len(cell)
+
+    uses_tools = any(call.said.get("tool_calls") for cell in cases for call in cell)
+    levels = ["wording", "tool_calls"] if uses_tools else ["wording"]
     accuracy = _mean_vote([_camps_of(cell) for cell in cases], 1).accuracy
     seconds = fmean(call.seconds for cell in cases for call in cell)
-    return Remedy("as it is", label, agreement=fmean(map(identity, cases)), accuracy=accuracy, seconds=seconds)
+    now = Remedy("as it is", label, accuracy=accuracy, seconds=seconds)
+    return [replace(now, agree_on=level, agreement=fmean(agreement(cell, level) for cell in cases)) for level in levels]
 
 
-def _other_settings(name: str, label: str, how: str, cases: list[Cell], runs: Iterable[list[Cell]]) -> Remedy:
+def _other_settings(name: str, label: str, how: str, cases: list[Cell], runs: Iterable[list[Cell]]) -> list[Remedy]:
     """Repeats say nothing of settings that were not tried, so it takes a run that has them, on the same cases."""
     for run in runs:
         by_case = {cell[0].case: cell for cell in run}
         if all(cell[0].case in by_case for cell in cases):
-            return replace(_as_it_is([by_case[cell[0].case] for cell in cases], label), remedy=name, how=how)
-    return Remedy(name, label, how)
+            rows = _as_it_is([by_case[cell[0].case] for cell in cases], label)
+            return [replace(row, remedy=name, how=how) for row in rows]
+    return [Remedy(name, label, how)]
 
 
 def _camps_of(cell: Cell) -> _Camps:

@@ -12,7 +12,7 @@ from harness.core.trace import Line, open_trace
 from harness.display import Block, Shown, Table, counted
 from harness.errors import InputError
 from harness.explaining.causes import ADVICE, UNKNOWN, Cause, find_causes
-from harness.explaining.observed import LEVELS, Cell, Seen, Setting, drift_in, observe
+from harness.explaining.observed import ANYTHING, LEVELS, Cell, Seen, Setting, drift_in, observe
 from harness.explaining.remedies import Remedy, remedies_for
 from harness.paths import Source
 
@@ -24,7 +24,7 @@ class Explanation(Shown):
     """The `causes` of the drift, likeliest first, and its `remedies`. Both are empty if nothing drifts."""
 
     cases: int  # that have two answers or more
-    drifting: dict[str, int]  # how many of them differ in the decision, in the facts, and in the wording
+    drifting: dict[str, int]  # how many of them differ in the decision, the facts, the tool calls and the wording
     causes: list[Cause]
     remedies: list[Remedy]
     notes: list[str]
@@ -37,6 +37,8 @@ class Explanation(Shown):
         if not self.causes:
             return f"There is no drift to explain: the answers are identical in each of {counted(self.cases, 'case')}."
         counts = "{wording:,} in wording, {facts:,} in facts and {decision:,} in the decision".format(**self.drifting)
+        if in_tools := self.drifting["tool_calls"]:
+            counts = f"{in_tools:,} in tool calls, {counts}"
         first = self.causes[0].cause
         return f"Of {counted(self.cases, 'case')}, answers differ in {counts}. The likeliest cause is {first}."
 
@@ -59,7 +61,8 @@ def _row(remedy: Remedy) -> tuple[str | None, ...]:
         return name, "not measured", None, None, None, None, remedy.how
     accuracy = None if remedy.accuracy is None else percent(remedy.accuracy)
     costs = percent(remedy.referred), f"{remedy.calls:.1f}", f"{remedy.seconds:.2f}"
-    return name, f"{percent(remedy.agreement)} in {remedy.agree_on}", accuracy, *costs, remedy.how
+    agree_on = remedy.agree_on.replace("_", " ")
+    return name, f"{percent(remedy.agreement)} in {agree_on}", accuracy, *costs, remedy.how
 
 
 def explain(*traces: Source | Iterable[Source]) -> Explanation:
@@ -125,7 +128,7 @@ def _remedies(runs: dict[Setting, list[Cell]], causes: set[str]) -> Iterator[Rem
     varying = [name for name in further if len({getattr(setting, name) for setting in runs}) > 1]
     by_system = grouped(runs, lambda setting: setting.system)
     for setting, run in runs.items():
-        if drift_in(map(_answered, run), "wording"):
+        if drift_in(map(_answered, run), ANYTHING):
             label = f"{setting.model} on {setting.task} at temperature {setting.temperature:g}"
             label += "".join(f", {name.replace('_', ' ')} {getattr(setting, name)}" for name in varying)
             siblings = {other: runs[other] for other in by_system[setting.system]}

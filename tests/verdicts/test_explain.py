@@ -50,6 +50,20 @@ def test_a_silent_change_between_two_runs_is_named_and_mere_noise_is_not():
     assert causes(*two_months(is_noisy=True)) == ["unknown"]
 
 
+def test_a_changed_tool_path_is_not_called_wording(tmp_path):
+    look_up = {"name": "look_up", "arguments": {"id": 1}}
+    paths = [[look_up], [look_up], [look_up], [look_up, look_up]]
+    rows = [{"prompt": "Loan 1?", "response": "APPROVE", "model": "m", "tool_calls": path} for path in paths]
+    (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    harness.ingest(tmp_path / "log.jsonl", output=tmp_path / "t.jsonl")
+    found = harness.explain(tmp_path / "t.jsonl")
+    assert "differ in 1 in tool calls, 0 in wording" in found.summary
+    as_it_is = {one.agree_on: one.agreement for one in found.remedies if one.remedy == "as it is"}
+    (drift,) = harness.drift(tmp_path / "t.jsonl").to_dict()["cases"]
+    assert as_it_is == {"wording": drift["identity"], "tool_calls": drift["argument_agreement"]}
+    assert as_it_is == {"wording": 1, "tool_calls": 0.75}
+
+
 def lab_02(**changes):
     settings = {"temperature": 0, "seed": 42, "concurrency": 8} | changes
     return harness.run("summary", "recorded:135m", 8, only=LAB_CASES, max_tokens=200, **settings)
