@@ -134,7 +134,11 @@ class _Mention:
         if len(self.word) == 1:
             return bool(self.precedes("stop"))
         runs_on = self.word.isupper() and re.match(" [A-Z][a-z]", self.after)
-        return bool(runs_on or self.precedes("stop") or self.precedes("object"))
+        return bool(runs_on or self.precedes("stop") or self.precedes("object") or self.acts_on_one_thing)
+
+    @property
+    def acts_on_one_thing(self) -> bool:
+        return bool(_shape("verb", "on_one_thing").search(f"{self.before}\x01{self.word}{self.after}"))
 
 
 def _mention(found: re.Match[str], known: Vocabulary, declared: bool) -> _Mention:

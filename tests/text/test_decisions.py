@@ -104,3 +104,45 @@ def test_the_weightier_family_is_the_usual_decision(reply, expected):
 )
 def test_families(label, usual, family):
     assert (canonical(label), label_family(label)) == (usual, family)
+
+
+@pytest.mark.parametrize("thing", ["this facility", "the overdraft", "your £2.5m revolving line", "Acme's drawdown"])
+@pytest.mark.parametrize(
+    ("shape", "usual"),
+    [
+        ("I would decline {}.", "deny"),
+        ("I recommend that we approve {}, as cover is ample.", "approve"),
+        ("I recommend approval of {}.", "approve"),
+        ("We have declined {}.", "deny"),
+        ("We cannot approve {}.", "deny"),
+        ("Recommendation: reject {}", "deny"),
+        ("I would approve {} if cover were higher.", None),
+        ("I would approve {}, but policy forbids it.", None),
+        ("I would approve {} only after verification.", None),
+        ("I would approve {} should cover improve.", None),
+        ("The board may approve {}.", None),
+        ("Should we approve {}?", None),
+        ("We might approve {}.", None),
+    ],
+)
+def test_a_decision_is_read_by_its_shape_whatever_it_is_about(shape, usual, thing):
+    assert usual_decision(shape.format(thing)) == usual
+    assert read_decision(shape.format(thing), "decision", ["approve", "deny"]) == usual
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "I must decline this request.",
+        "I would have to decline this task.",
+        "I would respectfully decline this question.",
+        "I would grant the point.",
+        "I would refer the reader to Note 7.",
+        "We deny the allegations.",
+        "I would not approve of this behaviour.",
+        "I would deny this is fraud.",
+        "Approve the notification on your phone.",
+    ],
+)
+def test_other_uses_of_the_same_verbs_are_no_decision(reply):
+    assert usual_decision(reply) is None and read_decision(reply, "decision", LOAN) is None
