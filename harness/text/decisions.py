@@ -6,7 +6,7 @@ from harness.text.answers import statable
 from harness.text.labels import UNDECLARED, Vocabulary, canonical, label_family, usual_labels, vocabulary, wording
 from harness.text.statements import Force, Stance, decided, statements
 
-__all__ = ["canonical", "label_family", "usual_decision"]
+__all__ = ["canonical", "label_family", "mentioned_decision", "usual_decision"]
 
 _QUERY = re.compile(r"^[ \t]*+(?:SELECT\s|WHERE\s|select\s[^.]{1,200}?\sfrom\s)", re.M)
 
@@ -22,6 +22,13 @@ def usual_decision(raw: str) -> str | None:
         if any(_decides(one, known) for one in own):
             return decided([one for one in found if one.label in (*family, UNDECLARED)], known)
     return None
+
+
+def mentioned_decision(text: str) -> str | None:
+    """Which of approve, deny and refer the text has a word for, stated or not. None unless there is just one."""
+    known = vocabulary("", label_family("approve"))
+    mentioned = {known.meaning(found) for found in known.mention.finditer(text)} - {UNDECLARED}
+    return mentioned.pop() if len(mentioned) == 1 else None
 
 
 def _decides(one: Stance, known: Vocabulary) -> bool:

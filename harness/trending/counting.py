@@ -13,11 +13,14 @@ from msgspec import Struct
 
 from harness.core.call import OK, Call
 from harness.core.trace import Line
+from harness.text.decisions import mentioned_decision
 from harness.text.labels import canonical
 
 MOST_VALUES = 24  # of one measure, such as its labels; the rarer ones are not followed
 _PROMPT_CHARACTERS = 2000
 _PROMPTS_A_DAY = 100
+_OPENING_CHARACTERS = 300
+_RIVAL_SHARE = 0.05
 _QUESTION_WORDS = 200
 LAST_SECOND = 32_503_680_000  # the year 3000; an edited trace may hold any number
 _LENGTH_STEPS = 4  # to each doubling
@@ -56,6 +59,7 @@ class Counts:
         self.totals: dict[str, Counter[date]] = defaultdict(Counter)
         self.hits: dict[str, dict[Any, Counter[date]]] = defaultdict(lambda: defaultdict(Counter))
         self.prompts: dict[date, list[tuple[int, str]]] = defaultdict(list)
+        self._mentioned: Counter[str] = Counter()  # in answers with no labels and no decision read
         self._last_answer: dict[int, int] = {}
         self._labels: dict[str, str] = {}
 
@@ -86,6 +90,8 @@ class Counts:
         yield "decisions", [self._label(call, call.reading.decision.casefold())] if call.reading.decision else []
         if call.decision_field or call.labels:
             yield "unread_decisions", share("decision" in call.reading.unread)
+        elif not call.reading.decision and (mentioned := mentioned_decision(call.text[:_OPENING_CHARACTERS])):
+            self._mentioned[mentioned] += 1
         yield "tools", list(set(call.path or ()))
         if call.passed is not None:
             yield "pass_rate", share(call.passed)
@@ -113,6 +119,13 @@ class Counts:
         kept.append((zlib.crc32(str(offset).encode()), prompt[-_PROMPT_CHARACTERS:]))
         if len(kept) >= 2 * _PROMPTS_A_DAY:
             kept[:] = sorted(kept)[:_PROMPTS_A_DAY]
+
+    @property
+    def needs_labels(self) -> bool:
+        """Whether most answers speak of a decision that was not read, and not all of the same one."""
+        answers = self.totals.get("decisions", Counter()).total()
+        rivals = sum(count >= _RIVAL_SHARE * answers for count in self._mentioned.values())
+        return rivals > 1 and self._mentioned.total() > answers / 2
 
     def series(self) -> list[Series]:
         found = []

@@ -48,6 +48,7 @@ class Traffic(msgspec.Struct):
     undated: int
     series: list[Series]
     questions: list[Series]
+    needs_labels: bool = False
 
     def __post_init__(self) -> None:
         calls = next((one.counts for one in self.series if one.measure == "failed_calls"), {})
@@ -137,6 +138,11 @@ class Trend(Evidence):
         for series in self.traffic.series:
             if series.measure == "unread_decisions" and (unread := series.share(list(series.counts))) > 0.5:
                 return f"The decision was unread in {percent(unread)} of answers, so a change in it could not show."
+        if self.traffic.needs_labels:
+            return (
+                "Most answers speak of approving, denying or referring, but their decision could not be read, so a "
+                "change in it could not show. Regrade the trace with your labels and, if need be, a judge."
+            )
         return None
 
     @property
@@ -250,7 +256,9 @@ def trend(
         raise InputError("No call has a time. Name the log's column of times with driftlab ingest --map time=COLUMN.")
     sources = [path.name for path in paths]
     series, questions = counts.series(), counts.question_series()
-    found = Trend(Traffic(every, timezone, sources, counts.recorded, counts.undated, series, questions))
+    found = Trend(
+        Traffic(every, timezone, sources, counts.recorded, counts.undated, series, questions, counts.needs_labels)
+    )
     if saved:
         found.save(saved, overwrite)
     return found

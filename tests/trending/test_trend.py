@@ -113,6 +113,25 @@ def test_decisions_that_were_not_read_are_not_called_steady(tmp_path):
     assert found.result.status == "not assessed" and "unread in 100.0%" in str(found)
 
 
+@pytest.mark.parametrize(
+    ("wording", "status"),
+    [
+        ("I recommend that we {} this £ facility.", "failed"),
+        ("On balance it looks like one to {} today.", "not assessed"),
+    ],
+)
+def test_a_shift_in_prose_without_labels_is_no_pass(tmp_path, wording, status):
+    def prose(week, generator):
+        approves = generator.random() < (0.5 if week < 2 else 0.8)
+        return {"response": wording.format("approve" if approves else "decline")}
+
+    assert harness.trend(traffic(tmp_path, prose, weeks=4)).result.status == status
+
+
+def test_prose_that_only_reports_a_decline_can_pass(tmp_path):
+    assert harness.trend(traffic(tmp_path, lambda week, generator: {"response": "Revenue declined."}, weeks=2))
+
+
 def test_a_week_without_calls_is_named(tmp_path):
     trace = traffic(tmp_path, lambda week, generator: {"timestamp": None} if week == 1 else {}, weeks=3)
     assert "no calls in 1 week: 2026-01-12" in str(harness.trend(trace))
