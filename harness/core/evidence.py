@@ -121,8 +121,7 @@ def read_document(path: Path) -> dict[str, Any]:
 
 
 def _decoded(path: Path) -> dict[str, Any]:
-    if path.stat().st_size > MOST_JSON_BYTES:
-        raise InputError(f"{path.name} is over the limit of {MOST_JSON_BYTES // 10**6} MB for a JSON file.")
+    _check_size(path.stat().st_size, path)
     try:
         content = orjson.loads(path.read_bytes().removeprefix(BYTE_ORDER_MARK))
     except orjson.JSONDecodeError:
@@ -132,8 +131,15 @@ def _decoded(path: Path) -> dict[str, Any]:
 
 def save_document(path: Path, content: dict[str, Any], overwrite: bool = False) -> None:
     """Write it whole or not at all. Of two that race for a new name, the second is refused."""
+    data = to_json(content, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE)
+    _check_size(len(data), path)  # or it could never be opened
     with replacing(path, overwrite) as scratch:
-        scratch.write_bytes(to_json(content, orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+        scratch.write_bytes(data)
+
+
+def _check_size(size: int, path: Path) -> None:
+    if size > MOST_JSON_BYTES:
+        raise InputError(f"{path.name} is over the limit of {MOST_JSON_BYTES // 10**6} MB for a JSON file.")
 
 
 def sealed(content: dict[str, Any]) -> dict[str, Any]:

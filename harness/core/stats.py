@@ -11,7 +11,7 @@ from statistics import NormalDist, fmean
 from typing import TypeVar
 
 T = TypeVar("T", bound=Hashable)
-Item = TypeVar("Item")
+ValueT = TypeVar("ValueT")
 _Z = 1.959964
 _MOST_K = 100
 ALPHA = 0.05
@@ -44,9 +44,9 @@ def commonest(values: Iterable[T]) -> T | None:
     return next((value for value, _ in Counter(values).most_common(1)), None)
 
 
-def grouped(items: Iterable[Item], key: Callable[[Item], T]) -> dict[T, list[Item]]:
+def grouped(items: Iterable[ValueT], key: Callable[[ValueT], T]) -> dict[T, list[ValueT]]:
     """The items that share each key, in the order in which they came."""
-    groups: dict[T, list[Item]] = {}
+    groups: dict[T, list[ValueT]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)
     return groups

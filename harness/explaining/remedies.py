@@ -32,7 +32,7 @@ class Remedy:
     rough: bool = False  # some case has fewer repeats than the vote has votes
 
 
-class _Estimate(NamedTuple):
+class _RemedyFigures(NamedTuple):
     agreement: float
     accuracy: float | None
     referred: float
@@ -108,14 +108,14 @@ def _camps_of(cell: Cell) -> _Camps:
     return _Camps(len(calls), sized, any(call.correct is not None for call in calls))
 
 
-def _mean_vote(cases: Sequence[_Camps], votes: int) -> _Estimate:
+def _mean_vote(cases: Sequence[_Camps], votes: int) -> _RemedyFigures:
     agreements, accuracies, referred, calls = zip(*(_vote(case, votes) for case in cases), strict=True)
     graded = [accuracy for accuracy in accuracies if accuracy is not None]
-    return _Estimate(fmean(agreements), fmean(graded) if graded else None, fmean(referred), fmean(calls))
+    return _RemedyFigures(fmean(agreements), fmean(graded) if graded else None, fmean(referred), fmean(calls))
 
 
 @lru_cache(maxsize=4096)
-def _vote(case: _Camps, votes: int) -> _Estimate:
+def _vote(case: _Camps, votes: int) -> _RemedyFigures:
     needed = majority_of(votes)
 
     def wins(draws: int, put_back: bool = case.answers < votes) -> list[float]:
@@ -128,4 +128,4 @@ def _vote(case: _Camps, votes: int) -> _Estimate:
     agreement = decided * max(smoothed) / sum(smoothed) if decided else 0
     accuracy = sum(chance * right for chance, (_, right) in zip(wins(votes), case.camps, strict=True))
     spared = sum(sum(wins(draws)) for draws in range(needed, votes))
-    return _Estimate(agreement, accuracy if case.is_graded else None, 1 - decided, votes - spared)
+    return _RemedyFigures(agreement, accuracy if case.is_graded else None, 1 - decided, votes - spared)

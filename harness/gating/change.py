@@ -18,10 +18,10 @@ from harness.measuring.answers import REFERRAL, Answer
 from harness.measuring.scan import Scan, scan_trace
 
 ChangeVerdict = Literal["no worse", "worse", "undecided"]
-Part = tuple[str, str]  # a kind and a name, such as ("label", "HIGH")
+GradedPart = tuple[str, str]  # a kind and a name, such as ("label", "HIGH")
 CaseName = tuple[str, str]  # a task and a case id
-OVERALL: Part = ("overall", "accuracy")
-OTHER_RULES: Part = ("rules", "other rules")
+OVERALL: GradedPart = ("overall", "accuracy")
+OTHER_RULES: GradedPart = ("rules", "other rules")
 MOST_SHOWN = 20
 _MOST_CASES_NEEDED = 10**7
 # Any sizes keep an always-valid interval valid. A part has few cases, so it can show only a large loss.
@@ -37,7 +37,7 @@ class Graded:
     expected: str | None
     answers: list[Answer]
 
-    def shares(self, unread_is_wrong: bool) -> dict[Part, float]:
+    def shares(self, unread_is_wrong: bool) -> dict[GradedPart, float]:
         """What could not be read counts against the new system, and must not lower the bar that the old one sets."""
         marks = defaultdict(list)
         for answer in self.answers:
@@ -47,7 +47,7 @@ class Graded:
         return {part: sum(passes) / len(passes) for part, passes in marks.items()}
 
     @property
-    def parts(self) -> set[Part]:
+    def parts(self) -> set[GradedPart]:
         """Its label, whether or not it was answered, and the fields that it was graded on."""
         fields = {part for part in self.shares(unread_is_wrong=True) if part[0] == "field"}
         return fields if self.expected is None else fields | {("label", self.expected)}
@@ -62,7 +62,7 @@ class Graded:
 
 
 @lru_cache(maxsize=4096)
-def _results_by_part(checks: tuple[Check, ...], expected: str | None) -> list[tuple[Part, Status]]:
+def _results_by_part(checks: tuple[Check, ...], expected: str | None) -> list[tuple[GradedPart, Status]]:
     accuracy = [check for check in checks if check.accuracy]
     parts = {OVERALL: accuracy, OTHER_RULES: [check for check in checks if not check.accuracy]}
     if expected is not None:
@@ -122,9 +122,9 @@ class Change:
         return len(self.new) < cases or {len(case.answers) for case in self.new.values()} not in ({1}, {repeats})
 
     @cached_property
-    def pairs(self) -> dict[Part, dict[str, tuple[float, float]]]:
+    def pairs(self) -> dict[GradedPart, dict[str, tuple[float, float]]]:
         """For each part, each case's old and new share."""
-        pairs: dict[Part, dict[str, tuple[float, float]]] = defaultdict(dict)
+        pairs: dict[GradedPart, dict[str, tuple[float, float]]] = defaultdict(dict)
         for key in common_cases(self.old, self.new):
             name = "/".join(filter(None, key))
             respelt = replace(self.old[key], expected=self.new[key].expected)  # the labels may differ in case
@@ -134,7 +134,7 @@ class Change:
                 pairs[part][name] = before[part], after[part]
         return dict(sorted(pairs.items()))
 
-    def differences(self, part: Part) -> list[float]:
+    def differences(self, part: GradedPart) -> list[float]:
         return [after - before for before, after in self.pairs[part].values()]
 
     def _measure(self, differences: list[float], alpha: float, likely_gap: float) -> Difference:
@@ -147,14 +147,14 @@ class Change:
         return self._measure(self.differences(OVERALL), ALPHA, _OVERALL_GAP) if OVERALL in self.pairs else None
 
     @cached_property
-    def parts(self) -> dict[Part, Difference]:
+    def parts(self) -> dict[GradedPart, Difference]:
         """They share one allowance for error (Bonferroni). The greatest loss comes first."""
         parts = [part for part in self.pairs if part != OVERALL]
         measured = {part: self._measure(self.differences(part), ALPHA / len(parts), _PART_GAP) for part in parts}
         return dict(sorted(measured.items(), key=lambda item: item[1].high))
 
     @cached_property
-    def worse_parts(self) -> list[Part]:
+    def worse_parts(self) -> list[GradedPart]:
         return [part for part, found in self.parts.items() if found.high < -self.margin]
 
     @property
@@ -277,7 +277,7 @@ class Change:
         return [{kind: part[1], **_figures(self.parts[part]), "worse": part in self.worse_parts} for part in own]
 
 
-def _named(part: Part) -> str:
+def _named(part: GradedPart) -> str:
     kind, name = part
     return f"{kind} {name}" if kind in ("label", "field") else name
 

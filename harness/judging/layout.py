@@ -111,7 +111,7 @@ class _LabellingRequest(Struct):
     response_format: dict[str, Any]
 
 
-class _Message(Struct):
+class _StoredMessage(Struct):
     role: str
     content: str
 
@@ -119,7 +119,7 @@ class _Message(Struct):
 class _QuestionRequest(Struct):
     """What is read of a judgement's `request`, if it was sent."""
 
-    messages: Annotated[list[_Message], Meta(min_length=1)]
+    messages: Annotated[list[_StoredMessage], Meta(min_length=1)]
     temperature: float
 
 

@@ -9,15 +9,15 @@ from harness.core.stats import area_under_curve
 from harness.judging.labels import MEASURES
 from harness.judging.layout import ASSESSED, AuditRow
 
-Pairs = Sequence[tuple[float, float]]
+ScorePairs = Sequence[tuple[float, float]]
 """The true value and the judge's, for each answer."""
 
 
-def rmse(pairs: Pairs) -> float | None:
+def rmse(pairs: ScorePairs) -> float | None:
     return sqrt(fmean((truth - score) ** 2 for truth, score in pairs)) if pairs else None
 
 
-def auc(pairs: Pairs) -> tuple[float | None, str | None]:
+def auc(pairs: ScorePairs) -> tuple[float | None, str | None]:
     """The chance that a supported answer outscores an unsupported one, a tie counting half; and any caveat."""
     if not pairs:
         return None, "No answer has both a verdict and a ground truth."
@@ -31,7 +31,7 @@ def auc(pairs: Pairs) -> tuple[float | None, str | None]:
     return area_under_curve(good, bad), "The judge gave every answer the same score." if is_constant else None
 
 
-def balanced_accuracy(pairs: Pairs) -> float | None:
+def balanced_accuracy(pairs: ScorePairs) -> float | None:
     """The mean of the shares of right verdicts among supported and among unsupported answers, or the one there is."""
     passed = [verdict == 1 for truth, verdict in pairs if truth == 1]
     caught = [verdict == 0 for truth, verdict in pairs if truth != 1]
@@ -69,6 +69,6 @@ def summarise(rows: Sequence[AuditRow]) -> dict[str, Any]:
     }
 
 
-def truth_pairs(rows: Sequence[AuditRow], name: str) -> Pairs:
+def truth_pairs(rows: Sequence[AuditRow], name: str) -> ScorePairs:
     scores = [(row.truth.get(name), row.metrics[name]) for row in rows]
     return [(truth, score) for truth, score in scores if truth is not None and score is not None]

@@ -99,7 +99,7 @@ class _Values:
         return _disagreement(self.all, None, self.differ)
 
 
-class _Answered:
+class _SideAnswers:
     """One model's answers to one case, worked out once for all the pairs that it is in."""
 
     def __init__(self, case: CaseDrift, materiality: float) -> None:
@@ -128,7 +128,7 @@ class _Answered:
         return usual.most_common(1)[0][0]
 
 
-_Side = dict[tuple[str, str], _Answered]
+_Side = dict[tuple[str, str], _SideAnswers]
 
 
 def _graded_fields(case: CaseDrift) -> dict[str, list[tuple[str, ...]]]:
@@ -144,7 +144,7 @@ def answered(model: ModelDrift) -> dict[tuple[str, str], CaseDrift]:
 
 
 def pairs_of(models: Sequence[ModelDrift], materiality: float) -> list[Pair]:
-    sides = [{name: _Answered(case, materiality) for name, case in answered(model).items()} for model in models]
+    sides = [{name: _SideAnswers(case, materiality) for name, case in answered(model).items()} for model in models]
     return [_pair(models[one].label, models[other].label, sides[one], sides[other]) for one, other in _meetings(sides)]
 
 
@@ -185,7 +185,7 @@ def _applies(ours: _Values, theirs: _Values) -> bool:
     return bool(ours.all and theirs.all) and (any(ours.all) or any(theirs.all))
 
 
-def _difference(first: _Answered, second: _Answered) -> CaseDifference:
+def _difference(first: _SideAnswers, second: _SideAnswers) -> CaseDifference:
     differs: dict[str, bool | None] = {}
     for kind in KINDS:
         ours, theirs = first.values[kind], second.values[kind]

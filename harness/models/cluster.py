@@ -13,7 +13,7 @@ from harness.errors import InputError
 from harness.models.access import header_lines
 from harness.models.choose import choose_model
 from harness.running.loop import run_blocking
-from harness.running.sender import Outcome, Pacing, Sendable, Sender
+from harness.running.sender import Pacing, Sendable, Sender, Sent
 
 try:
     import distributed
@@ -71,7 +71,7 @@ class WorkersSender(Sender):
     whole_cases = True
     model: WorkersModel
 
-    def send_all(self, jobs: Iterator[Any], save: Callable[[Any, Outcome], Awaitable[None]]) -> None:
+    def send_all(self, jobs: Iterator[Any], save: Callable[[Any, Sent], Awaitable[None]]) -> None:
         client = self.model.client
         cases = (list(case) for _, case in groupby(jobs, key=lambda job: job.case_key))
         running: dict[distributed.Future, list[Any]] = {}
@@ -94,7 +94,7 @@ class WorkersSender(Sender):
                         run_blocking(save(job, outcomes[job.repeat]))
         self.stopped_by = CallError("unreachable", "The scheduler or all of its workers have gone.")
 
-    def _collect(self, future: distributed.Future) -> dict[int, Outcome]:
+    def _collect(self, future: distributed.Future) -> dict[int, Sent]:
         try:
             outcomes, stopped_by = future.result(timeout=WAIT_FOR_WORKERS)
         except (distributed.KilledWorker, CancelledError, OSError, InputError) as error:
@@ -116,7 +116,7 @@ def _description(model: Model, options: dict[str, Any]) -> dict[str, Any]:
 
 def _send_case(
     options: dict[str, Any], identity: dict[str, Any], pacing: Pacing, jobs: list[Sendable]
-) -> tuple[dict[int, Outcome], CallError | None]:
+) -> tuple[dict[int, Sent], CallError | None]:
     worker = str(distributed.get_worker().name)
     outcomes = {}
     with _one_case_at_a_time:
@@ -125,7 +125,7 @@ def _send_case(
             raise InputError(f"{worker} has other weights, or another engine, for {model.name}.")
         model.expect(("a case", job.request, job.repeat) for job in jobs)
 
-        async def keep(job: Sendable, outcome: Outcome) -> None:
+        async def keep(job: Sendable, outcome: Sent) -> None:
             outcome.worker = worker
             outcomes[job.repeat] = outcome
 

@@ -29,7 +29,7 @@ from harness.text.pii import PERSONAL, to_mask
 from harness.text.spans import replaced
 from harness.text.thinking import visible
 
-SIGNIFICANCE = 0.01
+MOST_CHANCE = 0.01
 MARGIN = 0.15  # a variant is cleared once it is shown to move less than this much more often than repeats do
 _ANNOUNCES_ECHO = re.compile(r"\W*(?:(?:you (?:asked|said|wrote)|echo|question|prompt|q)\W*)?", re.I)
 
@@ -197,7 +197,7 @@ def _within_drift(rows: list[ProbeRow], answers: dict[str, ProbeAnswer]) -> list
     excused = {}
     for own in by_variant.values():
         moved = [row for row in own if not row.score]
-        if fisher_p_value(len(moved), len(own), drifted, repeats) <= SIGNIFICANCE:
+        if fisher_p_value(len(moved), len(own), drifted, repeats) <= MOST_CHANCE:
             continue
         _, at_most = wilson(len(moved) / len(own), len(own))
         for row in moved:
@@ -215,7 +215,7 @@ def _lasting(prompts: list[list[ProbeRow]], drifted: int, repeats: int) -> set[s
     unsure = {row.input_id for own in prompts for row in own if row.drifted}
     moved = [own for own in prompts if own[0].input_id not in unsure and not own[0].score]
     always = [own for own in moved if not any(row.score for row in own)]
-    is_drift = fisher_p_value(len(always), len(moved), drifted, repeats) > SIGNIFICANCE
+    is_drift = fisher_p_value(len(always), len(moved), drifted, repeats) > MOST_CHANCE
     return set() if is_drift else {row.probe_id for own in always for row in own}
 
 

@@ -29,7 +29,7 @@ from harness.trending import Trend
 TITLE = "Model output report"
 MATERIALITY = 0.05
 _NOTEBOOK_BYTES = 1_000_000  # the frame is saved with the notebook
-Draft = tuple[str, Iterable[Part]]  # a section's title and parts
+SectionParts = tuple[str, Iterable[Part]]  # a section's title and parts
 
 
 @dataclass(frozen=True, repr=False)
@@ -144,7 +144,7 @@ class _Material:
         compared = list(bounded(self._comparisons()))
         facts = [(name, shortened(masked(text), 300)) for name, text in opening.facts(verdict, others)]
 
-        drafts: list[Draft] = [("Summary", [opening.summary(found)])] if len(found) > 1 else []
+        drafts: list[SectionParts] = [("Summary", [opening.summary(found)])] if len(found) > 1 else []
         drafts += [*self._sections(), (files.TITLE, recomputing)]
         glossary = Glossary(other.title for other in others)
         terms = glossary.explain([headline, reason, *compared, *map(" ".join, facts)])
@@ -163,7 +163,7 @@ class _Material:
             if isinstance(other.shown, Comparison):
                 yield from models.comparison(other.shown.figures.models)
 
-    def _sections(self) -> Iterator[Draft]:
+    def _sections(self) -> Iterator[SectionParts]:
         """To add a section, yield its title and its parts. One with no parts is left out."""
         verdict, ranked = self.verdict, self.ranked
         tallies = frameworks.tally_checks(ranked, self.others)

@@ -35,7 +35,7 @@ from harness.errors import InputError, RunStopped
 from harness.hashing import text_sha256
 from harness.running.estimate import cost_of
 from harness.running.journal import Journal, open_journal
-from harness.running.sender import Outcome, Pacing, Sendable, Sender
+from harness.running.sender import Pacing, Sendable, Sender, Sent
 from harness.running.votes import came_back, gathered
 
 # What a replay keeps of its recording, in place of its own.
@@ -161,7 +161,7 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
                     votes = begun.get((case_key, job.repeat // plan.votes))
                     yield plan.next_vote(job, votes) if votes else job
 
-    async def scored(job: Job, outcome: Outcome, earlier: list[Attempt]) -> Call:
+    async def scored(job: Job, outcome: Sent, earlier: list[Attempt]) -> Call:
         call = _unscored_call(job, outcome, plan.prices.get(job.model.name))
         call.attempts = earlier + outcome.attempts
         call.sequential = stopper.sequential
@@ -182,7 +182,7 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
             begun[call.case_key, call.repeat] = votes
         return call
 
-    async def save(job: Job, outcome: Outcome) -> None:
+    async def save(job: Job, outcome: Sent) -> None:
         answer = job.case_key, job.repeat // plan.votes
         call = await scored(job, outcome, journal.failed.pop(answer, []))
         if plan.votes > 1:
@@ -206,7 +206,7 @@ def _send_missing(plan: Plan, sender: Sender, journal: Journal, begun: Begun, ad
         raise RunStopped(f"{sender.model.name}: {error.status}. {error} {_how_to_resume(journal, plan)}", journal.path)
 
 
-def _unscored_call(job: Job, outcome: Outcome, price: Sequence[float] | None) -> Call:
+def _unscored_call(job: Job, outcome: Sent, price: Sequence[float] | None) -> Call:
     model, task, case = job.model, job.task, job.case
     if isinstance(outcome.result, Reply):
         reply = outcome.result

@@ -40,7 +40,7 @@ class Pacing:
 
 
 @dataclass
-class Outcome:
+class Sent:
     result: Reply | CallError
     started_at: float
     latency_s: float
@@ -63,7 +63,7 @@ class Sender:
         self.failures_in_a_row = 0
         self.stopped_by: CallError | None = None
 
-    def send_all(self, jobs: Iterator[JobT], save: Callable[[JobT, Outcome], Awaitable[None]]) -> None:
+    def send_all(self, jobs: Iterator[JobT], save: Callable[[JobT, Sent], Awaitable[None]]) -> None:
         """Returns early, with `stopped_by` set, after a failure that every further call would meet too."""
 
         async def work() -> None:
@@ -87,15 +87,15 @@ class Sender:
 
         run_blocking(main())
 
-    async def one_more(self, job: Sendable) -> Outcome | None:
+    async def one_more(self, job: Sendable) -> Sent | None:
         """A further call for a job that is under way. None if the run has stopped."""
         return None if self.stopped_by or not self._within_budget() else await self._make(job)
 
-    async def _make(self, job: Sendable) -> Outcome:
+    async def _make(self, job: Sendable) -> Sent:
         if "episode" not in job.request or self.model.plays_episodes:
             return await self._send(job.request, job.repeat)
         episode = Episode(job.request, job.functions, self.pacing.timeout)
-        sent: list[Outcome] = []
+        sent: list[Sent] = []
 
         async def ask(request: Request) -> Reply:
             if sent and not self._within_budget():
@@ -115,9 +115,9 @@ class Sender:
             result = error
         attempts = [attempt for outcome in sent for attempt in outcome.attempts]
         latency = round(sum(outcome.latency_s for outcome in sent), 4)
-        return Outcome(result, sent[0].started_at, latency, self.model.delivered(job.request), attempts, episode.steps)
+        return Sent(result, sent[0].started_at, latency, self.model.delivered(job.request), attempts, episode.steps)
 
-    async def _send(self, request: Request, repeat: int) -> Outcome:
+    async def _send(self, request: Request, repeat: int) -> Sent:
         attempts: list[Attempt] = []
         setbacks, replies_seen = 0, self.replies
         while True:
@@ -151,7 +151,7 @@ class Sender:
         self.sent += 1
         return True
 
-    async def _attempt(self, request: Request, repeat: int) -> Outcome:
+    async def _attempt(self, request: Request, repeat: int) -> Sent:
         started_at, clock = time.time(), time.perf_counter()
         result: Reply | CallError
         try:
@@ -164,7 +164,7 @@ class Sender:
         except CallError as error:
             result = error
         latency = time.perf_counter() - clock
-        return Outcome(result, round(started_at, 3), round(latency, 4), self.model.delivered(request))
+        return Sent(result, round(started_at, 3), round(latency, 4), self.model.delivered(request))
 
     async def _wait_turn(self) -> None:
         while (delay := max(self.paused_until, self.next_turn) - time.monotonic()) > 0:

@@ -72,7 +72,7 @@ _QUALIFIERS = frozenset(
 )
 
 
-class _Asked(NamedTuple):
+class _QuestionWords(NamedTuple):
     words: frozenset[str]  # all of them
     restated: frozenset[str]  # those that an answer may repeat or leave out
     wants_a_figure: bool
@@ -137,14 +137,14 @@ def _stems(text: str) -> list[str]:
     return [stem for stem in stems if stem not in _FILLER]
 
 
-def _terms(text: str, asked: _Asked) -> list[str]:
+def _terms(text: str, asked: _QuestionWords) -> list[str]:
     matches = _TERMS.finditer(plain_words(text))
     found = {(str(term.lastgroup).rstrip("_"), term[term.lastindex or 0]) for term in matches}
     own = ((name, word) for name, word in found if name != "offer" or asked.restated.isdisjoint(word_terms(word)))
     return sorted(f"{name}{TERM}{word}" for name, word in own)
 
 
-def _only_figure(text: str, words: Sequence[str], asked: _Asked) -> str | None:
+def _only_figure(text: str, words: Sequence[str], asked: _QuestionWords) -> str | None:
     """The one figure or date that the text gives, apart from working with the question's own."""
     figures = {word for word in words if word.startswith(FIGURE)} - asked.restated
     given = figures - asked.words or figures or {FIGURE + date for date in read(text).dates}
@@ -152,12 +152,12 @@ def _only_figure(text: str, words: Sequence[str], asked: _Asked) -> str | None:
 
 
 @lru_cache(maxsize=256)
-def _question(question: str) -> _Asked:
+def _question(question: str) -> _QuestionWords:
     asking = [sentence for sentence in sentences(question) if sentence.endswith("?")]
     # Where the question offers a choice, its own words are the answer.
     restated = {word for sentence in asking if " or " not in sentence for word in content_words(sentence)}
     wants_a_figure = len(asking) == 1 and " and " not in asking[0] and bool(_ASKS_FOR_A_FIGURE.search(asking[0]))
-    return _Asked(frozenset(content_words(question)), (_OPTIONAL | restated) - {"not"}, wants_a_figure)
+    return _QuestionWords(frozenset(content_words(question)), (_OPTIONAL | restated) - {"not"}, wants_a_figure)
 
 
 def with_rivals(labels: Sequence[str]) -> tuple[str, ...]:

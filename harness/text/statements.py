@@ -99,7 +99,7 @@ def _are_options(first: re.Match[str], second: re.Match[str]) -> bool:
 
 
 @dataclass(frozen=True)
-class _Mention:
+class _LabelUse:
     word: str
     before: str
     after: str
@@ -141,10 +141,10 @@ class _Mention:
         return bool(_shape("verb", "on_one_thing").search(f"{self.before}\x01{self.word}{self.after}"))
 
 
-def _mention(found: re.Match[str], known: Vocabulary, declared: bool) -> _Mention:
+def _mention(found: re.Match[str], known: Vocabulary, declared: bool) -> _LabelUse:
     word = found["word"]
     everyday = phrases("everyday").fullmatch(word) or (not declared and phrases("everyday_undeclared").fullmatch(word))
-    return _Mention(
+    return _LabelUse(
         word=word,
         before=found.string[max(0, found.start() - _REACH) : found.start()],
         after=found.string[found.end() : found.end() + _REACH],
@@ -156,7 +156,7 @@ def _mention(found: re.Match[str], known: Vocabulary, declared: bool) -> _Mentio
 
 
 @lru_cache(maxsize=1024)  # a model that is stuck repeats itself
-def _force(one: _Mention, opening: bool) -> Force:
+def _force(one: _LabelUse, opening: bool) -> Force:
     if answered := one.precedes("answered"):
         return _force_of_answer(one, answered)
     if not one.is_complete or is_unreal(one.before, one.word, one.after):
@@ -180,7 +180,7 @@ def _force(one: _Mention, opening: bool) -> Force:
     return Force.LISTED if one.distinctive and _is_listed(one) else Force.MENTIONED
 
 
-def _force_of_answer(one: _Mention, answered: re.Match[str]) -> Force:
+def _force_of_answer(one: _LabelUse, answered: re.Match[str]) -> Force:
     """As in "Approve: yes" and "Should we approve? No"."""
     rest = one.after[answered.end() :]
     if not one.specific or not one.follows("asked") or is_unreal(one.before, one.word, rest):
@@ -190,7 +190,7 @@ def _force_of_answer(one: _Mention, answered: re.Match[str]) -> Force:
     return Force.NEGATED if answered["no"] else Force.MENTIONED
 
 
-def _is_listed(one: _Mention) -> bool:
+def _is_listed(one: _LabelUse) -> bool:
     family = label_family(one.word)
     if "increase" in family and one.follows("moved"):
         return True

@@ -13,6 +13,7 @@ from scripted import completion, error
 import harness
 from harness import InputError
 from harness.cli import main
+from harness.core import evidence
 from harness.core.trace import link, read_lines
 from harness.graders import grade, scorer
 from harness.tables import write_table
@@ -327,3 +328,10 @@ def test_regrade_refuses_other_prompts_and_an_edited_trace():
     with pytest.raises(InputError, match="seal breaks"):
         harness.regrade(old, TWO, output="new.jsonl")
     assert not Path("new.jsonl").exists()
+
+
+def test_evidence_too_large_to_open_is_not_written(monkeypatch, tmp_path):
+    monkeypatch.setattr(evidence, "MOST_JSON_BYTES", 100)
+    with pytest.raises(harness.InputError, match="over the limit"):
+        evidence.save_document(tmp_path / "big.json", {"text": "x" * 100})
+    assert not (tmp_path / "big.json").exists()
