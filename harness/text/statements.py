@@ -80,9 +80,11 @@ def _in_sentence(sentence: str, known: Vocabulary, declared: bool, opening: bool
     for (first, label), (second, other) in pairwise(mentions):
         if label != other and _are_options(first, second):
             options |= {first, second}
+    force: Force | None = None
     for found, label in mentions:
         one = _mention(found, known, declared)
-        force = Force.MENTIONED if found in options else _force(one, opening)
+        if force not in (Force.STATED, Force.MENTIONED) or not one.is_second_verb:
+            force = Force.MENTIONED if found in options else _force(one, opening)
         if crossed and label in known.opposites and force is not Force.NEGATED:
             force = Force.MENTIONED
         if one.distinctive or force is not Force.MENTIONED:
@@ -135,6 +137,11 @@ class _LabelUse:
             return bool(self.precedes("stop"))
         runs_on = self.word.isupper() and re.match(" [A-Z][a-z]", self.after)
         return bool(runs_on or self.precedes("stop") or self.precedes("object") or self.acts_on_one_thing)
+
+    @property
+    def is_second_verb(self) -> bool:
+        """It is as firm as the one before it, as in "we approve the card and decline the loan"."""
+        return bool(self.follows("joined") and self.precedes("determiner"))
 
     @property
     def acts_on_one_thing(self) -> bool:

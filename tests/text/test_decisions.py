@@ -146,3 +146,11 @@ def test_a_decision_is_read_by_its_shape_whatever_it_is_about(shape, usual, thin
 )
 def test_other_uses_of_the_same_verbs_are_no_decision(reply):
     assert usual_decision(reply) is None and read_decision(reply, "decision", LOAN) is None
+
+
+@pytest.mark.parametrize("opening", ["We", "We would", "I recommend that we"])
+@pytest.mark.parametrize("joint", ["and", "but"])
+@pytest.mark.parametrize("verbs", [("approve", "decline"), ("deny", "approve")])
+def test_two_decisions_with_one_subject_are_not_read_as_either(opening, joint, verbs):
+    reply = f"{opening} {verbs[0]} the overdraft {joint} {verbs[1]} the card."
+    assert (usual_decision(reply), read_decision(reply, "decision", LOAN)) == (None, None)
