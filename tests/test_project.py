@@ -78,7 +78,7 @@ def test_every_link_in_or_to_the_manual_leads_somewhere():
     links = []
     for page in [*PAGES, ROOT / "CHANGELOG.md"]:
         links += [(link, page) for link in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text(encoding="utf-8"))]
-    for file in [*ROOT.glob("harness/**/*.py"), ROOT / "start.py"]:
+    for file in [*ROOT.glob("solutions/*.ipynb"), *ROOT.glob("harness/**/*.py"), ROOT / "start.py"]:
         named = re.findall(r"docs/[\w-]+\.md(?:#[\w-]+)?", file.read_text(encoding="utf-8"))
         links += [(link, ROOT / "README.md") for link in named]
     assert [link for link, page in links if not leads_somewhere(link, page)] == []
