@@ -1,1 +1,4 @@
-"""Does a pack notice when a vendor changes a real model's service without telling the client?"""
+"""Does a pack notice when a vendor changes a real model's service without telling the client?
+
+results.jsonl holds the runs. One with a `rules` key was judged by that commit's rules, and gives no current figure.
+"""
