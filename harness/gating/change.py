@@ -254,6 +254,8 @@ class Change:
     def _notes(self) -> Iterator[str]:
         if self.steadiness:
             yield f"The chance that two answers to a case agree changed by {self.steadiness}: {self.steadier}."
+        if any(case.shares(unread_is_wrong=False) != case.shares(unread_is_wrong=True) for case in self.old.values()):
+            yield "Old answers that could not be read are left out, so that they do not lower the bar."
         yield "Intervals are 95%, and those of labels and fields are widened for their number."
         if self.planned:
             yield "All are widened too for a run that could stop at any call."

@@ -101,6 +101,13 @@ def test_an_unreadable_old_trace_does_not_lower_the_bar():
     assert not harness.gate(traced("new", erring(1)), against=traced("old", lambda prompt: "Hmm, hard to say."))
 
 
+def test_the_verdict_says_when_old_answers_were_left_out():
+    whole = traced("whole", erring(0))
+    hazy = traced("hazy", lambda prompt, repeat: erring(0)(prompt, repeat) if repeat else "Hmm, hard to say.")
+    assert "could not be read are left out" in repr(harness.gate(whole, against=hazy))
+    assert "could not be read are left out" not in repr(harness.gate(hazy, against=whole))
+
+
 def test_a_label_that_one_side_lacks_is_no_pass():
     whole = traced("whole", erring(0), 150, 1)
     part = traced("part", erring(0), 150, 1, only=[str(case) for case in range(150) if case % 3 != 1])
