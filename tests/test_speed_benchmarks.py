@@ -11,7 +11,7 @@ from benchmarks.speed.usage import measure
 
 
 def test_overhead_counts_every_contenders_calls(capsys, monkeypatch):
-    monkeypatch.setattr(overhead, "ONE_CALL_ROUNDS", 1)
+    monkeypatch.setattr(overhead, "ROUNDS", 1)
     main(["overhead", "--no-peers", "--cases", "1"])
     printed = capsys.readouterr().out
     for name in ("driftlab, light route", "driftlab, openai route", "bare aiohttp loop", "bare openai loop"):

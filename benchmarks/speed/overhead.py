@@ -24,7 +24,7 @@ _LOOPS: dict[str, Contender] = {
 }
 _PEERS: dict[str, Contender] = {"promptfoo": contenders.promptfoo, "Inspect": contenders.inspect}
 _SLOW_ANSWER, _SLOW_CONCURRENCY = 0.2, 64
-ONE_CALL_ROUNDS = 3
+ROUNDS = 3
 _HEAVY = ("pandas", "matplotlib", "xllamacpp", "openai", "numpy")
 
 
@@ -39,13 +39,16 @@ def compare(folder: Path, cases: int, with_peers: bool) -> Iterator[Block]:
     everyone = _ROUTES | _LOOPS | (_PEERS if with_peers else {})
     with serving() as server:
         work = Work(folder, server, cases, repeats=16, concurrency=16)
-        entries = {name: _enter(contender, work) for name, contender in everyone.items()}
+        # They take turns, so that a busy minute does not fall on one of them alone.
+        rounds = [{name: _enter(contender, work) for name, contender in everyone.items()} for _ in range(ROUNDS)]
+    entries = {name: _median([one[name] for one in rounds]) for name in everyone}
     ours = entries[_LIGHT].figures
     rows = [
         [name, f"{entry.calls:,}", *map(_beside, entry.figures, ours, (".2f", ".0f", ".2f", ".2f"))]
         for name, entry in entries.items()
     ]
-    yield f"{work.calls:,} calls, {work.concurrency} at once, answered at once. In brackets: times the light route's."
+    yield f"{work.calls:,} calls, {work.concurrency} at once, answered at once; medians of {ROUNDS} rounds."
+    yield "In brackets: times the light route's."
     yield Table(["", "Calls received", "CPU s", "Peak MB", "One call, wall s", "One call, CPU s"], rows)
     for name, entry in entries.items():
         if entry.refused:
@@ -59,11 +62,14 @@ def _beside(figure: float, ours: float, style: str) -> str:
 
 
 def _enter(contender: Contender, work: Work) -> Entry:
-    # These come first, so that no contender pays for compiling its code in the long run.
-    singles = [perform(contender, replace(work, cases=1, repeats=1))[0] for _ in range(ONE_CALL_ROUNDS)]
+    single, _ = perform(contender, replace(work, cases=1, repeats=1))  # first, so that the long run compiles no code
     usage, tally = perform(contender, work)
-    one_call = median(single.wall for single in singles), median(single.cpu for single in singles)
-    return Entry(tally.calls, tally.refused, (usage.cpu, usage.peak, *one_call))
+    return Entry(tally.calls, tally.refused, (usage.cpu, usage.peak, single.wall, single.cpu))
+
+
+def _median(entries: list[Entry]) -> Entry:
+    figures = zip(*(entry.figures for entry in entries), strict=True)
+    return replace(entries[0], figures=tuple(map(median, figures)))
 
 
 def perform(contender: Contender, work: Work) -> tuple[Usage, Tally]:
