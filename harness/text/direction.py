@@ -44,6 +44,7 @@ _NOT_A_RESULT = (
     r"(?:\b(?:credit|loan|lease|impairment|fraud|expected|maximum|potential|stop|and|or|put|pa(?:y|id)|wr[io]te)[ -]"
     r"|(?:income|profits?|gains?|earnings) ?[/(]+)\Z"
 )
+_MIGHT = r"\b(?:can|could|may|might|would|stands? to)(?: \w+)? ?\Z"
 _RESTATES = r",? or | ?[-–(]"
 _LONGEST_PHRASE = 100
 
@@ -51,7 +52,8 @@ _LONGEST_PHRASE = 100
 def worded_signs(text: str, figures: list[Figure]) -> dict[int, Signs]:
     """The signs that each figure can have, likeliest first, by its start. One that no word makes negative is left out.
 
-    A loss or a fall is (-1,). An outflow is (-1, 1), since payments are quoted either way; credit losses are (1, -1).
+    A loss or a fall is (-1,). An outflow, or what one could lose, is quoted either way: (-1, 1).
+    Credit losses are (1, -1).
     """
     if not figures:
         return {}
@@ -83,4 +85,5 @@ def _signs(word: str, before: str) -> Signs:
     if word.startswith(("loss", "down")) and re.search(_NOT_A_RESULT, before):
         return 1, -1
     is_payment = word == "cash used" or (word.startswith("outflow") and "net " not in before)
-    return (-1, 1) if is_payment else (-1,)
+    is_exposure = word == "lose" and re.search(_MIGHT, before)
+    return (-1, 1) if is_payment or is_exposure else (-1,)
