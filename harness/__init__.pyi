@@ -9,7 +9,10 @@ from .core.call import Call as Call
 from .core.case import Case as Case
 from .core.evidence import verify as verify
 from .core.reading import Reading as Reading
+from .core.regrade import regrade as regrade
+from .core.run import run as run
 from .core.trace import Trace as Trace
+from .core.votes import vote as vote
 from .errors import InputError as InputError
 from .errors import RunStopped as RunStopped
 from .explaining import explain as explain
@@ -30,9 +33,6 @@ from .paths import resource as resource
 from .rag.edgar import filings as filings
 from .reporting import report as report
 from .reviewing import review as review
-from .running.regrade import regrade as regrade
-from .running.run import run as run
-from .running.votes import vote as vote
 from .tasks.taskfile import load_task as load_task
 from .text.diffs import diff as diff
 from .trending import trend as trend

@@ -69,7 +69,7 @@ def own_working_folder(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def serve(monkeypatch):
     """Start scripted servers on loopback. Retries against them do not wait long."""
-    monkeypatch.setattr("harness.running.sender.FIRST_BACKOFF", 0.005)
+    monkeypatch.setattr("harness.core.sender.FIRST_BACKOFF", 0.005)
     with ExitStack() as stack:
         yield lambda script=None: stack.enter_context(ScriptedServer(script))
 

@@ -22,7 +22,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = [
     "errors paths hashing display checks options text tables",
     "core",
-    "running",
     "models graders compliance deterministic_retriever rag dataset tasks",
     "ingesting measuring gating explaining trending",
     "judging probes packs reviewing reporting onboarding __init__",

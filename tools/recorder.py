@@ -9,18 +9,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from harness.core import run as workflow
 from harness.core.call import OK, SPOILT, Call
+from harness.core.majority import Count
 from harness.core.model import Model
+from harness.core.runner import Job, Plan, execute
 from harness.core.trace import Trace
-from harness.core.voting import Count
 from harness.errors import InputError
 from harness.hashing import digest
 from harness.models.choose import choose_model
 from harness.models.recorded import RecordedModel
 from harness.models.weights import BUILT_IN
 from harness.paths import resource
-from harness.running import run as workflow
-from harness.running.runner import Job, Plan, execute
 
 RECORDINGS = resource("data", "recordings")
 # recording -> the model that makes it. `python -m tools.ollama` serves the last one.

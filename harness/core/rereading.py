@@ -8,9 +8,9 @@ from msgspec import structs
 from harness.checks import Check
 from harness.core.call import FORMAT, OK, Call, status_of
 from harness.core.case import Case, own_seed
+from harness.core.majority import decided
 from harness.core.reading import RULES, Reading, read_answer
 from harness.core.scoring import QUERY_RESULT, Scoring, with_decision, with_verdicts
-from harness.core.voting import decided
 from harness.errors import InputError
 from harness.hashing import to_json
 from harness.text.gist import with_rivals

@@ -10,9 +10,9 @@ from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Status
 from harness.core.call import FORMAT, OK, Call, status_of
 from harness.core.case import Case
 from harness.core.judge import NO_JUDGE, YES, Judge
+from harness.core.majority import decided
 from harness.core.plugins import plugin
 from harness.core.reading import JUDGE, Reading, read_answer
-from harness.core.voting import decided
 from harness.hashing import digest
 from harness.text.refusals import close_call
 from harness.text.sources import passage_of

@@ -7,8 +7,8 @@ from functools import lru_cache
 from statistics import fmean
 from typing import NamedTuple
 
+from harness.core.majority import camps, majority_of
 from harness.core.stats import chance_of_at_least
-from harness.core.voting import camps, majority_of
 from harness.explaining.observed import Cell, Setting
 
 VOTES = (3, 5, 7)

@@ -6,6 +6,7 @@ from statistics import fmean
 from typing import Any
 
 from harness.core.call import Call, RepeatsKey
+from harness.core.runner import Stopper
 from harness.core.scoring import Task
 from harness.core.stats import paired_difference
 from harness.display import counted
@@ -15,7 +16,6 @@ from harness.gating.change import OVERALL, Change, Graded, common_cases, graded_
 from harness.gating.thresholds import Thresholds
 from harness.measuring.answers import Answer, Outcome, outcomes
 from harness.measuring.cases import key_of, measure_case
-from harness.running.runner import Stopper
 
 _MOST_LOOKS = 32
 _FEWEST_CALLS_A_LOOK = 10

@@ -9,10 +9,10 @@ from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check
 from harness.core.call import Call
 from harness.core.case import Case
 from harness.core.judge import Judge
+from harness.core.loop import run_blocking
 from harness.core.scoring import Scorer
 from harness.display import quote
 from harness.errors import InputError
-from harness.running.loop import run_blocking
 
 
 def scorer(function: Callable[..., Any] | None = None, *, accuracy: bool = False) -> Any:

@@ -6,6 +6,7 @@ from typing import Any
 
 from harness.core.call import Call
 from harness.core.evidence import kind_of, source_paths
+from harness.core.journal import Journal, open_journal
 from harness.core.provenance import Provenance
 from harness.core.trace import Trace
 from harness.display import Block, counted
@@ -14,7 +15,6 @@ from harness.ingesting.columns import checked_map
 from harness.ingesting.logs import LogFile, calls_of
 from harness.ingesting.times import DAY_FIRST, MONTH_FIRST, TimeColumn
 from harness.paths import Source, output_path, replacing
-from harness.running.journal import Journal, open_journal
 
 _MOST_SKIPPED_REPEATS = 100
 

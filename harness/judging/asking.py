@@ -9,11 +9,11 @@ from typing import Any
 
 from harness.core.call import Call
 from harness.core.model import Model, ModelChoice
+from harness.core.run import run
 from harness.core.trace import Record, read_lines
 from harness.errors import RunStopped, unknown
 from harness.models.choose import choose_model
 from harness.options import MODEL_OPTIONS, check_ranges, place_and_rest
-from harness.running.run import run
 
 _SAMPLING = ("temperature", "seed", "fixed_seed", "max_tokens", "top_p")
 _OPTIONS = (*MODEL_OPTIONS, *_SAMPLING, "max_calls", "prices", "scheduler", "progress")

@@ -8,12 +8,12 @@ from functools import partial
 from itertools import groupby, islice
 from typing import Any
 
+from harness.core.loop import run_blocking
 from harness.core.model import CallError, Model
+from harness.core.sender import Pacing, Sendable, Sender, Sent
 from harness.errors import InputError
 from harness.models.access import header_lines
 from harness.models.choose import choose_model
-from harness.running.loop import run_blocking
-from harness.running.sender import Pacing, Sendable, Sender, Sent
 
 try:
     import distributed

@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 
 from harness.core.call import Reply
+from harness.core.loop import call_in_thread
 from harness.core.model import CallError, Model, Request
 from harness.errors import InputError
 from harness.hashing import as_text, digest, to_json
-from harness.running.loop import call_in_thread
 from harness.text.keys import safe_error
 
 _SETTINGS = ("temperature", "seed", "top_p", "max_tokens", "response_format", "logprobs", "tools")

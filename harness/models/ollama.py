@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from harness.core.call import Reply
+from harness.core.loop import run_blocking
 from harness.core.model import CallError, Request
 from harness.errors import InputError, unknown
 from harness.hashing import digest
@@ -15,7 +16,6 @@ from harness.models.access import Access
 from harness.models.connection import Connection
 from harness.models.providers import Provider
 from harness.models.remote import RemoteModel
-from harness.running.loop import run_blocking
 from harness.text.keys import safe_error
 
 _SMALLEST_DEFAULT_CONTEXT = 2048

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from harness.core.call import Call
+from harness.core.run import run
 from harness.core.trace import Trace
 from harness.notebook.picker import model
 from harness.notebook.sources import LIVE, MIXED, REPLAYED
-from harness.running.run import run
 from harness.tables import write_table
 
 FIRST_DAY, NEW_QUESTIONS, NEW_MODEL = date(2025, 1, 6), date(2025, 2, 10), date(2025, 3, 17)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from harness.core.call import Call, Reply
 from harness.core.model import CallError, Model, Request
+from harness.core.run import run
 from harness.hashing import digest
-from harness.running.run import run
 
 _PASSED_ON: tuple[str, ...] = ("seed", "max_tokens", "top_p", "top_logprobs")
 

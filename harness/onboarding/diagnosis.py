@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from harness.checks import FAILED, PASSED, WARNING, Check, Result
+from harness.core.run import run
 from harness.errors import InputError, RunStopped
 from harness.models.providers import PROVIDERS
 from harness.models.weights import BUILT_IN, converted_path
 from harness.paths import cache
-from harness.running.run import run
 
 _ROOM_GB = {"1.7b": 6, "granite": 7}  # for the download and the converted file together
 _GREETING = {"name": "doctor", "max_tokens": 8, "opening_only": True, "prompts": ["Say hello."]}

@@ -19,7 +19,7 @@ from harness.options import check_ranges, place_and_rest
 from harness.packs.items import OPENINGS, SECTIONS, Item, section_of
 
 if TYPE_CHECKING:
-    from harness.running.runner import Stopper
+    from harness.core.runner import Stopper
 
 _KEPT = (
     *("case_id", "round", "status", "error", "prompt", "response", "finish_reason", "temperature", "seed", "logprobs"),
@@ -71,8 +71,8 @@ def ask(
     askings: Iterable[Asking], seed: int, trace: Path, options: Mapping[str, Any], stopper: "Stopper | None" = None
 ) -> list[Asked]:
     """If the run cannot go on, the calls so far come back, and the last of them says why."""
-    from harness.running.runner import Plan, execute  # slow to load, and not needed to verify
-    from harness.running.sender import Pacing
+    from harness.core.runner import Plan, execute  # slow to load, and not needed to verify
+    from harness.core.sender import Pacing
 
     place, pace = place_and_rest(options)
     choice, progress = pace.pop("model"), pace.pop("progress", True)

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from harness.core.call import OK, Call, RepeatsKey
+from harness.core.runner import Stopper
 from harness.core.trace import Trace
 from harness.display import counted
 from harness.errors import InputError, RunStopped
 from harness.packs.calls import Asked, Asking, ask, mark_copies
 from harness.packs.items import section_of
-from harness.running.runner import Stopper
 
 _MOST_UNANSWERED = 24
 

@@ -9,10 +9,10 @@ from time import sleep
 from typing import Any
 
 from harness.checks import FAILED, PASSED, Check
+from harness.core.loop import run_blocking
 from harness.core.model import CallError
 from harness.errors import InputError
 from harness.packs.history import History
-from harness.running.loop import run_blocking
 
 _WAITS = (0, 1, 4)
 _TEAMS_WORKFLOW = re.compile(r"\.logic\.azure\.|\.powerplatform\.|/workflows/[^/]+/triggers/")

@@ -12,12 +12,12 @@ from typing import Any
 
 import aiohttp
 
+from harness.core.loop import run_blocking
 from harness.display import Block, Shown, Table
 from harness.errors import InputError, unknown
 from harness.models.connection import Connection
 from harness.models.replies import requested_wait
 from harness.paths import replacing
-from harness.running.loop import run_blocking
 
 ARCHIVE_URL = "https://www.sec.gov"
 INDEX_URL = "https://data.sec.gov"

@@ -127,7 +127,7 @@ def test_an_episode_that_outgrows_its_limit_fails_and_leaves_a_trace_that_opens(
 
 
 def test_a_reply_too_large_for_a_line_is_one_failed_call(monkeypatch):
-    monkeypatch.setattr("harness.running.journal.MOST_LINE_BYTES", 1_000_000)
+    monkeypatch.setattr("harness.core.journal.MOST_LINE_BYTES", 1_000_000)
     trace = harness.run({"prompts": ["q"]}, lambda _, repeat: {"response": "A.", "sources": ["x " * repeat * 10**6]}, 2)
     assert [call.status for call in trace.calls()] == ["ok", "error"] and "limit of 1 MB" in str(trace)
     assert harness.verify(trace)

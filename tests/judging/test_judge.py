@@ -12,13 +12,13 @@ from scripted import completion, error
 import harness
 from harness.cli import main
 from harness.core.evidence import sealed
+from harness.core.journal import Journal
 from harness.errors import RunStopped
 from harness.judging import load_audit, resend, verify_audit
 from harness.judging.labelling import material, read_reply, reply_schema, template
 from harness.judging.rows import make_row
 from harness.judging.support import coefficients
 from harness.judging.totals import auc, rmse
-from harness.running.journal import Journal
 
 ROW = {
     "question": "What does a wire cost?",

@@ -3,9 +3,9 @@
 import pytest
 
 import harness
+from harness.core import run as workflow
 from harness.models import recorded
 from harness.models.choose import choose_model
-from harness.running import run as workflow
 from tools import recorder
 
 TASK = {"name": "pick", "prompts": ["Left or right?"], "temperature": 1}

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from harness.core.majority import majority_of
 from harness.core.scoring import Task
-from harness.core.voting import majority_of
 from harness.display import Block, Shown
 
 _BYTES_A_TOKEN = 4

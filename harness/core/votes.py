@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from msgspec import structs
 
 from harness.core.call import OK, SPOILT, Call
+from harness.core.majority import Count
 from harness.core.model import CallError
 from harness.core.reading import Reading, read_answer
-from harness.core.voting import Count
 from harness.errors import InputError
 from harness.options import check_ranges
 from harness.text.thinking import visible

@@ -11,6 +11,7 @@ from msgspec import structs
 from harness.checks import Check
 from harness.core.call import OK, Call, status_of
 from harness.core.case import Case
+from harness.core.journal import open_journal
 from harness.core.judge import NO_JUDGE, Judge, Judgement, Question, check_rubrics, choose_judge
 from harness.core.model import JudgeChoice
 from harness.core.plugins import plugin
@@ -19,7 +20,6 @@ from harness.core.trace import Line, Trace, open_trace, read_lines
 from harness.errors import InputError
 from harness.hashing import digest
 from harness.paths import Source, output_path, replacing
-from harness.running.journal import open_journal
 
 
 def regrade(

@@ -1,4 +1,4 @@
-"""An answer as the majority of several. `running/votes.py` gathers them."""
+"""An answer as the majority of several. `votes.py` gathers them."""
 
 from collections.abc import Iterable, Sequence
 

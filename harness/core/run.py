@@ -11,18 +11,18 @@ from pathlib import Path
 from typing import Any, Literal, overload
 
 from harness.core.case import TaskChoice
+from harness.core.estimate import Estimate, estimate
 from harness.core.judge import choose_judge
 from harness.core.model import JudgeChoice, ModelChoice, default_model
 from harness.core.plugins import plugin
+from harness.core.regrade import ready_for, rescore, stored_judgements
+from harness.core.runner import Plan, Stopper, execute
 from harness.core.scoring import Task
+from harness.core.sender import Pacing, Sender
 from harness.core.trace import Trace
 from harness.errors import InputError, refuse_repeats, unknown
 from harness.options import check_ranges, several
 from harness.paths import Source, output_path, unused
-from harness.running.estimate import Estimate, estimate
-from harness.running.regrade import ready_for, rescore, stored_judgements
-from harness.running.runner import Plan, Stopper, execute
-from harness.running.sender import Pacing, Sender
 
 
 @overload

@@ -25,18 +25,18 @@ from harness.core.call import (
     status_of,
 )
 from harness.core.case import DEFAULT_SEED, Case
+from harness.core.estimate import cost_of
+from harness.core.journal import Journal, open_journal
+from harness.core.majority import Count
 from harness.core.model import Model
 from harness.core.rereading import seeds_served, upgraded
 from harness.core.scoring import Scoring, Task, by_majority, with_verdicts
+from harness.core.sender import Pacing, Sendable, Sender, Sent
 from harness.core.trace import Trace
-from harness.core.voting import Count
+from harness.core.votes import came_back, gathered
 from harness.display import progress_bar
 from harness.errors import InputError, RunStopped
 from harness.hashing import text_sha256
-from harness.running.estimate import cost_of
-from harness.running.journal import Journal, open_journal
-from harness.running.sender import Pacing, Sendable, Sender, Sent
-from harness.running.votes import came_back, gathered
 
 # What a replay keeps of its recording, in place of its own.
 _AS_RECORDED = ("started_at", "latency_s", "concurrency", "engine", "ignored", "request", "seed")

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 from msgspec import Struct
 
 from harness.core.call import Attempt, Reply, Step
+from harness.core.episode import Episode, check_tool_calls
+from harness.core.loop import run_blocking
 from harness.core.model import CallError, Model, Request
-from harness.running.episode import Episode, check_tool_calls
-from harness.running.loop import run_blocking
 
 _TRANSIENT = {"rate_limited", "server_error", "unreachable", "timeout", "bad_reply", "token_expired"}
 _MENDED = {"setting_rejected", "thinking"}  # the model has changed its request, and can be asked again at once

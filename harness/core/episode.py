@@ -11,11 +11,11 @@ from msgspec import structs
 
 from harness.core.call import OK, STEP_LIMIT, Reply, Step, ToolCall, status_of
 from harness.core.case import MOST_RESULT_CHARACTERS
+from harness.core.loop import call_in_thread
 from harness.core.model import CallError, Request
 from harness.core.plugins import plugin
 from harness.errors import InputError
 from harness.hashing import as_text, to_json
-from harness.running.loop import call_in_thread
 from harness.text.keys import safe_error
 from harness.text.strict_json import MAX_NESTING, is_too_deep
 from harness.text.thinking import visible
