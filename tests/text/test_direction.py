@@ -1,6 +1,6 @@
 import pytest
 
-from harness import grade
+from harness.graders import grade
 
 
 @pytest.mark.parametrize(
