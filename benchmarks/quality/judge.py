@@ -16,7 +16,7 @@ from harness.core.trace import Record
 from harness.hashing import digest
 from harness.judging import load_audit
 from harness.judging.closed import wording
-from harness.judging.totals import Pairs, auc, balanced_accuracy
+from harness.judging.totals import ScorePairs, auc, balanced_accuracy
 from harness.paths import cache
 
 _FILES = {"QA": "qa", "summaries": "summary", "JSON": "data2txt"}
@@ -91,6 +91,6 @@ def _figures(name: str, rows: list[Record], results: list[Record], seconds: floa
     }
 
 
-def _scores(pairs: Pairs) -> dict[str, float]:
+def _scores(pairs: ScorePairs) -> dict[str, float]:
     verdicts = [(truth, float(support >= 0.5)) for truth, support in pairs]
     return {"AUC": auc(pairs)[0] or 0.0, "balanced accuracy": balanced_accuracy(verdicts) or 0.0}
