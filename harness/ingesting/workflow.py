@@ -48,7 +48,7 @@ def ingest(
     dates: str | None = None,
     overwrite: bool = False,
 ) -> Ingested:
-    """ChatTurn logs that other tools wrote into one sealed trace, marked as imported.
+    """Turn logs that other tools wrote into one sealed trace, marked as imported.
 
     `map` names the column or dotted path that holds each part, as in `{"case_id": "task_id"}`.
     `dates` is "day-first" or "month-first", for a log whose own dates do not show which.
