@@ -1,15 +1,14 @@
 """Send an audit's stored requests again, to see whether the judge itself drifts."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from harness.checks import FAILED, NOT_ASSESSED, PASSED, Check, Result, Status
-from harness.core.call import Call
 from harness.core.evidence import Evidence
 from harness.core.judge import NO, Judge, Judgement, choose_judge
 from harness.core.model import ModelChoice
+from harness.core.stats import grouped
 from harness.core.trace import Record
 from harness.display import Block, Table
 from harness.errors import InputError
@@ -107,12 +106,10 @@ def _of_judgements(judgements: list[Judgement]) -> _JudgeReply | None:
 def _label_again(rows: list[AuditRow], asker: Asker, repeats: int) -> JudgeDrift:
     requests = {row.query_id: row.llm_request or {} for row in rows}
     calls = list(asker.ask([_stored_case(asker, *item) for item in requests.items()], repeats))
-    by_row: dict[int, list[Call]] = defaultdict(list)
-    for call in calls:
-        by_row[int(call.case_id)].append(call)
+    by_row = grouped(calls, lambda call: int(call.case_id))
     counts = []
     for row in rows:
-        own, stored_at = by_row[row.query_id], requests[row.query_id]["started_at"]
+        own, stored_at = by_row.get(row.query_id, []), requests[row.query_id]["started_at"]
         # A recording's first reply can be the stored one itself, which would agree for nothing.
         fresh = [call for call in own if not (call.recorded and call.started_at == stored_at)]
         sent = max(1, repeats - len(own) + len(fresh))
